@@ -1,0 +1,34 @@
+package consolidation
+
+import (
+	"time"
+
+	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// Cluster is all that a plan depends on. The order of its lists does not
+// matter, and the planner never changes it.
+type Cluster struct {
+	// Now is the clock for budget schedules, consolidateAfter and lifetimes.
+	Now time.Time
+
+	Nodes                []scheduling.Node
+	Pods                 []scheduling.Pod
+	DaemonSets           []scheduling.DaemonSet
+	PodDisruptionBudgets []scheduling.PodDisruptionBudget
+	Namespaces           []scheduling.Namespace
+	Services             []scheduling.Service
+
+	NodePools  []nodepool.NodePool
+	NodeClaims []nodepool.NodeClaim
+
+	Catalog  cloudprovider.Catalog
+	Overlays []cloudprovider.Overlay
+
+	// InFlight lists the commands that the caller is still carrying out. They count
+	// against budgets, limits and free room. A replacement that has been launched
+	// is recognised by its name, on a NodeClaim or a Node.
+	InFlight []Command
+}

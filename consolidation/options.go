@@ -1,0 +1,78 @@
+package consolidation
+
+import (
+	"log/slog"
+
+	"github.com/dovetail/dovetail/nodepool"
+)
+
+// Options configure a Planner. The zero value is a good one.
+type Options struct {
+	// Search finds the multi-node commands. Nil means Repack().
+	Search Search
+	// Effort scales the work that Repack does: 2 is twice the default, which 0 stands for.
+	Effort float64
+	// Seed decides every random choice.
+	Seed uint64
+
+	// SpotToSpot lets spot nodes be replaced by spot, in pools that do not say otherwise.
+	SpotToSpot bool
+	// MinSpotTypes is how many cheaper types a spot-to-spot replacement needs,
+	// unless the node count falls. Zero means 15.
+	MinSpotTypes int
+
+	Placement   Placement
+	Scoring     Scoring
+	Preferences Preferences
+
+	// Brakes apply to the pools that do not override them by annotation.
+	Brakes nodepool.Brakes
+	// ForbidOutages refuses to consolidate when a workload would lose all its ready replicas at once.
+	ForbidOutages bool
+	// EvictUnsafePods lets pods go that have no controller, or are annotated safe-to-evict: "false".
+	EvictUnsafePods bool
+
+	// Policies are custom policies, by the name that a NodePool uses for them.
+	Policies map[nodepool.PolicyName]Policy
+	// Ranker orders the candidates. Nil ranks by price per disruption cost.
+	Ranker Ranker
+	// Constraints are extra placement rules, by the name under which they appear in messages.
+	Constraints map[string]Constraint
+
+	// Logger gets one Info record for each plan, and Debug records for phases and commands. Nil discards them.
+	Logger *slog.Logger
+}
+
+// Placement says who places evicted pods.
+type Placement string
+
+const (
+	// PlacementScheduler, the default, leaves it to kube-scheduler. A command must then find
+	// room for its pods when they are placed by that scheduler's scores, in several arrival orders.
+	PlacementScheduler Placement = "scheduler"
+	// PlacementExact is for callers that bind each pod as Command.Moves says. It packs tighter.
+	PlacementExact Placement = "exact"
+)
+
+// Scoring is the strategy of kube-scheduler's NodeResourcesFit plug-in.
+type Scoring string
+
+const (
+	// LeastAllocated, the default, prefers the emptiest node.
+	LeastAllocated Scoring = "LeastAllocated"
+	// MostAllocated prefers the fullest.
+	MostAllocated Scoring = "MostAllocated"
+)
+
+// Preferences says how much soft constraints count. They always steer the prediction of where pods go.
+type Preferences string
+
+const (
+	// PreferencesDefault refuses one thing: to put all replicas of a workload that
+	// prefers to spread over nodes or zones on one, when they are on several now.
+	PreferencesDefault Preferences = ""
+	// PreferencesIgnore refuses nothing.
+	PreferencesIgnore Preferences = "ignore"
+	// PreferencesRespect treats a moved pod's preferences as requirements.
+	PreferencesRespect Preferences = "respect"
+)

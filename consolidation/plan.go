@@ -1,0 +1,135 @@
+package consolidation
+
+import (
+	"time"
+
+	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// PlanVersion is the format version of the plans that this release writes.
+const PlanVersion = 1
+
+// Plan is what to do now. Its JSON form is the file that the command line saves.
+type Plan struct {
+	Version int `json:"version"`
+	// Commands never promise the same room twice, and none needs another's replacement.
+	Commands []Command `json:"commands"`
+	// Kept has one entry for each node that no command names, in order of name.
+	Kept []Kept `json:"kept"`
+	// Incomplete means that the context ended first. The commands are sound, but there may be more.
+	Incomplete bool `json:"incomplete,omitempty"`
+	// Warnings are faults and oddities in the input that were planned around.
+	Warnings []string `json:"warnings,omitempty"`
+	// PlanSeconds is the time spent in Planner.Plan.
+	PlanSeconds float64 `json:"planSeconds"`
+	Stats       Stats   `json:"-"`
+}
+
+// Stats describes the work behind a plan.
+type Stats struct {
+	// Candidates is the number of nodes that consolidation was free to remove.
+	Candidates int
+	// PodClasses is the number of groups of pods that the scheduler cannot tell apart.
+	PodClasses int
+	// WhatIfs is the number of trial removals.
+	WhatIfs int
+	// Phases are in the order in which they ran.
+	Phases      []Phase
+	DeadlineHit bool
+}
+
+// Phase is one stage of planning: "compile", the name of a Method, or "kept".
+type Phase struct {
+	Name    string
+	Elapsed time.Duration
+}
+
+// Method is the kind of a command.
+type Method string
+
+// The methods, in the order in which they run.
+const (
+	MethodStatic     Method = "static"
+	MethodEmpty      Method = "empty"
+	MethodDrift      Method = "drift"
+	MethodMultiNode  Method = "multi-node"
+	MethodSingleNode Method = "single-node"
+)
+
+// Command is one step to carry out: launch the replacements, wait until they
+// are ready, then drain and delete the nodes.
+type Command struct {
+	// ID is the same whenever the same nodes are removed for the same reason.
+	ID     string          `json:"id"`
+	Method Method          `json:"method"`
+	Reason nodepool.Reason `json:"reason"`
+	// Nodes names the nodes to remove.
+	Nodes []string `json:"nodes"`
+	// Targets identifies them exactly, and also lists NodeClaims to remove that have no node.
+	Targets      []Target      `json:"targets"`
+	Replacements []Replacement `json:"replacements"`
+	// Moves lists every pod that needs a new home, in an order in which each passes kube-scheduler's filters.
+	Moves []Move `json:"moves"`
+	// MovesPredicted means that kube-scheduler places the pods, and may choose other nodes than Moves does.
+	MovesPredicted bool `json:"movesPredicted"`
+	// Unplaced lists the pods that a static scale-down leaves without a home.
+	Unplaced []string `json:"unplaced,omitempty"`
+	// Savings is the price per hour of the nodes, less that of the replacements' cheapest launches.
+	Savings float64 `json:"savings"`
+	// Outages lists the workloads, as "namespace/Kind/name", whose ready replicas
+	// are all on these nodes, with no PodDisruptionBudget to keep one up.
+	Outages []string `json:"outages,omitempty"`
+	// PacedBy lists the PodDisruptionBudgets that will not let all their pods here go at once.
+	PacedBy []Pacing `json:"pacedBy,omitempty"`
+}
+
+// Target is a node, or a NodeClaim without one, that a command removes.
+type Target struct {
+	Node      string  `json:"node,omitempty"`
+	NodeClaim string  `json:"nodeClaim,omitempty"`
+	UID       string  `json:"uid,omitempty"` // the node's, or without a node the claim's
+	NodePool  string  `json:"nodePool"`
+	Price     float64 `json:"price"`
+}
+
+// Replacement is a node to launch. Every available offering in InstanceTypes,
+// Zones and CapacityTypes will do.
+type Replacement struct {
+	// Name derives from the command's ID. Give it to the NodeClaim, so that later plans recognise the launch.
+	Name          string                       `json:"name"`
+	NodePool      string                       `json:"nodePool"`
+	InstanceTypes []string                     `json:"instanceTypes"` // cheapest first
+	Zones         []string                     `json:"zones"`
+	CapacityTypes []cloudprovider.CapacityType `json:"capacityTypes"`
+	Cheapest      Launch                       `json:"cheapest"`
+	MaxPrice      float64                      `json:"maxPrice"`
+	// Requests is what the moved pods and the DaemonSets ask of the node.
+	Requests scheduling.Resources `json:"requests,omitempty"`
+	// Labels holds the value chosen for each custom key in the pool's requirements.
+	Labels map[string]string `json:"labels,omitempty"`
+}
+
+// Launch is one offering of one instance type.
+type Launch struct {
+	InstanceType  string                     `json:"instanceType"`
+	Zone          string                     `json:"zone"`
+	CapacityType  cloudprovider.CapacityType `json:"capacityType"`
+	Price         float64                    `json:"price"`
+	ReservationID string                     `json:"reservationID,omitempty"`
+}
+
+// Move sends a pod, named "namespace/name", to a node or a replacement.
+type Move struct {
+	Pod  string `json:"pod"`
+	From string `json:"from"`
+	To   string `json:"to"`
+}
+
+// Pacing says that a drain must evict Pods pods under a budget that lets Allowed go at a time.
+type Pacing struct {
+	PodDisruptionBudget string `json:"podDisruptionBudget"` // namespace/name
+	Pods                int    `json:"pods"`
+	Allowed             int    `json:"allowed"`
+}

@@ -1,0 +1,30 @@
+package nodepool
+
+// Node labels that Karpenter defines.
+const (
+	LabelNodePool     = "karpenter.sh/nodepool"
+	LabelCapacityType = "karpenter.sh/capacity-type"
+	LabelRegistered   = "karpenter.sh/registered"
+	LabelInitialized  = "karpenter.sh/initialized"
+)
+
+// Annotations that keep a node.
+const (
+	// AnnotationDoNotDisrupt is "true" on a node or pod, or on a pod a duration from its start.
+	AnnotationDoNotDisrupt = "karpenter.sh/do-not-disrupt"
+	// AnnotationScaleDownDisabled is cluster-autoscaler's equivalent for a node.
+	AnnotationScaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+)
+
+// Keys of the taints on a node that is being drained.
+const (
+	TaintDisrupted   = "karpenter.sh/disrupted"
+	TaintToBeDeleted = "ToBeDeletedByClusterAutoscaler"
+)
+
+// NodePool annotations that override fields. They exist because Karpenter's own
+// CRD refuses Dovetail's policy names and drops spotToSpotConsolidation.
+const (
+	AnnotationPolicy     = "dovetail/consolidation-policy"
+	AnnotationSpotToSpot = "dovetail/spot-to-spot"
+)
