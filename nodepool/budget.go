@@ -1,6 +1,17 @@
 package nodepool
 
-import "time"
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/robfig/cron/v3"
+
+	"github.com/dovetail/dovetail/internal/share"
+)
 
 // Reason is why a node is disrupted.
 type Reason string
@@ -22,4 +33,95 @@ type Budget struct {
 	// Schedule, a cron expression in UTC, makes the budget active only for Duration after each hit.
 	Schedule string
 	Duration time.Duration
+}
+
+const defaultBudgetNodes = "10%"
+
+// AllowedDisruptions returns how many of the pool's nodes, of which there are
+// nodes, its budgets let be disrupted for the reason at that time. The smallest
+// active budget wins. No limit is math.MaxInt32, and a faulty budget makes it 0.
+// The caller subtracts the nodes that are already being disrupted.
+func (p *NodePool) AllowedDisruptions(reason Reason, nodes int, now time.Time) int {
+	allowed := math.MaxInt32
+	if reason == ReasonReplicas {
+		return allowed
+	}
+	budgets := p.Disruption.Budgets
+	if budgets == nil {
+		budgets = []Budget{{}}
+	}
+	for _, b := range budgets {
+		limit, err := b.limit(nodes)
+		if err != nil {
+			return 0
+		}
+		active, err := b.active(now)
+		if err != nil || slices.ContainsFunc(b.Reasons, Reason.unknownToBudgets) {
+			return 0
+		}
+		if active && (len(b.Reasons) == 0 || slices.Contains(b.Reasons, reason)) {
+			allowed = min(allowed, limit)
+		}
+	}
+	return allowed
+}
+
+func (r Reason) unknownToBudgets() bool {
+	return r != ReasonEmpty && r != ReasonUnderutilized && r != ReasonDrifted
+}
+
+func (b Budget) limit(nodes int) (int, error) {
+	return share.Of(cmp.Or(b.Nodes, defaultBudgetNodes), nodes)
+}
+
+func (b Budget) active(now time.Time) (bool, error) {
+	if b.Schedule == "" && b.Duration == 0 {
+		return true, nil
+	}
+	if b.Duration <= 0 {
+		return false, errors.New("needs a duration above zero")
+	}
+	schedule, err := parseSchedule(b.Schedule)
+	if err != nil {
+		return false, err
+	}
+	// A schedule that never hits (30 February) gives the zero time, and so is
+	// always active. That is the safe reading, and Karpenter's.
+	return !schedule.Next(now.UTC().Add(-b.Duration)).After(now), nil
+}
+
+func parseSchedule(text string) (*cron.SpecSchedule, error) {
+	if text == "" {
+		return nil, errors.New("is needed with a duration")
+	}
+	parsed, err := cron.ParseStandard("TZ=UTC " + text)
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a cron schedule in UTC: %w", text, err)
+	}
+	// The parser also takes "@every 1h", which has no fixed hits, and "," for a field.
+	s, ok := parsed.(*cron.SpecSchedule)
+	if !ok || min(s.Minute, s.Hour, s.Dom, s.Month, s.Dow) == 0 {
+		return nil, fmt.Errorf("%q is not a cron schedule, such as \"0 9 * * mon-fri\" or \"@daily\"", text)
+	}
+	return s, nil
+}
+
+func (b Budget) check(path string, f *faults) {
+	if _, err := b.limit(0); err != nil {
+		f.addf(path+".nodes", "%v", err)
+	}
+	for i, reason := range b.Reasons {
+		if reason.unknownToBudgets() {
+			f.addf(fmt.Sprintf("%s.reasons[%d]", path, i), "%q is not Empty, Underutilized or Drifted", reason)
+		}
+	}
+	if b.Schedule == "" && b.Duration == 0 {
+		return
+	}
+	if _, err := parseSchedule(b.Schedule); err != nil {
+		f.addf(path+".schedule", "%v", err)
+	}
+	if b.Duration <= 0 {
+		f.addf(path+".duration", "must be above zero in a budget with a schedule")
+	}
 }

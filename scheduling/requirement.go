@@ -1,8 +1,11 @@
 package scheduling
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Operator relates a label to the values of a Requirement.
@@ -46,20 +49,64 @@ func (r Requirement) Matches(labels map[string]string) bool {
 	}
 }
 
-func (r Requirement) compares(value string) bool {
+// bound returns the integer that a comparison is with.
+func (r Requirement) bound() (int64, bool) {
 	if len(r.Values) != 1 {
-		return false
-	}
-	have, err := strconv.ParseInt(value, 10, 64)
-	if err != nil {
-		return false
+		return 0, false
 	}
 	bound, err := strconv.ParseInt(r.Values[0], 10, 64)
-	if err != nil {
+	return bound, err == nil
+}
+
+func (r Requirement) compares(value string) bool {
+	bound, ok := r.bound()
+	have, err := strconv.ParseInt(value, 10, 64)
+	if !ok || err != nil {
 		return false
 	}
 	return r.Operator == Gt && have > bound || r.Operator == Gte && have >= bound ||
 		r.Operator == Lt && have < bound || r.Operator == Lte && have <= bound
+}
+
+// Validate reports what is malformed. The error starts with the field's name in a manifest.
+func (r Requirement) Validate() error {
+	if r.Key == "" {
+		return errors.New("key: is empty")
+	}
+	if r.MinValues < 0 {
+		return fmt.Errorf("minValues: %d is negative", r.MinValues)
+	}
+	switch r.Operator {
+	case In:
+		if len(r.Values) == 0 {
+			return errors.New("values: In needs at least one value")
+		}
+		if len(r.Values) < r.MinValues {
+			return fmt.Errorf("minValues: %d is more than the %d listed in values", r.MinValues, len(r.Values))
+		}
+	case NotIn, Exists, DoesNotExist:
+	case Gt, Lt, Gte, Lte:
+		if _, ok := r.bound(); !ok {
+			return fmt.Errorf("values: %s needs exactly one integer, not %q", r.Operator, r.Values)
+		}
+	default:
+		return fmt.Errorf("operator: %q is not In, NotIn, Exists, DoesNotExist, Gt, Lt, Gte or Lte", r.Operator)
+	}
+	return nil
+}
+
+// String returns the requirement as in "kubernetes.io/arch In [amd64, arm64]".
+func (r Requirement) String() string {
+	text := r.Key + " " + string(r.Operator)
+	if r.Operator == In || r.Operator == NotIn {
+		text += " [" + strings.Join(r.Values, ", ") + "]"
+	} else if len(r.Values) > 0 {
+		text += " " + strings.Join(r.Values, ", ")
+	}
+	if r.MinValues > 0 {
+		text += " (minValues " + strconv.Itoa(r.MinValues) + ")"
+	}
+	return text
 }
 
 // Requirements must all hold.

@@ -1,5 +1,12 @@
 package scheduling
 
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
 // ResourceName names a resource. Any extended resource, such as "nvidia.com/gpu", is one too.
 type ResourceName string
 
@@ -25,3 +32,28 @@ const MaxAmount = 1 << 50
 // Resources holds amounts as kube-scheduler counts them: CPU in thousandths of
 // a core, and everything else in whole units, such as bytes.
 type Resources map[ResourceName]int64
+
+// String lists the amounts in order of name, as in "cpu=500m,memory=1Gi".
+func (r Resources) String() string {
+	parts := make([]string, 0, len(r))
+	for _, name := range slices.Sorted(maps.Keys(r)) {
+		parts = append(parts, string(name)+"="+FormatAmount(name, r[name]))
+	}
+	return strings.Join(parts, ",")
+}
+
+// Validate reports the first amount, by name, that is negative or above MaxAmount.
+// The error starts with the resource's name.
+func (r Resources) Validate() error {
+	var first ResourceName
+	found := false
+	for name, amount := range r {
+		if (amount < 0 || amount > MaxAmount) && (!found || name < first) {
+			first, found = name, true
+		}
+	}
+	if !found {
+		return nil
+	}
+	return fmt.Errorf("%s: %s is not between 0 and %s", first, FormatAmount(first, r[first]), FormatAmount(first, MaxAmount))
+}

@@ -1,5 +1,11 @@
 package scheduling
 
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
 // Selector picks objects by their labels. An empty one picks all, and nil picks none.
 type Selector struct {
 	MatchLabels      map[string]string
@@ -9,6 +15,32 @@ type Selector struct {
 // Matches reports whether the selector picks an object with these labels.
 func (s *Selector) Matches(labels map[string]string) bool {
 	return s != nil && hasAll(labels, s.MatchLabels) && s.MatchExpressions.Matches(labels)
+}
+
+// String returns the selector as kubectl writes it, as in "app=web,tier in (a,b)".
+// Nil is "<none>", and the empty selector "<all>".
+func (s *Selector) String() string {
+	if s == nil {
+		return "<none>"
+	}
+	var parts []string
+	for _, key := range slices.Sorted(maps.Keys(s.MatchLabels)) {
+		parts = append(parts, key+"="+s.MatchLabels[key])
+	}
+	for _, r := range s.MatchExpressions {
+		switch r.Operator {
+		case Exists:
+			parts = append(parts, r.Key)
+		case DoesNotExist:
+			parts = append(parts, "!"+r.Key)
+		default:
+			parts = append(parts, r.Key+" "+strings.ToLower(string(r.Operator))+" ("+strings.Join(r.Values, ",")+")")
+		}
+	}
+	if len(parts) == 0 {
+		return "<all>"
+	}
+	return strings.Join(parts, ",")
 }
 
 func hasAll(labels, wanted map[string]string) bool {

@@ -1,0 +1,37 @@
+package cloudprovider
+
+import (
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// Filter returns the offerings that meet the requirements, and the types that have any.
+// Requirements see the labels of the type and the offering, instance type, zone and capacity
+// type, and in ByPool the pool's name. MinValues is ignored, and c is not changed.
+func (c Catalog) Filter(requirements scheduling.Requirements) Catalog {
+	filtered := Catalog{InstanceTypes: filterTypes(c.InstanceTypes, nil, requirements), Estimated: c.Estimated}
+	if c.ByPool != nil {
+		filtered.ByPool = make(map[string][]InstanceType, len(c.ByPool))
+	}
+	for pool, types := range c.ByPool {
+		filtered.ByPool[pool] = filterTypes(types, &nodepool.NodePool{Name: pool}, requirements)
+	}
+	return filtered
+}
+
+func filterTypes(types []InstanceType, pool *nodepool.NodePool, requirements scheduling.Requirements) []InstanceType {
+	var kept []InstanceType
+	for _, t := range types {
+		all := t.Offerings
+		t.Offerings = nil
+		for i := range all {
+			if (launch{pool, &t, &all[i]}).meets(requirements) {
+				t.Offerings = append(t.Offerings, all[i])
+			}
+		}
+		if len(t.Offerings) > 0 {
+			kept = append(kept, t)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,45 @@
+package textfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+)
+
+// ExplainJSON rewords an error from decoding data for someone who wrote the file and not the Go types.
+func ExplainJSON(err error, data []byte) error {
+	var syntax *json.SyntaxError
+	var mismatch *json.UnmarshalTypeError
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF), errors.As(err, &syntax) && syntax.Error() == "unexpected end of JSON input":
+		return errors.New("the JSON is cut off")
+	case syntax != nil:
+		line := 1 + bytes.Count(data[:min(syntax.Offset, int64(len(data)))], []byte("\n"))
+		return fmt.Errorf("line %d: not valid JSON: %w", line, err)
+	case errors.As(err, &mismatch) && mismatch.Field == "":
+		return fmt.Errorf("found a JSON %s where %s belongs", mismatch.Value, describe(mismatch.Type))
+	case mismatch != nil:
+		return fmt.Errorf("%s: found a JSON %s where %s belongs", mismatch.Field, mismatch.Value, describe(mismatch.Type))
+	}
+	return err
+}
+
+func describe(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.Struct, reflect.Map:
+		return "an object"
+	case reflect.Slice:
+		return "a list"
+	case reflect.String:
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Float64:
+		return "a number"
+	default:
+		return "a whole number"
+	}
+}

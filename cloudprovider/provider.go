@@ -1,0 +1,64 @@
+package cloudprovider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/dovetail/dovetail/nodepool"
+)
+
+// Provider knows what a pool can buy, and at what price.
+type Provider interface {
+	// InstanceTypes lists what the pool could launch, and the types of the nodes that it has.
+	// The planner applies the pool's requirements. Pools may share one slice.
+	InstanceTypes(ctx context.Context, pool *nodepool.NodePool) ([]InstanceType, error)
+}
+
+// ProviderFunc makes a Provider of a function.
+type ProviderFunc func(ctx context.Context, pool *nodepool.NodePool) ([]InstanceType, error)
+
+// InstanceTypes calls f.
+func (f ProviderFunc) InstanceTypes(ctx context.Context, pool *nodepool.NodePool) ([]InstanceType, error) {
+	return f(ctx, pool)
+}
+
+// Resolve asks the provider about each pool in turn, and returns the answers in
+// Catalog.ByPool. An error, a panic or a faulty answer ends it with an error that
+// names the pool and the provider: by its String method if it has one, else by its type.
+func Resolve(ctx context.Context, provider Provider, pools []nodepool.NodePool) (Catalog, error) {
+	if provider == nil {
+		return Catalog{}, errors.New("the provider is nil")
+	}
+	catalog := Catalog{ByPool: make(map[string][]InstanceType, len(pools))}
+	for _, pool := range pools {
+		types, err := ask(ctx, provider, &pool)
+		if err != nil {
+			return Catalog{}, fmt.Errorf("provider %s: pool %q: %w", providerName(provider), pool.Name, err)
+		}
+		catalog.ByPool[pool.Name] = types
+	}
+	if err := catalog.Validate(); err != nil {
+		return Catalog{}, fmt.Errorf("provider %s: %w", providerName(provider), err)
+	}
+	return catalog, nil
+}
+
+func ask(ctx context.Context, provider Provider, pool *nodepool.NodePool) (types []InstanceType, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v", cause)
+		}
+	}()
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return provider.InstanceTypes(ctx, pool)
+}
+
+func providerName(provider Provider) string {
+	if _, ok := provider.(fmt.Stringer); ok {
+		return fmt.Sprint(provider) // which survives a String method that panics
+	}
+	return fmt.Sprintf("%T", provider)
+}

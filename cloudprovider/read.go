@@ -1,0 +1,149 @@
+package cloudprovider
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/dovetail/dovetail/cloudprovider/internal/textfile"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// maxCatalogBytes is some fifty times all of EC2 in one region.
+const maxCatalogBytes = 128 << 20
+
+// ReadCatalog reads a catalog file and validates it. The file is JSON of at most
+// 128 MiB, in UTF-8 or UTF-16, and may be gzipped. Unknown fields are skipped.
+func ReadCatalog(r io.Reader) (Catalog, error) {
+	data, err := textfile.Read(r, maxCatalogBytes)
+	if err != nil {
+		return Catalog{}, err
+	}
+	var file struct {
+		Version       *int                         `json:"version"`
+		Estimated     bool                         `json:"estimated"`
+		InstanceTypes []json.RawMessage            `json:"instanceTypes"`
+		ByPool        map[string][]json.RawMessage `json:"byPool"`
+	}
+	err = json.Unmarshal(data, &file)
+	// The version comes first, as a newer format may well not decode.
+	switch {
+	case file.Version != nil && *file.Version > catalogVersion:
+		return Catalog{}, fmt.Errorf("version: the catalog has format version %d, and this release reads up to %d: upgrade Dovetail",
+			*file.Version, catalogVersion)
+	case err != nil:
+		return Catalog{}, textfile.ExplainJSON(err, data)
+	case file.Version != nil && *file.Version < 1:
+		return Catalog{}, fmt.Errorf("version: %d is less than 1", *file.Version)
+	case len(file.InstanceTypes) == 0 && len(file.ByPool) == 0:
+		return Catalog{}, errors.New("instanceTypes: the catalog lists no instance types")
+	}
+
+	catalog := Catalog{Estimated: file.Estimated}
+	if catalog.InstanceTypes, err = readTypes(file.InstanceTypes); err != nil {
+		return Catalog{}, err
+	}
+	if len(file.ByPool) > 0 {
+		catalog.ByPool = make(map[string][]InstanceType, len(file.ByPool))
+	}
+	for _, pool := range slices.Sorted(maps.Keys(file.ByPool)) {
+		if catalog.ByPool[pool], err = readTypes(file.ByPool[pool]); err != nil {
+			return Catalog{}, fmt.Errorf("pool %q: %w", pool, err)
+		}
+	}
+	if err := catalog.Validate(); err != nil {
+		return Catalog{}, err
+	}
+	return catalog, nil
+}
+
+func readTypes(items []json.RawMessage) ([]InstanceType, error) {
+	var types []InstanceType
+	for i, item := range items {
+		t, err := readType(item)
+		switch {
+		case err != nil && t.Name == "":
+			return nil, fmt.Errorf("instanceTypes[%d]: %w", i, err)
+		case err != nil:
+			return nil, fmt.Errorf("instance type %q: %w", t.Name, err)
+		}
+		types = append(types, t)
+	}
+	return types, nil
+}
+
+// readType returns at least the type's name, if it has one.
+func readType(data []byte) (InstanceType, error) {
+	var in typeJSON
+	err := json.Unmarshal(data, &in)
+	t := InstanceType{Name: in.Name, Labels: convertLabels[string](in.Labels), VolumeLimits: in.VolumeLimits}
+	switch {
+	case err != nil:
+		return t, textfile.ExplainJSON(err, data)
+	case in.Name == "" && in.Allocatable == nil:
+		return t, errors.New("has no name and no allocatable: is this a Dovetail catalog?")
+	case in.Offerings == nil:
+		return t, errors.New("offerings: is missing")
+	}
+	if t.Capacity, err = readResources(in.Capacity); err != nil {
+		return t, fmt.Errorf("capacity.%w", err)
+	}
+	if t.Allocatable, err = readResources(in.Allocatable); err != nil {
+		return t, fmt.Errorf("allocatable.%w", err)
+	}
+	for i := range in.Offerings {
+		offering, err := readOffering(&in.Offerings[i])
+		if err != nil {
+			return t, fmt.Errorf("offerings[%d].%w", i, err)
+		}
+		t.Offerings = append(t.Offerings, offering)
+	}
+	return t, nil
+}
+
+func readResources(quantities map[scheduling.ResourceName]scalar) (scheduling.Resources, error) {
+	var resources scheduling.Resources
+	if len(quantities) > 0 {
+		resources = make(scheduling.Resources, len(quantities))
+	}
+	for _, name := range slices.Sorted(maps.Keys(quantities)) {
+		amount, err := scheduling.ParseAmount(name, string(quantities[name]))
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		resources[name] = amount
+	}
+	return resources, nil
+}
+
+func readOffering(in *offeringJSON) (Offering, error) {
+	o := Offering{
+		Zone:          in.Zone,
+		CapacityType:  in.CapacityType,
+		Unavailable:   in.Available != nil && !*in.Available,
+		ReservationID: in.ReservationID,
+		Labels:        convertLabels[string](in.Labels),
+	}
+	o.CapacityType = o.capacityType()
+	if in.Remaining != nil {
+		o.Remaining = *in.Remaining
+	} else if o.CapacityType == Reserved {
+		return o, errors.New("remaining: is missing from a reserved offering")
+	}
+	if in.Price == nil || string(in.Price) == "null" {
+		return o, errors.New("price: is missing")
+	}
+	var text scalar
+	err := text.UnmarshalJSON(in.Price)
+	if err == nil {
+		o.Price, err = strconv.ParseFloat(string(text), 64)
+	}
+	if err != nil {
+		return o, fmt.Errorf("price: %.40s is not a number", in.Price)
+	}
+	return o, nil
+}

@@ -1,0 +1,192 @@
+package nodepool
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// FieldError is a fault in one field.
+type FieldError struct {
+	// Path is the field's place in a manifest, such as "spec.disruption.budgets[0].nodes".
+	// It is empty for NodePool.Invalid, whose text names the field.
+	Path    string
+	Message string
+}
+
+// Error returns the path and the message.
+func (e *FieldError) Error() string {
+	if e.Path == "" {
+		return e.Message
+	}
+	return e.Path + ": " + e.Message
+}
+
+type faults []FieldError
+
+func (f *faults) addf(path, format string, args ...any) {
+	*f = append(*f, FieldError{Path: path, Message: fmt.Sprintf(format, args...)})
+}
+
+func (f *faults) join() error {
+	return errors.Join(lo.Map(*f, func(e FieldError, _ int) error { return &e })...)
+}
+
+// The bounds of Karpenter's CRD.
+const (
+	maxWeight    = 100
+	maxMinValues = 50
+)
+
+const (
+	pathPolicy           = "spec.disruption.consolidationPolicy"
+	pathConsolidateAfter = "spec.disruption.consolidateAfter"
+	pathReplicas         = "spec.replicas"
+)
+
+func annotationPath(key string) string { return "metadata.annotations[" + key + "]" }
+
+// Validate reports every fault of the pool, as *FieldError values joined by [errors.Join].
+// The custom policies are known besides the built-in ones. A pool needs no NodeClass.
+func (p *NodePool) Validate(customPolicies ...PolicyName) error {
+	f := p.faults(customPolicies)
+	return f.join()
+}
+
+// ValidateUpdate is Validate for a pool that replaces old. It also refuses a switch
+// between static and dynamic, and another kind of node class. A nil old is a creation.
+func (p *NodePool) ValidateUpdate(old *NodePool, customPolicies ...PolicyName) error {
+	f := p.faults(customPolicies)
+	if old == nil {
+		return f.join()
+	}
+	if p.Name != old.Name {
+		f.addf("metadata.name", "cannot change from %q", old.Name)
+	}
+	if p.Static() != old.Static() {
+		f.addf(pathReplicas, "cannot be added or removed: a pool stays static or dynamic")
+	}
+	was, is := old.Template.NodeClass, p.Template.NodeClass
+	if was.Group != "" && is.Group != was.Group {
+		f.addf("spec.template.spec.nodeClassRef.group", "cannot change from %q", was.Group)
+	}
+	if was.Kind != "" && is.Kind != was.Kind {
+		f.addf("spec.template.spec.nodeClassRef.kind", "cannot change from %q", was.Kind)
+	}
+	return f.join()
+}
+
+func (p *NodePool) faults(custom []PolicyName) faults {
+	var f faults
+	if p.Invalid != "" {
+		f.addf("", "%s", p.Invalid)
+	}
+	if p.Name == "" {
+		f.addf("metadata.name", "is empty")
+	}
+	p.checkAnnotations(&f, custom)
+	p.Template.check(&f)
+	p.Disruption.check(&f, custom)
+	for _, name := range slices.Sorted(maps.Keys(p.Limits)) {
+		if p.Limits[name] < 0 {
+			f.addf("spec.limits."+string(name), "%s is negative", scheduling.FormatAmount(name, p.Limits[name]))
+		}
+	}
+	if p.Weight < 0 || p.Weight > maxWeight {
+		f.addf("spec.weight", "%d is not between 1 and %d", p.Weight, maxWeight)
+	}
+	if p.Static() {
+		p.checkStatic(&f)
+	}
+	return f
+}
+
+func (p *NodePool) checkAnnotations(f *faults, custom []PolicyName) {
+	PolicyName(p.Annotations[AnnotationPolicy]).check(annotationPath(AnnotationPolicy), f, custom)
+	if text, ok := p.Annotations[AnnotationSpotToSpot]; ok && text != "true" && text != "false" {
+		f.addf(annotationPath(AnnotationSpotToSpot), `%q is not "true" or "false"`, text)
+	}
+	for _, brake := range brakeFields {
+		if text, ok := p.Annotations[brake.annotation]; ok {
+			if _, valid := brake.override(Brakes{}, text); !valid {
+				f.addf(annotationPath(brake.annotation), "%q is not %s", text, brake.want)
+			}
+		}
+	}
+}
+
+func (name PolicyName) check(path string, f *faults, custom []PolicyName) {
+	known := []PolicyName{WhenEmpty, WhenCheaper, WhenUnderutilized, WhenUnderutilizedOrCheaper, WhenEmptyOrUnderutilized, Balanced}
+	known = append(known, slices.Sorted(slices.Values(custom))...)
+	if name != "" && !slices.Contains(known, name) {
+		names := lo.Map(known, func(n PolicyName, _ int) string { return string(n) })
+		f.addf(path, "unknown policy %q: use one of %s", name, strings.Join(names, ", "))
+	}
+}
+
+func (d *Disruption) check(f *faults, custom []PolicyName) {
+	d.Policy.check(pathPolicy, f, custom)
+	checkDurationOrNever(pathConsolidateAfter, d.ConsolidateAfter, f)
+	for i, budget := range d.Budgets {
+		budget.check(fmt.Sprintf("spec.disruption.budgets[%d]", i), f)
+	}
+}
+
+func checkDurationOrNever(path string, d time.Duration, f *faults) {
+	if d < 0 && d != Never {
+		f.addf(path, "%s is negative", d)
+	}
+}
+
+func (t *Template) check(f *faults) {
+	for _, key := range slices.Sorted(maps.Keys(t.Labels)) {
+		if restricted(key) {
+			f.addf("spec.template.metadata.labels["+key+"]", "is set by the autoscaler, and not by a pool")
+		}
+	}
+	for i, r := range t.Requirements {
+		checkRequirement(fmt.Sprintf("spec.template.spec.requirements[%d]", i), r, f)
+	}
+	checkTaints("spec.template.spec.taints", t.Taints, f)
+	checkTaints("spec.template.spec.startupTaints", t.StartupTaints, f)
+	checkDurationOrNever("spec.template.spec.expireAfter", t.ExpireAfter, f)
+	if grace := t.TerminationGracePeriod; grace != nil && *grace < 0 {
+		f.addf("spec.template.spec.terminationGracePeriod", "%s is negative", *grace)
+	}
+}
+
+// restricted reports whether every node gets its own value for the label, whatever its pool says.
+func restricted(key string) bool {
+	return key == scheduling.LabelHostname || key == LabelNodePool || key == LabelRegistered || key == LabelInitialized
+}
+
+func checkRequirement(path string, r scheduling.Requirement, f *faults) {
+	if err := r.Validate(); err != nil {
+		field, message, _ := strings.Cut(err.Error(), ": ")
+		f.addf(path+"."+field, "%s", message)
+	}
+	if restricted(r.Key) {
+		f.addf(path+".key", "%s is set by the autoscaler, and not by a pool", r.Key)
+	}
+	if r.MinValues > maxMinValues {
+		f.addf(path+".minValues", "%d is more than %d", r.MinValues, maxMinValues)
+	}
+}
+
+func checkTaints(path string, taints []scheduling.Taint, f *faults) {
+	for i, taint := range taints {
+		if taint.Key == "" {
+			f.addf(fmt.Sprintf("%s[%d].key", path, i), "is empty")
+		}
+		if e := taint.Effect; e != scheduling.NoSchedule && e != scheduling.PreferNoSchedule && e != scheduling.NoExecute {
+			f.addf(fmt.Sprintf("%s[%d].effect", path, i), "%q is not NoSchedule, PreferNoSchedule or NoExecute", e)
+		}
+	}
+}
