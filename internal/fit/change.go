@@ -1,0 +1,89 @@
+package fit
+
+// Change removes some nodes, launches others, and says where the pods go.
+type Change struct {
+	Nodes []NodeID
+	Bins  []Bin
+	Moves []Move
+}
+
+// Bin is a node that a Change launches.
+type Bin struct {
+	Option OptionID
+	// Room, if not nil, stands in for the option's: it is the least of all that the node might turn out to be.
+	Room Vector
+}
+
+// Move sends a pod to an existing node, or to a bin of its Change.
+type Move struct {
+	Pod PodID
+	To  Target
+}
+
+// Target is a node or a bin.
+type Target int32
+
+// ToNode returns the target for a node that is there before the change.
+func ToNode(n NodeID) Target { return Target(n) }
+
+// ToBin returns the target for one of the change's bins.
+func ToBin(i int) Target { return Target(^i) }
+
+// Bin returns the index of the bin, if the target is one.
+func (t Target) Bin() (i int, ok bool) { return int(^t), t < 0 }
+
+// Node resolves the target, given the node that the change's first bin became.
+func (t Target) Node(firstBin NodeID) NodeID {
+	if i, ok := t.Bin(); ok {
+		return firstBin + NodeID(i)
+	}
+	return NodeID(t)
+}
+
+// Prepare drains the change's nodes and launches its bins, and returns the first of those.
+func (s *State) Prepare(c *Change) (firstBin NodeID) {
+	for _, n := range c.Nodes {
+		s.Drain(n)
+	}
+	firstBin = NodeID(len(s.nodes))
+	for _, b := range c.Bins {
+		s.Launch(b.Option, b.Room)
+	}
+	return firstBin
+}
+
+// Apply makes the change without checking it. Its nodes are left draining.
+func (s *State) Apply(c *Change) (firstBin NodeID) {
+	firstBin = s.Prepare(c)
+	for _, mv := range c.Moves {
+		s.Place(mv.Pod, mv.To.Node(firstBin))
+	}
+	return firstBin
+}
+
+// Verify tries the moves in order, both while the change's nodes drain and once
+// they are gone, and returns the first that is refused. It leaves no trace.
+func (s *State) Verify(c *Change) (refused Move, why Refusal) {
+	defer s.Rollback(s.Mark())
+	firstBin := s.Prepare(c)
+	prepared, topological := s.Mark(), false
+	attempt := func() {
+		for _, mv := range c.Moves {
+			n := mv.To.Node(firstBin)
+			if !s.Fits(mv.Pod, n) {
+				refused, why = mv, s.Refusal(mv.Pod, n)
+				return
+			}
+			s.Place(mv.Pod, n)
+			topological = topological || s.m.Topological(mv.Pod)
+		}
+	}
+	if attempt(); why.Rule == None && topological {
+		s.Rollback(prepared)
+		for _, n := range c.Nodes {
+			s.Remove(n)
+		}
+		attempt()
+	}
+	return refused, why
+}

@@ -1,0 +1,111 @@
+package fit
+
+import "github.com/dovetail/dovetail/scheduling"
+
+// hardAffinityWeight is what a placed pod's required affinity adds to the score of the pods that it selects.
+const hardAffinityWeight = 1
+
+// compileAffinity compiles the class's own terms.
+func (c *Compiler) compileAffinity(id ClassID) {
+	cl := &c.m.classes[id]
+	p := cl.sample
+	var required, preferred []*scheduling.PodAffinityTerm
+	for i := range p.Affinity {
+		if t := &p.Affinity[i]; t.Weight == 0 {
+			required = append(required, t)
+		} else {
+			preferred = append(preferred, t)
+			cl.scoring.pulls = append(cl.scoring.pulls, pull{c.countTerm(p, t), t.Weight})
+		}
+	}
+	c.compileNeeds(&cl.must, p, required)
+	if c.m.in.Preferences == RespectPreferences {
+		c.compileNeeds(&cl.wish, p, preferred)
+	}
+	for i := range p.AntiAffinity {
+		t := &p.AntiAffinity[i]
+		counter := c.countTerm(p, t)
+		if t.Weight == 0 {
+			cl.must.avoid = append(cl.must.avoid, counter)
+			continue
+		}
+		cl.scoring.pulls = append(cl.scoring.pulls, pull{counter, -t.Weight})
+		if c.m.in.Preferences == RespectPreferences {
+			cl.wish.avoid = append(cl.wish.avoid, counter)
+		}
+		c.keepApart(cl, t.TopologyKey, selectionOf(p, t))
+	}
+}
+
+func (c *Compiler) countTerm(p *scheduling.Pod, t *scheduling.PodAffinityTerm) counterID {
+	return c.countSelected(counter{key: c.keyOf(t.TopologyKey), scope: noScope}, selectionOf(p, t))
+}
+
+// compileNeeds follows kube-scheduler in counting only the pods that meet all the terms at once.
+func (c *Compiler) compileNeeds(r *rules, p *scheduling.Pod, terms []*scheduling.PodAffinityTerm) {
+	var all []selection
+	for _, t := range terms {
+		all = append(all, selectionOf(p, t))
+	}
+	for _, t := range terms {
+		r.need = append(r.need, c.countSelected(counter{key: c.keyOf(t.TopologyKey), scope: noScope}, all...))
+	}
+	r.leads = c.picksAll(all, p)
+}
+
+// compileReverseAffinity compiles what the class's terms mean for the pods that they select.
+func (c *Compiler) compileReverseAffinity(id ClassID) {
+	p := c.m.classes[id].sample
+	for i := range p.AntiAffinity {
+		if t := &p.AntiAffinity[i]; t.Weight == 0 || c.m.in.Scores {
+			c.countHolders(id, t, -t.Weight)
+		}
+	}
+	for i := range p.Affinity {
+		if t := &p.Affinity[i]; c.m.in.Scores {
+			c.countHolders(id, t, max(t.Weight, hardAffinityWeight))
+		}
+	}
+}
+
+// countHolders counts the pods that have the term. A weight of 0 bars those that it selects from their domains.
+func (c *Compiler) countHolders(holder ClassID, t *scheduling.PodAffinityTerm, weight int32) {
+	s := selectionOf(c.m.classes[holder].sample, t)
+	c.key.reset()
+	c.key.text("holders")
+	c.key.podSelection(s)
+	c.key.number(int64(weight))
+	id, isNew := c.sharedCounter(counter{key: c.keyOf(t.TopologyKey), scope: noScope})
+	c.enrol(id, holder)
+	if !isNew {
+		return
+	}
+	for _, selected := range c.index.match(s) {
+		switch cl := &c.m.classes[selected]; {
+		case !cl.movable:
+		case weight == 0:
+			cl.must.shuns = append(cl.must.shuns, id)
+		default:
+			cl.scoring.pulls = append(cl.scoring.pulls, pull{id, weight})
+		}
+	}
+}
+
+func (s *State) needsMet(r *rules, n NodeID) bool {
+	met, first := true, r.leads
+	for _, id := range r.need {
+		domain := s.domain(s.m.counters[id].key, n)
+		if domain == noDomain {
+			return false
+		}
+		met = met && s.tallies[id].count(domain) > 0
+		first = first && s.tallies[id].total == 0
+	}
+	return met || first
+}
+
+// Attracted reports whether the pod must run beside others.
+func (m *Model) Attracted(p PodID) bool {
+	c := m.class(p)
+	return len(c.must.need)+len(c.wish.need) > 0
+}

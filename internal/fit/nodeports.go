@@ -1,0 +1,63 @@
+package fit
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+const anyAddress = "0.0.0.0"
+
+// compilePorts gives each host port that a movable pod wants a counter of the pods that it clashes with.
+func (c *Compiler) compilePorts() {
+	m := c.m
+	type holder struct {
+		class ClassID
+		ip    string
+	}
+	holders := map[scheduling.HostPort][]holder{}
+	split := func(p scheduling.HostPort) (scheduling.HostPort, string) {
+		return scheduling.HostPort{Port: p.Port, Protocol: cmp.Or(p.Protocol, "TCP")}, cmp.Or(p.IP, anyAddress)
+	}
+	for i := range m.classes {
+		for _, p := range m.classes[i].sample.HostPorts {
+			if port, ip := split(p); port.Port > 0 {
+				holders[port] = append(holders[port], holder{ClassID(i), ip})
+			}
+		}
+	}
+	for i := range m.classes {
+		cl := &m.classes[i]
+		for _, p := range cl.sample.HostPorts {
+			port, ip := split(p)
+			if !cl.movable || port.Port <= 0 {
+				continue
+			}
+			c.key.reset()
+			c.key.texts([]string{"port", port.Protocol, ip})
+			c.key.number(int64(port.Port))
+			id, isNew := c.sharedCounter(counter{key: keyNode, scope: noScope})
+			cl.must.ports = append(cl.must.ports, id)
+			if !isNew {
+				continue
+			}
+			for _, h := range holders[port] {
+				if h.ip == ip || h.ip == anyAddress || ip == anyAddress {
+					c.enrol(id, h.class)
+				}
+			}
+		}
+	}
+}
+
+func (m *Model) daemonHoldsPort(k KindID, c *class) bool {
+	for _, id := range c.must.ports {
+		for _, d := range m.kinds[k].daemons {
+			if slices.Contains(m.classes[d].counted, id) {
+				return true
+			}
+		}
+	}
+	return false
+}

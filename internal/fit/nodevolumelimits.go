@@ -1,0 +1,142 @@
+package fit
+
+import (
+	"math"
+	"slices"
+)
+
+const noLimit = math.MaxInt32
+
+// attachment is a volume of a pod that counts against a driver's limit.
+type attachment struct {
+	driver int32
+	// sharers counts the pods that use the volume on each node. It is noCounter if no other pod does.
+	sharers counterID
+}
+
+// compileVolumes lists each pod's attachments. Counters 0 to len(drivers)-1 count attached volumes by driver.
+func (c *Compiler) compileVolumes() {
+	m := c.m
+	type volume struct{ driver, name string }
+	var holders []PodID
+	uses := map[volume]int{}
+	for p := range m.pods {
+		if !m.pods[p].attaches {
+			continue
+		}
+		holders = append(holders, PodID(p))
+		for _, v := range m.objects[p].Volumes {
+			if v.Driver != "" && !slices.Contains(m.drivers, v.Driver) {
+				m.drivers = append(m.drivers, v.Driver)
+				c.newCounter(counter{key: keyNode, scope: noScope})
+			}
+			uses[volume{v.Driver, v.Name}]++
+		}
+	}
+	sharers := map[volume]counterID{}
+	for _, p := range holders {
+		var list []attachment
+		for _, v := range m.objects[p].Volumes {
+			if v.Driver == "" {
+				continue
+			}
+			a, id := attachment{int32(slices.Index(m.drivers, v.Driver)), noCounter}, volume{v.Driver, v.Name}
+			if v.Name != "" && uses[id] > 1 {
+				if _, ok := sharers[id]; !ok {
+					sharers[id] = c.newCounter(counter{key: keyNode, scope: noScope})
+				}
+				a.sharers = sharers[id]
+			}
+			if a.sharers == noCounter || !slices.Contains(list, a) {
+				list = append(list, a)
+			}
+		}
+		if m.pods[p].attaches = len(list) > 0; m.pods[p].attaches {
+			m.attached[p] = list
+		}
+	}
+}
+
+func (c *Compiler) volumeLimitsOf(limits map[string]int) []int32 {
+	list := make([]int32, len(c.m.drivers))
+	for d, driver := range c.m.drivers {
+		list[d] = noLimit
+		if limit, ok := limits[driver]; ok {
+			list[d] = int32(min(max(limit, 0), noLimit-1))
+		}
+	}
+	return list
+}
+
+func (c *Compiler) assumeVolumeLimits() {
+	for d := range c.m.drivers {
+		lowest := int32(noLimit)
+		for n := range c.m.nodes {
+			lowest = min(lowest, c.m.nodes[n].volumeLimits[d])
+		}
+		for o := range c.m.options {
+			if limit := &c.m.options[o].volumeLimits[d]; *limit == noLimit {
+				*limit = lowest
+			}
+		}
+	}
+}
+
+func (s *State) countVolumes(p PodID, n NodeID, delta int32) {
+	for _, a := range s.m.attached[p] {
+		if a.sharers != noCounter {
+			t := &s.tallies[a.sharers]
+			t.add(int32(n), delta)
+			if others := t.count(int32(n)) - max(delta, 0); others > 0 {
+				continue
+			}
+		}
+		s.tallies[a.driver].add(int32(n), delta)
+	}
+}
+
+func (s *State) canAttach(p PodID, n NodeID) bool {
+	attachments := s.m.attached[p]
+	for d, limit := range s.nodes[n].volumeLimits {
+		added := int32(0)
+		for _, a := range attachments {
+			if int(a.driver) == d && (a.sharers == noCounter || s.tallies[a.sharers].count(int32(n)) == 0) {
+				added++
+			}
+		}
+		if added > 0 && s.tallies[d].count(int32(n)) > limit-added {
+			return false
+		}
+	}
+	return true
+}
+
+// VolumeDemand counts by driver the volumes that the pods attach when they share a node. It is nil for none.
+func (m *Model) VolumeDemand(pods []PodID) (demand []int32) {
+	var seen []attachment
+	for _, p := range pods {
+		if !m.pods[p].attaches {
+			continue
+		}
+		if demand == nil {
+			demand = make([]int32, len(m.drivers))
+		}
+		for _, a := range m.attached[p] {
+			if a.sharers == noCounter || !slices.Contains(seen, a) {
+				demand[a.driver]++
+				seen = append(seen, a)
+			}
+		}
+	}
+	return demand
+}
+
+// OptionAttaches reports whether the option's limits allow a VolumeDemand.
+func (m *Model) OptionAttaches(o OptionID, demand []int32) bool {
+	for d, count := range demand {
+		if count > m.options[o].volumeLimits[d] {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,149 @@
+package fit
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/dovetail/dovetail/internal/parallel"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// Work is cut into pieces of these sizes, large enough that small clusters stay on one core.
+const (
+	podsPerTask  = 32 << 10
+	nodesPerTask = 256
+)
+
+// variants groups replicas that are plainly alike. Comparing a pod with its
+// sibling is much cheaper than working out its class, so only one of each
+// variant goes on to that.
+type variants struct {
+	samples []*scheduling.Pod
+	of      []int32 // by PodID
+}
+
+// sighting is what the first pass learns about a pod of the input.
+type sighting struct {
+	pod
+	object  *scheduling.Pod // nil if it has finished, or its node is gone
+	variant int32           // within its task
+}
+
+// orderPods numbers the pods, and sorts them into variants.
+func (c *Compiler) orderPods() variants {
+	m := c.m
+	sightings := make([]sighting, len(m.in.Pods))
+	samples := make([][]*scheduling.Pod, (len(sightings)+podsPerTask-1)/podsPerTask)
+	parallel.Ranges(len(sightings), podsPerTask, func(from, to int) {
+		samples[from/podsPerTask] = c.sight(m.in.Pods[from:to], sightings[from:to])
+	})
+
+	// A counting sort by node, in which the unbound pods form a last bucket.
+	bucket := func(s *sighting) int { return (int(s.home) + len(m.in.Nodes) + 1) % (len(m.in.Nodes) + 1) }
+	starts := make([]int32, len(m.in.Nodes)+2)
+	for i := range sightings {
+		if s := &sightings[i]; s.object != nil {
+			starts[bucket(s)+1]++
+		}
+	}
+	for i := 1; i < len(starts); i++ {
+		starts[i] += starts[i-1]
+	}
+	total := starts[len(starts)-1]
+	ordered, next := make([]sighting, total), slices.Clone(starts)
+	var v variants
+	for task, found := range samples {
+		for _, s := range sightings[task*podsPerTask : min(len(sightings), (task+1)*podsPerTask)] {
+			if s.object != nil {
+				s.variant += int32(len(v.samples))
+				ordered[next[bucket(&s)]] = s
+				next[bucket(&s)]++
+			}
+		}
+		v.samples = append(v.samples, found...)
+	}
+
+	m.nodes = make([]node, len(m.in.Nodes))
+	m.pods, m.objects, v.of = make([]pod, total), make([]*scheduling.Pod, total), make([]int32, total)
+	parallel.Ranges(len(m.nodes)+1, nodesPerTask, func(from, to int) {
+		for n := from; n < to; n++ {
+			first, end := starts[n], starts[n+1]
+			slices.SortFunc(ordered[first:end], func(a, b sighting) int { return comparePods(a.object, b.object) })
+			for p := first; p < end; p++ {
+				m.pods[p], m.objects[p], v.of[p] = ordered[p].pod, ordered[p].object, ordered[p].variant
+			}
+			if n < len(m.nodes) {
+				m.nodes[n].first, m.nodes[n].end = PodID(first), PodID(end)
+			}
+		}
+	})
+	return v
+}
+
+func comparePods(a, b *scheduling.Pod) int {
+	if a.Namespace != b.Namespace {
+		return strings.Compare(a.Namespace, b.Namespace)
+	}
+	return cmp.Compare(a.Name, b.Name)
+}
+
+// workload identifies the pods of one controller.
+type workload struct {
+	namespace string
+	owner     scheduling.Owner
+}
+
+// sight fills in one sighting for each pod, and returns the samples of their variants.
+func (c *Compiler) sight(pods []scheduling.Pod, sightings []sighting) (samples []*scheduling.Pod) {
+	latest := map[workload]int32{}
+	variant := int32(-1)
+	for i := range pods {
+		p := &pods[i]
+		home, bound := c.byName[p.NodeName]
+		if p.Finished() || !bound && p.NodeName != "" {
+			continue
+		}
+		if !bound {
+			home = Nowhere
+		}
+		w, known := workload{p.Namespace, p.Owner}, true
+		if variant < 0 || samples[variant].Owner != w.owner || samples[variant].Namespace != w.namespace {
+			variant, known = latest[w]
+		}
+		if !known || !alike(samples[variant], p) {
+			variant = int32(len(samples))
+			samples, latest[w] = append(samples, p), variant
+		}
+		sightings[i] = sighting{
+			pod:     pod{home: home, tied: p.TiedToNode(), terminating: p.Terminating, attaches: len(p.Volumes) > 0},
+			object:  p,
+			variant: variant,
+		}
+	}
+	return samples
+}
+
+// alike reports whether two pods of one workload are sure to be of one class. It may miss some that are.
+func alike(a, b *scheduling.Pod) bool {
+	if !sameMap(a.Requests, b.Requests) || !sameMap(a.Labels, b.Labels) || !slices.Equal(a.HostPorts, b.HostPorts) ||
+		!sameSlice(a.AntiAffinity, b.AntiAffinity) || !sameSlice(a.Affinity, b.Affinity) {
+		return false
+	}
+	return a.TiedToNode() || len(a.Volumes)+len(b.Volumes) == 0 &&
+		sameMap(a.NodeSelector, b.NodeSelector) && sameSlice(a.Spread, b.Spread) &&
+		sameSlice(a.NodeAffinity, b.NodeAffinity) && sameSlice(a.NodePreferences, b.NodePreferences) &&
+		(shared(a.Tolerations, b.Tolerations) || slices.Equal(a.Tolerations, b.Tolerations))
+}
+
+func sameMap[K, V comparable, M ~map[K]V](a, b M) bool {
+	return reflect.ValueOf(a).UnsafePointer() == reflect.ValueOf(b).UnsafePointer() || maps.Equal(a, b)
+}
+
+func shared[T any](a, b []T) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
+
+func sameSlice[T any](a, b []T) bool {
+	return shared(a, b) || len(a) == len(b) && reflect.DeepEqual(a, b)
+}

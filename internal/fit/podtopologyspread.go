@@ -1,0 +1,185 @@
+package fit
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// The skews of the soft constraints that kube-scheduler gives to pods that have none.
+const (
+	defaultHostSkew = 3
+	defaultZoneSkew = 5
+)
+
+type scopeID int32
+
+const noScope scopeID = -1
+
+// scope is the nodes that take part in a spread constraint. Its tally counts them by domain.
+type scope struct {
+	key      keyID
+	nodes    nodeSet
+	draining bool // whether a node stays in it while it drains
+}
+
+type spreadRule struct {
+	counter    counterID
+	maxSkew    int32
+	minDomains int32
+	self       int32 // 1 if the pod counts itself
+}
+
+func (c *Compiler) compileSpread(id ClassID) {
+	cl := &c.m.classes[id]
+	p := cl.sample
+	for i := range p.Spread {
+		sc := &p.Spread[i]
+		if !sc.ScheduleAnyway {
+			cl.must.spread = append(cl.must.spread, c.spreadRuleOf(p, sc))
+			continue
+		}
+		rule := c.spreadRuleOf(p, sc)
+		cl.scoring.spread = append(cl.scoring.spread, rule)
+		if c.m.in.Preferences == RespectPreferences {
+			cl.wish.spread = append(cl.wish.spread, rule)
+		}
+		c.keepApart(cl, sc.TopologyKey, spreadSelection(p, sc))
+	}
+	if len(p.Spread) == 0 && c.m.in.Scores {
+		c.compileDefaultSpread(id)
+	}
+}
+
+func spreadSelection(p *scheduling.Pod, sc *scheduling.SpreadConstraint) selection {
+	return selection{namespaces: []string{p.Namespace}, selector: narrowed(sc.Selector, p, sc.MatchLabelKeys, nil)}
+}
+
+func (c *Compiler) spreadRuleOf(p *scheduling.Pod, sc *scheduling.SpreadConstraint) spreadRule {
+	var keys []string // a node takes part only if it has the keys of all like constraints
+	for i := range p.Spread {
+		if p.Spread[i].ScheduleAnyway == sc.ScheduleAnyway {
+			keys = append(keys, p.Spread[i].TopologyKey)
+		}
+	}
+	rule, s := spreadRule{maxSkew: sc.MaxSkew, minDomains: sc.MinDomains}, spreadSelection(p, sc)
+	if s.selector.Matches(p.Labels) {
+		rule.self = 1
+	}
+	if s.selector != nil && len(s.selector.MatchLabels)+len(s.selector.MatchExpressions) == 0 {
+		s.selector = nil // kube-scheduler counts nothing for an empty selector
+	}
+	rule.counter = c.countSelected(counter{key: c.keyOf(sc.TopologyKey), scope: c.scopeOf(p, sc, keys)}, s)
+	return rule
+}
+
+func (c *Compiler) scopeOf(p *scheduling.Pod, sc *scheduling.SpreadConstraint, keys []string) scopeID {
+	c.key.reset()
+	c.key.text(sc.TopologyKey)
+	c.key.texts(keys)
+	if c.key.flag(sc.IgnoreNodeAffinity); !sc.IgnoreNodeAffinity {
+		c.key.selection(p)
+	}
+	if c.key.flag(sc.HonorTaints); sc.HonorTaints {
+		c.key.tolerations(p)
+	}
+	id, isNew := intern(c.scopeIDs, &c.key)
+	if !isNew {
+		return id
+	}
+	nodes := c.nodesWhere(func(n *scheduling.Node) bool {
+		lacks := func(key string) bool { _, ok := n.Labels[key]; return !ok }
+		return !slices.ContainsFunc(keys, lacks) && (sc.IgnoreNodeAffinity || p.Selects(n)) && (!sc.HonorTaints || toleratesNode(p, n))
+	}, c.namedBy(p))
+	c.m.scopes = append(c.m.scopes, scope{c.keyOf(sc.TopologyKey), nodes, !sc.HonorTaints || p.Tolerates(c.m.in.DrainTaint)})
+	for k := range c.m.kinds {
+		if nodes.kinds.has(int32(k)) {
+			c.m.kinds[k].scopes = append(c.m.kinds[k].scopes, id)
+		}
+	}
+	return id
+}
+
+func spreadsByDefault(p *scheduling.Pod) bool {
+	return p.Owner.Kind == scheduling.KindReplicaSet || p.Owner.Kind == scheduling.KindStatefulSet ||
+		p.Owner.Kind == "ReplicationController"
+}
+
+// compileDefaultSpread groups a pod with the others of its controller, or else with those behind the same Services.
+func (c *Compiler) compileDefaultSpread(id ClassID) {
+	cl := &c.m.classes[id]
+	p := cl.sample
+	served := map[string]string{}
+	if !spreadsByDefault(p) {
+		for _, s := range c.services[p.Namespace] {
+			if (&scheduling.Selector{MatchLabels: s.Selector}).Matches(p.Labels) {
+				maps.Copy(served, s.Selector)
+			}
+		}
+		if len(served) == 0 {
+			return
+		}
+	}
+	cl.scoring.byDefault = true
+	for _, sc := range []scheduling.SpreadConstraint{
+		{TopologyKey: scheduling.LabelHostname, MaxSkew: defaultHostSkew},
+		{TopologyKey: scheduling.LabelZone, MaxSkew: defaultZoneSkew},
+	} {
+		ct, rule := counter{key: c.keyOf(sc.TopologyKey), scope: noScope}, spreadRule{maxSkew: sc.MaxSkew}
+		if len(served) > 0 {
+			rule.counter = c.countSelected(ct, selection{namespaces: []string{p.Namespace}, selector: &scheduling.Selector{MatchLabels: served}})
+		} else {
+			c.key.reset()
+			c.key.texts([]string{"owned", p.Namespace, p.Owner.Kind, p.Owner.Name})
+			rule.counter, _ = c.sharedCounter(ct)
+			c.enrol(rule.counter, id)
+		}
+		cl.scoring.spread = append(cl.scoring.spread, rule)
+	}
+}
+
+func (s *State) inScope(id scopeID, n NodeID) bool {
+	sc, nd := &s.m.scopes[id], &s.nodes[n]
+	return (nd.status == up || nd.status == draining && sc.draining) && sc.nodes.has(n, nd.kind)
+}
+
+// countNode adds the node to the domains of its scopes, or takes it off.
+func (s *State) countNode(n NodeID, delta int32) {
+	count := func(id scopeID) {
+		if s.inScope(id, n) {
+			s.domains[id].add(s.domain(s.m.scopes[id].key, n), delta)
+		}
+	}
+	if int(n) < len(s.m.nodes) && s.m.nodes[n].named {
+		for id := range s.m.scopes {
+			count(scopeID(id))
+		}
+		return
+	}
+	for _, id := range s.m.kinds[s.nodes[n].kind].scopes {
+		count(id)
+	}
+}
+
+// skewed returns the counter of the first rule that the pod would break on the node, or noCounter.
+// Upstream tracks only the two lowest domains, which holds while pods leave a
+// single node. Here many are emptied at once, so the tally is asked.
+func (s *State) skewed(rules []spreadRule, n NodeID) counterID {
+	for _, r := range rules {
+		ct, t := &s.m.counters[r.counter], &s.tallies[r.counter]
+		domain := s.domain(ct.key, n)
+		if domain == noDomain {
+			return r.counter
+		}
+		skew := t.count(domain) + r.self
+		if skew <= r.maxSkew {
+			continue
+		}
+		domains := s.domains[ct.scope].domains
+		if t.domains == 0 || t.domains < domains || domains < r.minDomains || skew-t.lowest() > r.maxSkew {
+			return r.counter
+		}
+	}
+	return noCounter
+}

@@ -1,0 +1,59 @@
+package fit
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// Preferences says which soft constraints a braked State enforces.
+type Preferences uint8
+
+const (
+	// KeepApart only stops a group that prefers to spread from ending up on one node or in one zone.
+	KeepApart Preferences = iota
+	// IgnorePreferences enforces none.
+	IgnorePreferences
+	// RespectPreferences enforces them all. Of preferred node affinities, which
+	// often list alternatives, that is the heaviest.
+	RespectPreferences
+)
+
+func (c *Compiler) keepApart(cl *class, topologyKey string, s selection) {
+	if c.m.in.Preferences != IgnorePreferences && c.index.picks(s, cl.sample) &&
+		(topologyKey == scheduling.LabelHostname || topologyKey == scheduling.LabelZone) {
+		cl.apart = append(cl.apart, c.countSelected(counter{key: c.keyOf(topologyKey), scope: noScope}, s))
+	}
+}
+
+// gathers reports whether a pod on the node would be the last of a group that was spread, joining all the others.
+func (s *State) gathers(groups []counterID, n NodeID) bool {
+	for _, id := range groups {
+		placed := s.tallies[id].total
+		if was := s.spreadOut[id]; was > 0 && placed+1 >= was && s.countAt(id, n) == placed {
+			return true
+		}
+	}
+	return false
+}
+
+// findSpreadOut notes the sizes of the groups that are now in several domains.
+func (s *State) findSpreadOut() {
+	s.spreadOut = map[counterID]int32{}
+	for i := range s.m.classes {
+		for _, id := range s.m.classes[i].apart {
+			if s.tallies[id].domains > 1 {
+				s.spreadOut[id] = s.tallies[id].total
+			}
+		}
+	}
+}
+
+func pleases(p *scheduling.Pod, n *scheduling.Node) bool {
+	if softTaints(p, n) > 0 {
+		return false
+	}
+	byWeight := func(a, b scheduling.NodePreference) int { return cmp.Compare(a.Weight, b.Weight) }
+	return len(p.NodePreferences) == 0 || slices.MaxFunc(p.NodePreferences, byWeight).Term.Matches(n)
+}

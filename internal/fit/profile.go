@@ -1,0 +1,100 @@
+package fit
+
+import (
+	"slices"
+
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// profile holds the verdicts on a pod that do not depend on other pods.
+type profile struct {
+	admits nodeSet
+	// pleases is admits, less the nodes that break a preference which a braked State enforces.
+	pleases     nodeSet
+	preferences []nodePreference
+	softTaints  []int32 // by kind, the PreferNoSchedule taints not tolerated; nil if none anywhere
+}
+
+type nodePreference struct {
+	nodes  nodeSet
+	weight int32
+}
+
+func (c *Compiler) compileProfiles() {
+	m := c.m
+	ids := map[string]ProfileID{}
+	for i := range m.classes {
+		cl := &m.classes[i]
+		if !cl.movable {
+			continue
+		}
+		c.key.reset()
+		c.key.profile(cl.sample, m.in.Vetoes)
+		var isNew bool
+		if cl.profile, isNew = intern(ids, &c.key); isNew {
+			m.profiles = append(m.profiles, c.profileOf(cl.sample))
+		}
+	}
+}
+
+func (c *Compiler) profileOf(p *scheduling.Pod) profile {
+	m := c.m
+	named := c.namedBy(p)
+	for _, veto := range m.in.Vetoes {
+		if slices.Contains(veto.NodeLabels, scheduling.LabelHostname) {
+			named = c.allNodes()
+		}
+	}
+	admits := func(n *scheduling.Node) bool { return m.admission(p, n) == None }
+	pr := profile{admits: c.nodesWhere(admits, named)}
+	pr.pleases = pr.admits
+	if m.in.Preferences == RespectPreferences {
+		pr.pleases = c.nodesWhere(func(n *scheduling.Node) bool { return admits(n) && pleases(p, n) }, named)
+	}
+	for _, pref := range p.NodePreferences {
+		pr.preferences = append(pr.preferences, nodePreference{c.nodesWhere(pref.Term.Matches, named), pref.Weight})
+	}
+	for k := range m.kinds {
+		if count := softTaints(p, &m.kinds[k].specimen); count > 0 {
+			if pr.softTaints == nil {
+				pr.softTaints = make([]int32, len(m.kinds))
+			}
+			pr.softTaints[k] = count
+		}
+	}
+	return pr
+}
+
+// admission runs the filters that look at the pod and the node alone, in kube-scheduler's order.
+func (m *Model) admission(p *scheduling.Pod, n *scheduling.Node) Rule {
+	if cordonRefuses(p, n) {
+		return Cordon
+	}
+	if _, found := untoleratedTaint(p, n); found {
+		return Taint
+	}
+	switch {
+	case !p.Selects(n):
+		return NodeAffinity
+	case !reachesVolumes(p, n):
+		return VolumeAffinity
+	case m.veto(p, n) != "":
+		return Vetoed
+	}
+	return None
+}
+
+func (m *Model) veto(p *scheduling.Pod, n *scheduling.Node) string {
+	for _, veto := range m.in.Vetoes {
+		if refusal := veto.Refusal(pick(p.Labels, veto.PodLabels), pick(n.Labels, veto.NodeLabels)); refusal != "" {
+			return refusal
+		}
+	}
+	return ""
+}
+
+// KindAdmits reports whether a new node of the kind could take the pod, if it were large enough and alone.
+func (m *Model) KindAdmits(k KindID, p PodID) bool {
+	c := m.class(p)
+	return m.profiles[c.profile].admits.kinds.has(int32(k)) && !m.daemonHoldsPort(k, c)
+}

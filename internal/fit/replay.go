@@ -1,0 +1,67 @@
+package fit
+
+import (
+	"math/rand/v2"
+	"slices"
+)
+
+// leanings say how much later large pods come in each arrival order, in turn:
+// at 0 the order is random, and at 1 a pod's size matters as much as its luck.
+// Large pods are stranded when they come late, so a few leaning orders find
+// what would take very many random ones.
+var leanings = []float64{3, 0, 1, 0}
+
+// Replay is a trial of how kube-scheduler would place some pods, which must be nowhere.
+type Replay struct {
+	Pods  []PodID
+	Nodes []NodeID
+	// Seed and the order's number decide each arrival order.
+	Seed uint64
+}
+
+// Replay places the pods in one arrival order and returns those left Pending. It leaves no trace in the state.
+func (sc *Scheduler) Replay(s *State, r Replay, order int) (stranded []PodID) {
+	defer s.Rollback(s.Mark())
+	defer s.Brake(s.Brake(false)) // kube-scheduler knows no brakes
+	random := rand.New(rand.NewPCG(r.Seed, uint64(order)))
+	sc.Open(s, r.Nodes)
+	pending := s.m.arrivals(r.Pods, leanings[order%len(leanings)], random)
+	// One pod's arrival can make way for another, so those refused are tried until none is placed.
+	for {
+		stranded = pending[:0]
+		for _, p := range pending {
+			if n := sc.Choose(p, random, nil); n != Nowhere {
+				sc.Place(p, n)
+			} else {
+				stranded = append(stranded, p)
+			}
+		}
+		if len(stranded) == len(pending) || !slices.ContainsFunc(stranded, s.m.Topological) {
+			return stranded
+		}
+		pending = stranded
+	}
+}
+
+func (m *Model) arrivals(pods []PodID, leaning float64, random *rand.Rand) []PodID {
+	largest := make(Vector, len(m.resources))
+	for _, p := range pods {
+		largest.RaiseTo(m.Requests(p))
+	}
+	times := make([]uint64, len(pods))
+	for i, p := range pods {
+		size := 0.0
+		for d, amount := range m.Requests(p) {
+			if d != Slots && amount > 0 {
+				size = max(size, float64(amount)/float64(largest[d]))
+			}
+		}
+		times[i] = uint64((random.Float64()+leaning*size)*(1<<24))<<32 | uint64(p)
+	}
+	slices.Sort(times)
+	order := make([]PodID, len(pods))
+	for i, t := range times {
+		order[i] = PodID(uint32(t))
+	}
+	return order
+}

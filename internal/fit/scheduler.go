@@ -1,0 +1,170 @@
+package fit
+
+import (
+	"math/rand/v2"
+	"slices"
+)
+
+const (
+	// sampleSize is about how many nodes are scored for a pod. kube-scheduler also scores
+	// only a sample of a large cluster. This one leans to the nodes that its resource
+	// scores favour, which if anything uses up the large holes too early.
+	sampleSize = 18
+	// minSamplePerKind keeps a choice within each kind when kinds are many.
+	minSamplePerKind = 3
+	// patience is how many nodes are visited for each one wanted, as long as some node has been found.
+	patience = 4
+)
+
+// Scheduler places pods as kube-scheduler would, on a given set of nodes.
+//
+// It keeps the nodes of each kind sorted by how full they are. The default
+// resource scores add up to a function of the fuller of CPU and memory, so the
+// best nodes are at the front and the rest need not be visited.
+type Scheduler struct {
+	scorer
+	s      *State
+	lanes  [][]seat // by kind
+	kinds  []KindID // whose lanes are in use
+	sample []NodeID
+	usable []KindID
+}
+
+// seat is a node's rank in the upper half, and the node in the lower, so that seats sort by rank.
+type seat uint64
+
+func (st seat) node() NodeID { return NodeID(uint32(st)) }
+
+// NewScheduler returns a scheduler that scores by the LeastAllocated strategy, or by MostAllocated.
+func NewScheduler(mostAllocated bool) *Scheduler {
+	return &Scheduler{scorer: scorer{mostAllocated: mostAllocated}}
+}
+
+// Open makes the scheduler place pods in the state, on those of the nodes that are up.
+func (sc *Scheduler) Open(s *State, nodes []NodeID) {
+	sc.s = s
+	for _, k := range sc.kinds {
+		sc.lanes[k] = sc.lanes[k][:0]
+	}
+	if sc.kinds = sc.kinds[:0]; len(sc.lanes) < len(s.m.kinds) {
+		sc.lanes = make([][]seat, len(s.m.kinds))
+	}
+	for _, n := range nodes {
+		if k := s.Kind(n); s.Up(n) {
+			if len(sc.lanes[k]) == 0 {
+				sc.kinds = append(sc.kinds, k)
+			}
+			sc.lanes[k] = append(sc.lanes[k], sc.seatOf(n))
+		}
+	}
+	for _, k := range sc.kinds {
+		slices.Sort(sc.lanes[k])
+		sc.lanes[k] = slices.Compact(sc.lanes[k])
+	}
+}
+
+func (sc *Scheduler) seatOf(n NodeID) seat {
+	const scale = 1 << 20
+	free, size := sc.s.Free(n), sc.s.Allocatable(n)
+	left := min(float64(free[CPU])/float64(max(size[CPU], 1)), float64(free[Memory])/float64(max(size[Memory], 1)))
+	rank := int64(min(max(left, 0), 1) * scale)
+	if !sc.mostAllocated {
+		rank = scale - rank
+	}
+	return seat(rank)<<32 | seat(n)
+}
+
+// Choose returns the best node for the pod among those allowed, or Nowhere.
+// Ties go to the node met first if random is nil. A nil allowed allows all.
+func (sc *Scheduler) Choose(p PodID, random *rand.Rand, allowed func(NodeID) bool) NodeID {
+	admits := &sc.s.m.profiles[sc.s.m.class(p).profile].admits
+	sc.usable = sc.usable[:0]
+	population := 0
+	for _, k := range sc.kinds {
+		if admits.kinds.has(int32(k)) || admits.exceptions != nil {
+			sc.usable = append(sc.usable, k)
+			population += len(sc.lanes[k])
+		}
+	}
+	if population == 0 {
+		return Nowhere
+	}
+	wanted := max(sampleSize/len(sc.usable), minSamplePerKind)
+	if population <= 2*sampleSize {
+		wanted = population
+	}
+	visited := sc.takeSample(p, wanted, patience*wanted, allowed)
+	if len(sc.sample) == 0 && wanted < population {
+		visited = sc.takeSample(p, 1, population, allowed)
+	}
+	if len(sc.sample) == 0 {
+		return Nowhere
+	}
+	totals := sc.score(sc.s, p, sc.sample, population*len(sc.sample)/visited)
+	best, ties := 0, 1
+	for i := 1; i < len(totals); i++ {
+		if totals[i] > totals[best] {
+			best, ties = i, 1
+		} else if totals[i] == totals[best] && random != nil {
+			if ties++; random.IntN(ties) == 0 {
+				best = i
+			}
+		}
+	}
+	return sc.sample[best]
+}
+
+// takeSample collects, from the front of each lane, up to wanted nodes that fit the pod, visiting at most limit.
+func (sc *Scheduler) takeSample(p PodID, wanted, limit int, allowed func(NodeID) bool) (visited int) {
+	sc.sample = sc.sample[:0]
+	requests := sc.s.m.Requests(p)
+	for _, k := range sc.usable {
+		enough := len(sc.sample) + wanted
+		for _, st := range sc.lanes[k][:min(limit, len(sc.lanes[k]))] {
+			visited++
+			n := st.node()
+			if !sc.s.Free(n).Holds(requests) {
+				continue
+			}
+			rule, wholeKind := sc.s.filter(p, n)
+			if rule == None && (allowed == nil || allowed(n)) {
+				sc.sample = append(sc.sample, n)
+			}
+			if wholeKind || len(sc.sample) == enough {
+				break
+			}
+		}
+	}
+	return visited
+}
+
+// Place puts the pod on one of the scheduler's nodes.
+func (sc *Scheduler) Place(p PodID, n NodeID) {
+	was := sc.seatOf(n)
+	sc.s.Place(p, n)
+	sc.reseat(n, was)
+}
+
+// Lift takes the pod off its node.
+func (sc *Scheduler) Lift(p PodID) {
+	n := sc.s.At(p)
+	was := sc.seatOf(n)
+	sc.s.Lift(p)
+	sc.reseat(n, was)
+}
+
+func (sc *Scheduler) reseat(n NodeID, was seat) {
+	lane, now := sc.lanes[sc.s.Kind(n)], sc.seatOf(n)
+	from, listed := slices.BinarySearch(lane, was)
+	if !listed {
+		return
+	}
+	to, _ := slices.BinarySearch(lane, now)
+	if to > from {
+		to--
+		copy(lane[from:to], lane[from+1:])
+	} else {
+		copy(lane[to+1:from+1], lane[to:from])
+	}
+	lane[to] = now
+}

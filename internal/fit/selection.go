@@ -1,0 +1,151 @@
+package fit
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+const labelNamespaceName = "kubernetes.io/metadata.name"
+
+// selection picks pods by namespace and labels.
+type selection struct {
+	namespaces        []string
+	namespaceSelector *scheduling.Selector
+	selector          *scheduling.Selector
+}
+
+func selectionOf(p *scheduling.Pod, t *scheduling.PodAffinityTerm) selection {
+	s := selection{t.Namespaces, t.NamespaceSelector, narrowed(t.Selector, p, t.MatchLabelKeys, t.MismatchLabelKeys)}
+	if len(s.namespaces) == 0 && s.namespaceSelector == nil {
+		s.namespaces = []string{p.Namespace}
+	}
+	return s
+}
+
+// narrowed folds matchLabelKeys and mismatchLabelKeys into a selector.
+func narrowed(s *scheduling.Selector, p *scheduling.Pod, match, mismatch []string) *scheduling.Selector {
+	if s == nil || len(match)+len(mismatch) == 0 {
+		return s
+	}
+	narrow := &scheduling.Selector{MatchLabels: s.MatchLabels, MatchExpressions: slices.Clip(s.MatchExpressions)}
+	for i, key := range slices.Concat(match, mismatch) {
+		operator := scheduling.In
+		if i >= len(match) {
+			operator = scheduling.NotIn
+		}
+		if value, ok := p.Labels[key]; ok {
+			narrow.MatchExpressions = append(narrow.MatchExpressions,
+				scheduling.Requirement{Key: key, Operator: operator, Values: []string{value}})
+		}
+	}
+	return narrow
+}
+
+func (k *key) podSelection(s selection) {
+	k.texts(s.namespaces)
+	k.selector(s.namespaceSelector)
+	k.selector(s.selector)
+}
+
+// classIndex finds the classes that a selection picks without visiting the rest.
+type classIndex struct {
+	classes    []class
+	namespaces map[string]map[string]string
+	postings   map[posting][]ClassID
+}
+
+// posting with an empty key stands for a whole namespace.
+type posting struct {
+	namespace, key, value string
+	anyNamespace          bool
+}
+
+func (c *Compiler) indexClasses() *classIndex {
+	x := &classIndex{
+		classes:    c.m.classes,
+		namespaces: map[string]map[string]string{},
+		postings:   make(map[posting][]ClassID, len(c.m.classes)),
+	}
+	for _, ns := range c.m.in.Namespaces {
+		x.namespaces[ns.Name] = map[string]string{labelNamespaceName: ns.Name}
+		maps.Copy(x.namespaces[ns.Name], ns.Labels)
+	}
+	crossing := false // whether any selection has a namespace selector
+	for i := range x.classes {
+		for _, terms := range [][]scheduling.PodAffinityTerm{x.classes[i].sample.Affinity, x.classes[i].sample.AntiAffinity} {
+			for t := range terms {
+				crossing = crossing || terms[t].NamespaceSelector != nil
+			}
+		}
+	}
+	for i := range x.classes {
+		p := x.classes[i].sample
+		post := func(key, value string) {
+			at := posting{namespace: p.Namespace, key: key, value: value}
+			x.postings[at] = append(x.postings[at], ClassID(i))
+			if crossing {
+				at = posting{key: key, value: value, anyNamespace: true}
+				x.postings[at] = append(x.postings[at], ClassID(i))
+			}
+		}
+		post("", "")
+		for key, value := range p.Labels {
+			if c.podKeys[key] && key != "" {
+				post(key, value)
+			}
+		}
+		if x.namespaces[p.Namespace] == nil {
+			x.namespaces[p.Namespace] = map[string]string{labelNamespaceName: p.Namespace}
+		}
+	}
+	return x
+}
+
+func (x *classIndex) picks(s selection, p *scheduling.Pod) bool {
+	return (slices.Contains(s.namespaces, p.Namespace) || s.namespaceSelector.Matches(x.namespaces[p.Namespace])) &&
+		s.selector.Matches(p.Labels)
+}
+
+// match returns the classes that the selection picks, in order.
+func (x *classIndex) match(s selection) []ClassID {
+	if s.selector == nil {
+		return nil
+	}
+	var found []ClassID
+	if s.namespaceSelector != nil {
+		found = x.shortlist(found, posting{anyNamespace: true}, s.selector)
+	} else {
+		for _, namespace := range s.namespaces {
+			found = x.shortlist(found, posting{namespace: namespace}, s.selector)
+		}
+	}
+	slices.Sort(found)
+	return slices.DeleteFunc(slices.Compact(found), func(id ClassID) bool { return !x.picks(s, x.classes[id].sample) })
+}
+
+// shortlist appends the classes that meet the rarest of the selector's conditions.
+func (x *classIndex) shortlist(list []ClassID, within posting, s *scheduling.Selector) []ClassID {
+	best := x.postings[within]
+	at := within
+	for at.key, at.value = range s.MatchLabels {
+		if len(x.postings[at]) < len(best) {
+			best = x.postings[at]
+		}
+	}
+	for _, r := range s.MatchExpressions {
+		if r.Operator != scheduling.In {
+			continue
+		}
+		var union []ClassID
+		at.key = r.Key
+		for _, at.value = range r.Values {
+			union = append(union, x.postings[at]...)
+		}
+		if len(union) < len(best) {
+			best = union
+		}
+	}
+	return append(list, best...)
+}
