@@ -1,0 +1,200 @@
+package kube
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/consolidation/kube/internal/convert"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// Cluster returns what has been read. The caller sets its Now and Catalog. Its values
+// share maps and slices, so to change one of those, replace it with a changed copy.
+//
+// A faulty object is kept, marked Invalid, and has a Warning. It is an error if a read
+// failed, if no NodePool is valid, or if the files hold a live cluster's nodes without its pods.
+func (r *Reader) Cluster() (consolidation.Cluster, []Warning, error) {
+	if r.err != nil {
+		return consolidation.Cluster{}, nil, r.err
+	}
+	a := assembly{store: &r.store, warnings: slices.Clone(r.store.warnings)}
+	a.addNodes()
+	a.addPods()
+	a.addBudgets()
+	a.addNamespacesAndServices()
+	a.addNodeClaims()
+	a.addOverlays()
+	if err := a.checkCompleteness(); err != nil {
+		return consolidation.Cluster{}, a.warnings, err
+	}
+	if err := a.addPools(r); err != nil {
+		return consolidation.Cluster{}, a.warnings, err
+	}
+	return a.cluster, a.warnings, nil
+}
+
+// assembly joins a store's objects into a cluster. It does not change the store.
+type assembly struct {
+	store    *store
+	cluster  consolidation.Cluster
+	warnings []Warning
+}
+
+func (a *assembly) warnf(format string, args ...any) {
+	a.warnings = append(a.warnings, Warning{Message: fmt.Sprintf(format, args...)})
+}
+
+func (a *assembly) warnIfInvalid(from origin, kind, name, invalid string) {
+	if invalid != "" {
+		a.warnings = append(a.warnings, objectWarning(from.file, kind, name, invalid))
+	}
+}
+
+func (a *assembly) addNodes() {
+	a.cluster.Nodes = slices.Grow(a.cluster.Nodes, len(a.store.nodes.rows))
+	for _, row := range a.store.nodes.rows {
+		node, from := row.value, row.origin
+		if limits := a.store.attachLimits.index[convert.Key{Name: node.Name}]; limits != nil {
+			node.VolumeLimits = limits.value.ByDriver
+			if node.Invalid == "" && limits.value.Invalid != "" {
+				node.Invalid, from = "its CSINode: "+limits.value.Invalid, limits.origin
+			}
+		}
+		a.warnIfInvalid(from, kindNode, node.Name, node.Invalid)
+		a.cluster.Nodes = append(a.cluster.Nodes, node)
+	}
+}
+
+func (a *assembly) addPods() {
+	storage := convert.Storage{
+		Volumes: a.store.volumes.byKey(), Claims: a.store.volumeClaims.byKey(),
+		Classes: a.store.classes.byKey(), Nodes: a.store.nodes.byKey(),
+	}
+	storage.Prepare(lo.Map(a.store.pods.rows, func(row *row[convert.Pod], _ int) *convert.Pod { return &row.value }))
+
+	var lacking []int
+	a.cluster.Pods = slices.Grow(a.cluster.Pods, len(a.store.pods.rows))
+	for i, row := range a.store.pods.rows {
+		pod, lacksStorage := storage.Resolve(&row.value)
+		if lacksStorage && pod.NeedsHome() {
+			lacking = append(lacking, i)
+		}
+		if pod.Invalid != "" {
+			a.warnIfInvalid(row.origin, kindPod, pod.Key(), pod.Invalid)
+		}
+		a.cluster.Pods = append(a.cluster.Pods, pod)
+	}
+	if len(lacking) > 0 {
+		first := &a.cluster.Pods[lacking[0]]
+		a.warnf("Pod %s cannot move: it uses %s%s", first.Key(), first.Unsupported, andOthers(len(lacking)))
+	}
+
+	for _, row := range a.store.daemonSets.rows {
+		template, _ := storage.Resolve(&row.value)
+		if template.Terminating { // it starts no more pods
+			continue
+		}
+		a.warnIfInvalid(row.origin, kindDaemonSet, template.Key(), template.Invalid)
+		a.cluster.DaemonSets = append(a.cluster.DaemonSets, scheduling.DaemonSet{Namespace: template.Namespace, Name: template.Name, Template: template})
+	}
+}
+
+func (a *assembly) addBudgets() {
+	for _, row := range a.store.budgets.rows {
+		a.warnIfInvalid(row.origin, kindBudget, row.value.Namespace+"/"+row.value.Name, row.value.Invalid)
+		a.cluster.PodDisruptionBudgets = append(a.cluster.PodDisruptionBudgets, row.value)
+	}
+}
+
+func (a *assembly) addNamespacesAndServices() {
+	for _, row := range a.store.namespaces.rows {
+		a.cluster.Namespaces = append(a.cluster.Namespaces, row.value)
+	}
+	for _, row := range a.store.services.rows {
+		if len(row.value.Selector) > 0 {
+			a.cluster.Services = append(a.cluster.Services, row.value)
+		}
+	}
+}
+
+func (a *assembly) addNodeClaims() {
+	for _, row := range a.store.nodeClaims.rows {
+		claim := row.value.NodeClaim
+		if pool := a.store.pools.index[convert.Key{Name: claim.Labels[nodepool.LabelNodePool]}]; pool != nil && row.value.expiresWithPool {
+			claim.ExpireAfter = cmp.Or(pool.value.Template.ExpireAfter, nodepool.DefaultExpireAfter)
+		}
+		a.warnIfInvalid(row.origin, kindNodeClaim, claim.Name, claim.Invalid)
+		a.cluster.NodeClaims = append(a.cluster.NodeClaims, claim)
+	}
+}
+
+func (a *assembly) addOverlays() {
+	for _, row := range a.store.overlays.rows {
+		if overlay := row.value; overlay.Invalid == "" {
+			a.cluster.Overlays = append(a.cluster.Overlays, overlay.Overlay)
+		} else {
+			a.warnIfInvalid(row.origin, kindOverlay, overlay.Name, overlay.Invalid+"; it is not applied")
+		}
+	}
+}
+
+func (a *assembly) addPools(r *Reader) error {
+	var faults []string
+	anyValid := false
+	for _, row := range a.store.pools.rows {
+		a.cluster.NodePools = append(a.cluster.NodePools, row.value)
+		pool, ignored := row.value.Normalized()
+		for _, setting := range ignored {
+			a.warnIfInvalid(row.origin, kindNodePool, pool.Name, setting.Error())
+		}
+		err := pool.Validate(r.Policies...)
+		anyValid = anyValid || err == nil
+		for _, fault := range unjoin(err) {
+			a.warnIfInvalid(row.origin, kindNodePool, pool.Name, fault.Error())
+			faults = append(faults, a.warnings[len(a.warnings)-1].String())
+		}
+	}
+	noPools, fromFiles := len(a.cluster.NodePools) == 0, !a.store.evidence.complete
+	if r.InferPools || r.PoolLabel != "" || noPools && fromFiles {
+		inferred, err := a.inferPools(r.PoolLabel)
+		if err != nil {
+			return err
+		}
+		anyValid = anyValid || inferred
+	}
+	switch {
+	case anyValid || noPools && !fromFiles:
+		a.warnOfUnknownPools()
+		return nil
+	case noPools:
+		return errors.New("the snapshot has no NodePool, and no node has the node-group label of EKS, GKE or AKS: " +
+			"name a label to infer pools from, or take a snapshot with: " + DumpCommand)
+	}
+	return errors.New("no NodePool is valid: " + strings.Join(faults, "; "))
+}
+
+func unjoin(err error) []error {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		return joined.Unwrap()
+	}
+	return lo.Compact([]error{err})
+}
+
+func (a *assembly) warnOfUnknownPools() {
+	known := lo.SliceToMap(a.cluster.NodePools, func(pool nodepool.NodePool) (string, bool) { return pool.Name, true })
+	orphans := lo.Filter(a.cluster.Nodes, func(node scheduling.Node, _ int) bool {
+		pool := node.Labels[nodepool.LabelNodePool]
+		return pool != "" && !known[pool]
+	})
+	if len(orphans) > 0 {
+		a.warnf("Node %s is left alone: its NodePool %s is not in the snapshot%s",
+			orphans[0].Name, orphans[0].Labels[nodepool.LabelNodePool], andOthers(len(orphans)))
+	}
+}

@@ -1,0 +1,100 @@
+package kube
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+const systemNamespace = "kube-system"
+
+// evidence is what the files give away about objects that they lack. A node
+// whose pods were left out of a dump looks empty, and a plan would remove it.
+type evidence struct {
+	// complete means that the caller gave Objects, and so knows what there is.
+	complete bool
+	// listedPods and listedBudgets mean that a typed list of the kind came, so that none means none.
+	listedPods, listedBudgets bool
+	// liveNodes and fromKubectl tell a dump from a hand-written cluster, which may well have no pods.
+	liveNodes, fromKubectl bool
+	// witnesses names, by namespace, an object whose status counts running pods there.
+	witnesses map[string]string
+}
+
+func (e *evidence) noteList(kind string) {
+	e.listedPods = e.listedPods || kind == kindPod
+	e.listedBudgets = e.listedBudgets || kind == kindBudget
+}
+
+func (e *evidence) notePods(witness object, running int) {
+	if running <= 0 || e.witnesses[witness.key.Namespace] != "" {
+		return
+	}
+	if e.witnesses == nil {
+		e.witnesses = map[string]string{}
+	}
+	e.witnesses[witness.key.Namespace] = witness.kind + " " + witness.key.String()
+}
+
+func (a *assembly) checkCompleteness() error {
+	e, c := &a.store.evidence, &a.cluster
+	switch {
+	case e.complete:
+		return nil
+	case len(c.Nodes) == 0 && len(a.store.pools.rows) == 0:
+		return errors.New("the snapshot has no nodes and no NodePools; take one with: " + DumpCommand)
+	case len(c.Nodes) == 0:
+		if slices.ContainsFunc(c.Pods, func(pod scheduling.Pod) bool { return pod.NodeName != "" }) {
+			a.warnIncomplete("the snapshot has running pods but no nodes")
+		}
+		return nil
+	case len(c.Pods) == 0 && !e.listedPods:
+		const problem = "the snapshot has nodes but no pods, so every node looks empty"
+		if e.liveNodes || e.fromKubectl || len(e.witnesses) > 0 || len(a.store.pools.rows) == 0 {
+			return errors.New(problem + "; take one with: " + DumpCommand)
+		}
+		a.warnIncomplete(problem)
+		return nil
+	}
+	if sign := a.signOfMissingPods(); sign != "" {
+		a.warnIncomplete("the snapshot seems to have the pods of only some namespaces (" + sign + "), so nodes may look emptier than they are")
+	}
+	if len(c.PodDisruptionBudgets) == 0 && !e.listedBudgets {
+		a.warnIncomplete("the snapshot has no PodDisruptionBudgets; if the cluster has any, the plan may evict pods that they protect")
+	}
+	return nil
+}
+
+func (a *assembly) warnIncomplete(problem string) {
+	a.warnings = append(a.warnings, Warning{Message: problem + "; a whole one comes from: " + DumpCommand, Incomplete: true})
+}
+
+// signOfMissingPods returns a reason to think that kubectl ran without -A, or "".
+func (a *assembly) signOfMissingPods() string {
+	e := &a.store.evidence
+	hasPods := map[string]bool{}
+	for i := range a.cluster.Pods {
+		hasPods[a.cluster.Pods[i].Namespace] = true
+	}
+	for _, namespace := range slices.Sorted(maps.Keys(e.witnesses)) {
+		if !hasPods[namespace] {
+			return fmt.Sprintf("%s counts pods, but there are none in %s", e.witnesses[namespace], namespace)
+		}
+	}
+	listed := lo.Map(a.cluster.Namespaces, func(namespace scheduling.Namespace, _ int) string { return namespace.Name })
+	unused := lo.Without(listed, systemNamespace, "default", "kube-public", "kube-node-lease")
+	switch {
+	case e.listedPods || !e.liveNodes && !slices.Contains(listed, systemNamespace):
+		return ""
+	case !hasPods[systemNamespace]:
+		return "there are none in " + systemNamespace
+	case len(hasPods) == 1 && len(unused) > 0:
+		return "all are in " + systemNamespace
+	}
+	return ""
+}

@@ -1,0 +1,117 @@
+package anonymize
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dovetail/dovetail/internal/manifest"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// publicDomains hold the labels and taints whose values tell of machines, and not of their users.
+var publicDomains = []string{
+	"kubernetes.io", "beta.kubernetes.io", "node.kubernetes.io", "node.cloudprovider.kubernetes.io",
+	"topology.kubernetes.io", "failure-domain.beta.kubernetes.io",
+	"karpenter.sh", "karpenter.k8s.aws", "karpenter.azure.com", "karpenter.k8s.gcp",
+}
+
+// publicNames are the last parts of keys in those domains, or their beginnings.
+// Any other key there, such as kubernetes.io/role, could hold anything.
+var publicNames = []string{
+	"arch", "os", "zone", "region", "instance-", "sku-", "windows-build", "capacity-", "registered", "initialized",
+	"disrupted", "unregistered", "not-ready", "unreachable", "unschedulable", "uninitialized", "shutdown", "out-of-service",
+	"memory-pressure", "disk-pressure", "pid-pressure", "network-unavailable",
+}
+
+// public reports whether a label or taint keeps both its key and its value.
+func (a *anonymizer) public(key string) bool {
+	domain, name, _ := strings.Cut(key, "/")
+	if strings.HasPrefix(domain, "topology.") && (name == "zone" || name == "zone-id" || name == "region") {
+		return true // each CSI driver has its alias
+	}
+	return a.catalogKeys[key] || key == nodepool.TaintToBeDeleted || slices.Contains(publicDomains, domain) &&
+		slices.ContainsFunc(publicNames, func(known string) bool {
+			return name == known || strings.HasSuffix(known, "-") && strings.HasPrefix(name, known)
+		})
+}
+
+// referent returns the names that the key's values are among, if they name objects.
+func (a *anonymizer) referent(key string) *names {
+	switch {
+	case key == scheduling.LabelHostname || key == scheduling.FieldNodeName:
+		return a.nodes
+	case key == nodepool.LabelNodePool:
+		return a.pools
+	case key == manifest.LabelNamespaceName:
+		return a.namespaces
+	case a.classKeys[key]:
+		return a.classes
+	}
+	return nil
+}
+
+func (a *anonymizer) key(key string) string {
+	if a.referent(key) != nil || a.public(key) {
+		return key
+	}
+	return a.keys.of(key)
+}
+
+func (a *anonymizer) value(key, value string) string {
+	if objects := a.referent(key); objects != nil {
+		return objects.of(value)
+	}
+	if a.public(key) {
+		return value
+	}
+	renamed := a.values.of(value) // even if it stays: whether its key is compared is known only after the first pass
+	if _, err := strconv.ParseInt(value, 10, 64); err == nil && a.comparedKeys[key] {
+		return value
+	}
+	return renamed
+}
+
+func (a *anonymizer) labels(old map[string]string) map[string]string {
+	if old == nil {
+		return nil
+	}
+	labels := make(map[string]string, len(old))
+	for key, value := range old {
+		labels[a.key(key)] = a.value(key, value)
+	}
+	return labels
+}
+
+func (a *anonymizer) requirement(r scheduling.Requirement) scheduling.Requirement {
+	key := r.Key
+	if slices.Contains([]scheduling.Operator{scheduling.Gt, scheduling.Gte, scheduling.Lt, scheduling.Lte}, r.Operator) {
+		a.comparedKeys[key] = true
+	}
+	r.Key, r.Values = a.key(key), each(r.Values, func(value string) string { return a.value(key, value) })
+	return r
+}
+
+func (a *anonymizer) selector(s *scheduling.Selector) *scheduling.Selector {
+	if s == nil {
+		return nil
+	}
+	return &scheduling.Selector{MatchLabels: a.labels(s.MatchLabels), MatchExpressions: each(s.MatchExpressions, a.requirement)}
+}
+
+func (a *anonymizer) nodeSelectorTerm(t scheduling.NodeSelectorTerm) scheduling.NodeSelectorTerm {
+	return scheduling.NodeSelectorTerm{
+		MatchExpressions: each(t.MatchExpressions, a.requirement), MatchFields: each(t.MatchFields, a.requirement),
+	}
+}
+
+func (a *anonymizer) taint(t scheduling.Taint) scheduling.Taint {
+	t.Key, t.Value = a.key(t.Key), a.value(t.Key, t.Value)
+	return t
+}
+
+func (a *anonymizer) toleration(t scheduling.Toleration) scheduling.Toleration {
+	t.Key, t.Value = a.key(t.Key), a.value(t.Key, t.Value)
+	return t
+}

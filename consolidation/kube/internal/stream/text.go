@@ -1,0 +1,85 @@
+package stream
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Dumps shrink to between a tenth and a hundredth of their size, and the best that gzip can do is 1 in 1,032.
+const (
+	maxGzipRatio  = 500
+	gzipFreeBytes = 64 << 20 // the ratio is checked beyond this
+)
+
+const bufferBytes = 64 << 10
+
+var gzipMagic = []byte{0x1f, 0x8b}
+
+// plainText unpacks in and turns it into UTF-8.
+func plainText(in io.Reader) (*bufio.Reader, error) {
+	packed := &countingReader{in: in}
+	text := bufio.NewReaderSize(packed, bufferBytes)
+	start, err := peek(text, len(gzipMagic))
+	if err != nil {
+		return nil, err
+	}
+	if bytes.Equal(start, gzipMagic) {
+		unpacked, err := gzip.NewReader(text)
+		if err != nil {
+			return nil, gzipError(err)
+		}
+		text = bufio.NewReaderSize(&gzipGuard{in: unpacked, packed: packed}, bufferBytes)
+	}
+	if start, err = peek(text, 1); err != nil {
+		return nil, err
+	}
+	if len(start) > 0 && start[0] >= 0xef { // as every byte order mark starts; other files skip the copy
+		text = bufio.NewReaderSize(transform.NewReader(text, unicode.BOMOverride(transform.Nop)), bufferBytes)
+	}
+	return text, nil
+}
+
+type countingReader struct {
+	in    io.Reader
+	bytes int64
+}
+
+func (c *countingReader) Read(p []byte) (int, error) {
+	n, err := c.in.Read(p)
+	c.bytes += int64(n)
+	return n, err
+}
+
+// gzipGuard stops a stream that grows too much in unpacking.
+type gzipGuard struct {
+	in       io.Reader
+	packed   *countingReader
+	unpacked int64
+}
+
+func (g *gzipGuard) Read(p []byte) (int, error) {
+	n, err := g.in.Read(p)
+	g.unpacked += int64(n)
+	if g.unpacked > gzipFreeBytes && g.unpacked > g.packed.bytes*maxGzipRatio {
+		return n, fmt.Errorf("gzip data grows beyond the limit of %d times its size; if it is a real snapshot, unpack it first", maxGzipRatio)
+	}
+	return n, gzipError(err)
+}
+
+func gzipError(err error) error {
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return fmt.Errorf("gzip: %w", ErrCutOff)
+	case err == nil, errors.Is(err, io.EOF):
+		return err
+	default:
+		return fmt.Errorf("unpacking: %w", err)
+	}
+}

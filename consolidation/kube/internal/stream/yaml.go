@@ -1,0 +1,160 @@
+package stream
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// partBytes is how much of a List is parsed at a time. The parser's tree is some 30 times the size of its text.
+const partBytes = 256 << 10
+
+// yamlSplitter gathers lines into documents. It parses a long List in parts,
+// cut between items; each part is made a document by a line "items:" before it.
+type yamlSplitter struct {
+	emit Emit
+
+	text      []byte // the lines not yet parsed
+	firstLine int    // of text
+
+	inItems    bool
+	itemIndent int // of the items' dashes; -1 until the first
+	document   *yamlDocument
+}
+
+var (
+	documentMarker = regexp.MustCompile(`^(---|\.\.\.)(\s|$)`)
+	itemsKey       = regexp.MustCompile(`^["']?items["']?:\s*(#.*)?\s*$`)
+	aliasUse       = regexp.MustCompile(`\*[\w-]+`)
+	errorLine      = regexp.MustCompile(`^line (\d+): `)
+)
+
+func splitYAML(in *bufio.Reader, firstLine int, emit Emit) error {
+	s := &yamlSplitter{emit: emit, firstLine: firstLine}
+	var line []byte
+	for {
+		fragment, err := in.ReadSlice('\n')
+		line = append(line, fragment...)
+		if len(s.text)+len(line) > maxObjectBytes {
+			return atLine(s.firstLine, errTooLarge)
+		}
+		if errors.Is(err, bufio.ErrBufferFull) {
+			continue
+		}
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		if err := s.add(line); err != nil {
+			return err
+		}
+		if err != nil {
+			return s.endDocument()
+		}
+		line = line[:0]
+	}
+}
+
+func (s *yamlSplitter) add(line []byte) error {
+	line = bytes.TrimPrefix(line, []byte("\ufeff")) // files that were joined keep their byte order marks
+	content := bytes.TrimLeft(line, " ")
+	indent := len(line) - len(content)
+	content = bytes.TrimSpace(content)
+
+	var err error
+	switch {
+	case len(content) == 0 || content[0] == '#':
+	case indent == 0 && content[0] == '%': // a directive, which changes nothing here
+		line = []byte{'\n'}
+	case indent == 0 && documentMarker.Match(line):
+		err = s.endDocument()
+		line = bytes.TrimLeft(line[len("---"):], " \t")
+	case s.inItems && startsItem(content) && (s.itemIndent < 0 || s.itemIndent == indent):
+		if s.itemIndent >= 0 && len(s.text) > partBytes {
+			err = s.parse()
+		}
+		s.itemIndent = indent
+	case indent == 0 || s.itemIndent < 0:
+		s.inItems, s.itemIndent = indent == 0 && itemsKey.Match(line), -1
+	}
+	s.text = append(s.text, line...)
+	return err
+}
+
+func startsItem(content []byte) bool {
+	return content[0] == '-' && (len(content) == 1 || content[1] == ' ')
+}
+
+func (s *yamlSplitter) endDocument() error {
+	if err := s.parse(); err != nil {
+		return err
+	}
+	document := s.document
+	s.document, s.inItems, s.itemIndent = nil, false, -1
+	return document.end()
+}
+
+// parse hands the gathered lines to the current document.
+func (s *yamlSplitter) parse() error {
+	text, lineOffset := bytes.ToValidUTF8(s.text, []byte("\ufffd")), s.firstLine-1
+	s.firstLine += bytes.Count(s.text, []byte{'\n'})
+	s.text = s.text[:0]
+
+	if s.document == nil {
+		s.document = newYAMLDocument(s.emit)
+	} else {
+		text = append(s.continuation(text), text...)
+		lineOffset -= 2
+	}
+	var root yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	err := decoder.Decode(&root)
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	if err == nil {
+		if err = decoder.Decode(new(yaml.Node)); err == nil {
+			err = errors.New("the lines do not end in line feeds")
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		return yamlError(err, lineOffset)
+	}
+	return s.document.add(root.Content[0], lineOffset, len(text))
+}
+
+// continuation returns the two lines that precede a later part of a List.
+// The first declares a stand-in for each anchor of earlier parts that text may use.
+func (s *yamlSplitter) continuation(text []byte) []byte {
+	lines := []byte(standInsKey + ": [")
+	declared := map[string]bool{}
+	for _, alias := range aliasUse.FindAll(text, -1) {
+		if name := string(alias[1:]); s.document.anchors[name] != nil && !declared[name] {
+			declared[name] = true
+			lines = fmt.Appendf(lines, "&%s ~, ", name)
+		}
+	}
+	return append(lines, "]\nitems:\n"...)
+}
+
+// yamlError restates the parser's error with the line of the whole file.
+func yamlError(err error, lineOffset int) error {
+	message, line := strings.TrimPrefix(err.Error(), "yaml: "), 1
+	if match := errorLine.FindStringSubmatch(message); match != nil {
+		line, _ = strconv.Atoi(match[1])
+		message = message[len(match[0]):]
+	}
+	switch {
+	case strings.Contains(message, "end of stream"):
+		return atLine(line+lineOffset, fmt.Errorf("a quote is not closed, or %w", ErrCutOff))
+	case strings.Contains(message, "max depth"):
+		return atLine(line+lineOffset, errTooDeep)
+	}
+	return atLine(line+lineOffset, fmt.Errorf("not valid YAML: %s", message))
+}

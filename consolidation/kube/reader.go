@@ -1,0 +1,117 @@
+package kube
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dovetail/dovetail/consolidation/kube/internal/stream"
+	"github.com/dovetail/dovetail/nodepool"
+)
+
+// DumpCommand prints a snapshot with all that the planner needs.
+const DumpCommand = "kubectl get nodes,pods,daemonsets,pdb,pv,pvc,storageclasses,csinodes,namespaces," +
+	"nodepools.karpenter.sh,nodeclaims -A -o json"
+
+// Reader gathers Kubernetes objects into a Cluster. The zero value is ready.
+// It is not safe for concurrent use.
+//
+// Each call of Read, ReadPath or ReadObjects is one source. An object replaces
+// the one of the same kind and name from an earlier source; two that differ
+// within one source are an error.
+type Reader struct {
+	// Policies names the custom policies that a NodePool may use.
+	Policies []nodepool.PolicyName
+	// InferPools makes a pool of each EKS, GKE or AKS node group whose nodes name no NodePool.
+	// For files with no NodePool at all, that happens unasked.
+	InferPools bool
+	// PoolLabel infers pools from the values of this node label instead.
+	PoolLabel string
+
+	store store
+	err   error // the first; what was read is incomplete after it
+}
+
+// Read reads a stream of objects and lists, such as a file or the pages of list calls
+// joined together: JSON or YAML, UTF-8 or UTF-16, plain or gzip. The name is for messages.
+func (r *Reader) Read(name string, in io.Reader) error {
+	return r.readSource(name, func(s *source) error { return s.readFile(name, in) })
+}
+
+// ReadPath reads a file, or all .json, .yaml and .yml files, also with .gz, in and below a folder.
+func (r *Reader) ReadPath(path string) error {
+	return r.readSource(path, func(s *source) error {
+		info, err := os.Stat(path)
+		if err != nil {
+			return err
+		}
+		if !info.IsDir() {
+			return s.readPath(path)
+		}
+		s.folder = true
+		return walkManifests(path, s.readPath)
+	})
+}
+
+func (r *Reader) readSource(name string, read func(*source) error) error {
+	s := newSource(&r.store)
+	err := read(s)
+	if err == nil {
+		if err = s.finish(); err != nil {
+			err = fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	if errors.Is(err, stream.ErrCutOff) || errors.Is(err, stream.ErrTable) || errors.Is(err, errEmpty) {
+		err = fmt.Errorf("%w; take a snapshot with: %s", err, DumpCommand)
+	}
+	r.err = cmp.Or(r.err, err)
+	return err
+}
+
+func (s *source) readPath(path string) error {
+	file, err := os.Open(filepath.Clean(path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(s.readFile(path, file), file.Close())
+}
+
+// walkManifests visits the files in order of name, and passes over hidden files and folders.
+func walkManifests(folder string, visit func(path string) error) error {
+	return fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error {
+		hidden := path != "." && strings.HasPrefix(filepath.Base(path), ".")
+		extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
+		switch {
+		case err != nil:
+			return fmt.Errorf("%s: %w", folder, err)
+		case hidden && entry.IsDir():
+			return fs.SkipDir
+		case hidden || entry.IsDir() || !slices.Contains([]string{".json", ".yaml", ".yml"}, extension):
+			return nil
+		}
+		return visit(filepath.Join(folder, path))
+	})
+}
+
+// SourcedNodePool is a NodePool and the file that it came from.
+type SourcedNodePool struct {
+	nodepool.NodePool
+	File string
+}
+
+// NodePools returns the pools read so far, in order of name. They are not
+// validated, but one with a field that could not be read is Invalid.
+func (r *Reader) NodePools() []SourcedNodePool {
+	var pools []SourcedNodePool
+	for _, row := range r.store.pools.rows {
+		pools = append(pools, SourcedNodePool{NodePool: row.value, File: row.file})
+	}
+	slices.SortFunc(pools, func(a, b SourcedNodePool) int { return cmp.Compare(a.Name, b.Name) })
+	return pools
+}

@@ -1,0 +1,64 @@
+package kube
+
+import (
+	"io"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/consolidation/kube/internal/anonymize"
+	"github.com/dovetail/dovetail/internal/manifest"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// WriteSnapshot writes a cluster as a JSON List that a [Reader] reads back to the same plan.
+// It holds what the built-in planner reads and no more: no images, environment, arguments or
+// other annotations. Now, Catalog and InFlight are not Kubernetes objects, and are left out.
+func WriteSnapshot(w io.Writer, c consolidation.Cluster) error {
+	return manifest.Write(w, withPlannersAnnotations(c))
+}
+
+// Anonymize returns a copy of the cluster with every name, custom label and taint
+// replaced, for a bug report. The new names sort as the old ones did, so the plan
+// is the same but for names. Amounts, times, instance types, zones, resource and
+// CSI driver names stay, as do the labels that c.Catalog uses: set it first.
+func Anonymize(c consolidation.Cluster) consolidation.Cluster {
+	return anonymize.Cluster(withPlannersAnnotations(c))
+}
+
+func withPlannersAnnotations(c consolidation.Cluster) consolidation.Cluster {
+	c.Nodes = lo.Map(c.Nodes, func(node scheduling.Node, _ int) scheduling.Node {
+		node.Annotations = plannersAnnotations(node.Annotations)
+		return node
+	})
+	c.Pods = lo.Map(c.Pods, func(pod scheduling.Pod, _ int) scheduling.Pod {
+		pod.Annotations = plannersAnnotations(pod.Annotations)
+		return pod
+	})
+	c.DaemonSets = lo.Map(c.DaemonSets, func(set scheduling.DaemonSet, _ int) scheduling.DaemonSet {
+		set.Template.Annotations = plannersAnnotations(set.Template.Annotations)
+		return set
+	})
+	c.NodePools = lo.Map(c.NodePools, func(pool nodepool.NodePool, _ int) nodepool.NodePool {
+		pool.Annotations, pool.Template.Annotations, pool.Manifest = plannersAnnotations(pool.Annotations), nil, nil
+		return pool
+	})
+	return c
+}
+
+func plannersAnnotations(all map[string]string) map[string]string {
+	kept := lo.PickBy(all, func(key, _ string) bool {
+		switch key {
+		case nodepool.AnnotationDoNotDisrupt, nodepool.AnnotationScaleDownDisabled,
+			scheduling.AnnotationDeletionCost, scheduling.AnnotationSafeToEvict:
+			return true
+		}
+		return strings.HasPrefix(key, "dovetail/")
+	})
+	if len(kept) == 0 {
+		return nil
+	}
+	return kept
+}
