@@ -1,0 +1,115 @@
+package plantest
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+func checkBrakes(c Case) error {
+	return c.eachCommand(func(cmd *consolidation.Command, earlier []consolidation.Command) error {
+		if !consolidates(cmd) {
+			return nil
+		}
+		for _, pool := range c.sourcePools(cmd) {
+			brakes := brakesOf(pool, c.Options.Brakes)
+			err := cmp.Or(c.checkSavings(cmd, brakes), checkSize(cmd, brakes), c.checkAge(cmd, pool, brakes), c.checkHeadroom(cmd, earlier, brakes))
+			if err != nil {
+				return fmt.Errorf("pool %s: %w", pool.Name, err)
+			}
+		}
+		if c.Options.ForbidOutages {
+			return c.checkOutages(cmd)
+		}
+		return nil
+	})
+}
+
+// brakesOf lays the pool's annotations over the planner's brakes.
+func brakesOf(pool *nodepool.NodePool, brakes nodepool.Brakes) nodepool.Brakes {
+	number := func(key string, otherwise float64) float64 {
+		value, err := strconv.ParseFloat(strings.TrimSuffix(pool.Annotations[key], "%"), 64)
+		return lo.Ternary(err == nil, value, otherwise)
+	}
+	brakes.MinSavings = number(nodepool.AnnotationMinSavings, brakes.MinSavings)
+	brakes.MinSavingsPercent = number(nodepool.AnnotationMinSavingsPercent, brakes.MinSavingsPercent)
+	brakes.EvictionPrice = lo.ToPtr(number(nodepool.AnnotationEvictionPrice, lo.FromPtr(brakes.EvictionPrice)))
+	brakes.MaxNodes = int(number(nodepool.AnnotationMaxNodes, float64(brakes.MaxNodes)))
+	brakes.MaxReplacements = int(number(nodepool.AnnotationMaxReplacements, float64(brakes.MaxReplacements)))
+	brakes.HeadroomPercent = number(nodepool.AnnotationHeadroomPercent, brakes.HeadroomPercent)
+	if age, err := time.ParseDuration(pool.Annotations[nodepool.AnnotationMinNodeAge]); err == nil {
+		brakes.MinNodeAge = age
+	}
+	return brakes
+}
+
+func (c *Case) checkSavings(cmd *consolidation.Command, brakes nodepool.Brakes) error {
+	least := max(brakes.MinSavings, c.priceRemoved(cmd)*brakes.MinSavingsPercent/100, *brakes.EvictionPrice*float64(len(cmd.Moves)))
+	if len(cmd.Moves) > 0 && cmd.Savings < least-tolerance {
+		return fmt.Errorf("it saves %g, and must save %g", cmd.Savings, least)
+	}
+	return nil
+}
+
+func checkSize(cmd *consolidation.Command, brakes nodepool.Brakes) error {
+	if brakes.MaxNodes > 0 && len(cmd.Nodes) > brakes.MaxNodes || brakes.MaxReplacements > 0 && len(cmd.Replacements) > brakes.MaxReplacements {
+		return fmt.Errorf("%d nodes into %d is more than a command may do", len(cmd.Nodes), len(cmd.Replacements))
+	}
+	return nil
+}
+
+func (c *Case) checkAge(cmd *consolidation.Command, pool *nodepool.NodePool, brakes nodepool.Brakes) error {
+	for _, node := range c.removed(cmd) {
+		age := c.Cluster.Now.Sub(cmp.Or(c.claimOf(node).Created, node.Created))
+		if c.poolOf(node) == pool && brakes.MinNodeAge > 0 && age < brakes.MinNodeAge {
+			return fmt.Errorf("%s is %s old, and must be %s", node.Name, age, brakes.MinNodeAge)
+		}
+	}
+	return nil
+}
+
+func (c *Case) checkHeadroom(cmd *consolidation.Command, earlier []consolidation.Command, brakes nodepool.Brakes) error {
+	if brakes.HeadroomPercent == 0 {
+		return nil
+	}
+	w := c.worldAfter(append(slices.Clone(earlier), *cmd), nil)
+	for _, move := range cmd.Moves {
+		node, pod := w.node(move.To), c.pod(move.Pod)
+		if node == nil || pod == nil {
+			continue
+		}
+		for _, resource := range []scheduling.ResourceName{scheduling.CPU, scheduling.Memory} {
+			usable := math.Ceil(float64(node.Allocatable[resource]) * (1 - brakes.HeadroomPercent/100))
+			if used := node.requested(resource); pod.Requests[resource] > 0 && float64(used) > usable {
+				return fmt.Errorf("%s is left with less than %g%% of its %s", node.Name, brakes.HeadroomPercent, resource)
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Case) checkOutages(cmd *consolidation.Command) error {
+	for _, pod := range c.displaced(cmd.Nodes...) {
+		survives := slices.ContainsFunc(c.replicasOf(pod), func(p *scheduling.Pod) bool { return healthy(p) && !slices.Contains(cmd.Nodes, p.NodeName) })
+		if healthy(pod) && pod.Owner != (scheduling.Owner{}) && !survives && len(c.pdbsOver(pod)) == 0 {
+			return fmt.Errorf("%s/%s would lose all its ready replicas", pod.Namespace, pod.Owner.Name)
+		}
+	}
+	return nil
+}
+
+func sameWorkload(a, b *scheduling.Pod) bool { return a.Namespace == b.Namespace && a.Owner == b.Owner }
+
+func (c *Case) replicasOf(pod *scheduling.Pod) []*scheduling.Pod {
+	return findAll(c.Cluster.Pods, func(p *scheduling.Pod) bool { return sameWorkload(p, pod) })
+}

@@ -1,0 +1,125 @@
+package plantest_test
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/samber/lo"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/consolidation/plantest"
+	"github.com/dovetail/dovetail/nodepool"
+)
+
+// spy stands in for a test that is meant to fail.
+type spy struct {
+	testing.TB
+	errors strings.Builder
+}
+
+func (s *spy) Errorf(format string, args ...any) { fmt.Fprintf(&s.errors, format+"\n", args...) }
+func (s *spy) Fatalf(format string, args ...any) { s.Errorf(format, args...); s.FailNow() }
+func (s *spy) Failed() bool                      { return s.errors.Len() > 0 }
+func (*spy) FailNow()                            { runtime.Goexit() }
+func (*spy) Logf(string, ...any)                 {}
+
+// complaintsOf runs a check to its end, and returns what it reported.
+func complaintsOf(t *testing.T, check func(rapid.TB)) string {
+	t.Helper()
+	t.Setenv("TMPDIR", t.TempDir())
+	s, done := &spy{TB: t}, make(chan struct{})
+	go func() {
+		defer close(done)
+		check(s)
+	}()
+	<-done
+	return s.errors.String()
+}
+
+func withPolicy(allows func() bool) consolidation.Options {
+	return consolidation.Options{Policies: map[nodepool.PolicyName]consolidation.Policy{"Custom": consolidation.PolicyFuncs{
+		AllowsFunc: func(consolidation.Candidate, consolidation.Method) consolidation.Verdict {
+			return lo.Ternary(allows(), consolidation.Allow(), consolidation.Refuse("not now"))
+		},
+	}}}
+}
+
+func TestCheckCatchesBrokenPlugins(t *testing.T) {
+	var calls atomic.Int64
+	for name, test := range map[string]struct {
+		options   consolidation.Options
+		complaint string
+	}{
+		"a policy that tosses a coin": {withPolicy(func() bool { return rand.IntN(2) == 0 }), "is broken"},
+		"a policy that flaps":         {withPolicy(func() bool { return calls.Add(1)%7 < 3 }), `invariant "determinism" is broken`},
+		"a policy that panics":        {withPolicy(func() bool { panic("out of order") }), "out of order"},
+		"a ranker that reads the clock": {consolidation.Options{Search: consolidation.Prefix(), Ranker: consolidation.RankerFuncs{
+			DisruptionCostFunc: func(consolidation.Candidate) float64 { return float64(1 + time.Now().UnixNano()%997) },
+		}}, "is broken"},
+		"a constraint that writes to its input": {consolidation.Options{Constraints: map[string]consolidation.Constraint{
+			"scribbler": consolidation.ConstraintFunc{NodeLabels: []string{"rack"}, Func: func(_, node map[string]string) consolidation.Verdict {
+				delete(node, "rack")
+				return consolidation.Allow()
+			}},
+		}}, "constraint scribbler wrote to the labels"},
+		"options that are refused": {consolidation.Options{Effort: -1}, "Effort"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			assert.Contains(t, complaintsOf(t, func(t rapid.TB) { plantest.Check(t, test.options) }), test.complaint)
+		})
+	}
+}
+
+func TestConvergenceCatchesAPolicyThatChangesItsMind(t *testing.T) {
+	var b plantest.Builder
+	b.Type("small", 2, 8, 0.10)
+	b.Pool("default").Disruption.Policy = "Custom"
+	b.Node("a", "default", "small")
+	var calls, patience atomic.Int64
+	options := withPolicy(func() bool { return calls.Add(1) > patience.Load() })
+	patience.Store(math.MaxInt64)
+	plan(t, options, b.Cluster())
+	patience.Store(calls.Swap(0)) // it refuses for one plan
+
+	err := plantest.Verify(plantest.Case{Options: options, Cluster: b.Cluster()}, invariant("convergence"))
+
+	assert.ErrorContains(t, err, "after a plan with nothing to do, the next removes [a]")
+}
+
+func TestAFailureIsShrunkAndSavedForTheCommandLine(t *testing.T) {
+	noMerges := plantest.Invariant{Name: "no-merges", Check: func(c plantest.Case) error {
+		if slices.ContainsFunc(c.Plan.Commands, func(cmd consolidation.Command) bool { return cmd.Method == consolidation.MethodMultiNode }) {
+			return errors.New("it merges nodes")
+		}
+		return nil
+	}}
+	options := consolidation.Options{Seed: 7, Placement: consolidation.PlacementExact}
+
+	report := complaintsOf(t, func(t rapid.TB) { plantest.Check(t, options, noMerges) })
+
+	assert.Regexp(t, `invariant "no-merges" is broken on [23] nodes, [2-4] pods:\nit merges nodes`, report)
+	assert.Regexp(t, `dovetail plan -f cluster.json --catalog catalog.json --now=\S+ --placement=exact --seed=7\n`, report)
+	folder := regexp.MustCompile(`saved in (.+)`).FindStringSubmatch(report)
+	require.Len(t, folder, 2)
+	for _, name := range []string{"cluster.json", "catalog.json"} {
+		content, err := os.ReadFile(filepath.Join(folder[1], name))
+		require.NoError(t, err)
+		assert.Contains(t, report, name+":\n"+string(content))
+		assert.True(t, json.Valid(content))
+	}
+}

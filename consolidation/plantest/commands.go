@@ -1,0 +1,72 @@
+package plantest
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/nodepool"
+)
+
+var reasonFor = map[consolidation.Method]nodepool.Reason{
+	consolidation.MethodStatic:     nodepool.ReasonReplicas,
+	consolidation.MethodEmpty:      nodepool.ReasonEmpty,
+	consolidation.MethodDrift:      nodepool.ReasonDrifted,
+	consolidation.MethodMultiNode:  nodepool.ReasonUnderutilized,
+	consolidation.MethodSingleNode: nodepool.ReasonUnderutilized,
+}
+
+func checkCommands(c Case) error {
+	return c.eachCommand(func(cmd *consolidation.Command, earlier []consolidation.Command) error {
+		if cmd.ID == "" || find(earlier, func(other *consolidation.Command) bool { return other.ID == cmd.ID }) != nil {
+			return fmt.Errorf("its ID %q is empty or taken", cmd.ID)
+		}
+		return cmp.Or(c.checkShape(cmd), c.checkTargets(cmd, earlier), c.checkReplacementNames(cmd, earlier))
+	})
+}
+
+func (c *Case) checkShape(cmd *consolidation.Command) error {
+	evictions := len(c.displaced(cmd.Nodes...))
+	switch {
+	case cmd.Reason == "" || cmd.Reason != reasonFor[cmd.Method]:
+		return fmt.Errorf("its reason is %q", cmd.Reason)
+	case len(cmd.Nodes) == 0 && (cmd.Method != consolidation.MethodStatic || len(cmd.Targets)+len(cmd.Replacements) == 0):
+		return errors.New("it removes nothing")
+	case cmd.Method == consolidation.MethodEmpty && evictions+len(cmd.Replacements) > 0:
+		return fmt.Errorf("it displaces %d pods and launches %d nodes", evictions, len(cmd.Replacements))
+	case cmd.Method == consolidation.MethodSingleNode && len(cmd.Nodes) != 1,
+		cmd.Method == consolidation.MethodMultiNode && len(cmd.Nodes) < 2:
+		return fmt.Errorf("it removes %d nodes", len(cmd.Nodes))
+	}
+	return nil
+}
+
+func (c *Case) checkTargets(cmd *consolidation.Command, earlier []consolidation.Command) error {
+	for i, name := range cmd.Nodes {
+		node := c.node(name)
+		switch {
+		case node == nil:
+			return fmt.Errorf("there is no node %s", name)
+		case removes(earlier, name) || slices.Contains(cmd.Nodes[:i], name):
+			return fmt.Errorf("%s is removed twice", name)
+		case find(cmd.Targets, func(t *consolidation.Target) bool { return t.Node == name && t.UID == node.UID }) == nil:
+			return fmt.Errorf("no target has the name and UID of %s", name)
+		}
+	}
+	return nil
+}
+
+func (c *Case) checkReplacementNames(cmd *consolidation.Command, earlier []consolidation.Command) error {
+	taken := lo.Map(c.promised(earlier), func(r *consolidation.Replacement, _ int) string { return r.Name })
+	for _, r := range cmd.Replacements {
+		if r.Name == "" || c.launched(&r) || slices.Contains(taken, r.Name) {
+			return fmt.Errorf("the replacement's name %q is empty or taken", r.Name)
+		}
+		taken = append(taken, r.Name)
+	}
+	return nil
+}

@@ -1,0 +1,178 @@
+package plantest
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/samber/lo"
+	"pgregory.net/rapid"
+
+	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+const hoursPerWeek = 7 * 24
+
+// Clusters generates clusters that kube-scheduler could have made, with room
+// to spare on most nodes. The clock is at any hour of the week. They shrink to a
+// node or two without any Feature.
+func Clusters(shape Shape) *rapid.Generator[consolidation.Cluster] {
+	return generator(shape, source.cluster)
+}
+
+// A machine is a node, with the pods that would like to run on it. It has no name yet.
+type machine struct {
+	pool     *nodepool.NodePool
+	it       *cloudprovider.InstanceType
+	offering cloudprovider.Offering
+	age      time.Duration
+	replicas []replica
+	hasClaim bool
+	// incident is what happens to the node once its pods have been placed.
+	incident nodeIncident
+}
+
+// A replica is one pod of a workload.
+type replica struct {
+	*workload
+	revision string
+	incident podIncident
+}
+
+func nodeName(i int) string { return fmt.Sprintf("node-%d", i+1) }
+
+func (s source) cluster() consolidation.Cluster {
+	c := Case{Cluster: consolidation.Cluster{
+		Now:        noon.Add(time.Duration(s.between(0, hoursPerWeek-1)) * time.Hour),
+		Catalog:    s.catalog(),
+		Overlays:   s.overlays(),
+		NodePools:  s.pools(),
+		DaemonSets: s.daemonSets(),
+		Namespaces: namespaces,
+	}}
+	workloads := s.workloads()
+	for _, w := range workloads {
+		if w.pdb != nil {
+			c.Cluster.PodDisruptionBudgets = append(c.Cluster.PodDisruptionBudgets, *w.pdb)
+		}
+	}
+	least := cmp.Or(s.shape.MinNodes, 1)
+	machines := several(s, least, max(least, cmp.Or(s.shape.MaxNodes, defaultMaxNodes)), func(s source) machine { return s.machine(&c.Cluster, workloads) })
+	c.populate(machines)
+	if s.has(Churn) {
+		s.addWaiting(&c.Cluster, workloads)
+	}
+	return clone(c.Cluster)
+}
+
+func (s source) machine(cluster *consolidation.Cluster, workloads []workload) machine {
+
+	options := machinesFor(pick(s, lo.ToSlicePtr(cluster.NodePools)...), cluster.Catalog)
+	if len(options) == 0 || s.sometimes(Protections, 12) {
+		options = machinesFor(&nodepool.NodePool{}, cluster.Catalog)
+	}
+	m := pick(s, options...)
+	m.age = pick(s, nodeAge, nodeAge, nodeAge, 10*time.Minute)
+	m.hasClaim = m.pool.Name != "" && (s.has(Drift) || s.oneIn(2))
+	m.replicas = several(s, 0, cmp.Or(s.shape.MaxPodsPerNode, defaultMaxPodsPerNode), func(s source) replica { return s.replica(workloads) })
+	if len(m.replicas) == 0 && s.oneIn(2) { // empty nodes are the least interesting
+		m.replicas = []replica{s.replica(workloads)}
+	}
+	m.incident = s.nodeIncident(cluster.Now)
+	return m
+}
+
+// machinesFor lists the offerings that meet the pool's requirements.
+func machinesFor(pool *nodepool.NodePool, catalog cloudprovider.Catalog) []machine {
+	var machines []machine
+	for _, it := range lo.ToSlicePtr(catalog.InstanceTypes) {
+		for _, o := range it.Offerings {
+			labels := lo.Assign(it.Labels, teamLabel(pool), map[string]string{
+				scheduling.LabelInstanceType: it.Name, scheduling.LabelZone: o.Zone, nodepool.LabelCapacityType: string(o.CapacityType),
+			})
+			if pool.Template.Requirements.Matches(labels) {
+				machines = append(machines, machine{pool: pool, it: it, offering: o})
+			}
+		}
+	}
+	return machines
+}
+
+// teamLabel returns the value that the pool's nodes have for its one custom requirement.
+func teamLabel(pool *nodepool.NodePool) map[string]string {
+	if r := find(pool.Template.Requirements, func(r *scheduling.Requirement) bool { return r.Key == labelTeam }); r != nil {
+		return map[string]string{labelTeam: r.Values[len(r.Values)-1]}
+	}
+	return nil
+}
+
+func (s source) replica(workloads []workload) replica {
+	return replica{workload: pick(s, lo.ToSlicePtr(workloads)...), revision: pick(s, "1", "1", "2"), incident: s.podIncident()}
+}
+
+func (r replica) named(number int) scheduling.Pod {
+	pod := clone(r.pod)
+	pod.Name, pod.Labels[labelRevision] = fmt.Sprintf("%s-%d", pod.Owner.Name, number), r.revision
+	return pod
+}
+
+// populate adds the nodes, and deals out their pods in turns. A pod that kube-scheduler would refuse is dropped.
+func (c *Case) populate(machines []machine) {
+	cluster := &c.Cluster
+	for i, m := range machines {
+		node := newNode(nodeName(i), m.pool, m.it, m.offering)
+		node.Labels, node.Created = lo.Assign(node.Labels, teamLabel(m.pool)), cluster.Now.Add(-m.age)
+		cluster.Nodes = append(cluster.Nodes, node)
+		cluster.Pods = append(cluster.Pods, daemonPods(cluster.DaemonSets, &node)...)
+	}
+	w := c.snapshot()
+	for turn := range lo.Max(lo.Map(machines, func(m machine, _ int) int { return len(m.replicas) })) {
+		for i, h := range w.hosts {
+			if turn >= len(machines[i].replicas) {
+				continue
+			}
+			r := machines[i].replicas[turn]
+			pod := r.named(len(cluster.Pods) + 1)
+			pod.NodeName, pod.Started = h.Name, cluster.Now.Add(-5*time.Minute)
+			if r.volume != nil {
+				pod.Volumes = []scheduling.Volume{r.volume(pod.Name, h.Node)}
+			}
+			if w.admits(&pod, h) == nil {
+				r.incident(&pod)
+				h.pods, cluster.Pods = append(h.pods, &pod), append(cluster.Pods, pod)
+			}
+		}
+	}
+	for i, m := range machines {
+		claim := claimFor(&cluster.Nodes[i])
+		m.incident(&cluster.Nodes[i], &claim)
+		if m.hasClaim {
+			cluster.NodeClaims = append(cluster.NodeClaims, claim)
+		}
+	}
+}
+
+// addWaiting adds pending pods, perhaps a NodeClaim that has no node yet, and perhaps a DaemonSet pod that is still due.
+func (s source) addWaiting(cluster *consolidation.Cluster, workloads []workload) {
+	for _, r := range several(s, 0, 3, func(s source) replica { return s.replica(workloads) }) {
+		pod := r.named(len(cluster.Pods) + 1)
+		if pod.Gated = s.oneIn(6); !pod.Gated && s.oneIn(6) {
+			pod.NominatedNodeName = pick(s, cluster.Nodes...).Name
+		}
+		cluster.Pods = append(cluster.Pods, pod)
+	}
+	if options := machinesFor(&cluster.NodePools[0], cluster.Catalog); len(options) > 0 && s.oneIn(4) {
+		m := pick(s, options...)
+		node := newNode("starting", m.pool, m.it, m.offering)
+		node.Labels = lo.OmitByKeys(lo.Assign(node.Labels, teamLabel(m.pool)), []string{scheduling.LabelHostname, nodepool.LabelRegistered, nodepool.LabelInitialized})
+		claim := claimFor(&node)
+		claim.NodeName, claim.Created = "", cluster.Now.Add(-time.Minute)
+		cluster.NodeClaims = append(cluster.NodeClaims, claim)
+	}
+	if len(cluster.Pods) > 0 && cluster.Pods[0].TiedToNode() && s.oneIn(3) {
+		cluster.Pods = cluster.Pods[1:]
+	}
+}

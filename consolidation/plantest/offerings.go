@@ -1,0 +1,159 @@
+package plantest
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// tolerance absorbs the rounding of float sums. The planner counts prices in billionths.
+const tolerance = 1e-7
+
+// labelAliases are the older and CSI names under which a new node repeats a label.
+var labelAliases = map[string]string{
+	"beta.kubernetes.io/arch":                  scheduling.LabelArch,
+	"beta.kubernetes.io/os":                    scheduling.LabelOS,
+	"beta.kubernetes.io/instance-type":         scheduling.LabelInstanceType,
+	"failure-domain.beta.kubernetes.io/zone":   scheduling.LabelZone,
+	"failure-domain.beta.kubernetes.io/region": scheduling.LabelRegion,
+	"topology.ebs.csi.aws.com/zone":            scheduling.LabelZone,
+	"topology.disk.csi.azure.com/zone":         scheduling.LabelZone,
+	"topology.gke.io/zone":                     scheduling.LabelZone,
+}
+
+// A launch is one way in which a replacement can come up.
+type launch struct {
+	consolidation.Launch
+	node scheduling.Node
+}
+
+func (l *launch) String() string {
+	return fmt.Sprintf("%s as %s %s in %s", l.node.Name, l.CapacityType, l.InstanceType, l.Zone)
+}
+
+// launches returns every launch that the replacement permits, its cheapest first.
+func (c *Case) launches(r *consolidation.Replacement) []launch {
+	pool := c.pool(r.NodePool)
+	if pool == nil {
+		return nil
+	}
+	var all []launch
+	for _, it := range c.typesOf(pool, r.InstanceTypes...) {
+		for _, o := range it.Offerings {
+			if o.Launchable() && slices.Contains(r.Zones, o.Zone) && slices.Contains(r.CapacityTypes, capacityType(o)) {
+				all = append(all, launch{
+					Launch: consolidation.Launch{InstanceType: it.Name, Zone: o.Zone, CapacityType: capacityType(o), Price: o.Price, ReservationID: o.ReservationID},
+					node:   c.launchedNode(r, pool, &it, o),
+				})
+			}
+		}
+	}
+	if i := slices.IndexFunc(all, func(l launch) bool { return sameOffering(l.Launch, r.Cheapest) }); i > 0 {
+		all[0], all[i] = all[i], all[0]
+	}
+	return all
+}
+
+func sameOffering(a, b consolidation.Launch) bool {
+	a.Price = b.Price
+	return a == b
+}
+
+func (c *Case) launchedNode(r *consolidation.Replacement, pool *nodepool.NodePool, it *cloudprovider.InstanceType, o cloudprovider.Offering) scheduling.Node {
+	node := newNode(r.Name, pool, it, o)
+	node.Labels = lo.Assign(r.Labels, node.Labels)
+	for alias, key := range labelAliases {
+		if value, ok := node.Labels[key]; ok {
+			node.Labels[alias] = value
+		}
+	}
+	if class := pool.Template.NodeClass; class.Name != "" {
+		node.Labels[class.Group+"/"+strings.ToLower(class.Kind)] = class.Name
+	}
+	for _, sibling := range c.nodesOf(pool) {
+		if sibling.Labels[scheduling.LabelInstanceType] != it.Name || !c.initialized(sibling) || c.faulty(sibling) {
+			continue
+		}
+		for resource, amount := range sibling.Allocatable {
+			node.Allocatable[resource] = min(node.Allocatable[resource], amount)
+		}
+	}
+	node.VolumeLimits = lo.Assign(c.lowestVolumeLimits(), it.VolumeLimits)
+	return node
+}
+
+func (c *Case) lowestVolumeLimits() map[string]int {
+	lowest := map[string]int{}
+	for _, node := range c.Cluster.Nodes {
+		for driver, limit := range node.VolumeLimits {
+			lowest[driver] = min(limit, lo.ValueOr(lowest, driver, limit))
+		}
+	}
+	return lowest
+}
+
+// price returns what a node of a known pool costs, if the catalog has its offering.
+func (c *Case) price(node *scheduling.Node) (float64, bool) {
+	for _, it := range c.typesOf(c.poolOf(node), node.Labels[scheduling.LabelInstanceType]) {
+		for _, o := range it.Offerings {
+			reservation := cmp.Or(node.Labels[cloudprovider.LabelReservationID], o.ReservationID)
+			if o.Zone == node.Labels[scheduling.LabelZone] && capacityType(o) == boughtAs(node) && o.ReservationID == reservation {
+				return o.Price, true
+			}
+		}
+	}
+	return 0, false
+}
+
+func boughtAs(node *scheduling.Node) cloudprovider.CapacityType {
+	return cmp.Or(cloudprovider.CapacityType(node.Labels[nodepool.LabelCapacityType]), cloudprovider.OnDemand)
+}
+
+// typesOf returns the named instance types as the pool buys them, with the overlays applied.
+func (c *Case) typesOf(pool *nodepool.NodePool, names ...string) []cloudprovider.InstanceType {
+	types := lo.Filter(c.Cluster.Catalog.For(pool.Name), func(it cloudprovider.InstanceType, _ int) bool { return slices.Contains(names, it.Name) })
+	if len(c.Cluster.Overlays) == 0 {
+		return types
+	}
+	lightestFirst := slices.SortedFunc(slices.Values(c.Cluster.Overlays), func(a, b cloudprovider.Overlay) int {
+		return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.Name, b.Name))
+	})
+	return lo.Map(types, func(listed cloudprovider.InstanceType, _ int) cloudprovider.InstanceType {
+		it := listed
+		it.Offerings = slices.Clone(listed.Offerings)
+		for i, o := range listed.Offerings {
+			labels := newNode("", pool, &listed, o).Labels
+			for _, overlay := range lightestFirst {
+				if !overlay.Requirements.Matches(labels) {
+					continue
+				}
+				if price, ok := overlaidPrice(overlay, o.Price); ok {
+					it.Offerings[i].Price = price
+				}
+				it.Allocatable, it.Capacity = lo.Assign(it.Allocatable, overlay.Capacity), lo.Assign(it.Capacity, overlay.Capacity)
+			}
+		}
+		return it
+	})
+}
+
+func overlaidPrice(overlay cloudprovider.Overlay, listed float64) (float64, bool) {
+	if overlay.Price != nil {
+		return *overlay.Price, true
+	}
+	digits, percent := strings.CutSuffix(overlay.PriceAdjustment, "%")
+	change, err := strconv.ParseFloat(digits, 64)
+	if percent {
+		change *= listed / 100
+	}
+	return max(0, listed+change), err == nil
+}

@@ -1,0 +1,78 @@
+package plantest
+
+import (
+	"fmt"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+var disruptedTaint = scheduling.Taint{Key: nodepool.TaintDisrupted, Effect: scheduling.NoSchedule}
+
+func checkPDBs(c Case) error {
+	return c.eachCommand(func(cmd *consolidation.Command, _ []consolidation.Command) error {
+		for _, node := range c.removed(cmd) {
+			waived := cmd.Method == consolidation.MethodStatic ||
+				cmd.Method == consolidation.MethodDrift && c.claimOf(node).TerminationGracePeriod != nil
+			if err := c.evictionRefusal(node); err != nil && !waived {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// evictionRefusal returns the Eviction API's first objection to draining the node.
+func (c *Case) evictionRefusal(node *scheduling.Node) error {
+	for _, pod := range c.podsOn(node.Name) {
+		evicted := !pod.Terminating && pod.Owner.Kind != scheduling.KindNode && !pod.Tolerates(disruptedTaint)
+		budgets := c.pdbsOver(pod)
+		switch {
+		case !evicted || pod.Phase == scheduling.Pending || len(budgets) == 0:
+		case len(budgets) > 1:
+			return fmt.Errorf("pod %s is under %d budgets", pod.Key(), len(budgets))
+		case !c.letsGo(budgets[0], pod):
+			return fmt.Errorf("budget %s/%s does not let pod %s go", budgets[0].Namespace, budgets[0].Name, pod.Key())
+		}
+	}
+	return nil
+}
+
+func covers(pdb *scheduling.PodDisruptionBudget, pod *scheduling.Pod) bool {
+	return pdb.Namespace == pod.Namespace && pdb.Selector.Matches(pod.Labels)
+}
+
+func (c *Case) pdbsOver(pod *scheduling.Pod) []*scheduling.PodDisruptionBudget {
+	return findAll(c.Cluster.PodDisruptionBudgets, func(pdb *scheduling.PodDisruptionBudget) bool { return covers(pdb, pod) })
+}
+
+func (c *Case) letsGo(pdb *scheduling.PodDisruptionBudget, pod *scheduling.Pod) bool {
+	status := c.statusOf(pdb)
+	if pod.Unready && (pdb.AlwaysAllowUnready || status.CurrentHealthy >= status.DesiredHealthy && status.DesiredHealthy > 0) {
+		return true
+	}
+	return !status.Stale && status.DisruptionsAllowed > 0
+}
+
+func (c *Case) statusOf(pdb *scheduling.PodDisruptionBudget) scheduling.PodDisruptionBudgetStatus {
+	if pdb.Status != nil {
+		return *pdb.Status
+	}
+	// A snapshot has no controllers to ask for their scale, so the live pods stand in for it.
+	expected := findAll(c.Cluster.Pods, func(p *scheduling.Pod) bool { return covers(pdb, p) && !p.Finished() && !p.Terminating })
+	status := scheduling.PodDisruptionBudgetStatus{CurrentHealthy: lo.CountBy(expected, healthy)}
+	if unavailable, ok := scaled(pdb.MaxUnavailable, len(expected)); ok {
+		status.DesiredHealthy = max(0, len(expected)-unavailable)
+	} else if status.DesiredHealthy, ok = scaled(pdb.MinAvailable, len(expected)); !ok {
+		return status
+	}
+	status.DisruptionsAllowed = max(0, status.CurrentHealthy-status.DesiredHealthy)
+	return status
+}
+
+func healthy(pod *scheduling.Pod) bool {
+	return pod.NodeName != "" && !pod.Unready && !pod.Terminating && (pod.Phase == "" || pod.Phase == scheduling.Running)
+}

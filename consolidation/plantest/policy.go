@@ -1,0 +1,140 @@
+package plantest
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+func checkPolicy(c Case) error {
+	verdicts, err := c.recordVerdicts()
+	if err != nil {
+		return err
+	}
+	return c.eachCommand(func(cmd *consolidation.Command, _ []consolidation.Command) error {
+		if !consolidates(cmd) {
+			return nil
+		}
+		for _, pool := range c.sourcePools(cmd) {
+			_, custom := c.Options.Policies[pool.Policy()]
+			if custom && !c.approved(verdicts, cmd, pool) || !custom && !c.builtinAllows(cmd, pool) {
+				return fmt.Errorf("policy %s of pool %s does not allow it", pool.Policy(), pool.Name)
+			}
+		}
+		return nil
+	})
+}
+
+// methodsNeeded returns what a policy must allow: merging nodes into as many is also a replacement of each.
+func methodsNeeded(cmd *consolidation.Command) []consolidation.Method {
+	if cmd.Method == consolidation.MethodMultiNode && len(cmd.Replacements) >= len(cmd.Nodes) {
+		return []consolidation.Method{consolidation.MethodMultiNode, consolidation.MethodSingleNode}
+	}
+	return []consolidation.Method{cmd.Method}
+}
+
+func (c *Case) builtinAllows(cmd *consolidation.Command, pool *nodepool.NodePool) bool {
+	if cmd.Method == consolidation.MethodEmpty {
+		return true
+	}
+	switch pool.Policy() {
+	case nodepool.WhenCheaper:
+		return !slices.Contains(methodsNeeded(cmd), consolidation.MethodMultiNode)
+	case nodepool.WhenUnderutilized:
+		return !slices.Contains(methodsNeeded(cmd), consolidation.MethodSingleNode)
+	case nodepool.WhenUnderutilizedOrCheaper, nodepool.WhenEmptyOrUnderutilized:
+		return true
+	case nodepool.Balanced:
+		return c.Options.Ranker != nil || c.balanced(cmd, pool) // a Ranker has its own disruption costs
+	default:
+		return false
+	}
+}
+
+// balanced credits the pool with the command's whole saving, which is the most that its share can be.
+func (c *Case) balanced(cmd *consolidation.Command, pool *nodepool.NodePool) bool {
+	var price, disruption, spent float64
+	for _, node := range c.nodesOf(pool) {
+		cost := c.disruptionCost(node)
+		disruption += cost
+		if slices.Contains(cmd.Nodes, node.Name) {
+			spent += cost
+		}
+		if own, known := c.price(node); known && !c.leaving(node) {
+			price += own
+		}
+	}
+	return cmd.Savings/price >= spent/disruption/2-tolerance
+}
+
+func (c *Case) disruptionCost(node *scheduling.Node) float64 {
+	return 1 + lo.SumBy(c.displaced(node.Name), func(pod *scheduling.Pod) float64 {
+		deletion, _ := strconv.ParseFloat(pod.Annotations[scheduling.AnnotationDeletionCost], 64) // 0 if absent
+		return lo.Clamp(1+deletion/(1<<27)+float64(pod.Priority)/(1<<25), 0, 10)
+	})
+}
+
+// approvals holds what custom policies have allowed. Only the planner can make
+// the views that a policy reads, so its answers are overheard instead of asked for.
+type approvals struct {
+	mu      sync.Mutex
+	allowed map[approval]bool
+}
+
+// An approval is of one node for a method or, with a pool, of a whole command.
+type approval struct {
+	method      consolidation.Method
+	nodes, pool string
+}
+
+func (a *approvals) note(key approval, verdict consolidation.Verdict) consolidation.Verdict {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.allowed[key] = a.allowed[key] || verdict.Allowed()
+	return verdict
+}
+
+func (a *approvals) overhear(policy consolidation.Policy, _ nodepool.PolicyName) consolidation.Policy {
+	return consolidation.PolicyFuncs{
+		AllowsFunc: func(node consolidation.Candidate, method consolidation.Method) consolidation.Verdict {
+			return a.note(approval{method: method, nodes: node.Name()}, policy.Allows(node, method))
+		},
+		WorthFunc: func(p consolidation.Proposal) consolidation.Verdict {
+			nodes := lo.Map(p.Nodes(), func(n consolidation.Candidate, _ int) string { return n.Name() })
+			return a.note(approval{p.Method(), setOf(nodes), p.NodePool()}, policy.Worth(p))
+		},
+	}
+}
+
+func setOf(names []string) string { return strings.Join(slices.Sorted(slices.Values(names)), " ") }
+
+func (c *Case) recordVerdicts() (*approvals, error) {
+	heard := &approvals{allowed: map[approval]bool{}}
+	if len(c.Options.Policies) == 0 {
+		return heard, nil
+	}
+	options := c.Options
+	options.Policies = lo.MapValues(options.Policies, heard.overhear)
+	_, err := planWith(options, clone(c.Cluster))
+	return heard, err
+}
+
+func (c *Case) approved(heard *approvals, cmd *consolidation.Command, pool *nodepool.NodePool) bool {
+	for _, node := range c.removed(cmd) {
+		for _, method := range methodsNeeded(cmd) {
+			if c.poolOf(node) == pool && !heard.allowed[approval{method: method, nodes: node.Name}] {
+				return false
+			}
+		}
+	}
+	worth, asked := heard.allowed[approval{cmd.Method, setOf(cmd.Nodes), pool.Name}]
+	return worth || !asked && cmd.Method == consolidation.MethodEmpty // empty nodes may be judged one by one
+}

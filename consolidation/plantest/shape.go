@@ -1,0 +1,110 @@
+package plantest
+
+import (
+	"maps"
+	"slices"
+
+	"pgregory.net/rapid"
+
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// Shape tunes the generators. Its zero value gives clusters of up to 12 nodes that may have any Feature.
+type Shape struct {
+	// MinNodes and MaxNodes bound the number of nodes. Sizes near the minimum are the most common.
+	MinNodes, MaxNodes int
+	// MaxPodsPerNode bounds the pods on a node, apart from DaemonSet pods. Zero means 6.
+	MaxPodsPerNode int
+	// Without lists the features to leave out. To have only some, use AllFeatures &^ (Spread | Spot).
+	Without Feature
+	// Policies are the consolidation policies that dynamic pools choose from. Nil means the built-in ones.
+	Policies []nodepool.PolicyName
+	// PodLabels and NodeLabels are extra keys, each with the values to choose from. About half
+	// of the workloads, and of the pools, get each key.
+	PodLabels, NodeLabels map[string][]string
+}
+
+// Feature is a set of things that a generated cluster may have. Each cluster
+// draws some of them and uses those often, so that they meet.
+type Feature uint32
+
+// The features.
+const (
+	Taints      Feature = 1 << iota // taints, tolerations and cordons
+	Selectors                       // node selectors and affinity, pool requirements, two architectures and GPUs
+	HostPorts                       // host ports, by address and protocol
+	Affinity                        // pod affinity and anti-affinity, across namespaces too
+	Spread                          // topology spread with all its options
+	Preferences                     // the soft forms of the above
+	Volumes                         // zonal, local and shared volumes, and attach limits
+	DaemonSets                      // on all nodes, or on some
+	PDBs                            // open, closed, stale and overlapping
+	Protections                     // do-not-disrupt, bare pods, unsupported pods and consolidateAfter
+	Budgets                         // by count, percentage, reason and schedule
+	Brakes                          // the annotations of nodepool.Brakes
+	Limits                          // pool limits, minValues and weights
+	Spot                            // spot offerings, and catalogs wide enough for spot-to-spot
+	Pricing                         // reservations, overlays, sold-out offerings and unknown prices
+	StaticPools                     // at, above and below their replicas
+	Drift                           // drifted and expiring NodeClaims
+	Churn                           // pending and terminating pods, and nodes that are starting, unready or deleting
+
+	AllFeatures Feature = 1<<iota - 1
+)
+
+const (
+	defaultMaxNodes       = 12
+	defaultMaxPodsPerNode = 6
+)
+
+// A source draws values. All of its choices shrink towards the first, plainest one.
+type source struct {
+	t        *rapid.T
+	shape    Shape
+	features Feature
+}
+
+func generator[T any](shape Shape, draw func(source) T) *rapid.Generator[T] {
+	return rapid.Custom(func(t *rapid.T) T {
+		s := source{t: t, shape: shape}
+		for feature := Feature(1); feature < AllFeatures; feature <<= 1 {
+			if rapid.Bool().Draw(t, "feature") {
+				s.features |= feature &^ shape.Without
+			}
+		}
+		return draw(s)
+	})
+}
+
+func (s source) has(feature Feature) bool { return s.features&feature != 0 }
+
+func (s source) between(least, most int) int { return rapid.IntRange(least, most).Draw(s.t, "number") }
+
+// oneIn is true about once in n times.
+func (s source) oneIn(n int) bool { return s.between(1, n) == n }
+
+// sometimes is oneIn, in clusters that have the feature.
+func (s source) sometimes(feature Feature, n int) bool { return s.has(feature) && s.oneIn(n) }
+
+func pick[T any](s source, choices ...T) T { return choices[s.between(0, len(choices)-1)] }
+
+// several draws a list from which rapid can drop any element when it shrinks.
+func several[T any](s source, least, most int, draw func(source) T) []T {
+	element := rapid.Custom(func(t *rapid.T) T { return draw(source{t, s.shape, s.features}) })
+	return rapid.SliceOfN(element, least, most).Draw(s.t, "list")
+}
+
+func (s source) extraLabels(values map[string][]string) map[string]string {
+	labels := map[string]string{}
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		if len(values[key]) > 0 && s.oneIn(2) {
+			labels[key] = pick(s, values[key]...)
+		}
+	}
+	return labels
+}
+
+func where(key string, operator scheduling.Operator, values ...string) scheduling.Requirement {
+	return scheduling.Requirement{Key: key, Operator: operator, Values: values}
+}

@@ -1,0 +1,63 @@
+package plantest
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// waitingPods returns the pods that get their room first: pending ones, and those on nodes that are going.
+func (c *Case) waitingPods() []*scheduling.Pod {
+	return findAll(c.Cluster.Pods, func(pod *scheduling.Pod) bool {
+		if pod.NodeName == "" {
+			return pod.NeedsHome() && !pod.Gated && !pod.Terminating
+		}
+		node := c.node(pod.NodeName)
+		return pod.NeedsHome() && (node == nil || c.leaving(node))
+	})
+}
+
+// checkWaitingPods leaves it to the planner which of several rivals gets which
+// node. It looks at the pods that have a home whatever their rivals do.
+func checkWaitingPods(c Case) error {
+	scalesDown := func(cmd *consolidation.Command) bool {
+		return cmd.Method == consolidation.MethodStatic && len(cmd.Nodes) > 0
+	}
+	if find(c.Plan.Commands, scalesDown) != nil {
+		return nil // a static pool shrinks whatever the pods need
+	}
+	waiting := lo.Reject(c.waitingPods(), func(pod *scheduling.Pod, _ int) bool { return removes(c.Cluster.InFlight, pod.NodeName) })
+	after := c.worldAfter(c.Plan.Commands, nil)
+	for _, pod := range waiting {
+		home := c.sureHome(pod, waiting)
+		if home != "" && !slices.ContainsFunc(after.hosts, func(h *host) bool {
+			return !c.leaving(h.Node) && cmp.Or(after.suits(pod, h), hasRoom(pod, h)) == nil
+		}) {
+			return fmt.Errorf("pod %s had room on %s, and the plan leaves it none", pod.Key(), home)
+		}
+	}
+	return nil
+}
+
+// sureHome names a node that admits the pod even if all its rivals go there first.
+func (c *Case) sureHome(pod *scheduling.Pod, waiting []*scheduling.Pod) string {
+	if pod.Unsupported != "" || pod.Invalid != "" || len(requiredTerms(pod.Affinity)) > 0 ||
+		pod.NodeName != "" && c.node(pod.NodeName) == nil {
+		return ""
+	}
+	for _, node := range findAll(c.Cluster.Nodes, c.receives) {
+		w := c.worldAfter(nil, nil)
+		w.drain(lo.Map(findAll(c.Cluster.Nodes, c.leaving), func(n *scheduling.Node, _ int) string { return n.Name }))
+		h := w.node(node.Name)
+		h.pods = append(h.pods, lo.Without(waiting, pod)...)
+		if w.admits(pod, h) == nil {
+			return node.Name
+		}
+	}
+	return ""
+}

@@ -1,0 +1,127 @@
+package plantest
+
+import (
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// A world is the cluster as kube-scheduler sees it at one moment: nodes, and the pods that hold room on them.
+type world struct {
+	*Case
+	hosts []*host
+}
+
+type host struct {
+	*scheduling.Node
+	pods []*scheduling.Pod
+}
+
+// A choice says how replacements come up, by name. Those not listed come up as their cheapest launch.
+type choice map[string]*launch
+
+// snapshot returns the cluster as it is, with nothing carried out.
+func (c *Case) snapshot() *world {
+	w := &world{Case: c}
+	for i := range c.Cluster.Nodes {
+		node := &c.Cluster.Nodes[i]
+		w.hosts = append(w.hosts, &host{node, c.podsOn(node.Name)})
+	}
+	return w
+}
+
+// worldAfter returns the cluster once the running commands, and then the given ones, are done.
+func (c *Case) worldAfter(commands []consolidation.Command, chosen choice) *world {
+	w := c.snapshot()
+	for _, h := range w.hosts {
+		w.addDueDaemons(h)
+	}
+	for _, cmd := range c.Cluster.InFlight {
+		w.resume(&cmd)
+	}
+	for _, cmd := range commands {
+		w.launch(&cmd, chosen)
+		w.remove(cmd.Nodes)
+		for _, move := range cmd.Moves {
+			if pod, to := c.pod(move.Pod), w.node(move.To); pod != nil && to != nil {
+				to.pods = append(to.pods, recreated(pod))
+			}
+		}
+	}
+	return w
+}
+
+// resume finishes a running command. The cluster has changed since it was
+// planned, so only the moves that are still to be made, and still have room, count.
+func (w *world) resume(cmd *consolidation.Command) {
+	w.launch(cmd, nil)
+	w.remove(cmd.Nodes)
+	for _, move := range cmd.Moves {
+		pod, to := w.pod(move.Pod), w.node(move.To)
+		if pod != nil && to != nil && pod.NodeName == move.From && hasRoom(pod, to) == nil {
+			to.pods = append(to.pods, recreated(pod))
+		}
+	}
+}
+
+func (w *world) node(name string) *host {
+	h, _ := lo.Find(w.hosts, func(h *host) bool { return h.Name == name })
+	return h
+}
+
+// launch brings up the command's replacements, with their DaemonSet pods.
+func (w *world) launch(cmd *consolidation.Command, chosen choice) {
+	for _, r := range cmd.Replacements {
+		l := chosen[r.Name]
+		if l == nil {
+			r.InstanceTypes, r.Zones = []string{r.Cheapest.InstanceType}, []string{r.Cheapest.Zone}
+			l = find(w.launches(&r), func(*launch) bool { return true })
+		}
+		if l != nil && w.node(r.Name) == nil {
+			w.hosts = append(w.hosts, &host{&l.node, w.daemonsFor(&l.node)})
+		}
+	}
+}
+
+// drain empties the nodes and taints them.
+func (w *world) drain(nodes []string) {
+	for _, h := range w.hosts {
+		if slices.Contains(nodes, h.Name) {
+			tainted := *h.Node
+			tainted.Taints = append(slices.Clone(h.Taints), disruptedTaint)
+			h.Node, h.pods = &tainted, nil
+		}
+	}
+}
+
+func (w *world) remove(nodes []string) {
+	w.hosts = slices.DeleteFunc(w.hosts, func(h *host) bool { return slices.Contains(nodes, h.Name) })
+}
+
+// daemonsFor returns the DaemonSet pods that belong on the node. They ask for
+// what their live siblings do, as admission may have changed the template's requests.
+func (w *world) daemonsFor(node *scheduling.Node) []*scheduling.Pod {
+	pods := lo.ToSlicePtr(daemonPods(w.Cluster.DaemonSets, node))
+	for _, pod := range pods {
+		if live := find(w.Cluster.Pods, func(p *scheduling.Pod) bool { return sameWorkload(p, pod) && !p.Finished() }); live != nil {
+			pod.Requests = live.Requests
+		}
+	}
+	return pods
+}
+
+func (w *world) addDueDaemons(h *host) {
+	for _, pod := range w.daemonsFor(h.Node) {
+		running := slices.ContainsFunc(h.pods, func(p *scheduling.Pod) bool { return sameWorkload(p, pod) })
+		if !running && hasRoom(pod, h) == nil {
+			h.pods = append(h.pods, pod)
+		}
+	}
+}
+
+func (h *host) requested(resource scheduling.ResourceName) int64 {
+	return lo.SumBy(h.pods, func(p *scheduling.Pod) int64 { return p.Requests[resource] })
+}
