@@ -18,6 +18,9 @@ type Plan struct {
 	Commands []Command `json:"commands"`
 	// Kept has one entry for each node that no command names, in order of name.
 	Kept []Kept `json:"kept"`
+	// Avoid lists nodes that a later plan is likely to remove. Moves uses them last, so that pods move
+	// once. To have kube-scheduler do the same, taint them PreferNoSchedule; safety does not depend on it.
+	Avoid []string `json:"avoid,omitempty"`
 	// Incomplete means that the context ended first. The commands are sound, but there may be more.
 	Incomplete bool `json:"incomplete,omitempty"`
 	// Warnings are faults and oddities in the input that were planned around.
@@ -40,7 +43,7 @@ type Stats struct {
 	DeadlineHit bool
 }
 
-// Phase is one stage of planning: "compile", the name of a Method, or "kept".
+// Phase is one stage of planning: "compile", the name of a Method, or "predict".
 type Phase struct {
 	Name    string
 	Elapsed time.Duration

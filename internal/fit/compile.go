@@ -47,15 +47,30 @@ func newCompiler(in Input) *Compiler {
 // NewCompiler classifies the pods and nodes of the input.
 func NewCompiler(in Input) *Compiler {
 	c := newCompiler(in)
-	variants := c.orderPods()
-	templates := c.daemonTemplates(variants)
-	c.findKeys(append(slices.Clip(variants.samples), templates...))
-	c.classify(variants, templates)
-	c.findResources()
-	c.compileVolumes()
-	c.compileNodes()
+	var v variants
+	var templates []*scheduling.Pod
+	c.inTurn(
+		func() { v = c.orderPods() },
+		func() { templates = c.daemonTemplates(v) },
+		func() { c.findKeys(append(slices.Clip(v.samples), templates...)) },
+		func() { c.classify(v, templates) },
+		c.findResources, c.compileVolumes, c.compileNodes,
+	)
 	return c
 }
+
+// inTurn runs the stages until the work is abandoned, and reports whether all ran.
+func (c *Compiler) inTurn(stages ...func()) bool {
+	for _, stage := range stages {
+		if c.abandoned() {
+			return false
+		}
+		stage()
+	}
+	return !c.abandoned()
+}
+
+func (c *Compiler) abandoned() bool { return c.m.in.Abandon != nil && c.m.in.Abandon() }
 
 // Compile builds a model that can launch nothing, and its initial state.
 func Compile(in Input) *State { return NewCompiler(in).Finish() }
@@ -88,11 +103,9 @@ func (c *Compiler) AddOption(k KindID, allocatable Vector, volumeLimits map[stri
 
 // Finish completes the model, and returns the state in which every pod is at home.
 func (c *Compiler) Finish() *State {
-	c.numberDomains()
-	c.compileProfiles()
-	c.compileTopology()
-	c.compileDaemons()
-	c.assumeVolumeLimits()
+	if !c.inTurn(c.numberDomains, c.compileProfiles, c.compileTopology, c.compileDaemons, c.assumeVolumeLimits) {
+		return nil
+	}
 	for i := range c.m.options {
 		o := &c.m.options[i]
 		o.room = c.vectors.next(len(o.allocatable))

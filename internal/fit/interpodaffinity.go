@@ -104,8 +104,5 @@ func (s *State) needsMet(r *rules, n NodeID) bool {
 	return met || first
 }
 
-// Attracted reports whether the pod must run beside others.
-func (m *Model) Attracted(p PodID) bool {
-	c := m.class(p)
-	return len(c.must.need)+len(c.wish.need) > 0
-}
+// Affine reports whether the pod must run beside others, or others beside it.
+func (m *Model) Affine(p PodID) bool { return m.class(p).affine }

@@ -39,6 +39,8 @@ type Input struct {
 	Preferences Preferences
 	// Scores keeps the counters that a Scheduler needs.
 	Scores bool
+	// Abandon, if not nil, is asked now and then whether to give up, in which case Finish returns nil.
+	Abandon func() bool
 }
 
 // Watch selects pods of one namespace.
@@ -122,6 +124,7 @@ type class struct {
 	scoring scoring
 	// topological: some filter counts its pods, or counts others for it. zonal: by more than the node.
 	topological, zonal bool
+	affine             bool // it is on either side of an enforced affinity
 }
 
 // Resources names the dimensions of the model's vectors.
@@ -153,6 +156,9 @@ func (m *Model) Profile(p PodID) ProfileID { return m.class(p).profile }
 
 // Requests returns what the pod asks for, its slot included.
 func (m *Model) Requests(p PodID) Vector { return m.class(p).requests }
+
+// ClassRequests returns what each pod of the class asks for.
+func (m *Model) ClassRequests(c ClassID) Vector { return m.classes[c].requests }
 
 // Fault returns why the pod is not valid, or nil.
 func (m *Model) Fault(p PodID) error { return m.class(p).fault }

@@ -57,3 +57,8 @@ func pleases(p *scheduling.Pod, n *scheduling.Node) bool {
 	byWeight := func(a, b scheduling.NodePreference) int { return cmp.Compare(a.Weight, b.Weight) }
 	return len(p.NodePreferences) == 0 || slices.MaxFunc(p.NodePreferences, byWeight).Term.Matches(n)
 }
+
+// Picky reports whether a braked State enforces any preference of the pod.
+func (m *Model) Picky(p PodID) bool {
+	return m.in.Preferences == RespectPreferences || len(m.class(p).apart) > 0
+}

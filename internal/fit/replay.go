@@ -17,6 +17,8 @@ type Replay struct {
 	Nodes []NodeID
 	// Seed and the order's number decide each arrival order.
 	Seed uint64
+	// Abandon, if not nil, is asked now and then whether to give up. The result then means nothing.
+	Abandon func() bool
 }
 
 // Replay places the pods in one arrival order and returns those left Pending. It leaves no trace in the state.
@@ -29,7 +31,10 @@ func (sc *Scheduler) Replay(s *State, r Replay, order int) (stranded []PodID) {
 	// One pod's arrival can make way for another, so those refused are tried until none is placed.
 	for {
 		stranded = pending[:0]
-		for _, p := range pending {
+		for i, p := range pending {
+			if i%1024 == 1023 && r.Abandon != nil && r.Abandon() {
+				return nil
+			}
 			if n := sc.Choose(p, random, nil); n != Nowhere {
 				sc.Place(p, n)
 			} else {

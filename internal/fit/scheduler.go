@@ -65,9 +65,7 @@ func (sc *Scheduler) Open(s *State, nodes []NodeID) {
 
 func (sc *Scheduler) seatOf(n NodeID) seat {
 	const scale = 1 << 20
-	free, size := sc.s.Free(n), sc.s.Allocatable(n)
-	left := min(float64(free[CPU])/float64(max(size[CPU], 1)), float64(free[Memory])/float64(max(size[Memory], 1)))
-	rank := int64(min(max(left, 0), 1) * scale)
+	rank := int64(sc.s.FreeShare(n) * scale)
 	if !sc.mostAllocated {
 		rank = scale - rank
 	}
@@ -167,4 +165,23 @@ func (sc *Scheduler) reseat(n NodeID, was seat) {
 		copy(lane[to+1:from+1], lane[to:from])
 	}
 	lane[to] = now
+}
+
+// Admit adds a node to those that the scheduler uses.
+func (sc *Scheduler) Admit(n NodeID) {
+	k, st := sc.s.Kind(n), sc.seatOf(n)
+	if !slices.Contains(sc.kinds, k) {
+		sc.kinds = append(sc.kinds, k)
+	}
+	if at, listed := slices.BinarySearch(sc.lanes[k], st); !listed {
+		sc.lanes[k] = slices.Insert(sc.lanes[k], at, st)
+	}
+}
+
+// Dismiss takes a node out of those that the scheduler uses.
+func (sc *Scheduler) Dismiss(n NodeID) {
+	k := sc.s.Kind(n)
+	if at, listed := slices.BinarySearch(sc.lanes[k], sc.seatOf(n)); listed {
+		sc.lanes[k] = slices.Delete(sc.lanes[k], at, at+1)
+	}
 }

@@ -136,6 +136,9 @@ func (c *Compiler) compileTopology() {
 	}
 	c.compilePorts()
 	for i := range m.classes {
+		if i%1024 == 0 && c.abandoned() {
+			return
+		}
 		if m.classes[i].fault != nil {
 			continue
 		}
@@ -150,7 +153,7 @@ func (c *Compiler) compileTopology() {
 
 func (c *Compiler) markTopological() {
 	m := c.m
-	enforced := make([]bool, len(m.counters))
+	enforced, needed := make([]bool, len(m.counters)), make([]bool, len(m.counters))
 	mark := func(cl *class, id counterID) {
 		cl.topological, cl.zonal = true, cl.zonal || m.counters[id].key >= 0
 	}
@@ -160,11 +163,15 @@ func (c *Compiler) markTopological() {
 			enforced[id] = true
 			mark(cl, id)
 		}
+		for _, id := range slices.Concat(cl.must.need, cl.wish.need) {
+			needed[id], cl.affine = true, true
+		}
 	}
 	for i := range m.classes {
 		for _, id := range m.classes[i].counted {
 			if enforced[id] {
 				mark(&m.classes[i], id)
+				m.classes[i].affine = m.classes[i].affine || needed[id]
 			}
 		}
 	}

@@ -1,5 +1,7 @@
 package fit
 
+import "slices"
+
 // The dimensions that every Vector starts with.
 const (
 	CPU = iota
@@ -62,4 +64,18 @@ func (a *vectorArena) next(width int) Vector {
 	v := a.spare[:width:width]
 	a.spare = a.spare[width:]
 	return v
+}
+
+// Boundless returns a room that holds anything.
+func (m *Model) Boundless() Vector {
+	return slices.Repeat(Vector{1 << 61}, len(m.resources))
+}
+
+// Demand returns what the pods ask for together.
+func (m *Model) Demand(pods []PodID) Vector {
+	sum := make(Vector, len(m.resources))
+	for _, p := range pods {
+		sum.Add(m.Requests(p))
+	}
+	return sum
 }

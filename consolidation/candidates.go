@@ -1,0 +1,254 @@
+package consolidation
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/dovetail/dovetail/nodepool"
+)
+
+func (m Method) consolidates() bool {
+	return m == MethodEmpty || m == MethodSingleNode || m == MethodMultiNode
+}
+
+func (m Method) reason() nodepool.Reason {
+	switch m {
+	case MethodStatic:
+		return nodepool.ReasonReplicas
+	case MethodEmpty:
+		return nodepool.ReasonEmpty
+	case MethodDrift:
+		return nodepool.ReasonDrifted
+	case MethodSingleNode, MethodMultiNode:
+	}
+	return nodepool.ReasonUnderutilized
+}
+
+// row is one condition for removing a node. It returns what fails it.
+type row func(r *run, n *node, m Method) []*refusal
+
+// The rows in the order in which their failures are reported. Drift needs
+// those up to and including the PDBs', the budget and the last.
+var (
+	consolidationRows = []row{
+		validRow, initializedRow, deletingRow, nominatedRow, protectedRow, evictableRow,
+		safeRow, dynamicRow, consolidateAfterRow, ageRow, policyRow, budgetRow, priceRow, supportedRow,
+	}
+	driftRows = []row{validRow, initializedRow, deletingRow, nominatedRow, protectedRow, evictableRow, budgetRow, supportedRow}
+)
+
+// anyMethod asks whether some method of consolidation may remove a node.
+const anyMethod Method = ""
+
+// blockers yields every reason for which the method may not remove the node.
+func (r *run) blockers(n *node, m Method) iter.Seq[*refusal] {
+	return func(yield func(*refusal) bool) {
+		if n.pool == nil {
+			yield(unmanaged(n))
+			return
+		}
+		rows := consolidationRows
+		if m == MethodDrift {
+			rows = driftRows
+		}
+		for _, check := range rows {
+			for _, why := range check(r, n, m) {
+				if !yield(why) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// blocker returns the first of the blockers, or nil.
+func (r *run) blocker(n *node, m Method) *refusal {
+	for why := range r.blockers(n, m) {
+		return why
+	}
+	return nil
+}
+
+func unmanaged(n *node) *refusal {
+	if name := n.Labels[nodepool.LabelNodePool]; name != "" {
+		return refusef(CodeUnmanaged, "its NodePool %s is not in the snapshot", name)
+	}
+	return refusef(CodeUnmanaged, "it belongs to no NodePool")
+}
+
+func fails(code Code, format string, args ...any) []*refusal {
+	return []*refusal{refusef(code, format, args...)}
+}
+
+func validRow(_ *run, n *node, _ Method) []*refusal {
+	if n.fault != "" {
+		return fails(CodeInvalid, "%s", n.fault)
+	}
+	return nil
+}
+
+func initializedRow(_ *run, n *node, _ Method) []*refusal {
+	switch {
+	case n.initialized:
+		return nil
+	case n.pool.Inferred:
+		return fails(CodeNotInitialized, "it is not Ready")
+	}
+	return fails(CodeNotInitialized, "it lacks the label %s=true", nodepool.LabelInitialized)
+}
+
+func deletingRow(_ *run, n *node, _ Method) []*refusal {
+	if n.deleting {
+		return fails(CodeDeleting, "it is being drained or deleted already")
+	}
+	return nil
+}
+
+func nominatedRow(_ *run, n *node, _ Method) []*refusal {
+	if n.nominated != "" {
+		return fails(CodeNominated, "%s", n.nominated)
+	}
+	return nil
+}
+
+// overridesPods reports whether the node's owner has agreed that pods cannot hold up the method.
+func overridesPods(n *node, m Method) bool {
+	return m == MethodDrift && n.claim.TerminationGracePeriod != nil
+}
+
+// protectedBy returns the annotation by which the node itself asks to stay, if any.
+func (n *node) protectedBy() string {
+	for _, key := range [...]string{nodepool.AnnotationDoNotDisrupt, nodepool.AnnotationScaleDownDisabled} {
+		if n.Annotations[key] == "true" {
+			return key
+		}
+	}
+	return ""
+}
+
+func protectedRow(_ *run, n *node, m Method) []*refusal {
+	pods := n.protected
+	if overridesPods(n, m) {
+		pods = nil
+	}
+	if key := n.protectedBy(); key != "" {
+		return append(fails(CodeDoNotDisrupt, "the node has %s", key), pods...)
+	}
+	return pods
+}
+
+func evictableRow(_ *run, n *node, m Method) []*refusal {
+	if overridesPods(n, m) {
+		return nil
+	}
+	return n.unevictable
+}
+
+func safeRow(_ *run, n *node, _ Method) []*refusal { return n.unsafe }
+
+func dynamicRow(_ *run, n *node, _ Method) []*refusal {
+	if n.pool.Static() {
+		return fails(CodeStaticPool, "NodePool %s is static, with replicas: %d", n.pool.Name, *n.pool.Replicas)
+	}
+	return nil
+}
+
+func consolidateAfterRow(r *run, n *node, _ Method) []*refusal {
+	wait := n.pool.Disruption.ConsolidateAfter
+	if wait == nodepool.Never {
+		return fails(CodeConsolidationDisabled, "NodePool %s has consolidateAfter: Never", n.pool.Name)
+	}
+	if left := n.waitLeft(r.cluster.Now); left > 0 {
+		return fails(CodeConsolidateAfter, "a pod came or went recently: %s of consolidateAfter %s are left", left.Round(time.Second), wait)
+	}
+	return nil
+}
+
+func ageRow(r *run, n *node, _ Method) []*refusal {
+	least := n.pool.brakes.MinNodeAge
+	if age := r.cluster.Now.Sub(n.created()); least > 0 && !n.created().IsZero() && age < least {
+		return fails(CodeMinNodeAge, "it is %s old, and must be %s", age.Round(time.Second), least)
+	}
+	return nil
+}
+
+func policyRow(r *run, n *node, m Method) []*refusal {
+	if n.pool.policy == nil {
+		return nil // its pool is invalid, which an earlier row says
+	}
+	why := r.policyRefusal(n, methodFor(n, m))
+	if why == nil || m == anyMethod && len(n.movers) > 0 && r.policyRefusal(n, MethodMultiNode) == nil {
+		return nil
+	}
+	return []*refusal{why}
+}
+
+// methodFor turns anyMethod into the method that would remove the node alone.
+func methodFor(n *node, m Method) Method {
+	switch {
+	case m != anyMethod:
+		return m
+	case len(n.movers) == 0:
+		return MethodEmpty
+	}
+	return MethodSingleNode
+}
+
+func budgetRow(_ *run, n *node, m Method) []*refusal {
+	if reason := methodFor(n, m).reason(); n.pool.budgetLeft(reason) <= 0 {
+		return []*refusal{n.pool.overBudget(reason)}
+	}
+	return nil
+}
+
+func priceRow(_ *run, n *node, _ Method) []*refusal {
+	if n.offering == nil && len(n.movers) > 0 {
+		return fails(CodeUnknownPrice, "the catalog has no price for %s", offeringLabels(n))
+	}
+	return nil
+}
+
+func supportedRow(_ *run, n *node, _ Method) []*refusal { return n.unsupported }
+
+// rankCandidates settles the disruption costs, and lists the nodes that consolidation may remove.
+func (r *run) rankCandidates() {
+	for _, n := range r.nodes {
+		if n.pool == nil || n.virtual || n.deleting {
+			continue
+		}
+		if r.Ranker != nil {
+			r.guard("Ranker", func() {
+				cost := r.Ranker.DisruptionCost(Candidate{r, n})
+				if !(cost > 0) || math.IsInf(cost, 0) {
+					r.failed("Ranker", fmt.Errorf("the disruption cost of node %s is %v; it must be finite and above 0", n.Name, cost))
+					return
+				}
+				n.disruptionCost = cost
+			})
+		}
+		n.pool.price += n.price
+		n.pool.disruptionCost += n.disruptionCost
+	}
+	for _, n := range r.nodes {
+		if r.blocker(n, anyMethod) == nil {
+			r.candidates = append(r.candidates, n)
+		}
+	}
+	compare := byPricePerDisruption
+	if r.Ranker != nil {
+		compare = r.Ranker.Compare
+	}
+	r.guard("Ranker", func() {
+		slices.SortFunc(r.candidates, func(a, b *node) int {
+			return cmp.Or(compare(Candidate{r, a}, Candidate{r, b}), cmp.Compare(a.id, b.id))
+		})
+	})
+	r.stats.Candidates = len(r.candidates)
+}
+
+// free reports whether nothing in this plan has a claim on the node yet.
+func (n *node) free() bool { return n.removal == nil && n.arrivals == 0 && n.nominated == "" }

@@ -1,0 +1,110 @@
+package consolidation
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/dovetail/dovetail/internal/fit"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+type workload struct {
+	namespace string
+	owner     scheduling.Owner
+}
+
+func workloadOf(p *scheduling.Pod) workload {
+	if p.Owner.Kind == "" {
+		return workload{p.Namespace, scheduling.Owner{Kind: "Pod", Name: p.Name}}
+	}
+	return workload{p.Namespace, p.Owner}
+}
+
+func (w workload) String() string { return w.namespace + "/" + w.owner.Kind + "/" + w.owner.Name }
+
+// outages counts each workload's ready replicas.
+type outages struct {
+	counted  sync.Once
+	replicas map[workload]int // on nodes that are not deleting
+	leaving  map[workload]int // of those, the ones that accepted commands evict; kept only to forbid outages
+}
+
+func (r *run) readyReplicas() map[workload]int {
+	r.counted.Do(func() {
+		r.replicas = map[workload]int{}
+		for _, n := range r.nodes {
+			if !n.deleting {
+				r.countReady(r.replicas, n, 1)
+			}
+		}
+	})
+	return r.replicas
+}
+
+func (r *run) countReady(counts map[workload]int, n *node, delta int) {
+	for _, p := range n.movers {
+		if obj := r.model.Pod(p); ready(obj) {
+			counts[workloadOf(obj)] += delta
+		}
+	}
+}
+
+func (r *run) countTaken(nodes []*node, delta int) {
+	if !r.ForbidOutages {
+		return
+	}
+	if r.leaving == nil {
+		r.leaving = map[workload]int{}
+	}
+	for _, n := range nodes {
+		r.countReady(r.leaving, n, delta)
+	}
+}
+
+// outagesOf lists the workloads that would have no ready replica left while the nodes drain, if those leaving are gone too.
+func (r *run) outagesOf(nodes []*node, leaving map[workload]int) (down []string) {
+	here, allowed := map[workload]int{}, map[workload]int{}
+	for _, n := range nodes {
+		r.countReady(here, n, 1)
+		for _, p := range n.movers {
+			if covering := r.model.Watches(p); len(covering) > 0 {
+				allowed[workloadOf(r.model.Pod(p))] = r.pdbs[covering[0]].status.DisruptionsAllowed
+			}
+		}
+	}
+	for w, count := range here {
+		total := r.readyReplicas()[w]
+		if most, paced := allowed[w]; count+leaving[w] >= total && (!paced || most >= total || most == 0) {
+			down = append(down, w.String())
+		}
+	}
+	slices.Sort(down)
+	return down
+}
+
+// pacing lists the PDBs that cover more of the nodes' pods than may be evicted at once.
+func (r *run) pacing(nodes []*node) (paced []Pacing) {
+	covered := map[int32]int{}
+	for _, n := range nodes {
+		first, end := r.model.Residents(n.id)
+		for p := first; p < end; p++ {
+			r.countCovered(covered, p)
+		}
+	}
+	for _, i := range slices.SortedFunc(maps.Keys(covered), cmp.Compare) {
+		if b := &r.pdbs[i]; covered[i] > b.status.DisruptionsAllowed {
+			paced = append(paced, Pacing{b.key(), covered[i], max(b.status.DisruptionsAllowed, 0)})
+		}
+	}
+	return paced
+}
+
+func (r *run) countCovered(covered map[int32]int, p fit.PodID) {
+	for _, i := range r.model.Watches(p) {
+		if obj := r.model.Pod(p); evicted(obj) && ready(obj) {
+			covered[i]++
+		}
+	}
+}

@@ -1,0 +1,47 @@
+package consolidation
+
+import "cmp"
+
+// attempt accepts the command, or notes on the nodes why there is none.
+func (r *run) attempt(nodes []*node, c *command, why *refusal) {
+	if why != nil {
+		note(nodes, why)
+	} else {
+		r.accept(c)
+	}
+}
+
+// within reports whether the node is still free to go, and its pool's budget has room for it.
+func within(n *node, m Method) bool { return n.free() && n.pool.budgetLeft(m.reason()) > 0 }
+
+func (r *run) removeEmptyNodes() {
+	for _, n := range r.candidates {
+		if len(n.movers) == 0 && within(n, MethodEmpty) && !r.expired() {
+			c, why := r.review(newDraft(MethodEmpty, []*node{n}))
+			r.attempt([]*node{n}, c, why)
+		}
+	}
+}
+
+// consolidateSingleNodes tries each node that is left, also where its policy allows
+// multi-node commands only: the attempt is what tells why the node stays.
+func (r *run) consolidateSingleNodes() {
+	for _, n := range r.candidates {
+		if len(n.movers) == 0 || !within(n, MethodSingleNode) || r.expired() {
+			continue
+		}
+		nodes := []*node{n}
+		if why := r.policyRefusal(n, MethodSingleNode); why != nil {
+			// As a multi-node command that does not shrink, it fails on the policy last of all.
+			_, other := r.whatIf(newDraft(MethodMultiNode, nodes))
+			note(nodes, cmp.Or(other, why))
+			continue
+		}
+		c, why := r.whatIf(newDraft(MethodSingleNode, nodes))
+		if c != nil && r.deferring[n.pool] {
+			why = refusef(CodeDeferred, "it could go for a saving of %s, but is held for a better command in a later plan", c.savings())
+		}
+		r.attempt(nodes, c, why)
+	}
+	r.settle()
+}

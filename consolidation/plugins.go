@@ -1,0 +1,137 @@
+package consolidation
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/dovetail/dovetail/internal/fit"
+)
+
+// Verdict is a plug-in's yes, or its no with a reason. The zero value is a yes.
+type Verdict struct{ reason string }
+
+// Allow returns a yes.
+func Allow() Verdict { return Verdict{} }
+
+// Refuse returns a no. The reason, formatted as by fmt.Sprintf, appears in Plan.Kept.
+func Refuse(format string, args ...any) Verdict {
+	return Verdict{cmp.Or(fmt.Sprintf(format, args...), "refused")}
+}
+
+// Allowed reports whether the verdict is a yes.
+func (v Verdict) Allowed() bool { return v.reason == "" }
+
+// Reason returns the reason for a no.
+func (v Verdict) Reason() string { return v.reason }
+
+// Ranker says what it costs to disrupt a node, and which candidates to try first.
+// It must be deterministic and safe for concurrent calls.
+type Ranker interface {
+	// DisruptionCost must be finite and above 0. The candidate's own DisruptionCost is the default.
+	DisruptionCost(Candidate) float64
+	// Compare is negative if a should be tried before b. Ties go by name.
+	Compare(a, b Candidate) int
+}
+
+// RankerFuncs is a Ranker made of functions. One that is nil keeps the default.
+type RankerFuncs struct {
+	DisruptionCostFunc func(Candidate) float64
+	CompareFunc        func(a, b Candidate) int
+}
+
+// DisruptionCost calls DisruptionCostFunc.
+func (f RankerFuncs) DisruptionCost(c Candidate) float64 {
+	if f.DisruptionCostFunc == nil {
+		return c.DisruptionCost()
+	}
+	return f.DisruptionCostFunc(c)
+}
+
+// Compare calls CompareFunc.
+func (f RankerFuncs) Compare(a, b Candidate) int {
+	if f.CompareFunc == nil {
+		return byPricePerDisruption(a, b)
+	}
+	return f.CompareFunc(a, b)
+}
+
+func byPricePerDisruption(a, b Candidate) int {
+	return cmp.Compare(b.Price()/b.DisruptionCost(), a.Price()/a.DisruptionCost())
+}
+
+// Constraint is an extra placement rule: a veto on a pod and a node, existing or
+// new. It is asked once for each combination of the labels that it reads, so it
+// must be stateless, deterministic and safe for concurrent calls.
+type Constraint interface {
+	// Reads declares the labels that Permits needs.
+	Reads() (podLabels, nodeLabels []string)
+	// Permits gets copies of the declared labels, and no others.
+	Permits(pod, node map[string]string) Verdict
+}
+
+// ConstraintFunc is a Constraint that is a function of some labels.
+type ConstraintFunc struct {
+	PodLabels  []string
+	NodeLabels []string
+	Func       func(pod, node map[string]string) Verdict
+}
+
+// Reads returns PodLabels and NodeLabels.
+func (f ConstraintFunc) Reads() (podLabels, nodeLabels []string) { return f.PodLabels, f.NodeLabels }
+
+// Permits calls Func.
+func (f ConstraintFunc) Permits(pod, node map[string]string) Verdict { return f.Func(pod, node) }
+
+func (r *run) vetoOf(name string, c Constraint) (veto fit.Veto) {
+	plugin := fmt.Sprintf("Constraint %q", name)
+	r.guard(plugin, func() {
+		podLabels, nodeLabels := c.Reads()
+		veto.PodLabels, veto.NodeLabels = slices.Clone(podLabels), slices.Clone(nodeLabels)
+	})
+	veto.Refusal = func(pod, node map[string]string) string {
+		v := Refuse("it failed")
+		if r.guard(plugin, func() { v = c.Permits(pod, node) }); v.Allowed() {
+			return ""
+		}
+		return fmt.Sprintf("node(s) were refused by constraint %s: %s", name, v.Reason())
+	}
+	return veto
+}
+
+// PluginError reports a plug-in that returned an error or panicked.
+type PluginError struct {
+	// Plugin is its kind and name, such as `Policy "BusinessHours"`.
+	Plugin string
+	Err    error
+}
+
+func (e *PluginError) Error() string { return e.Plugin + ": " + e.Err.Error() }
+
+// Unwrap returns Err.
+func (e *PluginError) Unwrap() error { return e.Err }
+
+// guard calls into a plug-in, and turns its panic into the run's error.
+func (r *run) guard(plugin string, call func()) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			r.failed(plugin, cause)
+		}
+	}()
+	call()
+}
+
+func (r *run) failed(plugin string, cause any) {
+	err, ok := cause.(error)
+	if !ok {
+		err = fmt.Errorf("panic: %v", cause)
+	}
+	r.failure.CompareAndSwap(nil, &PluginError{plugin, err})
+}
+
+func (r *run) pluginError() error {
+	if err := r.failure.Load(); err != nil {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,167 @@
+package consolidation
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dovetail/dovetail/nodepool"
+)
+
+// Policy decides how a pool's nodes may be consolidated. It has no say in
+// drift or static pools. It must be deterministic and safe for concurrent calls.
+type Policy interface {
+	// Allows says whether a method may remove the node: MethodEmpty, MethodSingleNode or MethodMultiNode.
+	Allows(Candidate, Method) Verdict
+	// Worth says whether a command is worth its disruption. It is asked once for each pool that loses nodes.
+	Worth(Proposal) Verdict
+}
+
+// PolicyFuncs is a Policy made of functions. One that is nil allows everything.
+type PolicyFuncs struct {
+	AllowsFunc func(Candidate, Method) Verdict
+	WorthFunc  func(Proposal) Verdict
+}
+
+// Allows calls AllowsFunc.
+func (f PolicyFuncs) Allows(c Candidate, m Method) Verdict {
+	if f.AllowsFunc == nil {
+		return Allow()
+	}
+	return f.AllowsFunc(c, m)
+}
+
+// Worth calls WorthFunc.
+func (f PolicyFuncs) Worth(p Proposal) Verdict {
+	if f.WorthFunc == nil {
+		return Allow()
+	}
+	return f.WorthFunc(p)
+}
+
+// AllOf returns a policy that allows what all of the policies do. Its reason is that of the first to refuse.
+func AllOf(policies ...Policy) Policy {
+	policies = slices.Clone(policies)
+	all := func(ask func(Policy) Verdict) Verdict {
+		for _, p := range policies {
+			if v := ask(p); !v.Allowed() {
+				return v
+			}
+		}
+		return Allow()
+	}
+	return PolicyFuncs{
+		AllowsFunc: func(c Candidate, m Method) Verdict { return all(func(p Policy) Verdict { return p.Allows(c, m) }) },
+		WorthFunc:  func(proposal Proposal) Verdict { return all(func(p Policy) Verdict { return p.Worth(proposal) }) },
+	}
+}
+
+// AnyOf returns a policy that allows a command if one of the policies, on its
+// own, allows its method on the pool's nodes and finds it worth while.
+func AnyOf(policies ...Policy) Policy {
+	policies = slices.Clone(policies)
+	some := func(ask func(Policy) Verdict) Verdict {
+		var reasons []string
+		for _, p := range policies {
+			v := ask(p)
+			if v.Allowed() {
+				return v
+			}
+			reasons = append(reasons, v.Reason())
+		}
+		return Refuse("%s", strings.Join(reasons, "; and "))
+	}
+	return PolicyFuncs{
+		AllowsFunc: func(c Candidate, m Method) Verdict { return some(func(p Policy) Verdict { return p.Allows(c, m) }) },
+		WorthFunc:  func(proposal Proposal) Verdict { return some(func(p Policy) Verdict { return wholly(p, proposal) }) },
+	}
+}
+
+// wholly asks one policy everything that there is to ask about a proposal.
+func wholly(p Policy, proposal Proposal) Verdict {
+	nodes, methods := proposal.Nodes(), []Method{proposal.Method()}
+	if proposal.Method() == MethodMultiNode && proposal.Replacements() >= len(nodes) {
+		methods = append(methods, MethodSingleNode)
+	}
+	for _, c := range nodes {
+		for _, m := range methods {
+			if c.NodePool() != proposal.NodePool() {
+				continue
+			}
+			if v := p.Allows(c, m); !v.Allowed() {
+				return v
+			}
+		}
+	}
+	return p.Worth(proposal)
+}
+
+// BuiltinPolicy returns the built-in policy of that name, to compose with others, or nil if there is none.
+func BuiltinPolicy(name nodepool.PolicyName) Policy {
+	switch name {
+	case nodepool.WhenEmpty:
+		return only(MethodEmpty)
+	case nodepool.WhenCheaper:
+		return only(MethodEmpty, MethodSingleNode)
+	case nodepool.WhenUnderutilized:
+		return only(MethodEmpty, MethodMultiNode)
+	case nodepool.WhenUnderutilizedOrCheaper, nodepool.WhenEmptyOrUnderutilized:
+		return PolicyFuncs{}
+	case nodepool.Balanced:
+		return PolicyFuncs{WorthFunc: balanced}
+	}
+	return nil
+}
+
+func only(methods ...Method) Policy {
+	return PolicyFuncs{AllowsFunc: func(_ Candidate, m Method) Verdict {
+		if slices.Contains(methods, m) {
+			return Allow()
+		}
+		return Refuse("it allows no %s commands", m)
+	}}
+}
+
+// balanced credits each pool with savings in proportion to the price of the nodes that it loses.
+func balanced(p Proposal) Verdict {
+	var price, ownPrice, ownCost float64
+	for _, c := range p.Nodes() {
+		if price += c.Price(); c.NodePool() == p.NodePool() {
+			ownPrice, ownCost = ownPrice+c.Price(), ownCost+c.DisruptionCost()
+		}
+	}
+	if p.Method() == MethodEmpty {
+		return Allow()
+	}
+	const rounding = 1e-9
+	saved, spent := 0.0, ownCost/p.PoolDisruptionCost()
+	if ownPrice > 0 {
+		saved = p.Savings() * ownPrice / price / p.PoolPrice()
+	}
+	if saved+rounding < spent/2 {
+		return Refuse("it would save %.1f%% of the pool's cost for %.1f%% of its disruption cost, and must save %.1f%%", 100*saved, 100*spent, 50*spent)
+	}
+	return Allow()
+}
+
+func (r *run) policyRefusal(n *node, m Method) *refusal {
+	return r.ask(n.pool, func() Verdict { return n.pool.policy.Allows(Candidate{r, n}, m) })
+}
+
+func (r *run) proposalRefusal(c *command, p *pool) *refusal {
+	return r.ask(p, func() Verdict { return p.policy.Worth(Proposal{r, c, p}) })
+}
+
+// ask puts a question to a pool's policy. One that panics refuses.
+func (r *run) ask(p *pool, question func() Verdict) (why *refusal) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			r.failed(fmt.Sprintf("Policy %q", p.Policy()), cause)
+			why = refusef(CodePolicy, "policy %s failed", p.Policy())
+		}
+	}()
+	if v := question(); !v.Allowed() {
+		return refusef(CodePolicy, "policy %s: %s", p.Policy(), v.Reason())
+	}
+	return nil
+}

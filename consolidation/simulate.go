@@ -1,0 +1,120 @@
+package consolidation
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// defaultMaxRounds is far beyond what a cluster needs even at one node per round. It only stops a plug-in that never settles.
+const defaultMaxRounds = 100_000
+
+// SimulateOptions bound a simulation. The zero value runs it to the end.
+type SimulateOptions struct {
+	// MaxRounds, if not zero, is the most plans to make.
+	MaxRounds int
+	// PlanTimeout, if not zero, is the deadline of each plan.
+	PlanTimeout time.Duration
+	// OnRound, if not nil, is called after each round.
+	OnRound func(Round)
+}
+
+// Round is one plan of a simulation.
+type Round struct {
+	Commands    []Command `json:"commands"`
+	Avoid       []string  `json:"avoid,omitempty"`
+	CostAfter   float64   `json:"costAfter"`
+	PlanSeconds float64   `json:"planSeconds"`
+	Incomplete  bool      `json:"incomplete,omitempty"`
+}
+
+// Simulation is where repeated planning takes a cluster. Costs are per hour,
+// and sum the nodes that belong to a NodePool.
+type Simulation struct {
+	Version int `json:"version"`
+	// Rounds ends with the empty plan, if it came to one.
+	Rounds []Round `json:"rounds"`
+	// Kept is the last plan's.
+	Kept []Kept `json:"kept"`
+	// Converged means that a complete plan was empty.
+	Converged  bool    `json:"converged"`
+	CostBefore float64 `json:"costBefore"`
+	CostAfter  float64 `json:"costAfter"`
+	// LowerBound is a cost that no sequence of commands can get below. It lets nodes
+	// and pods be fractions, so the true optimum lies above it, most of all in small clusters.
+	LowerBound  float64  `json:"lowerBound"`
+	Evictions   int      `json:"evictions"`
+	PlanSeconds float64  `json:"planSeconds"`
+	Warnings    []string `json:"warnings,omitempty"`
+	// Final is the cluster after the last round.
+	Final Cluster `json:"-"`
+}
+
+// Simulate plans, applies the whole plan with [Cluster.Apply], and repeats until
+// a plan is empty. The clock stands still. If the context ends first, it returns
+// the rounds so far and no error.
+func Simulate(ctx context.Context, planner *Planner, cluster Cluster, options SimulateOptions) (Simulation, error) {
+	if options.MaxRounds < 0 || options.PlanTimeout < 0 {
+		return Simulation{}, fmt.Errorf("SimulateOptions: MaxRounds (%d) and PlanTimeout (%s) must not be negative", options.MaxRounds, options.PlanTimeout)
+	}
+	bound, err := planner.lowerBound(ctx, &cluster)
+	if err != nil {
+		return Simulation{}, err
+	}
+	cost, warnings := cluster.cost()
+	sim := Simulation{Version: PlanVersion, CostBefore: cost, LowerBound: bound.float(), Warnings: warnings}
+	for range lo.CoalesceOrEmpty(options.MaxRounds, defaultMaxRounds) {
+		plan, err := planWithin(ctx, planner, cluster, options.PlanTimeout)
+		if err != nil {
+			return Simulation{}, err
+		}
+		if len(plan.Commands) > 0 {
+			if cluster, err = cluster.Apply(plan.Commands...); err != nil {
+				return Simulation{}, err
+			}
+			cost, _ = cluster.cost()
+		}
+		round := Round{plan.Commands, plan.Avoid, cost, plan.PlanSeconds, plan.Incomplete}
+		sim.Rounds, sim.Kept, sim.Warnings = append(sim.Rounds, round), plan.Kept, append(sim.Warnings, plan.Warnings...)
+		sim.Evictions += lo.SumBy(plan.Commands, func(c Command) int { return len(c.Moves) })
+		sim.PlanSeconds += plan.PlanSeconds
+		if options.OnRound != nil {
+			options.OnRound(round)
+		}
+		if len(plan.Commands) == 0 || ctx.Err() != nil {
+			sim.Converged = len(plan.Commands) == 0 && !plan.Incomplete
+			break
+		}
+	}
+	sim.CostAfter, sim.Final, sim.Warnings = cost, cluster, lo.Uniq(sim.Warnings)
+	return sim, nil
+}
+
+func planWithin(ctx context.Context, planner *Planner, cluster Cluster, timeout time.Duration) (Plan, error) {
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	return planner.Plan(ctx, cluster)
+}
+
+func (c *Cluster) cost() (cost float64, warnings []string) {
+	var total money
+	unknown, first := 0, ""
+	c.eachPrice(func(n *scheduling.Node, price money, known bool) {
+		if total += price; !known {
+			if unknown++; first == "" || n.Name < first {
+				first = n.Name
+			}
+		}
+	})
+	if unknown > 0 {
+		warnings = append(warnings, fmt.Sprintf("%s no price in the catalog, and counted as 0; the first is %s", plural(unknown, "node has", "nodes have"), first))
+	}
+	return total.float(), warnings
+}

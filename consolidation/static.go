@@ -1,0 +1,144 @@
+package consolidation
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/internal/fit"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// maxStaticLaunches bounds one plan's launches for a pool, whatever its replicas. Later plans launch the rest.
+const maxStaticLaunches = 5000
+
+// members returns the nodes that count towards a static pool's replicas, starting ones included.
+func (p *pool) members() []*node {
+	return slices.DeleteFunc(slices.Clone(p.nodes), func(n *node) bool { return n.deleting || n.ownLaunch })
+}
+
+// replicasOf counts the pool's members as they will be after the commands accepted so far.
+func (r *run) replicasOf(p *pool) int {
+	count := len(p.members())
+	for _, c := range r.commands {
+		if c.method == MethodStatic && c.only == p {
+			count += len(c.launches) - len(c.nodes)
+		}
+	}
+	return count
+}
+
+// chooseSurplus picks the nodes that static pools have too many of, and closes them so that they receive no pods.
+func (r *run) chooseSurplus() (surplus []*node) {
+	for _, p := range r.pools {
+		if !p.Static() || p.fault != "" {
+			continue
+		}
+		members := p.members()
+		excess := max(len(members)-*p.Replicas, 0)
+		// What a running command counts on, or could not be read, must wait.
+		members = slices.DeleteFunc(members, func(n *node) bool { return n.nominated != "" || n.fault != "" })
+		slices.SortStableFunc(members, func(a, b *node) int {
+			return cmp.Or(cmp.Compare(dispensability(a), dispensability(b)), cmp.Compare(r.costToEnd(a), r.costToEnd(b)))
+		})
+		for _, n := range members[:min(excess, len(members))] {
+			n.closed, surplus = true, append(surplus, n)
+		}
+	}
+	return surplus
+}
+
+// dispensability is lowest for the nodes that a scale-down takes first.
+func dispensability(n *node) int {
+	switch {
+	case n.virtual && n.claim.ProviderID == "":
+		return 0
+	case n.protectedBy() != "" || len(n.protected) > 0:
+		return 4
+	case len(n.movers) == 0:
+		return 1
+	case len(n.unevictable)+len(n.unsafe)+len(n.unsupported) > 0:
+		return 3
+	}
+	return 2
+}
+
+// costToEnd is the node's disruption cost, times the share of its life that it has left.
+func (r *run) costToEnd(n *node) float64 {
+	if left, expires := n.lifeLeft(r.cluster.Now); expires {
+		return n.disruptionCost * min(max(float64(left)/float64(n.claim.ExpireAfter), 0), 1)
+	}
+	return n.disruptionCost
+}
+
+func (r *run) scaleStaticPools(surplus []*node) {
+	for _, n := range surplus {
+		if !r.overdue() {
+			r.accept(r.scaleDown(n))
+		}
+	}
+	for _, p := range r.pools {
+		if p.Static() && p.launches() {
+			r.scaleUp(p)
+		}
+	}
+}
+
+// scaleDown removes the node whether or not its pods find room.
+func (r *run) scaleDown(n *node) *command {
+	d := newDraft(MethodStatic, []*node{n})
+	pl := &placer{run: r, draft: d, index: r.roomIndex(MethodStatic)}
+	mark := r.state.Mark()
+	r.state.Prepare(&d.change)
+	d.unplaced = placeAll(r.model, r.moversOf(d.nodes), func(p fit.PodID) bool {
+		return r.model.Pod(p).Unsupported == "" && pl.onExisting(p)
+	})
+	r.state.Rollback(mark)
+	d.change.Moves, d.only = pl.moves, n.pool
+	for why := r.verify(&d); why != nil; why = r.verify(&d) {
+		d.unplaced = append(d.unplaced, *why.homeless)
+		d.change.Moves = slices.DeleteFunc(d.change.Moves, func(mv fit.Move) bool { return mv.Pod == *why.homeless })
+	}
+	return &command{draft: d}
+}
+
+// scaleUp launches what the pool lacks, each node in the zone that has the fewest.
+func (r *run) scaleUp(p *pool) {
+	counts := map[string]int{}
+	var sample *offer
+	for _, shelf := range p.shelves {
+		for _, o := range shelf {
+			counts[o.Zone], sample = 0, o
+		}
+	}
+	members := p.members()
+	for _, n := range members {
+		if zone := n.Labels[scheduling.LabelZone]; lo.HasKey(counts, zone) {
+			counts[zone]++
+		}
+	}
+	missing := min(*p.Replicas-len(members), maxStaticLaunches)
+	if missing > 0 && sample == nil {
+		r.warnf("NodePool %s lacks %s, but no available instance type meets its requirements", p.Name, plural(missing, "node", "nodes"))
+		return
+	}
+	for ; missing > 0 && !r.expired(); missing-- {
+		d := draft{method: MethodStatic, only: p, change: fit.Change{Bins: []fit.Bin{{Option: sample.option}}}}
+		zones := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[a]-counts[b], cmp.Compare(a, b)) })
+		var c *command
+		var why *refusal
+		for _, d.zone = range append(zones, "") { // last, any zone: minValues may need several
+			if c, why = r.review(d); c != nil {
+				break
+			}
+		}
+		if c == nil {
+			r.warnf("NodePool %s lacks %s: %s", p.Name, plural(missing, "node", "nodes"), why.Message)
+			return
+		}
+		counts[c.launches[0].cheapest().Zone]++
+		r.accept(c)
+	}
+}

@@ -1,0 +1,127 @@
+package consolidation
+
+import (
+	"iter"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// Candidate is a plug-in's read-only view of a node of some NodePool.
+type Candidate struct {
+	run  *run
+	node *node
+}
+
+// Name returns the node's name.
+func (c Candidate) Name() string { return c.node.Name }
+
+// NodePool returns the name of its pool.
+func (c Candidate) NodePool() string { return c.node.pool.Name }
+
+// Label returns the value of one of its labels, or "".
+func (c Candidate) Label(key string) string { return c.node.Labels[key] }
+
+// Annotation returns the value of one of its annotations, or "".
+func (c Candidate) Annotation(key string) string { return c.node.Annotations[key] }
+
+// Price returns its price per hour, or 0 if that is unknown.
+func (c Candidate) Price() float64 { return c.node.price.float() }
+
+// DisruptionCost returns what the Ranker makes of evicting its pods. By default that is about one for each, plus one.
+func (c Candidate) DisruptionCost() float64 { return c.node.disruptionCost }
+
+// Now returns the cluster's clock. A plug-in must read no other.
+func (c Candidate) Now() time.Time { return c.run.cluster.Now }
+
+// Age returns the time since it was created.
+func (c Candidate) Age() time.Duration { return c.Now().Sub(c.node.created()) }
+
+// Allocatable returns how much it has of a resource.
+func (c Candidate) Allocatable(name scheduling.ResourceName) int64 { return c.node.Allocatable[name] }
+
+// Requested returns how much of a resource its pods ask for, DaemonSets included.
+func (c Candidate) Requested(name scheduling.ResourceName) (total int64) {
+	first, end := c.run.model.Residents(c.node.id)
+	for p := first; p < end; p++ {
+		total += PodView{c.run.model.Pod(p)}.Request(name)
+	}
+	return total
+}
+
+// Pods yields, in order of name, the pods that need a home if it goes.
+func (c Candidate) Pods() iter.Seq[PodView] {
+	return func(yield func(PodView) bool) {
+		for _, p := range c.node.movers {
+			if !yield(PodView{c.run.model.Pod(p)}) {
+				return
+			}
+		}
+	}
+}
+
+// PodView is a plug-in's read-only view of a pod.
+type PodView struct{ pod *scheduling.Pod }
+
+// Key returns "namespace/name".
+func (p PodView) Key() string { return p.pod.Key() }
+
+// Label returns the value of one of its labels, or "".
+func (p PodView) Label(key string) string { return p.pod.Labels[key] }
+
+// Annotation returns the value of one of its annotations, or "".
+func (p PodView) Annotation(key string) string { return p.pod.Annotations[key] }
+
+// Request returns how much of a resource it asks for.
+func (p PodView) Request(name scheduling.ResourceName) int64 {
+	if name == scheduling.Pods {
+		return 1
+	}
+	return p.pod.Requests[name]
+}
+
+// Priority returns its scheduling priority.
+func (p PodView) Priority() int32 { return p.pod.Priority }
+
+// Owner returns its controller.
+func (p PodView) Owner() scheduling.Owner { return p.pod.Owner }
+
+// Proposal is a policy's read-only view of a command, from the side of one of the pools that it removes nodes from.
+type Proposal struct {
+	run     *run
+	command *command
+	pool    *pool
+}
+
+// Method returns the kind of command.
+func (p Proposal) Method() Method { return p.command.method }
+
+// Nodes returns all the nodes that it removes, of whichever pool.
+func (p Proposal) Nodes() []Candidate {
+	return lo.Map(p.command.nodes, func(n *node, _ int) Candidate { return Candidate{p.run, n} })
+}
+
+// Replacements returns how many nodes it launches.
+func (p Proposal) Replacements() int { return p.command.replacements() }
+
+// Evictions returns how many pods it moves.
+func (p Proposal) Evictions() int {
+	return lo.SumBy(p.command.nodes, func(n *node) int { return len(n.movers) })
+}
+
+// Savings returns what it saves per hour.
+func (p Proposal) Savings() float64 { return p.command.savings().float() }
+
+// Now returns the cluster's clock. A plug-in must read no other.
+func (p Proposal) Now() time.Time { return p.run.cluster.Now }
+
+// NodePool returns the name of the pool whose policy is being asked.
+func (p Proposal) NodePool() string { return p.pool.Name }
+
+// PoolPrice returns what all of that pool's nodes cost per hour.
+func (p Proposal) PoolPrice() float64 { return p.pool.price.float() }
+
+// PoolDisruptionCost returns the sum of their disruption costs.
+func (p Proposal) PoolDisruptionCost() float64 { return p.pool.disruptionCost }
