@@ -1,0 +1,169 @@
+package consolidation_test
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"runtime/metrics"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/internal/synth"
+)
+
+// docs/benchmarks.md says how to run these, and what they measured.
+
+type benchmarkPlanner struct {
+	name    string
+	options consolidation.Options
+}
+
+func benchmarkPlanners() []benchmarkPlanner {
+	return []benchmarkPlanner{
+		{"default", consolidation.Options{}},
+		{"exact", consolidation.Options{Placement: consolidation.PlacementExact}},
+		{"prefix", consolidation.Options{Search: consolidation.Prefix()}},
+	}
+}
+
+func BenchmarkPlan(b *testing.B) {
+	for _, nodes := range []int{200, 5000, 50_000} {
+		benchmarkEachPlanner(b, synth.Web, nodes, benchmarkOnePlan)
+	}
+}
+
+// BenchmarkPlanAwkward has each shape at two sizes. If planning is linear, ns/pod is the same at both.
+func BenchmarkPlanAwkward(b *testing.B) {
+	for _, shape := range synth.Awkward() {
+		large := 5000
+		if shape == synth.AntiAffinity {
+			large = 50_000
+		}
+		benchmarkEachPlanner(b, shape, large/10, benchmarkOnePlan)
+		benchmarkEachPlanner(b, shape, large, benchmarkOnePlan)
+	}
+}
+
+func BenchmarkSimulate(b *testing.B) {
+	for _, shape := range synth.Realistic() {
+		benchmarkEachPlanner(b, shape, 200, func(b *testing.B, planner *consolidation.Planner, cluster consolidation.Cluster) {
+			var sim consolidation.Simulation
+			for b.Loop() {
+				var err error
+				sim, err = consolidation.Simulate(b.Context(), planner, cluster, consolidation.SimulateOptions{})
+				require.NoError(b, err)
+			}
+			require.True(b, sim.Converged)
+			b.ReportMetric(sim.CostAfter, "cost")
+			b.ReportMetric(float64(sim.Evictions), "evictions")
+			b.ReportMetric(float64(len(sim.Rounds)), "rounds")
+		})
+	}
+}
+
+// BenchmarkCancel ends the context at moments spread evenly over a plan, so that every long phase is hit.
+func BenchmarkCancel(b *testing.B) {
+	const moments = 20
+	for _, nodes := range []int{200, 5000} {
+		benchmarkEachPlanner(b, synth.Web, nodes, func(b *testing.B, planner *consolidation.Planner, cluster consolidation.Cluster) {
+			whole, err := planner.Plan(b.Context(), cluster)
+			require.NoError(b, err)
+			step := time.Duration(whole.PlanSeconds * float64(time.Second) / moments)
+			var waits []time.Duration
+			for b.Loop() {
+				for moment := range time.Duration(moments) {
+					if wait, cutShort := waitAfterCancelling(b, planner, cluster, moment*step); cutShort {
+						waits = append(waits, wait)
+					}
+				}
+			}
+			require.NotEmpty(b, waits)
+			slices.Sort(waits)
+			b.ReportMetric(0, "ns/op") // the time of twenty partial plans means nothing
+			b.ReportMetric(waits[len(waits)/2].Seconds()*1000, "median-ms")
+			b.ReportMetric(waits[len(waits)-1].Seconds()*1000, "worst-ms")
+		})
+	}
+}
+
+// waitAfterCancelling reports false if the plan was done before the context ended.
+func waitAfterCancelling(b *testing.B, planner *consolidation.Planner, cluster consolidation.Cluster, delay time.Duration) (time.Duration, bool) {
+	deadline := time.Now().Add(delay)
+	ctx, cancel := context.WithDeadline(b.Context(), deadline)
+	defer cancel()
+	plan, err := planner.Plan(ctx, cluster)
+	wait := time.Since(deadline)
+	require.NoError(b, err)
+	accounted := len(plan.Kept)
+	for _, command := range plan.Commands {
+		accounted += len(command.Nodes)
+	}
+	require.Equal(b, len(cluster.Nodes), accounted, "each node is either kept or removed")
+	return wait, wait > 0
+}
+
+// benchmarkEachPlanner generates the cluster only if -bench selects it.
+func benchmarkEachPlanner(b *testing.B, shape synth.Shape, nodes int, measure func(*testing.B, *consolidation.Planner, consolidation.Cluster)) {
+	b.Run(fmt.Sprintf("%s-%d", shape, nodes), func(b *testing.B) {
+		cluster, err := synth.Generate(shape, nodes, 0)
+		require.NoError(b, err)
+		for _, p := range benchmarkPlanners() {
+			b.Run(p.name, func(b *testing.B) {
+				planner, err := consolidation.NewPlanner(p.options)
+				require.NoError(b, err)
+				measure(b, planner, cluster)
+			})
+		}
+	})
+}
+
+func benchmarkOnePlan(b *testing.B, planner *consolidation.Planner, cluster consolidation.Cluster) {
+	var plan consolidation.Plan
+	input, peak := heapDuring(func() {
+		for b.Loop() {
+			var err error
+			plan, err = planner.Plan(b.Context(), cluster)
+			require.NoError(b, err)
+		}
+	})
+	require.NotEmpty(b, plan.Commands, "a plan that finds nothing measures too little")
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(cluster.Pods)), "ns/pod")
+	b.ReportMetric(float64(len(cluster.Pods)), "pods")
+	b.ReportMetric(float64(len(plan.Commands)), "commands")
+	b.ReportMetric(float64(input)/(1<<20), "input-MiB")
+	b.ReportMetric(float64(peak)/(1<<20), "peak-MiB")
+}
+
+// heapDuring returns the live heap before the work, and the largest heap, garbage included, seen during it.
+func heapDuring(work func()) (before, peak uint64) {
+	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	heap := func() uint64 {
+		metrics.Read(sample)
+		return sample[0].Value.Uint64()
+	}
+	runtime.GC()
+	before = heap()
+	done, largest := make(chan struct{}), make(chan uint64, 1)
+	go func() {
+		ticker := time.NewTicker(5 * time.Millisecond)
+		defer ticker.Stop()
+		for seen := before; ; {
+			select {
+			case <-ticker.C:
+				seen = max(seen, heap())
+			case <-done:
+				largest <- max(seen, heap())
+				return
+			}
+		}
+	}()
+	func() {
+		defer close(done) // also if the work fails the benchmark
+		work()
+	}()
+	return before, <-largest
+}
