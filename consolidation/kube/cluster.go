@@ -61,7 +61,7 @@ func (a *assembly) addNodes() {
 	a.cluster.Nodes = slices.Grow(a.cluster.Nodes, len(a.store.nodes.rows))
 	for _, row := range a.store.nodes.rows {
 		node, from := row.value, row.origin
-		if limits := a.store.attachLimits.index[convert.Key{Name: node.Name}]; limits != nil {
+		if limits := a.store.attachLimits.named(node.Name); limits != nil {
 			node.VolumeLimits = limits.value.ByDriver
 			if node.Invalid == "" && limits.value.Invalid != "" {
 				node.Invalid, from = "its CSINode: "+limits.value.Invalid, limits.origin
@@ -74,10 +74,9 @@ func (a *assembly) addNodes() {
 
 func (a *assembly) addPods() {
 	storage := convert.Storage{
-		Volumes: a.store.volumes.byKey(), Claims: a.store.volumeClaims.byKey(),
-		Classes: a.store.classes.byKey(), Nodes: a.store.nodes.byKey(),
+		Volume: a.store.volumes.get, Claim: a.store.volumeClaims.get, Node: a.store.nodes.get, Classes: a.store.classes.values(),
 	}
-	storage.Prepare(lo.Map(a.store.pods.rows, func(row *row[convert.Pod], _ int) *convert.Pod { return &row.value }))
+	storage.Prepare(a.store.pods.values())
 
 	var lacking []int
 	a.cluster.Pods = slices.Grow(a.cluster.Pods, len(a.store.pods.rows))
@@ -127,7 +126,7 @@ func (a *assembly) addNamespacesAndServices() {
 func (a *assembly) addNodeClaims() {
 	for _, row := range a.store.nodeClaims.rows {
 		claim := row.value.NodeClaim
-		if pool := a.store.pools.index[convert.Key{Name: claim.Labels[nodepool.LabelNodePool]}]; pool != nil && row.value.expiresWithPool {
+		if pool := a.store.pools.named(claim.Labels[nodepool.LabelNodePool]); pool != nil && row.value.expiresWithPool {
 			claim.ExpireAfter = cmp.Or(pool.value.Template.ExpireAfter, nodepool.DefaultExpireAfter)
 		}
 		a.warnIfInvalid(row.origin, kindNodeClaim, claim.Name, claim.Invalid)
@@ -151,6 +150,9 @@ func (a *assembly) addPools(r *Reader) error {
 	for _, row := range a.store.pools.rows {
 		a.cluster.NodePools = append(a.cluster.NodePools, row.value)
 		pool, ignored := row.value.Normalized()
+		for _, path := range unknownFields(pool.Manifest) {
+			a.warnIfInvalid(row.origin, kindNodePool, pool.Name, path+": is not a known field, and is ignored")
+		}
 		for _, setting := range ignored {
 			a.warnIfInvalid(row.origin, kindNodePool, pool.Name, setting.Error())
 		}

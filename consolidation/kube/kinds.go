@@ -1,15 +1,14 @@
 package kube
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/dovetail/dovetail/consolidation/kube/internal/convert"
-	"github.com/dovetail/dovetail/consolidation/kube/internal/decode"
 	"github.com/dovetail/dovetail/consolidation/kube/internal/stream"
 	"github.com/dovetail/dovetail/internal/manifest"
-	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
@@ -30,7 +29,7 @@ const (
 	kindOverlay     = "NodeOverlay"
 )
 
-type objectReader func(*source, typeMeta, stream.Piece) error
+type objectReader func(*worker, *job) commit
 
 var kinds = map[string]struct {
 	group string
@@ -62,202 +61,165 @@ func readerFor(head typeMeta) objectReader {
 	return kind.read
 }
 
-// object is a decoded object on its way into a table.
+// object is what decoding has found out about a job.
 type object struct {
-	source *source
-	piece  stream.Piece
-	kind   string
+	*job
 	key    convert.Key
 	faults convert.Faults
+	err    error // it cannot be stored
 }
 
 // decode fills into, whose header is given too. A fault in the object's name, or in
 // one of the vital fields, is an error: nobody could tell which nodes it touches.
-func (s *source) decode(head typeMeta, piece stream.Piece, into any, header *manifest.Header, vital ...string) (object, error) {
-	faults, err := s.decoder.Decode(piece.JSON, into)
-	if err != nil {
-		return object{}, piece.SyntaxError()
-	}
-	header.APIVersion = head.apiVersion
-	o := object{source: s, piece: piece, kind: head.kind, key: convert.Key{Name: header.Metadata.Name}}
-	if slices.Contains([]string{kindPod, kindDaemonSet, kindBudget, kindService, kindVolumeClaim}, head.kind) {
+func (w *worker) decode(j *job, into any, header *manifest.Header, vital ...string) object {
+	faults, err := w.decoder.Decode(j.JSON, into)
+	header.APIVersion = j.apiVersion
+	o := object{job: j, key: convert.Key{Name: header.Metadata.Name}}
+	if slices.Contains([]string{kindPod, kindDaemonSet, kindBudget, kindService, kindVolumeClaim}, j.kind) {
 		o.key.Namespace = convert.Namespace(&header.Metadata)
-	}
-	if o.key.Name == "" {
-		return o, errorAt(piece, "a %s has no metadata.name", head.kind)
 	}
 	for _, fault := range faults {
 		if fault.Path == "metadata.namespace" || slices.Contains(vital, fault.Path) {
-			return o, o.errorFor(fault)
+			o.err = o.errorFor(fault)
 		}
 		o.faults.Addf(fault.Path, "%s", fault.Problem)
 	}
-	return o, nil
-}
-
-func (o object) errorFor(err error) error { return errorAt(o.piece, "%s %s: %w", o.kind, o.key, err) }
-
-func put[T any](t *table[T], o object, value T) error {
-	if err := t.put(o.key, value, origin{o.source.number, o.source.file, o.piece.Line}); err != nil {
-		return o.errorFor(err)
+	if err != nil {
+		o.err = j.SyntaxError()
+	} else if o.key.Name == "" {
+		o.err = errorAt(j.Piece, "a %s has no metadata.name", j.kind)
 	}
-	return nil
+	return o
 }
+
+func (o object) errorFor(err error) error { return errorAt(o.Piece, "%s %s: %w", o.kind, o.key, err) }
 
 // warnOfFaults is for the kinds that the model cannot mark as Invalid.
-func (o object) warnOfFaults() {
+func (s *store) warnOfFaults(o object) {
 	if len(o.faults) > 0 {
-		o.source.store.warnings = append(o.source.store.warnings, objectWarning(o.source.file, o.kind, o.key.String(), o.faults.String()))
+		s.warnings = append(s.warnings, objectWarning(o.file, o.kind, o.key.String(), o.faults.String()))
 	}
 }
 
-func readNode(s *source, head typeMeta, piece stream.Piece) error {
-	var in manifest.Node
-	o, err := s.decode(head, piece, &in, &in.Header)
-	if err != nil {
-		return err
-	}
-	s.store.evidence.liveNodes = s.store.evidence.liveNodes || convert.FromLiveCluster(&in)
-	return put(&s.store.nodes, o, convert.Node(&in, o.faults))
-}
-
-func readPod(s *source, head typeMeta, piece stream.Piece) error {
+func readPod(w *worker, j *job) commit {
 	var in manifest.Pod
-	o, err := s.decode(head, piece, &in, &in.Header, "spec", "spec.nodeName")
-	if err != nil {
-		return err
-	}
+	o := w.decode(j, &in, &in.Header, "spec", "spec.nodeName")
 	if in.Spec == nil {
-		return errorAt(piece, "Pod %s has no spec; perhaps %w", o.key, stream.ErrCutOff)
+		return fail(cmp.Or(o.err, errorAt(j.Piece, "Pod %s has no spec; perhaps %w", o.key, stream.ErrCutOff)))
 	}
-	return put(&s.store.pods, o, s.pods.Pod(&in, o.faults))
+	r := newRow(j, w.pods.Pod(&in, o.faults))
+	return func(s *store) error { return s.pods.put(o, r) }
 }
 
-func readDaemonSet(s *source, head typeMeta, piece stream.Piece) error {
+func readNode(w *worker, j *job) commit {
+	var in manifest.Node
+	o := w.decode(j, &in, &in.Header)
+	r := newRow(j, convert.Node(&in, o.faults))
+	return func(s *store) error {
+		s.evidence.liveNodes = s.evidence.liveNodes || convert.FromLiveCluster(&in)
+		return s.nodes.put(o, r)
+	}
+}
+
+func readDaemonSet(w *worker, j *job) commit {
 	var in manifest.DaemonSet
-	o, err := s.decode(head, piece, &in, &in.Header)
-	if err != nil {
-		return err
+	o := w.decode(j, &in, &in.Header)
+	r := newRow(j, w.pods.DaemonSet(&in, o.faults))
+	return func(s *store) error {
+		s.evidence.notePods(o, in.Status.Scheduled)
+		return s.daemonSets.put(o, r)
 	}
-	s.store.evidence.notePods(o, in.Status.Scheduled)
-	return put(&s.store.daemonSets, o, s.pods.DaemonSet(&in, o.faults))
 }
 
-func readBudget(s *source, head typeMeta, piece stream.Piece) error {
+func readBudget(w *worker, j *job) commit {
 	var in manifest.PodDisruptionBudget
-	o, err := s.decode(head, piece, &in, &in.Header)
-	if err != nil {
-		return err
+	o := w.decode(j, &in, &in.Header)
+	r := newRow(j, convert.PodDisruptionBudget(&in, o.faults))
+	return func(s *store) error {
+		s.evidence.notePods(o, in.Status.CurrentHealthy)
+		return s.budgets.put(o, r)
 	}
-	s.store.evidence.notePods(o, in.Status.CurrentHealthy)
-	return put(&s.store.budgets, o, convert.PodDisruptionBudget(&in, o.faults))
 }
 
-func readNamespace(s *source, head typeMeta, piece stream.Piece) error {
+func readNamespace(w *worker, j *job) commit {
 	var in manifest.Namespace
-	o, err := s.decode(head, piece, &in, &in.Header)
-	if err != nil {
-		return err
+	o := w.decode(j, &in, &in.Header)
+	r := newRow(j, convert.NamespaceLabels(&in))
+	return func(s *store) error {
+		s.warnOfFaults(o)
+		return s.namespaces.put(o, r)
 	}
-	o.warnOfFaults()
-	return put(&s.store.namespaces, o, convert.NamespaceLabels(&in))
 }
 
-func readService(s *source, head typeMeta, piece stream.Piece) error {
+func readService(w *worker, j *job) commit {
 	var in manifest.Service
-	o, err := s.decode(head, piece, &in, &in.Header)
-	if err != nil {
-		return err
+	o := w.decode(j, &in, &in.Header)
+	r := newRow(j, scheduling.Service{Namespace: o.key.Namespace, Name: o.key.Name, Selector: in.Spec.Selector})
+	return func(s *store) error {
+		s.warnOfFaults(o)
+		return s.services.put(o, r)
 	}
-	o.warnOfFaults()
-	return put(&s.store.services, o, scheduling.Service{Namespace: o.key.Namespace, Name: o.key.Name, Selector: in.Spec.Selector})
 }
 
-func readVolume(s *source, head typeMeta, piece stream.Piece) error {
+func readVolume(w *worker, j *job) commit {
 	var in manifest.PersistentVolume
-	o, err := s.decode(head, piece, &in, &in.Header)
-	if err != nil {
-		return err
-	}
-	return put(&s.store.volumes, o, convert.PersistentVolume(&in, o.faults))
+	o := w.decode(j, &in, &in.Header)
+	r := newRow(j, convert.PersistentVolume(&in, o.faults))
+	return func(s *store) error { return s.volumes.put(o, r) }
 }
 
-func readVolumeClaim(s *source, head typeMeta, piece stream.Piece) error {
+func readVolumeClaim(w *worker, j *job) commit {
 	var in manifest.PersistentVolumeClaim
-	o, err := s.decode(head, piece, &in, &in.Header)
-	if err != nil {
-		return err
-	}
-	return put(&s.store.volumeClaims, o, convert.PersistentVolumeClaim(&in, o.faults))
+	o := w.decode(j, &in, &in.Header)
+	r := newRow(j, convert.PersistentVolumeClaim(&in, o.faults))
+	return func(s *store) error { return s.volumeClaims.put(o, r) }
 }
 
-func readClass(s *source, head typeMeta, piece stream.Piece) error {
+func readClass(w *worker, j *job) commit {
 	var in manifest.StorageClass
-	o, err := s.decode(head, piece, &in, &in.Header)
-	if err != nil {
-		return err
-	}
-	return put(&s.store.classes, o, convert.StorageClass(&in, o.faults))
+	o := w.decode(j, &in, &in.Header)
+	r := newRow(j, convert.StorageClass(&in, o.faults))
+	return func(s *store) error { return s.classes.put(o, r) }
 }
 
-func readCSINode(s *source, head typeMeta, piece stream.Piece) error {
+func readCSINode(w *worker, j *job) commit {
 	var in manifest.CSINode
-	o, err := s.decode(head, piece, &in, &in.Header)
-	if err != nil {
-		return err
-	}
-	return put(&s.store.attachLimits, o, convert.VolumeLimits(&in, o.faults))
+	o := w.decode(j, &in, &in.Header)
+	r := newRow(j, convert.VolumeLimits(&in, o.faults))
+	return func(s *store) error { return s.attachLimits.put(o, r) }
 }
 
-func readNodePool(s *source, head typeMeta, piece stream.Piece) error {
+func readNodeClaim(w *worker, j *job) commit {
+	var in manifest.NodeClaim
+	o := w.decode(j, &in, &in.Header)
+	r := newRow(j, nodeClaim{convert.NodeClaim(&in, o.faults), j.apiVersion == manifest.KarpenterV1Beta1})
+	return func(s *store) error { return s.nodeClaims.put(o, r) }
+}
+
+func readOverlay(w *worker, j *job) commit {
+	var in manifest.NodeOverlay
+	o := w.decode(j, &in, &in.Header)
+	r := newRow(j, convert.NodeOverlay(&in, o.faults))
+	return func(s *store) error { return s.overlays.put(o, r) }
+}
+
+func readNodePool(w *worker, j *job) commit {
 	var in manifest.NodePool
-	o, err := s.decode(head, piece, &in, &in.Header)
-	if err != nil {
-		return err
+	o := w.decode(j, &in, &in.Header)
+	r := newRow(j, convert.NodePool(&in, o.faults))
+	var err error
+	if r.value.Manifest, err = canonicalManifest(j); err != nil {
+		return fail(cmp.Or(o.err, o.errorFor(err)))
 	}
-	pool := convert.NodePool(&in, o.faults)
-	if pool.Manifest, err = canonicalManifest(head, piece.JSON); err != nil {
-		return o.errorFor(err)
-	}
-	return put(&s.store.pools, o, pool)
+	return func(s *store) error { return s.pools.put(o, r) }
 }
 
 // canonicalManifest gives equal objects equal text, and the items of a typed list their type.
-func canonicalManifest(head typeMeta, text []byte) ([]byte, error) {
-	fields, err := parseObject(text)
+func canonicalManifest(j *job) ([]byte, error) {
+	object, err := parseObject(j.JSON)
 	if err != nil {
 		return nil, err
 	}
-	fields["apiVersion"], fields["kind"] = head.apiVersion, head.kind
-	if head.apiVersion == "" {
-		fields["apiVersion"] = manifest.KarpenterV1
-	}
-	return json.Marshal(fields)
-}
-
-// poolOf converts a pool's manifest again.
-func poolOf(text []byte) (pool nodepool.NodePool, apiVersion string, err error) {
-	var in manifest.NodePool
-	if _, err := new(decode.Decoder).Decode(text, &in); err != nil {
-		return nodepool.NodePool{}, "", err
-	}
-	return convert.NodePool(&in, nil), in.APIVersion, nil
-}
-
-func readNodeClaim(s *source, head typeMeta, piece stream.Piece) error {
-	var in manifest.NodeClaim
-	o, err := s.decode(head, piece, &in, &in.Header)
-	if err != nil {
-		return err
-	}
-	return put(&s.store.nodeClaims, o, nodeClaim{convert.NodeClaim(&in, o.faults), head.apiVersion == manifest.KarpenterV1Beta1})
-}
-
-func readOverlay(s *source, head typeMeta, piece stream.Piece) error {
-	var in manifest.NodeOverlay
-	o, err := s.decode(head, piece, &in, &in.Header)
-	if err != nil {
-		return err
-	}
-	return put(&s.store.overlays, o, convert.NodeOverlay(&in, o.faults))
+	object["apiVersion"], object["kind"] = cmp.Or(j.apiVersion, manifest.KarpenterV1), j.kind
+	return json.Marshal(object)
 }

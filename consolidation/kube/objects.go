@@ -47,7 +47,7 @@ func (o Objects) Cluster() (consolidation.Cluster, []Warning, error) {
 // a cluster without pods, PodDisruptionBudgets or NodePools draws no complaint.
 func (r *Reader) ReadObjects(o Objects) error {
 	r.store.evidence.complete = true
-	return r.readSource("objects", func(s *source) error { return stream.Pipe(o.emit, s.take) })
+	return r.readSource("objects", func(s *source) error { return o.emit(s.take) })
 }
 
 // emit writes the objects as the typed lists that an API server would send.

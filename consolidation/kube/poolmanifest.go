@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/dovetail/dovetail/consolidation/kube/internal/convert"
+	"github.com/dovetail/dovetail/consolidation/kube/internal/decode"
 	"github.com/dovetail/dovetail/internal/manifest"
 	"github.com/dovetail/dovetail/nodepool"
 )
@@ -52,6 +54,26 @@ func poolFields(pool nodepool.NodePool) (fields, error) {
 	}
 	applyChanges(original, before, after)
 	return original, nil
+}
+
+// poolOf converts a pool's manifest again.
+func poolOf(text []byte) (pool nodepool.NodePool, apiVersion string, err error) {
+	var in manifest.NodePool
+	if _, err := new(decode.Decoder).Decode(text, &in); err != nil {
+		return nodepool.NodePool{}, "", err
+	}
+	return convert.NodePool(&in, nil), in.APIVersion, nil
+}
+
+// unknownFields lists those under a pool's spec, but for the ones of Karpenter's that the planner has no use for.
+func unknownFields(text []byte) []string {
+	decoder := decode.Decoder{Strict: true}
+	faults, _ := decoder.Decode(text, new(manifest.NodePool)) // the reader has checked the syntax
+	return lo.FilterMap(faults, func(fault decode.Fault, _ int) (string, bool) {
+		unused := fault.Path == "spec.template.spec.kubelet" || fault.Path == "spec.template.spec.resources" ||
+			strings.HasSuffix(fault.Path, ".timeAdded")
+		return fault.Path, fault.Problem == decode.UnknownField && strings.HasPrefix(fault.Path, "spec.") && !unused
+	})
 }
 
 func inVersion(pool nodepool.NodePool, apiVersion string, original fields) manifest.NodePool {

@@ -61,12 +61,7 @@ func (r *Reader) ReadPath(path string) error {
 
 func (r *Reader) readSource(name string, read func(*source) error) error {
 	s := newSource(&r.store)
-	err := read(s)
-	if err == nil {
-		if err = s.finish(); err != nil {
-			err = fmt.Errorf("%s: %w", name, err)
-		}
-	}
+	err := s.finish(name, read(s))
 	if errors.Is(err, stream.ErrCutOff) || errors.Is(err, stream.ErrTable) || errors.Is(err, errEmpty) {
 		err = fmt.Errorf("%w; take a snapshot with: %s", err, DumpCommand)
 	}
@@ -103,6 +98,8 @@ func walkManifests(folder string, visit func(path string) error) error {
 type SourcedNodePool struct {
 	nodepool.NodePool
 	File string
+	// UnknownFields are the paths under spec that mean nothing to the planner, such as misspelled ones.
+	UnknownFields []string
 }
 
 // NodePools returns the pools read so far, in order of name. They are not
@@ -110,7 +107,7 @@ type SourcedNodePool struct {
 func (r *Reader) NodePools() []SourcedNodePool {
 	var pools []SourcedNodePool
 	for _, row := range r.store.pools.rows {
-		pools = append(pools, SourcedNodePool{NodePool: row.value, File: row.file})
+		pools = append(pools, SourcedNodePool{NodePool: row.value, File: row.file, UnknownFields: unknownFields(row.value.Manifest)})
 	}
 	slices.SortFunc(pools, func(a, b SourcedNodePool) int { return cmp.Compare(a.Name, b.Name) })
 	return pools

@@ -12,25 +12,25 @@ import (
 
 	"github.com/go-faster/jx"
 
-	"github.com/dovetail/dovetail/consolidation/kube/internal/convert"
 	"github.com/dovetail/dovetail/consolidation/kube/internal/decode"
 	"github.com/dovetail/dovetail/consolidation/kube/internal/stream"
 )
 
 var errEmpty = errors.New("there is no Kubernetes object in it")
 
-// source puts the objects of one file, folder or set of Objects into a store.
+// source finds the kind of each object in one file, folder or set of Objects, and submits it to a pipeline.
 type source struct {
-	store  *store
-	number int
-	folder bool // which may hold other JSON and YAML too
-	file   string
+	pipeline *pipeline
+	number   int
+	folder   bool // which may hold other JSON and YAML too
+	file     string
 
 	decoder decode.Decoder
-	pods    convert.Pods
 	sniffer jx.Decoder
 
-	documents int
+	documents   int
+	fromKubectl bool
+	warnings    []Warning
 	// lastPage says, for each kind that came as a typed list, whether its last page came.
 	lastPage map[string]bool
 
@@ -55,25 +55,30 @@ type listMeta struct {
 
 func newSource(store *store) *source {
 	store.sources++
-	return &source{store: store, number: store.sources, lastPage: map[string]bool{}}
+	return &source{pipeline: startPipeline(store), number: store.sources, lastPage: map[string]bool{}}
 }
 
 func (s *source) readFile(name string, in io.Reader) error {
 	s.file = name
-	if err := stream.Pipe(func(emit stream.Emit) error { return stream.Split(in, emit) }, s.take); err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	return nil
+	return inFile(name, stream.Split(in, s.take))
 }
 
-func (s *source) finish() error {
+// finish must be called, with the error that ended the reading, if any.
+func (s *source) finish(name string, readErr error) error {
+	if err := cmp.Or(s.pipeline.finish(), readErr); err != nil {
+		return err
+	}
+	store := s.pipeline.store
+	store.warnings = append(store.warnings, s.warnings...)
+	store.evidence.fromKubectl = store.evidence.fromKubectl || s.fromKubectl
 	for _, kind := range slices.Sorted(maps.Keys(s.lastPage)) {
 		if !s.lastPage[kind] {
-			return fmt.Errorf("%w: its %sList continues on a page that is missing", stream.ErrCutOff, kind)
+			return fmt.Errorf("%s: %w: its %sList continues on a page that is missing", name, stream.ErrCutOff, kind)
 		}
+		store.evidence.noteList(kind)
 	}
 	if s.documents == 0 {
-		return errEmpty
+		return inFile(name, errEmpty)
 	}
 	return nil
 }
@@ -111,7 +116,7 @@ func (s *source) takeObject(piece stream.Piece) error {
 	case head.apiVersion != "":
 		return errorAt(piece, "an object has no kind; perhaps %w", stream.ErrCutOff)
 	case s.folder:
-		s.store.warnings = append(s.store.warnings, Warning{File: s.file, Message: "skipped what is not a Kubernetes object"})
+		s.warnings = append(s.warnings, Warning{File: s.file, Message: "skipped what is not a Kubernetes object"})
 		return nil
 	}
 	return errorAt(piece, "this is not a Kubernetes object: it has no kind")
@@ -164,10 +169,9 @@ func (s *source) endList(piece stream.Piece) error {
 	}
 	s.documents++
 	if itemType.kind == "" {
-		s.store.evidence.fromKubectl = s.store.evidence.fromKubectl || list.Metadata.ResourceVersion != nil
+		s.fromKubectl = s.fromKubectl || list.Metadata.ResourceVersion != nil
 	} else if readerFor(itemType) != nil {
 		s.lastPage[itemType.kind] = s.lastPage[itemType.kind] || list.Metadata.Continue == ""
-		s.store.evidence.noteList(itemType.kind)
 	}
 	for _, item := range untyped {
 		if err := s.add(itemType, item); err != nil {
@@ -227,13 +231,7 @@ func (s *source) hasContainers(piece stream.Piece) bool {
 }
 
 func (s *source) add(head typeMeta, piece stream.Piece) error {
-	if read := readerFor(head); read != nil {
-		return read(s, head, piece)
-	}
-	if !jx.Valid(piece.JSON) { // a lost bracket in it may have swallowed other objects
-		return piece.SyntaxError()
-	}
-	return nil
+	return s.pipeline.submit(job{typeMeta: head, Piece: piece, file: s.file, source: s.number})
 }
 
 func errorAt(piece stream.Piece, format string, args ...any) error {

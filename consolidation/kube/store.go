@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/consolidation/kube/internal/convert"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
@@ -40,8 +42,9 @@ type nodeClaim struct {
 
 // table holds the objects of one kind, in the order in which they first came.
 type table[T any] struct {
-	rows  []*row[T]
-	index map[convert.Key]*row[T]
+	rows []*row[T]
+	// index is by namespace, then name. A dump is sorted that way, so the inner map stays in the processor's cache.
+	index map[string]map[string]*row[T]
 }
 
 type row[T any] struct {
@@ -55,31 +58,47 @@ type origin struct {
 	line   int
 }
 
+func newRow[T any](j *job, value T) *row[T] { return &row[T]{value, origin{j.source, j.file, j.Line}} }
+
 // put adds or replaces an object. It refuses one that contradicts another from the same source.
-func (t *table[T]) put(key convert.Key, value T, from origin) error {
-	old := t.index[key]
-	switch {
+func (t *table[T]) put(o object, r *row[T]) error {
+	if o.err != nil {
+		return o.err
+	}
+	if t.index == nil {
+		t.index = map[string]map[string]*row[T]{}
+	}
+	byName := t.index[o.key.Namespace]
+	if byName == nil {
+		byName = map[string]*row[T]{}
+		t.index[o.key.Namespace] = byName
+	}
+	switch old := byName[o.key.Name]; {
 	case old == nil:
-		if t.index == nil {
-			t.index = map[convert.Key]*row[T]{}
-		}
-		added := &row[T]{value, from}
-		t.rows, t.index[key] = append(t.rows, added), added
-	case old.source != from.source:
-		*old = row[T]{value, from}
-	case reflect.DeepEqual(old.value, value):
+		t.rows, byName[o.key.Name] = append(t.rows, r), r
+	case old.source != r.source:
+		*old = *r
+	case reflect.DeepEqual(old.value, r.value):
 	case old.file == "":
-		return errors.New("is a duplicate: there are two different objects of this name")
+		return o.errorFor(errors.New("duplicate: two different objects have this name"))
 	default:
-		return fmt.Errorf("is a duplicate of a different object at %s line %d; to replace one, give the other in a later -f", old.file, old.line)
+		return o.errorFor(fmt.Errorf("duplicate: a different object of this name is in %s, line %d; "+
+			"to replace one, give the other in a later -f", old.file, old.line))
 	}
 	return nil
 }
 
-func (t *table[T]) byKey() map[convert.Key]*T {
-	values := make(map[convert.Key]*T, len(t.index))
-	for key, row := range t.index {
-		values[key] = &row.value
+// named returns an object of a kind that has no namespaces, or nil.
+func (t *table[T]) named(name string) *row[T] { return t.index[""][name] }
+
+// get returns an object, or nil.
+func (t *table[T]) get(key convert.Key) *T {
+	if r := t.index[key.Namespace][key.Name]; r != nil {
+		return &r.value
 	}
-	return values
+	return nil
+}
+
+func (t *table[T]) values() []*T {
+	return lo.Map(t.rows, func(r *row[T], _ int) *T { return &r.value })
 }

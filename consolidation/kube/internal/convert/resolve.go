@@ -3,7 +3,6 @@ package convert
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/samber/lo"
@@ -25,11 +24,13 @@ func (k Key) String() string {
 
 // Storage is what a pod's volumes refer to.
 type Storage struct {
-	Volumes map[Key]*Volume
-	Claims  map[Key]*Claim
-	Classes map[Key]*Class
-	Nodes   map[Key]*scheduling.Node
+	// Volume, Claim and Node return nil for an object that is not there.
+	Volume  func(Key) *Volume
+	Claim   func(Key) *Claim
+	Node    func(Key) *scheduling.Node
+	Classes []*Class
 
+	classes      map[string]*Class
 	defaultClass string
 	diskUsers    map[string]int // of inline disks that cannot be shared on a node
 }
@@ -43,11 +44,11 @@ func (e missingError) Error() string {
 
 // Prepare must be called before Resolve, with all the pods.
 func (s *Storage) Prepare(pods []*Pod) {
-	var newest *Class
-	for _, key := range slices.SortedFunc(maps.Keys(s.Classes), func(a, b Key) int { return cmp.Compare(a.Name, b.Name) }) {
-		if class := s.Classes[key]; class.isDefault && (newest == nil || class.created.After(newest.created)) {
-			newest, s.defaultClass = class, key.Name
-		}
+	s.classes = lo.KeyBy(s.Classes, func(class *Class) string { return class.name })
+	if defaults := lo.Filter(s.Classes, func(class *Class, _ int) bool { return class.isDefault }); len(defaults) > 0 {
+		s.defaultClass = slices.MinFunc(defaults, func(a, b *Class) int { // the newest, as the API server chooses
+			return cmp.Or(b.created.Compare(a.created), cmp.Compare(a.name, b.name))
+		}).name
 	}
 	s.diskUsers = map[string]int{}
 	for _, pod := range pods {
@@ -90,7 +91,7 @@ func (s *Storage) volume(pod *scheduling.Pod, mount *manifest.Volume) (schedulin
 }
 
 func (s *Storage) claimed(key Key) (scheduling.Volume, error) {
-	claim := s.Claims[key]
+	claim := s.Claim(key)
 	if claim == nil {
 		return scheduling.Volume{}, missingError{"PersistentVolumeClaim", key.String()}
 	}
@@ -122,7 +123,7 @@ func (s *Storage) backing(key Key, claim *Claim) (scheduling.Volume, error) {
 }
 
 func (s *Storage) bound(name string) (scheduling.Volume, error) {
-	volume := s.Volumes[Key{Name: name}]
+	volume := s.Volume(Key{Name: name})
 	switch {
 	case volume == nil:
 		return scheduling.Volume{}, missingError{"PersistentVolume", name}
@@ -135,7 +136,7 @@ func (s *Storage) bound(name string) (scheduling.Volume, error) {
 // provisioned returns the volume that a class would make for a claim.
 func (s *Storage) provisioned(claim Key, className *string) (scheduling.Volume, *Class, error) {
 	name := lo.FromPtrOr(className, s.defaultClass)
-	class := s.Classes[Key{Name: name}]
+	class := s.classes[name]
 	switch {
 	case name == "" || class != nil && !class.provisions:
 		return scheduling.Volume{}, nil, fmt.Errorf("the claim %s, for which no storage class makes a volume", claim)
@@ -149,7 +150,7 @@ func (s *Storage) provisioned(claim Key, className *string) (scheduling.Volume, 
 
 // ephemeral returns the volume that the pod's successor will get. The present one pins nothing.
 func (s *Storage) ephemeral(key Key, className *string) (scheduling.Volume, error) {
-	present := lo.FromPtr(s.Claims[key])
+	present := lo.FromPtr(s.Claim(key))
 	if className == nil && s.defaultClass == "" {
 		className = present.class
 	}
@@ -169,7 +170,7 @@ func (s *Storage) ephemeral(key Key, className *string) (scheduling.Volume, erro
 func (s *Storage) inline(pod *scheduling.Pod, source *manifest.InTreeSource) (scheduling.Volume, error) {
 	plugin, name := inTreeDisk(source)
 	volume := scheduling.Volume{Name: name, Driver: plugin.driver}
-	if node := s.Nodes[Key{Name: pod.NodeName}]; node != nil && plugin.zonal {
+	if node := s.Node(Key{Name: pod.NodeName}); node != nil && plugin.zonal {
 		for _, key := range []string{LabelBetaZone, scheduling.LabelZone} {
 			if zone := node.Labels[key]; zone != "" {
 				volume.NodeAffinity = anyOf(scheduling.Requirements{among(key, zone)})

@@ -34,6 +34,7 @@ type Claim struct {
 
 // Class is a StorageClass.
 type Class struct {
+	name   string
 	driver string
 	// provisions is false for a class whose volumes an administrator makes.
 	provisions bool
@@ -171,6 +172,7 @@ func PersistentVolumeClaim(in *manifest.PersistentVolumeClaim, f Faults) Claim {
 func StorageClass(in *manifest.StorageClass, f Faults) Class {
 	f.oneOf("volumeBindingMode", in.BindingMode, "Immediate", "WaitForFirstConsumer")
 	class := Class{
+		name:       in.Metadata.Name,
 		driver:     in.Provisioner,
 		provisions: in.Provisioner != "" && in.Provisioner != "kubernetes.io/no-provisioner",
 		waits:      in.BindingMode == "WaitForFirstConsumer",

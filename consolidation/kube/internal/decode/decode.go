@@ -4,8 +4,8 @@
 //   - A value of the wrong type is a Fault with a field path, and decoding goes on.
 //   - Scalars convert where YAML leaves their type to chance: 2 reads as "2", and "2" as 2.
 //   - Strings are interned, unless their field is tagged decode:"unique".
-//   - A field tagged decode:"shared" is decoded once for each distinct text, and
-//     all who have that text share the map, slice or pointer. Nobody may change it.
+//   - Equal text gives the same map, slice or pointer, so nobody may change one. That holds
+//     for a field tagged decode:"shared", and for any list or map that repeats the one before.
 //   - A field tagged decode:"-" is skipped.
 package decode
 
@@ -15,8 +15,6 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
-
-	"github.com/go-faster/jx"
 )
 
 const (
@@ -25,6 +23,9 @@ const (
 	// cacheEntryBytes is about what a map entry takes beside its key.
 	cacheEntryBytes = 64
 )
+
+// UnknownField is the Problem that only a Strict decoder finds.
+const UnknownField = "is not a known field"
 
 // Fault is a value that does not suit its field.
 type Fault struct {
@@ -36,164 +37,190 @@ func (f Fault) Error() string { return f.Path + ": " + f.Problem }
 
 // Decoder decodes one value at a time. Its zero value is ready.
 type Decoder struct {
-	in     jx.Decoder
-	path   []step
-	faults []Fault
+	// Strict makes a Fault of each field that the struct lacks.
+	Strict bool
 
-	fields     map[reflect.Type]map[string]*field
+	in      cursor
+	faults  []Fault
+	entries [][2]string // of the map being read
+
+	schemas    map[reflect.Type]*schema
 	interned   map[string]string
 	cacheBytes int
 }
 
-// step is a field's name, or with no name an index.
-type step struct {
-	name  string
-	index int
-}
-
-type field struct {
-	name   string
-	index  []int
-	unique bool
-	shared map[string]reflect.Value // by JSON text; nil if the field is not shared
-}
-
 // Decode fills the struct that into points to. An error means that data is not JSON.
 func (d *Decoder) Decode(data []byte, into any) ([]Fault, error) {
-	if d.fields == nil || d.cacheBytes > maxCacheBytes {
-		d.fields, d.interned, d.cacheBytes = map[reflect.Type]map[string]*field{}, map[string]string{}, 0
+	if d.schemas == nil || d.cacheBytes > maxCacheBytes {
+		d.schemas, d.interned, d.cacheBytes = map[reflect.Type]*schema{}, map[string]string{}, 0
 	}
-	d.in.ResetBytes(data)
-	d.path, d.faults = d.path[:0], nil
-	err := d.value(&d.in, reflect.ValueOf(into).Elem())
+	v := reflect.ValueOf(into).Elem()
+	if d.schemas[v.Type()] == nil {
+		d.schemas[v.Type()] = newSchema(v.Type())
+	}
+	d.in.data, d.in.at, d.faults = data, 0, nil
+	err := d.value(d.schemas[v.Type()], v)
 	return d.faults, err
 }
 
-func (d *Decoder) value(in *jx.Decoder, v reflect.Value) error {
-	next := in.Next()
-	if next == jx.Null {
-		return in.Null()
+func (d *Decoder) value(s *schema, v reflect.Value) error {
+	next := d.in.next()
+	if next == 'n' {
+		return d.in.skip()
 	}
-	switch v.Kind() {
+	switch s.kind {
 	case reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
-		return d.value(in, v.Elem())
+		return d.value(s.element, v.Elem())
 	case reflect.Struct, reflect.Map:
-		if next != jx.Object {
-			return d.mismatch(in, "an object")
+		if next != '{' {
+			return d.mismatch("an object")
 		}
-		if v.Kind() == reflect.Map {
-			return d.stringMap(in, v)
+		if s.kind == reflect.Map {
+			return d.stringMap(v)
 		}
-		return d.object(in, v)
+		return d.object(s, v)
 	case reflect.Slice:
-		if next != jx.Array {
-			return d.mismatch(in, "a list")
+		if next != '[' {
+			return d.mismatch("a list")
 		}
-		return d.list(in, v)
+		return d.list(s, v)
 	default:
-		text, ok, err := d.scalar(in)
+		text, ok, err := d.scalar()
 		if ok {
-			d.setScalar(v, text)
+			d.setScalar(s, v, text)
 		}
 		return err
 	}
 }
 
-func (d *Decoder) object(in *jx.Decoder, v reflect.Value) error {
-	fields := d.fieldsOf(v.Type())
-	return in.ObjBytes(func(in *jx.Decoder, key []byte) error {
-		f := fields[string(key)]
-		if f == nil {
-			return in.Skip()
+func (d *Decoder) object(s *schema, v reflect.Value) error {
+	return d.in.each('}', func() error {
+		key, err := d.in.key()
+		if err != nil {
+			return err
 		}
-		d.path = append(d.path, step{name: f.name})
-		err := d.field(in, f, v.FieldByIndex(f.index))
-		d.path = d.path[:len(d.path)-1]
+		f := s.field(key)
+		if f == nil {
+			if d.Strict {
+				d.faults = append(d.faults, Fault{Path: string(key), Problem: UnknownField})
+			}
+			return d.in.skip()
+		}
+		faults := len(d.faults)
+		err = d.field(f, v.FieldByIndex(f.index))
+		d.placeFaults(faults, f.name)
 		return err
 	})
 }
 
-func (d *Decoder) field(in *jx.Decoder, f *field, v reflect.Value) error {
-	if f.unique && in.Next() == jx.String {
-		text, err := in.Str()
-		v.SetString(text)
+func (d *Decoder) field(f *field, v reflect.Value) error {
+	switch next := d.in.next(); {
+	case f.unique && next == '"':
+		text, err := d.in.text()
+		v.SetString(string(text))
 		return err
+	case f.memory == nil || next != '{' && next != '[':
+		return d.value(f.schema, v)
+	case d.in.passText(f.memory.lastText): // brackets close it, so it cannot be the start of a longer value
+		v.Set(f.memory.last)
+		return nil
 	}
-	if f.shared == nil {
-		return d.value(in, v)
+	start, faults := d.in.at, len(d.faults)
+	v.SetZero()
+	if err := d.unlikeLast(f, v); err != nil || len(d.faults) > faults {
+		return err // and not remembered: a fault must be found again in each object that has it
 	}
-	text, err := in.Raw()
+	f.memory.lastText = append(f.memory.lastText[:0], d.in.data[start:d.in.at]...)
+	f.memory.last.Set(v)
+	return nil
+}
+
+// unlikeLast decodes a field that does not repeat its last value.
+func (d *Decoder) unlikeLast(f *field, v reflect.Value) error {
+	if f.memory.all == nil {
+		return d.value(f.schema, v)
+	}
+	start, faults := d.in.at, len(d.faults)
+	text, err := d.in.raw()
 	if err != nil {
 		return err
 	}
-	value, known := f.shared[string(text)]
+	value, known := f.memory.all[string(text)]
 	if !known {
-		faults := len(d.faults)
-		value = reflect.New(v.Type()).Elem()
-		if err := d.value(jx.DecodeBytes(text), value); err != nil {
-			return err
-		}
-		if len(d.faults) == faults { // a fault must be found again in each object that has it
-			f.shared[string(text)] = value
+		d.in.at, value = start, reflect.New(v.Type()).Elem()
+		if err = d.value(f.schema, value); err == nil && len(d.faults) == faults {
+			f.memory.all[string(text)] = value
 			d.cacheBytes += len(text) + cacheEntryBytes
 		}
 	}
 	v.Set(value)
-	return nil
+	return err
 }
 
-func (d *Decoder) list(in *jx.Decoder, v reflect.Value) error {
-	v.Set(reflect.MakeSlice(v.Type(), 0, 0)) // an empty list is not a missing one
-	return in.Arr(func(in *jx.Decoder) error {
+func (d *Decoder) list(s *schema, v reflect.Value) error {
+	const usualLength = 2
+	v.SetZero()
+	v.Grow(usualLength) // also tells an empty list from a missing one
+	return d.in.each(']', func() error {
 		i := v.Len()
 		v.Grow(1)
 		v.SetLen(i + 1)
-		d.path = append(d.path, step{index: i})
-		err := d.value(in, v.Index(i))
-		d.path = d.path[:len(d.path)-1]
+		faults := len(d.faults)
+		err := d.value(s.element, v.Index(i))
+		if len(d.faults) > faults {
+			d.placeFaults(faults, fmt.Sprintf("[%d]", i))
+		}
 		return err
 	})
 }
 
 // stringMap fills a map[string]string, the only kind of map that is supported.
-func (d *Decoder) stringMap(in *jx.Decoder, v reflect.Value) error {
-	entries := map[string]string{}
-	v.Set(reflect.ValueOf(entries))
-	return in.ObjBytes(func(in *jx.Decoder, key []byte) error {
-		name := d.intern(key)
-		if in.Next() == jx.Null {
-			entries[name] = ""
-			return in.Null()
+func (d *Decoder) stringMap(v reflect.Value) error {
+	d.entries = d.entries[:0]
+	err := d.in.each('}', func() error {
+		key, err := d.in.key()
+		if err != nil {
+			return err
 		}
-		d.path = append(d.path, step{name: name})
-		text, ok, err := d.scalar(in)
-		d.path = d.path[:len(d.path)-1]
+		name, faults := d.intern(key), len(d.faults)
+		text, ok, err := d.scalar()
+		d.placeFaults(faults, name)
 		if ok {
-			entries[name] = d.intern(text)
+			d.entries = append(d.entries, [2]string{name, d.intern(text)})
 		}
 		return err
 	})
+	entries := make(map[string]string, len(d.entries))
+	for _, entry := range d.entries {
+		entries[entry[0]] = entry[1]
+	}
+	v.Set(reflect.ValueOf(entries))
+	return err
 }
 
-// scalar returns the text of a string, number or boolean. Anything else is a fault.
-func (d *Decoder) scalar(in *jx.Decoder) (text []byte, ok bool, err error) {
-	switch in.Next() {
-	case jx.String:
-		text, err = in.StrBytes()
-	case jx.Number, jx.Bool:
-		text, err = in.Raw()
-		text = bytes.TrimSpace(text)
+// scalar returns the text of a string, number or boolean, and none for null. Anything else is a fault.
+func (d *Decoder) scalar() (text []byte, ok bool, err error) {
+	switch d.in.next() {
+	case '"':
+		text, err = d.in.text()
+	case '{', '[':
+		return nil, false, d.mismatch("a single value")
+	case 'n':
+		err = d.in.skip()
 	default:
-		return nil, false, d.mismatch(in, "a single value")
+		text, err = d.in.raw()
 	}
 	return text, err == nil, err
 }
 
-func (d *Decoder) setScalar(v reflect.Value, text []byte) {
-	switch v.Kind() {
+func (d *Decoder) setScalar(s *schema, v reflect.Value, text []byte) {
+	switch s.kind {
 	case reflect.String:
-		v.SetString(d.intern(text))
+		if s.last != string(text) {
+			s.last = d.intern(text)
+		}
+		v.SetString(s.last)
 	case reflect.Bool:
 		switch strings.ToLower(string(text)) { // kubectl reads YAML 1.1, with its many spellings
 		case "true", "yes", "y", "on":
@@ -227,39 +254,21 @@ func (d *Decoder) intern(text []byte) string {
 	return s
 }
 
-func (d *Decoder) fieldsOf(t reflect.Type) map[string]*field {
-	fields, known := d.fields[t]
-	if known {
-		return fields
-	}
-	fields = map[string]*field{}
-	for _, f := range reflect.VisibleFields(t) {
-		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
-		if name == "" || f.Tag.Get("decode") == "-" {
-			continue
-		}
-		fields[name] = &field{name: name, index: f.Index, unique: f.Tag.Get("decode") == "unique"}
-		if f.Tag.Get("decode") == "shared" {
-			fields[name].shared = map[string]reflect.Value{}
-		}
-	}
-	d.fields[t] = fields
-	return fields
-}
-
-func (d *Decoder) mismatch(in *jx.Decoder, want string) error {
+func (d *Decoder) mismatch(want string) error {
 	d.fault("must be " + want)
-	return in.Skip()
+	return d.in.skip()
 }
 
-func (d *Decoder) fault(problem string) {
-	var path strings.Builder
-	for _, s := range d.path {
-		if s.name == "" {
-			fmt.Fprintf(&path, "[%d]", s.index)
-		} else {
-			path.WriteString("." + s.name)
+// fault adds one whose path the callers build as they return.
+func (d *Decoder) fault(problem string) { d.faults = append(d.faults, Fault{Problem: problem}) }
+
+// placeFaults puts a step before the paths of the faults from first on.
+func (d *Decoder) placeFaults(first int, step string) {
+	for i := first; i < len(d.faults); i++ {
+		path := &d.faults[i].Path
+		if *path != "" && (*path)[0] != '[' {
+			*path = "." + *path
 		}
+		*path = step + *path
 	}
-	d.faults = append(d.faults, Fault{Path: strings.TrimPrefix(path.String(), "."), Problem: problem})
 }
