@@ -123,3 +123,11 @@ func TestAFailureIsShrunkAndSavedForTheCommandLine(t *testing.T) {
 		assert.True(t, json.Valid(content))
 	}
 }
+
+func TestCheckClustersPassesASoundPlanner(t *testing.T) {
+	clusters := plantest.Clusters(plantest.Shape{
+		MinNodes: 5, MaxNodes: 10,
+		Without: plantest.AllFeatures &^ (plantest.Spread | plantest.Spot),
+	})
+	plantest.CheckClusters(t, consolidation.Options{SpotToSpot: true}, clusters)
+}

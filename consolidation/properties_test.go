@@ -1,0 +1,203 @@
+package consolidation_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/samber/lo"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/consolidation/plantest"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+func TestMain(m *testing.M) {
+	// The same short run every time, unless the command line says otherwise:
+	// -rapid.seed=0 -rapid.checks=5000 is a soak on new clusters.
+	lo.Must0(flag.Set("rapid.seed", "1"))
+	lo.Must0(flag.Set("rapid.checks", "50"))
+	lo.Must0(flag.Set("rapid.nofailfile", "true"))
+	m.Run()
+}
+
+// invariantsOfOnePlan leaves out the invariants that run the planner again.
+func invariantsOfOnePlan() []plantest.Invariant {
+	return lo.Reject(plantest.Invariants(), func(i plantest.Invariant, _ int) bool {
+		return slices.Contains([]string{"input-unchanged", "determinism", "validate", "convergence"}, i.Name)
+	})
+}
+
+func invariantsNamed(names ...string) []plantest.Invariant {
+	return lo.Filter(plantest.Invariants(), func(i plantest.Invariant, _ int) bool { return slices.Contains(names, i.Name) })
+}
+
+// untimedJSON is the plan as it would be saved, without the one field that differs between runs.
+func untimedJSON(plan consolidation.Plan, err error) string {
+	if err != nil {
+		return err.Error()
+	}
+	plan.PlanSeconds = 0
+	return string(lo.Must(json.Marshal(plan)))
+}
+
+func TestEverySearchAndPlacementKeepsTheInvariants(t *testing.T) {
+	searches := map[string]consolidation.Search{"prefix": consolidation.Prefix(), "shuffle": consolidation.Shuffle(3), "repack": consolidation.Repack()}
+	for name, search := range searches {
+		for _, placement := range []consolidation.Placement{consolidation.PlacementScheduler, consolidation.PlacementExact} {
+			t.Run(name+"/"+string(placement), func(t *testing.T) {
+				plantest.Check(t, consolidation.Options{Search: search, Placement: placement})
+			})
+		}
+	}
+}
+
+func TestEveryOptionKeepsTheInvariants(t *testing.T) {
+	for name, options := range map[string]consolidation.Options{
+		"spot to spot":        {SpotToSpot: true, MinSpotTypes: 2, Seed: 7},
+		"respect preferences": {Preferences: consolidation.PreferencesRespect},
+		"pack tightly":        {Preferences: consolidation.PreferencesIgnore, Scoring: consolidation.MostAllocated, EvictUnsafePods: true},
+		"forbid outages":      {ForbidOutages: true},
+		"brakes":              {Brakes: nodepool.Brakes{MinSavings: 0.05, MaxNodes: 3, MaxReplacements: 1, HeadroomPercent: 10, NodeSurcharge: 0.02}},
+		"constraint": {Constraints: map[string]consolidation.Constraint{"licence": consolidation.ConstraintFunc{
+			PodLabels: []string{"licence"}, NodeLabels: []string{"licence", scheduling.LabelZone},
+			Func: func(pod, node map[string]string) consolidation.Verdict {
+				if pod["licence"] != "" && pod["licence"] != node["licence"] && node[scheduling.LabelZone] != "zone-b" {
+					return consolidation.Refuse("not licensed")
+				}
+				return consolidation.Allow()
+			},
+		}}},
+	} {
+		t.Run(name, func(t *testing.T) { plantest.Check(t, options) })
+	}
+}
+
+// With every feature on, most commands are stopped by something else before these rules come to matter.
+func TestFeaturesThatInteractKeepTheInvariants(t *testing.T) {
+	for name, features := range map[string]plantest.Feature{
+		"topology":   plantest.Spread | plantest.Affinity | plantest.Preferences | plantest.Taints,
+		"node rules": plantest.Selectors | plantest.HostPorts | plantest.Volumes | plantest.DaemonSets,
+		"money":      plantest.Spot | plantest.Pricing | plantest.Limits | plantest.Brakes,
+		"lifecycle":  plantest.StaticPools | plantest.Drift | plantest.Churn | plantest.Limits | plantest.Budgets,
+	} {
+		t.Run(name, func(t *testing.T) {
+			clusters := plantest.Clusters(plantest.Shape{MinNodes: 4, MaxNodes: 16, Without: plantest.AllFeatures &^ features})
+			plantest.CheckClusters(t, consolidation.Options{SpotToSpot: true}, clusters)
+		})
+	}
+}
+
+func TestEveryRoundOfASimulationKeepsTheInvariants(t *testing.T) {
+	planner := lo.Must(consolidation.NewPlanner(consolidation.Options{}))
+	everyRound := plantest.Invariant{Name: "every-round", Check: func(c plantest.Case) (err error) {
+		for round := 2; len(c.Plan.Commands) > 0; round++ {
+			if round > 100 {
+				return errors.New("it does not end")
+			}
+			if c.Cluster, err = c.Cluster.Apply(c.Plan.Commands...); err != nil {
+				return err
+			}
+			if c.Plan, err = planner.Plan(t.Context(), c.Cluster); err != nil {
+				return err
+			}
+			if err = plantest.Verify(c, invariantsOfOnePlan()...); err != nil {
+				return fmt.Errorf("round %d: %w", round, err)
+			}
+		}
+		return nil
+	}}
+	plantest.CheckClusters(t, consolidation.Options{}, plantest.Clusters(plantest.Shape{MinNodes: 4}), everyRound)
+}
+
+func TestPlanningWithAPlanInFlightKeepsTheInvariants(t *testing.T) {
+	planner := lo.Must(consolidation.NewPlanner(consolidation.Options{}))
+	inFlight := plantest.Invariant{Name: "in-flight", Check: func(c plantest.Case) (err error) {
+		c.Cluster.InFlight = c.Plan.Commands[:(len(c.Plan.Commands)+1)/2]
+		for _, running := range c.Cluster.InFlight {
+			if err = planner.Validate(t.Context(), c.Cluster, running); err != nil {
+				return fmt.Errorf("the running command on %v is refused: %w", running.Nodes, err)
+			}
+		}
+		if c.Plan, err = planner.Plan(t.Context(), c.Cluster); err != nil {
+			return err
+		}
+		return plantest.Verify(c, invariantsOfOnePlan()...)
+	}}
+	plantest.CheckClusters(t, consolidation.Options{}, plantest.Clusters(plantest.Shape{MinNodes: 4}), inFlight)
+}
+
+// largeClusters are big enough for the planner to share out its work.
+func largeClusters(n int) []consolidation.Cluster {
+	return lo.Times(n, func(seed int) consolidation.Cluster {
+		return plantest.Clusters(plantest.Shape{MinNodes: 60, MaxNodes: 120}).Example(seed)
+	})
+}
+
+func TestPlansAreIdenticalOnAnyNumberOfCores(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	planner := lo.Must(consolidation.NewPlanner(consolidation.Options{SpotToSpot: true}))
+	for i, cluster := range largeClusters(6) {
+		plans := lo.Map([]int{1, 2, 8}, func(cores, _ int) string {
+			runtime.GOMAXPROCS(cores)
+			return untimedJSON(planner.Plan(t.Context(), cluster))
+		})
+		require.Contains(t, plans[0], `"kept"`)
+		require.Len(t, lo.Uniq(plans), 1, "cluster %d", i)
+	}
+}
+
+func TestOnePlannerServesConcurrentCalls(t *testing.T) {
+	planner := lo.Must(consolidation.NewPlanner(consolidation.Options{}))
+	var calls sync.WaitGroup
+	for _, cluster := range largeClusters(3) {
+		alone, err := planner.Plan(t.Context(), cluster)
+		require.NoError(t, err)
+		for range 3 {
+			calls.Add(1)
+			go func() {
+				defer calls.Done()
+				assert.Equal(t, untimedJSON(alone, nil), untimedJSON(planner.Plan(t.Context(), cluster)))
+				for _, cmd := range lo.Slice(alone.Commands, 0, 3) {
+					assert.NoError(t, planner.Validate(t.Context(), cluster, cmd))
+				}
+			}()
+		}
+	}
+	calls.Wait()
+}
+
+func TestAPlanThatIsCutShortIsSound(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		var patience atomic.Int64
+		patience.Store(rapid.Int64Range(0, 20).Draw(t, "questions before the deadline"))
+		options := consolidation.Options{Policies: map[nodepool.PolicyName]consolidation.Policy{"Clock": consolidation.PolicyFuncs{
+			WorthFunc: func(consolidation.Proposal) consolidation.Verdict {
+				if patience.Add(-1) < 0 {
+					cancel()
+				}
+				return consolidation.Allow()
+			},
+		}}}
+		cluster := plantest.Clusters(plantest.Shape{MinNodes: 4, Policies: []nodepool.PolicyName{"Clock"}}).Draw(t, "cluster")
+
+		plan, err := lo.Must(consolidation.NewPlanner(options)).Plan(ctx, cluster)
+
+		require.NoError(t, err)
+		safety := lo.Reject(invariantsOfOnePlan(), func(i plantest.Invariant, _ int) bool { return i.Name == "policy" })
+		require.NoError(t, plantest.Verify(plantest.Case{Options: options, Cluster: cluster, Plan: plan}, safety...))
+	})
+}
