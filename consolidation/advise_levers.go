@@ -1,0 +1,247 @@
+package consolidation
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/internal/fit"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// A lever is a change that can be made to a scenario.
+type lever struct {
+	Change
+	// edit makes the change. The scenario's lists are its own, but the maps and slices in their items are shared.
+	edit func(*scenario)
+	// usedBy reports whether a command owes something to the change. Nil means that any command may.
+	usedBy func(Command) bool
+}
+
+func pull(s scenario, levers []*lever) scenario {
+	c := &s.cluster
+	c.Nodes, c.Pods = slices.Clone(c.Nodes), slices.Clone(c.Pods)
+	c.NodePools, c.PodDisruptionBudgets = slices.Clone(c.NodePools), slices.Clone(c.PodDisruptionBudgets)
+	for _, l := range levers {
+		l.edit(&s)
+	}
+	return s
+}
+
+func changesOf(levers []*lever) (changes []Change) {
+	for _, l := range levers {
+		changes = append(changes, l.Change)
+	}
+	return changes
+}
+
+// A trial is a set of levers to pull together.
+type trial struct {
+	levers []*lever
+	// stake is a guess at what it could save, by which trials are ordered.
+	stake money
+	// held has the prices of the nodes that nothing but these levers keeps from being candidates.
+	held map[string]money
+}
+
+// credit returns how much of the outcome's saving is due to the levers. Any change to a cluster
+// sends the search down other paths, where it may find a little more by luck.
+func (t trial) credit(levers []*lever, end *outcome) money {
+	for _, l := range levers {
+		if l.usedBy != nil && !slices.ContainsFunc(end.commands, l.usedBy) {
+			return 0
+		}
+	}
+	if slices.ContainsFunc(levers, func(l *lever) bool { return l.Kind == kindNodePool || l.Kind == kindScheduler }) {
+		return end.saved
+	}
+	var freed money
+	for _, c := range end.commands {
+		freed += lo.SumBy(c.Nodes, func(name string) money { return t.held[name] })
+	}
+	return min(end.saved, freed)
+}
+
+// A leverSurvey finds what could be changed in a cluster on which planning has settled.
+type leverSurvey struct {
+	*run
+	known map[Change]*lever
+	sets  map[string]*trial
+	// byCode has, for each pool, the levers that answer a code on its nodes.
+	byCode map[*pool]map[Code][]*lever
+}
+
+func surveyLevers(ctx context.Context, settled *outcome) (*leverSurvey, error) {
+	s := &leverSurvey{
+		run:   newRun(ctx, &settled.options, &settled.cluster),
+		known: map[Change]*lever{}, sets: map[string]*trial{}, byCode: map[*pool]map[Code][]*lever{},
+	}
+	if err := s.compile(); err != nil || s.state == nil {
+		return s, err
+	}
+	codes := lo.SliceToMap(settled.kept, func(k Kept) (string, Code) { return k.Node, k.Code })
+	for _, p := range s.pools {
+		s.surveyPool(p)
+	}
+	for _, n := range s.nodes {
+		if n.virtual || n.pool == nil {
+			continue
+		}
+		if levers, liftable := s.blockersOf(n); !liftable {
+			continue
+		} else if len(levers) > 0 {
+			s.raise(n.price, levers...).held[n.Name] = n.price
+			continue
+		}
+		for _, l := range s.byCode[n.pool][codes[n.Name]] {
+			s.raise(n.price, l)
+		}
+	}
+	return s, s.pluginError()
+}
+
+// raise adds to the stake of the trial of these levers.
+func (s *leverSurvey) raise(stake money, levers ...*lever) *trial {
+	key := fmt.Sprintf("%q", changesOf(levers))
+	if s.sets[key] == nil {
+		s.sets[key] = &trial{levers: levers, held: map[string]money{}}
+	}
+	s.sets[key].stake += stake
+	return s.sets[key]
+}
+
+// trials returns the highest stakes first, but a set of levers always after its subsets.
+func (s *leverSurvey) trials() []trial {
+	var trials []trial
+	for _, key := range slices.Sorted(maps.Keys(s.sets)) {
+		trials = append(trials, *s.sets[key])
+	}
+	slices.SortStableFunc(trials, func(a, b trial) int { return cmp.Compare(b.stake, a.stake) })
+	head := trials[:min(len(trials), 1000)] // the check is quadratic, and nobody tries more
+	for i := 0; i < len(head); i++ {
+		subset := slices.IndexFunc(head[i+1:], func(t trial) bool { return lo.Every(head[i].levers, t.levers) })
+		if subset >= 0 {
+			first := head[i+1+subset]
+			copy(head[i+1:], head[i:i+1+subset])
+			head[i] = first
+			i--
+		}
+	}
+	return trials
+}
+
+// stillInTheWay returns the levers that answer the codes with which a trial left its nodes.
+func (s *leverSurvey) stillInTheWay(t trial, kept []Kept) (levers []*lever) {
+	for _, k := range kept {
+		if lo.HasKey(t.held, k.Node) {
+			levers = append(levers, s.byCode[s.nodeByName[k.Node].pool][k.Code]...)
+		}
+	}
+	return levers
+}
+
+func (s *leverSurvey) lever(change Change, edit func(*scenario)) *lever {
+	if s.known[change] == nil {
+		s.known[change] = &lever{Change: change, edit: edit}
+	}
+	return s.known[change]
+}
+
+// blockersOf returns the levers that make the node a candidate, if there are such.
+func (s *leverSurvey) blockersOf(n *node) (levers []*lever, liftable bool) {
+	for why := range s.blockers(n, anyMethod) {
+		found := s.byCode[n.pool][why.Code]
+		if why.Code == CodeDoNotDisrupt && why.Pod == "" {
+			found = []*lever{s.nodeLever(n)}
+		} else if why.Code == CodeDoNotDisrupt {
+			found = []*lever{s.workloadLever(s.model.Pod(s.resident(n, why.Pod)))}
+		} else if why.Code == CodePodDisruptionBudget {
+			found = s.budgetLevers(s.resident(n, why.Pod))
+		}
+		if len(found) == 0 {
+			return nil, false
+		}
+		levers = append(levers, found...)
+	}
+	slices.SortFunc(levers, func(a, b *lever) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Message, b.Message))
+	})
+	return slices.Compact(levers), true
+}
+
+func (s *leverSurvey) resident(n *node, key string) fit.PodID {
+	p, end := s.model.Residents(n.id)
+	for p < end-1 && s.model.Pod(p).Key() != key {
+		p++
+	}
+	return p
+}
+
+func (s *leverSurvey) nodeLever(n *node) *lever {
+	name := n.Name
+	return s.lever(Change{"Node", name, "remove " + n.protectedBy()}, func(sc *scenario) {
+		for i := range sc.cluster.Nodes {
+			if n := &sc.cluster.Nodes[i]; n.Name == name {
+				n.Annotations = lo.OmitByKeys(n.Annotations, []string{nodepool.AnnotationDoNotDisrupt, nodepool.AnnotationScaleDownDisabled})
+			}
+		}
+	})
+}
+
+// workloadLever lets all the pods of the pod's workload be evicted.
+func (s *leverSurvey) workloadLever(p *scheduling.Pod) *lever {
+	w := workloadOf(p)
+	change := Change{w.owner.Kind, w.namespace + "/" + w.owner.Name, "give it a controller, or annotate it " + scheduling.AnnotationSafeToEvict + `: "true"`}
+	if deployment, ok := strings.CutSuffix(change.Name, "-"+p.Labels["pod-template-hash"]); ok && change.Kind == scheduling.KindReplicaSet {
+		change.Kind, change.Name = "Deployment", deployment
+	}
+	if protection(p, s.cluster.Now) != nil {
+		change.Message = "remove " + nodepool.AnnotationDoNotDisrupt
+	} else if p.Annotations[scheduling.AnnotationSafeToEvict] == "false" {
+		change.Message = "remove " + scheduling.AnnotationSafeToEvict + `: "false"`
+	}
+	return s.lever(change, func(sc *scenario) {
+		for i := range sc.cluster.Pods {
+			if p := &sc.cluster.Pods[i]; workloadOf(p) == w {
+				p.Annotations = lo.OmitByKeys(p.Annotations, []string{nodepool.AnnotationDoNotDisrupt})
+				p.Annotations[scheduling.AnnotationSafeToEvict] = "true"
+			}
+		}
+	})
+}
+
+// budgetLevers leave the pod under one PodDisruptionBudget, which lets it go.
+func (s *leverSurvey) budgetLevers(p fit.PodID) (levers []*lever) {
+	covering := s.model.Watches(p)
+	first := &s.pdbs[covering[0]]
+	edit := func(b *pdb, message string, change func(*scheduling.PodDisruptionBudget)) {
+		namespace, name := b.Namespace, b.Name
+		levers = append(levers, s.lever(Change{"PodDisruptionBudget", b.key(), message}, func(sc *scenario) {
+			for i := range sc.cluster.PodDisruptionBudgets {
+				if b := &sc.cluster.PodDisruptionBudgets[i]; b.Namespace == namespace && b.Name == name {
+					change(b)
+				}
+			}
+		}))
+	}
+	if status := first.status; status.Stale || status.DisruptionsAllowed <= 0 {
+		message := "let it allow an eviction, with another replica or a looser budget"
+		if status.Stale {
+			message = "have its status brought up to date"
+		} else if status.CurrentHealthy < status.DesiredHealthy {
+			message = fmt.Sprintf("let it allow an eviction: it needs %d healthy pods and has %d", status.DesiredHealthy, status.CurrentHealthy)
+		}
+		status.Stale, status.DisruptionsAllowed = false, max(status.DisruptionsAllowed, 1)
+		edit(first, message, func(b *scheduling.PodDisruptionBudget) { b.Status = &status })
+	}
+	for _, i := range covering[1:] {
+		edit(&s.pdbs[i], "remove it, as it covers pods of "+first.key(), func(b *scheduling.PodDisruptionBudget) { b.Selector = nil })
+	}
+	return levers
+}

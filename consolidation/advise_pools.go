@@ -1,0 +1,224 @@
+package consolidation
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+const (
+	kindNodePool  = "NodePool"
+	kindScheduler = "Scheduler"
+	// hiddenStake is the share of a pool's cost that is staked on a change whose effect no kept code need show.
+	hiddenStake = 0.05
+)
+
+// surveyPool finds the levers in a pool's own settings.
+func (s *leverSurvey) surveyPool(p *pool) {
+	s.byCode[p] = map[Code][]*lever{}
+	if p.fault != "" || p.Static() {
+		return
+	}
+	answers := func(code Code, l *lever) *lever {
+		s.byCode[p][code] = append(s.byCode[p][code], l)
+		return l
+	}
+	annotate := func(message, key, value string) *lever {
+		return s.poolLever(p, message, func(p *nodepool.NodePool) {
+			p.Annotations = lo.Assign(p.Annotations, map[string]string{key: value})
+		})
+	}
+	var hidden []*lever
+
+	if policy := p.Policy(); policy != nodepool.WhenUnderutilizedOrCheaper && policy != nodepool.WhenEmptyOrUnderutilized {
+		hidden = append(hidden, answers(CodePolicy, annotate("change consolidationPolicy from "+string(policy)+" to "+string(nodepool.WhenEmptyOrUnderutilized),
+			nodepool.AnnotationPolicy, string(nodepool.WhenEmptyOrUnderutilized))))
+	}
+	if !p.SpotToSpot(s.SpotToSpot) && slices.ContainsFunc(p.nodes, func(n *node) bool { return n.spot }) {
+		l := answers(CodeSpotToSpotDisabled, annotate("turn on spot-to-spot", nodepool.AnnotationSpotToSpot, "true"))
+		l.usedBy = func(c Command) bool {
+			return slices.ContainsFunc(c.Replacements, func(r Replacement) bool { return r.Cheapest.CapacityType == cloudprovider.Spot })
+		}
+		hidden = append(hidden, l)
+	}
+	noWait := func(p *nodepool.NodePool) { p.Disruption.ConsolidateAfter = 0 }
+	answers(CodeConsolidationDisabled, s.poolLever(p, "change consolidateAfter from Never to a duration", noWait))
+	answers(CodeConsolidateAfter, s.poolLever(p, "wait out or shorten its consolidateAfter of "+p.Disruption.ConsolidateAfter.String(), noWait))
+	answers(CodeBudget, s.poolLever(p, "open the disruption budget that allows no nodes now", func(p *nodepool.NodePool) {
+		p.Disruption.Budgets = []nodepool.Budget{}
+	}))
+	answers(CodeStranding, s.lever(Change{kindScheduler, "kube-scheduler", "score nodes by MostAllocated"}, func(sc *scenario) {
+		sc.options.Scoring = MostAllocated
+	}))
+
+	b := p.brakes
+	for _, brake := range []struct {
+		set        bool
+		code       Code
+		annotation string
+	}{
+		{b.MinSavings > 0, CodeMinSavings, nodepool.AnnotationMinSavings},
+		{b.MinSavingsPercent > 0, CodeMinSavings, nodepool.AnnotationMinSavingsPercent},
+		{lo.FromPtr(b.EvictionPrice) > 0, CodeEvictionPrice, nodepool.AnnotationEvictionPrice},
+		{b.MaxNodes > 0, CodeCommandSize, nodepool.AnnotationMaxNodes},
+		{b.MaxReplacements > 0, CodeCommandSize, nodepool.AnnotationMaxReplacements},
+		{b.MinNodeAge > 0, CodeMinNodeAge, nodepool.AnnotationMinNodeAge},
+		{b.HeadroomPercent > 0, CodeHeadroom, nodepool.AnnotationHeadroomPercent},
+	} {
+		if brake.set {
+			hidden = append(hidden, answers(brake.code, annotate("release the brake "+brake.annotation, brake.annotation, "0")))
+		}
+	}
+
+	// The pool that refuses a replacement need not be the node's own.
+	for _, other := range s.pools {
+		if !other.launches() || other.Static() {
+			continue
+		}
+		if len(other.Limits) > 0 {
+			answers(CodePoolLimit, s.launchLever(other, "raise its limits", nil, func(p *nodepool.NodePool) { p.Limits = nil }))
+		}
+		if slices.ContainsFunc(other.Template.Requirements, func(r scheduling.Requirement) bool { return r.MinValues > 0 }) {
+			answers(CodeMinValues, s.launchLever(other, "lower minValues", nil, func(p *nodepool.NodePool) {
+				p.Template.Requirements = slices.Clone(p.Template.Requirements)
+				for i := range p.Template.Requirements {
+					p.Template.Requirements[i].MinValues = 0
+				}
+			}))
+		}
+	}
+	for _, l := range hidden {
+		if p.price > 0 {
+			s.raise(p.price.times(hiddenStake), l)
+		}
+	}
+	s.surveyRequirements(p)
+}
+
+func (s *leverSurvey) poolLever(p *pool, message string, edit func(*nodepool.NodePool)) *lever {
+	name := p.Name
+	return s.lever(Change{kindNodePool, name, message}, func(sc *scenario) {
+		for i := range sc.cluster.NodePools {
+			if p := &sc.cluster.NodePools[i]; p.Name == name {
+				edit(p)
+			}
+		}
+	})
+}
+
+// launchLever is a change that helps only if the pool then launches something: if opened is not nil, one of those.
+func (s *leverSurvey) launchLever(p *pool, message string, opened map[Launch]bool, edit func(*nodepool.NodePool)) *lever {
+	l, name := s.poolLever(p, message, edit), p.Name
+	l.usedBy = func(c Command) bool {
+		return slices.ContainsFunc(c.Replacements, func(r Replacement) bool {
+			launch := Launch{InstanceType: r.Cheapest.InstanceType, Zone: r.Cheapest.Zone, CapacityType: r.Cheapest.CapacityType}
+			return r.NodePool == name && (opened == nil || opened[launch])
+		})
+	}
+	return l
+}
+
+// surveyRequirements finds each requirement that alone keeps the pool from buying something.
+func (s *leverSurvey) surveyRequirements(p *pool) {
+	if !p.launches() || p.price == 0 {
+		return
+	}
+	catalog := cloudprovider.Catalog{InstanceTypes: p.types}
+	sold := catalog.LabelKeys()
+	requirements := lo.Filter(p.Template.Requirements, func(r scheduling.Requirement, _ int) bool { return sold[r.Key] })
+	allowed := launchesIn(catalog.Filter(requirements))
+	flexible := slices.ContainsFunc(p.nodes, func(n *node) bool { return n.spot })
+	for i, dropped := range requirements {
+		if dropped.Key == scheduling.LabelOS {
+			continue // a container runs on one
+		}
+		wider := catalog.Filter(slices.Delete(slices.Clone(requirements), i, i+1))
+		opened := lo.OmitBy(launchesIn(wider), func(l Launch, _ bool) bool { return allowed[l] })
+		if len(opened) == 0 {
+			continue
+		}
+		// More types also help a spot node to the number of cheaper ones that it needs, though none of them is bought.
+		l := s.launchLever(p, widening(dropped), lo.Ternary(flexible && p.SpotToSpot(s.SpotToSpot), nil, opened), func(p *nodepool.NodePool) {
+			p.Template.Requirements = lo.Reject(p.Template.Requirements, func(r scheduling.Requirement, _ int) bool { return r.String() == dropped.String() })
+		})
+		s.raise(s.likeForLike(p, wider, opened), l)
+		if dropped.Key != nodepool.LabelCapacityType {
+			s.byCode[p][CodeSpotFlexibility] = append(s.byCode[p][CodeSpotFlexibility], l)
+		}
+	}
+}
+
+func widening(r scheduling.Requirement) string {
+	switch {
+	case r.Key == nodepool.LabelCapacityType && !r.Matches(map[string]string{r.Key: string(cloudprovider.Spot)}):
+		return "allow spot, if its pods can bear interruptions"
+	case r.Key == scheduling.LabelArch && !r.Matches(map[string]string{r.Key: "arm64"}):
+		return "allow arm64, if its pods' images are built for it"
+	}
+	return "drop the requirement " + r.String()
+}
+
+// launchesIn returns what can be bought, without prices.
+func launchesIn(c cloudprovider.Catalog) map[Launch]bool {
+	launches := map[Launch]bool{}
+	for _, t := range c.InstanceTypes {
+		for i := range t.Offerings {
+			if o := &t.Offerings[i]; o.Launchable() {
+				launches[Launch{InstanceType: t.Name, Zone: o.Zone, CapacityType: capacityTypeOf(o)}] = true
+			}
+		}
+	}
+	return launches
+}
+
+// likeForLike is what the pool would save if each node became the cheapest opened launch that has room for its pods.
+func (s *leverSurvey) likeForLike(p *pool, wider cloudprovider.Catalog, opened map[Launch]bool) (saving money) {
+	type shape struct {
+		room  scheduling.Resources
+		price money
+	}
+	var shapes []shape
+	for _, t := range wider.InstanceTypes {
+		for i := range t.Offerings {
+			if o := &t.Offerings[i]; opened[Launch{InstanceType: t.Name, Zone: o.Zone, CapacityType: capacityTypeOf(o)}] {
+				shapes = append(shapes, shape{t.Allocatable, toMoney(o.Price)})
+			}
+		}
+	}
+	slices.SortFunc(shapes, func(a, b shape) int { return cmp.Compare(a.price, b.price) })
+	for _, n := range p.nodes {
+		if n.virtual {
+			continue
+		}
+		requests := scheduling.Resources{}
+		for pod, end := s.model.Residents(n.id); pod < end; pod++ {
+			for name, amount := range s.model.Pod(pod).Requests {
+				requests[name] += amount
+			}
+		}
+		for _, sh := range shapes {
+			if sh.price >= n.price {
+				break
+			}
+			if sh.room[scheduling.CPU] >= requests[scheduling.CPU] && hasRoomFor(sh.room, requests) {
+				saving += n.price - sh.price
+				break
+			}
+		}
+	}
+	return saving
+}
+
+func hasRoomFor(room, requests scheduling.Resources) bool {
+	for name, amount := range requests {
+		if amount > room[name] {
+			return false
+		}
+	}
+	return true
+}
