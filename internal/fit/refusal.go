@@ -48,6 +48,9 @@ func (s *State) Refusal(p PodID, n NodeID) Refusal {
 	consider(rule)
 	rule, _ = s.filter(p, n)
 	consider(rule)
+	if !s.canAttach(p, n) {
+		consider(VolumeLimit)
+	}
 	if !s.Up(n) {
 		consider(Draining)
 	}

@@ -1,0 +1,83 @@
+package fit
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/samber/lo"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+func TestInASmallClusterTheSchedulerChoosesAFavourite(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		w := drawWhatIf(t)
+		for range w.upTo(0, 4) {
+			w.change()
+		}
+		mostAllocated := w.oneIn(2)
+		sc := NewScheduler(mostAllocated)
+		sc.Open(w.s, allNodes(w.s))
+		for _, p := range homeless(w.s) {
+			favourites, n := w.s.Favourites(p, mostAllocated), sc.Choose(p, nil, nil)
+			if len(favourites) == 0 {
+				require.Equal(t, Nowhere, n)
+				continue
+			}
+			require.Contains(t, favourites, n)
+			sc.Place(p, n)
+		}
+	})
+}
+
+func TestInALargeClusterTheSchedulerFindsTheOnlyNodeThatFits(t *testing.T) {
+	var in Input
+	for i := range 500 {
+		name := fmt.Sprintf("n%03d", i)
+		in.Nodes, in.Pods = append(in.Nodes, testNode(name, "a")), append(in.Pods, on(name, sized(0, 8)))
+	}
+	in.Pods[250].Requests = sized(3000, 1).Requests // the fullest, and so the last to be visited
+	s, p := withPending(in, sized(100, 9))
+	sc := NewScheduler(false)
+	sc.Open(s, allNodes(s))
+	assert.Equal(t, NodeID(250), sc.Choose(p, nil, nil))
+	assert.Equal(t, Nowhere, sc.Choose(p, nil, func(n NodeID) bool { return n != 250 }))
+	sc.Dismiss(250)
+	assert.Equal(t, Nowhere, sc.Choose(p, nil, nil))
+	sc.Admit(250)
+	assert.Equal(t, NodeID(250), sc.Choose(p, nil, nil))
+}
+
+// replays returns the pods that any of a few arrival orders strands.
+func replays(t *testing.T, in Input, mostAllocated bool) (stranded []PodID) {
+	t.Helper()
+	s := Compile(named(in))
+	before := fingerprintOf(s)
+	for order := range 8 {
+		stranded = lo.Union(stranded, NewScheduler(mostAllocated).Replay(s, Replay{Pods: homeless(s), Nodes: allNodes(s)}, order))
+	}
+	assert.Equal(t, before, fingerprintOf(s))
+	return stranded
+}
+
+func TestAReplayStrandsALargePodOnceSmallOnesHaveSpreadOut(t *testing.T) {
+	in := threeNodes(sized(1000, 4), sized(1000, 4), sized(1000, 4), sized(4000, 16))
+	assert.Equal(t, []PodID{3}, replays(t, in, false))
+	assert.Empty(t, replays(t, in, true))
+}
+
+func TestAReplayRetriesAPodWhoseCompanyComesLater(t *testing.T) {
+	assert.Empty(t, replays(t, threeNodes(scheduling.Pod{Affinity: terms(hostname, "db")}, podOf("db")), false))
+}
+
+func TestAReplayKnowsNoBrakes(t *testing.T) {
+	in := threeNodes()
+	in.Headroom = func(NodeID) float64 { return 0.5 }
+	s, p := withPending(in, sized(3000, 1))
+	s.Brake(true)
+	assert.Empty(t, NewScheduler(false).Replay(s, Replay{Pods: []PodID{p}, Nodes: allNodes(s)}, 0))
+	assert.False(t, s.Fits(p, 0), "the brakes are on again")
+}
