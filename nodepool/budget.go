@@ -59,11 +59,68 @@ func (p *NodePool) AllowedDisruptions(reason Reason, nodes int, now time.Time) i
 		if err != nil || slices.ContainsFunc(b.Reasons, Reason.unknownToBudgets) {
 			return 0
 		}
-		if active && (len(b.Reasons) == 0 || slices.Contains(b.Reasons, reason)) {
+		if active && b.covers(reason) {
 			allowed = min(allowed, limit)
 		}
 	}
 	return allowed
+}
+
+// NextOpening returns the first time, from now on, at which the pool's budgets let some node be
+// disrupted for the reason. It reports false if they stay closed for more than a year.
+func (p *NodePool) NextOpening(reason Reason, now time.Time) (time.Time, bool) {
+	if p.AllowedDisruptions(reason, 1, now) > 0 {
+		return now, true
+	}
+	type closure struct {
+		schedule *cron.SpecSchedule
+		duration time.Duration
+	}
+	var closures []closure
+	horizon := now.AddDate(0, 0, 7)
+	for _, b := range p.Disruption.Budgets {
+		var f faults
+		if b.check("", &f); len(f) > 0 {
+			return time.Time{}, false
+		}
+		if limit, _ := b.limit(1); limit > 0 || !b.covers(reason) {
+			continue
+		}
+		schedule, err := parseSchedule(b.Schedule)
+		if err != nil { // it has none, and so is always active
+			return time.Time{}, false
+		}
+		if !weekly(schedule) {
+			horizon = now.AddDate(0, 0, 366)
+		}
+		closures = append(closures, closure{schedule, b.Duration})
+	}
+	for t := now.UTC(); !t.After(horizon); {
+		from := t
+		for _, c := range closures {
+			hit := c.schedule.Next(t.Add(-c.duration))
+			if hit.IsZero() {
+				return time.Time{}, false
+			}
+			if !hit.After(t) {
+				t = hit.Add(c.duration)
+			}
+		}
+		if t.Equal(from) {
+			return t, true
+		}
+	}
+	return time.Time{}, false
+}
+
+// weekly reports whether the schedule repeats every week, so that what is closed for one is closed for good.
+func weekly(s *cron.SpecSchedule) bool {
+	const everyDay, everyMonth = 1<<32 - 2, 1<<13 - 2
+	return s.Dom&everyDay == everyDay && s.Month&everyMonth == everyMonth
+}
+
+func (b Budget) covers(reason Reason) bool {
+	return len(b.Reasons) == 0 || slices.Contains(b.Reasons, reason)
 }
 
 func (r Reason) unknownToBudgets() bool {

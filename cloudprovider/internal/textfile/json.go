@@ -10,12 +10,15 @@ import (
 )
 
 // ExplainJSON rewords an error from decoding data for someone who wrote the file and not the Go types.
+// Without the data it gives no line number.
 func ExplainJSON(err error, data []byte) error {
 	var syntax *json.SyntaxError
 	var mismatch *json.UnmarshalTypeError
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.As(err, &syntax) && syntax.Error() == "unexpected end of JSON input":
 		return errors.New("the JSON is cut off")
+	case syntax != nil && data == nil:
+		return fmt.Errorf("not valid JSON: %w", err)
 	case syntax != nil:
 		line := 1 + bytes.Count(data[:min(syntax.Offset, int64(len(data)))], []byte("\n"))
 		return fmt.Errorf("line %d: not valid JSON: %w", line, err)

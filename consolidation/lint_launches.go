@@ -1,0 +1,141 @@
+package consolidation
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+func (l *linter) checkLaunches() {
+	if l.contradictsItself() || len(l.catalog.For(l.Name)) == 0 {
+		return
+	}
+	p := l.stocked(l.Template)
+	if len(p.offers) == 0 {
+		l.blameRequirement()
+		return
+	}
+	l.checkMinValues(p)
+	l.checkLimits(p)
+	l.checkSpotFloor(p)
+}
+
+// contradictsItself reports requirements that no catalog could meet.
+func (l *linter) contradictsItself() bool {
+	requirements := slices.Clone(l.Template.Requirements)
+	for _, key := range slices.Sorted(maps.Keys(l.Template.Labels)) {
+		requirements = append(requirements, scheduling.Requirement{Key: key, Operator: scheduling.In, Values: []string{l.Template.Labels[key]}})
+	}
+	for i := range requirements {
+		requirements[i].Key = stableKey(requirements[i].Key)
+	}
+	err := requirements.CheckSatisfiable()
+	if err != nil {
+		l.addf(SeverityError, pathRequirements, "%v", err)
+	}
+	return err != nil
+}
+
+// stocked returns the pool, with another template, as the planner would see it if nothing were sold out.
+func (l *linter) stocked(template nodepool.Template) *pool {
+	p := &pool{NodePool: *l.NodePool, typeList: &typeList{types: l.catalog.For(l.Name)}}
+	p.Template = template
+	p.drawBlueprint()
+	types, offerings := p.sieves()
+	for i := range p.types {
+		t := &p.types[i]
+		if !types.passes(t, nil) {
+			continue
+		}
+		for j := range t.Offerings {
+			if offerings.passes(t, &t.Offerings[j]) {
+				p.offers = append(p.offers, offer{Offering: &t.Offerings[j], of: t})
+			}
+		}
+	}
+	return p
+}
+
+// addByCatalogf records an error, or a warning if it may only be that the estimate lacks a type.
+func (l *linter) addByCatalogf(path, format string, args ...any) {
+	if l.catalog.Estimated {
+		l.addf(SeverityWarning, path, format+" (by the estimate, which knows only common types)", args...)
+	} else {
+		l.addf(SeverityError, path, format, args...)
+	}
+}
+
+// blameRequirement names the first requirement that leaves no launch.
+func (l *linter) blameRequirement() {
+	empty := func(labels map[string]string, requirements scheduling.Requirements) bool {
+		return len(l.stocked(nodepool.Template{Labels: labels, Requirements: requirements}).offers) == 0
+	}
+	if empty(l.Template.Labels, nil) {
+		l.addByCatalogf("spec.template.metadata.labels", "no instance type is offered with these labels")
+		return
+	}
+	all := l.Template.Requirements
+	for i, r := range all {
+		if empty(l.Template.Labels, all[:i+1]) {
+			rest := lo.Ternary(empty(nil, all[i:i+1]), "", " together with the labels and requirements before it")
+			l.addByCatalogf(requirementPath(i), "no instance type meets %s%s", r, rest)
+			return
+		}
+	}
+}
+
+func requirementPath(i int) string { return fmt.Sprintf("%s[%d]", pathRequirements, i) }
+
+func (l *linter) checkMinValues(p *pool) {
+	for i, r := range l.Template.Requirements {
+		if r.MinValues == 0 || !p.decided[r.Key] {
+			continue
+		}
+		values := map[string]bool{}
+		for _, o := range p.offers {
+			if value, ok := p.label(o.of, o.Offering, stableKey(r.Key)); ok {
+				values[value] = true
+			}
+		}
+		if len(values) < r.MinValues {
+			l.addByCatalogf(requirementPath(i)+".minValues", "needs %d values of %s, and the pool's instance types have %d", r.MinValues, r.Key, len(values))
+		}
+	}
+}
+
+// checkLimits finds a limit that even the smallest type exceeds. One of 0 is how a pool is paused.
+func (l *linter) checkLimits(p *pool) {
+	for _, name := range slices.Sorted(maps.Keys(l.Limits)) {
+		smallest := lo.Min(lo.Map(p.offers, func(o offer, _ int) int64 { return capacityOf(o.of)[name] }))
+		if limit := l.Limits[name]; limit > 0 && smallest > limit {
+			l.addf(SeverityWarning, "spec.limits."+string(name), "%s is less than the %s of the pool's smallest instance type, so it launches nothing",
+				scheduling.FormatAmount(name, limit), scheduling.FormatAmount(name, smallest))
+		}
+	}
+}
+
+func (l *linter) checkSpotFloor(p *pool) {
+	if l.Static() || !l.SpotToSpot(l.options.SpotToSpot) {
+		return
+	}
+	spotTypes := map[string]bool{}
+	for _, o := range p.offers {
+		if o.CapacityType == cloudprovider.Spot {
+			spotTypes[o.of.Name] = true
+		}
+	}
+	// A node's own type is not cheaper than itself, so the floor takes one type more.
+	switch found, floor := len(spotTypes), l.options.MinSpotTypes; {
+	case found == 0 && l.SpotToSpot(false):
+		l.addf(SeverityWarning, pathRequirements, "spot-to-spot is on, but the pool launches no spot")
+	case found > 0 && found <= floor:
+		l.addf(SeverityWarning, pathRequirements, "spot-to-spot is on, but replacing one spot node takes %d cheaper types, and the pool has %d in all%s; "+
+			"only commands that lower the node count can use it", floor, found, lo.Ternary(l.catalog.Estimated, " (by the estimate)", ""))
+	}
+}
