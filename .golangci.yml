@@ -1,0 +1,133 @@
+version: "2"
+
+run:
+  timeout: 10m
+
+linters:
+  default: standard
+  enable:
+    - asasalint
+    - bidichk
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errname
+    - errorlint
+    - exptostd
+    - gocheckcompilerdirectives
+    - gocritic
+    - intrange
+    - makezero
+    - misspell
+    - nilnesserr
+    - nolintlint
+    - reassign
+    - revive
+    - testifylint
+    - unconvert
+    - usestdlibvars
+    - usetesting
+    - wastedassign
+  settings:
+    depguard:
+      rules:
+        # An autoscaler embeds the core without compiling any Kubernetes package.
+        core:
+          list-mode: strict
+          files:
+            - "**/scheduling/**"
+            - "**/nodepool/**"
+            - "**/cloudprovider/**"
+            - "**/internal/{fit,pack,parallel,share}/**"
+            - "**/consolidation/*.go"
+            - "!$test"
+          allow:
+            - $gostd
+            - github.com/robfig/cron/v3
+            - github.com/samber/lo
+            - golang.org/x/exp
+            - github.com/dovetail/dovetail/scheduling
+            - github.com/dovetail/dovetail/nodepool
+            - github.com/dovetail/dovetail/cloudprovider
+            - github.com/dovetail/dovetail/internal/fit
+            - github.com/dovetail/dovetail/internal/pack
+            - github.com/dovetail/dovetail/internal/parallel
+            - github.com/dovetail/dovetail/internal/share
+        # Imports point one way: scheduling, nodepool, cloudprovider, the engine, consolidation, kube, the command line.
+        scheduling:
+          files: ["**/scheduling/**", "!$test"]
+          deny:
+            - {pkg: github.com/dovetail/dovetail/nodepool, desc: scheduling is the lowest layer}
+            - {pkg: github.com/dovetail/dovetail/cloudprovider, desc: scheduling is the lowest layer}
+        model:
+          files: ["**/scheduling/**", "**/nodepool/**", "**/cloudprovider/**", "!$test"]
+          deny:
+            - {pkg: github.com/dovetail/dovetail/internal/fit, desc: the model does not know the engine}
+            - {pkg: github.com/dovetail/dovetail/internal/pack, desc: the model does not know the engine}
+        fit:
+          files: ["**/internal/fit/**", "!$test"]
+          deny:
+            - {pkg: github.com/dovetail/dovetail/cloudprovider, desc: fit knows no prices}
+            - {pkg: github.com/dovetail/dovetail/internal/pack, desc: pack lies above fit}
+        pack:
+          files: ["**/internal/pack/**", "!$test"]
+          deny:
+            - {pkg: github.com/dovetail/dovetail/scheduling, desc: pack knows no Kubernetes}
+            - {pkg: github.com/dovetail/dovetail/nodepool, desc: pack knows no Kubernetes}
+            - {pkg: github.com/dovetail/dovetail/cloudprovider, desc: pack knows no Kubernetes}
+        plantest:
+          files: ["**/internal/manifest/**", "**/consolidation/plantest/**", "!$test"]
+          deny:
+            - {pkg: k8s.io, desc: users' tests compile no Kubernetes package}
+            - {pkg: sigs.k8s.io, desc: users' tests compile no Kubernetes package}
+            - {pkg: github.com/dovetail/dovetail/consolidation/kube, desc: kube lies above plantest}
+        library:
+          files: ["**/consolidation/**", "!$test"]
+          deny:
+            - {pkg: github.com/dovetail/dovetail/internal/cli, desc: the library does not know the command line}
+            - {pkg: github.com/dovetail/dovetail/internal/report, desc: the library does not know the command line}
+    errorlint:
+      errorf: false # %v hides a cause on purpose
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    revive:
+      rules:
+        - name: blank-imports
+        - name: context-keys-type
+        - name: dot-imports
+        - name: error-naming
+        - name: error-strings
+        - name: errorf
+        - name: exported
+          arguments: [disableStutteringCheck]
+        - name: file-length-limit
+          arguments: [{max: 500}]
+        - name: increment-decrement
+        - name: indent-error-flow
+        - name: package-comments
+        - name: range
+        - name: receiver-naming
+        - name: superfluous-else
+        - name: time-naming
+        - name: unreachable-code
+        - name: use-any
+        - name: var-declaration
+        - name: var-naming
+    testifylint:
+      disable: [require-error, float-compare] # a test may go on after a wrong error, and prices are exact
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      # Doc comments on every name are for the packages that others can import.
+      - path: (^|/)(internal|examples)/
+        linters: [revive]
+        text: "^exported: exported .* should have comment"
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
