@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/nodepool"
+)
+
+// poolStatus is the status of a NodePool. The scale subresource reports Nodes as the current replicas.
+type poolStatus struct {
+	Nodes      int                `json:"nodes"`
+	ReadyNodes int                `json:"readyNodes"`
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// reportPools brings each pool's status up to date.
+func (a *actor) reportPools(ctx context.Context, cluster consolidation.Cluster) error {
+	var faults []error
+	for i := range cluster.NodePools {
+		pool := &cluster.NodePools[i]
+		if err := a.reportPool(ctx, pool, pool.Scale(cluster.Nodes, cluster.NodeClaims)); err != nil {
+			faults = append(faults, fmt.Errorf("NodePool %s: status: %w", pool.Name, err))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func (a *actor) reportPool(ctx context.Context, pool *nodepool.NodePool, scale nodepool.Scale) error {
+	object := newObject(nodePoolKind, pool.Name)
+	if found, err := find(ctx, a.cache, pool.Name, object); err != nil || !found {
+		return err
+	}
+	var stored struct {
+		Status poolStatus `json:"status"`
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &stored); err != nil {
+		return err
+	}
+	status := poolStatus{Nodes: scale.Current, ReadyNodes: scale.Ready, Conditions: slices.Clone(stored.Status.Conditions)}
+	meta.SetStatusCondition(&status.Conditions, readiness(pool))
+	if equality.Semantic.DeepEqual(status, stored.Status) {
+		return nil
+	}
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&status)
+	if err != nil {
+		return err
+	}
+	patch := client.MergeFrom(object.DeepCopy())
+	object.Object["status"] = fields
+	return client.IgnoreNotFound(a.client.Status().Patch(ctx, object, patch))
+}
+
+// readiness shows the faults that the CRD cannot catch, such as a bad cron expression or annotation.
+func readiness(pool *nodepool.NodePool) metav1.Condition {
+	if err := pool.Validate(); err != nil {
+		return metav1.Condition{Type: "Ready", Status: metav1.ConditionFalse, Reason: "Invalid", Message: err.Error()}
+	}
+	return metav1.Condition{Type: "Ready", Status: metav1.ConditionTrue, Reason: "Valid"}
+}
