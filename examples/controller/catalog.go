@@ -10,13 +10,14 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/cloudprovider/estimate"
 	"github.com/dovetail/dovetail/consolidation"
 )
 
 // loadCatalog is the place to ask a cloud's own API for types and prices.
-func loadCatalog(path string) (cloudprovider.Catalog, error) {
+func loadCatalog(path string, cluster consolidation.Cluster) (cloudprovider.Catalog, error) {
 	if path == "" {
-		return cloudprovider.Catalog{}, nil // BUILTIN
+		return estimate.Catalog(cluster.Nodes, cluster.NodePools), nil
 	}
 	content, err := os.ReadFile(filepath.Clean(path))
 	if err != nil {

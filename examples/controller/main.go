@@ -56,7 +56,7 @@ func run(ctx context.Context, s settings, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	if _, err := loadCatalog(s.catalog); err != nil {
+	if _, err := loadCatalog(s.catalog, consolidation.Cluster{}); err != nil {
 		return err
 	}
 	mgr, err := newManager(s)
@@ -101,7 +101,7 @@ func enableActing(ctx context.Context, mgr ctrl.Manager, l *loop, records *recor
 }
 
 func newManager(s settings) (ctrl.Manager, error) {
-	config, err := ctrl.GetConfig()
+	config, err := connect(s.kubeconfig)
 	if err != nil {
 		return nil, err
 	}

@@ -8,8 +8,6 @@ import (
 	"log/slog"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/client/config"
-
 	"github.com/dovetail/dovetail/consolidation"
 )
 
@@ -18,6 +16,7 @@ const minLeaseDuration = 2 * time.Second
 
 // settings are the command line's. parseSettings describes each.
 type settings struct {
+	kubeconfig     string
 	act            bool
 	namespace      string
 	catalog        string
@@ -45,7 +44,7 @@ func parseSettings(args []string, stderr io.Writer) (settings, error) {
 	var s settings
 	flags := flag.NewFlagSet("controller", flag.ContinueOnError)
 	flags.SetOutput(stderr)
-	config.RegisterFlags(flags)
+	flags.StringVar(&s.kubeconfig, "kubeconfig", "", "`file` that names the cluster (default: the one that the pod runs in)")
 	flags.BoolVar(&s.act, "act", false, "carry commands out; without it the controller only advises")
 	flags.StringVar(&s.namespace, "namespace", "dovetail", "where the leader's Lease and the running commands are kept")
 	flags.StringVar(&s.catalog, "catalog", "", "`file` of instance types and prices, read before each plan (default: the built-in estimates)")

@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/dovetail/dovetail/consolidation"
 )
 
 func TestTheDefaultIsADryRun(t *testing.T) {
@@ -36,10 +38,12 @@ func TestBadFlagsAreExplained(t *testing.T) {
 func TestACatalogsFaultNamesItsFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "catalog.json")
 	require.NoError(t, os.WriteFile(path, []byte(`{"instanceTypes": [{}]}`), 0o600))
-	_, err := loadCatalog(path)
+	_, err := loadCatalog(path, consolidation.Cluster{})
 	assert.ErrorContains(t, err, "--catalog "+path)
+}
 
-	builtIn, err := loadCatalog("")
+func TestWithoutACatalogPricesAreEstimated(t *testing.T) {
+	builtIn, err := loadCatalog("", consolidation.Cluster{})
 	require.NoError(t, err)
 	assert.True(t, builtIn.Estimated)
 }

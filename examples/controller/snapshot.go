@@ -41,7 +41,7 @@ func (o *observer) snapshot(ctx context.Context) (consolidation.Cluster, []kube.
 	if err != nil {
 		return consolidation.Cluster{}, nil, err
 	}
-	if cluster.Catalog, err = loadCatalog(o.catalog); err != nil {
+	if cluster.Catalog, err = loadCatalog(o.catalog, cluster); err != nil {
 		return consolidation.Cluster{}, nil, err
 	}
 	cluster.Now = time.Now()

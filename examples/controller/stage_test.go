@@ -67,12 +67,11 @@ func newStage(t *testing.T) *stage {
 	s.kubectl(t, "wait", "--for=condition=Established", "crd", "--all")
 	s.apply(t, daemonSet)
 
-	kubeconfig, err := clientcmd.LoadFromFile(s.Admin.Kubeconfig)
+	config, err := connect(s.Admin.Kubeconfig)
 	require.NoError(t, err)
-	config, err := clientcmd.NewDefaultClientConfig(*kubeconfig, nil).ClientConfig()
-	require.NoError(t, err)
-	config.QPS = -1
 	s.client, err = client.New(config, client.Options{})
+	require.NoError(t, err)
+	kubeconfig, err := clientcmd.LoadFromFile(s.Admin.Kubeconfig)
 	require.NoError(t, err)
 	for _, user := range kubeconfig.AuthInfos {
 		user.Token = strings.TrimSpace(s.kubectl(t, "create", "token", "dovetail", "--namespace=dovetail"))
