@@ -1,10 +1,153 @@
 package consolidation
 
-import "context"
+import (
+	"context"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/internal/fit"
+	"github.com/dovetail/dovetail/internal/pack"
+)
+
+// repairShare is how much of its saving a command must keep through a repair,
+// while a more cautious pass could still find a better way.
+var repairShare = pack.Tune("repairShare", 0.85)
+
+// Repack returns the default search. It prices each pod, chooses the nodes that
+// are worth keeping, and turns the others, any N into any M, into a few that are
+// well filled. It aims at the cheapest end state over several plans, so one plan
+// may save less than it could, if that spares pods a second eviction.
+//
+// Its work is counted, and scales with Options.Effort.
+func Repack() Search { return repack{} }
 
 type repack struct{}
 
-func Repack() Search                                                   { return repack{} }
-func (repack) Search(ctx context.Context, w *WhatIf) error             { return Shuffle(20).Search(ctx, w) }
-func (p *Planner) lowerBound(context.Context, *Cluster) (money, error) { return 0, nil }
-func (r *run) spreadOverSeveral(d draft) (draft, bool)                 { return d, false }
+func (repack) Search(_ context.Context, w *WhatIf) error {
+	r := w.run
+	if !slices.ContainsFunc(r.candidates, func(n *node) bool { return len(n.movers) > 0 && within(n, MethodMultiNode) }) || r.expired() {
+		return nil
+	}
+	k := &repacker{run: r, stop: r.searchTimer(), problem: r.packingProblem(), rules: r.newPackingRules()}
+	k.appraisal = pack.Appraise(k.problem)
+	before := len(r.commands)
+	k.search(true)
+	k.deferToLaterPlans()
+	k.search(false)
+	if len(r.commands) == before && !k.stop() {
+		k.fallBack(longestPrefix(w, w.Candidates()))
+	}
+	return nil
+}
+
+// repacker takes the proposals of package pack to the gate.
+type repacker struct {
+	*run
+	problem   pack.Problem
+	appraisal *pack.Appraisal
+	rules     *packingRules
+	stop      func() bool
+	passes    uint64
+}
+
+// search makes one pass, and more cautious ones for as long as the gate finds that kube-scheduler would strand a pod.
+func (k *repacker) search(aimed bool) {
+	for caution := pack.Tight; caution <= pack.Contained && !k.stop(); caution++ {
+		k.passes++
+		pass := pack.Pass{
+			State: k.state, Alone: k.before, Rules: k.rules, Budgets: k.budgets(), Aimed: aimed, Caution: caution,
+			Seed: k.Seed + k.passes<<32, Effort: k.Effort, Stop: k.stop,
+		}
+		for i, n := range k.nodes {
+			pn := &k.problem.Nodes[i]
+			pn.Removable, pn.Receives = pn.Removable && n.removal == nil, pn.Receives && n.removal == nil
+			pn.Claimed = !n.free()
+		}
+		proposals, trials := k.appraisal.Propose(pass)
+		k.stats.WhatIfs += trials
+		if aimed {
+			k.avoidDoomedNodes()
+		}
+		if !k.submit(proposals, caution) {
+			return
+		}
+	}
+}
+
+func (k *repacker) budgets() []int {
+	return lo.Map(k.pools, func(p *pool, _ int) int {
+		return lo.Ternary(k.deferring[p], 0, p.budgetLeft(MethodMultiNode.reason()))
+	})
+}
+
+func (k *repacker) avoidDoomedNodes() {
+	for _, n := range k.candidates {
+		n.avoided = k.appraisal.Doomed(n.id)
+	}
+	clear(k.indexes)
+}
+
+// submit reports whether any proposal was lost to stranding.
+func (k *repacker) submit(proposals []*pack.Command, caution pack.Caution) (stranded bool) {
+	dropped := k.dropped
+	for _, p := range proposals {
+		if k.overdue() {
+			break
+		}
+		d := k.draftOf(p)
+		if caution < pack.Contained {
+			d.leastSavings = toMoney(p.Savings * repairShare)
+		}
+		c, why := k.review(d)
+		if why == nil || why.Code != CodeBudget && why.Code != CodeDestination {
+			k.attempt(d.nodes, c, why)
+		}
+		stranded = stranded || why != nil && why.Code == CodeStranding
+	}
+	k.settle()
+	return stranded || k.dropped > dropped
+}
+
+func (r *run) draftOf(p *pack.Command) draft {
+	nodes := lo.Map(p.Nodes, func(id fit.NodeID, _ int) *node { return r.nodes[id] })
+	return draft{method: methodOn(nodes), nodes: nodes, change: p.Change, slack: p.Spare, maySplit: true}
+}
+
+// deferToLaterPlans closes the pools that are well on their way to the target. What
+// is left of their budget would buy a poor node, which a later plan would remove again.
+func (k *repacker) deferToLaterPlans() {
+	doomed := map[*pool]int{}
+	for _, n := range k.candidates {
+		if n.avoided && n.removal == nil {
+			doomed[n.pool]++
+		}
+	}
+	k.deferring = map[*pool]bool{}
+	for p, waiting := range doomed {
+		left := p.budgetLeft(MethodMultiNode.reason())
+		k.deferring[p] = p.removed > 0 && p.removed >= left && waiting > left
+	}
+}
+
+// fallBack takes what Prefix finds, which can be a merge of more nodes than the search tries, part by part.
+func (k *repacker) fallBack(o Outcome) {
+	if !o.OK() {
+		return
+	}
+	c := o.command
+	shared, apart := lo.FilterReject(c.nodes, func(n *node, _ int) bool {
+		return slices.ContainsFunc(c.change.Moves, func(mv fit.Move) bool { return mv.To == fit.ToBin(0) && k.model.Home(mv.Pod) == n.id })
+	})
+	// Nodes that share no replacement are left to the single-node method.
+	if len(shared) < 2 {
+		return
+	}
+	d := newDraft(MethodMultiNode, shared)
+	d.change.Bins = c.change.Bins
+	d.change.Moves = slices.DeleteFunc(slices.Clone(c.change.Moves), func(mv fit.Move) bool {
+		return slices.Contains(apart, k.nodes[k.model.Home(mv.Pod)])
+	})
+	part, why := k.review(d)
+	k.attempt(shared, part, why)
+}

@@ -17,10 +17,15 @@ func (r *run) spotRulesFor(d *draft) spotRules {
 	}
 	rules := spotRules{all: true}
 	for _, n := range d.nodes {
-		rules.any, rules.all = rules.any || n.spot, rules.all && n.spot
-		if n.spot && rules.closed == nil && !n.pool.SpotToSpot(r.SpotToSpot) {
-			rules.closed = n.pool
-		}
+		rules = r.spotRulesWith(rules, n)
+	}
+	return rules
+}
+
+func (r *run) spotRulesWith(rules spotRules, n *node) spotRules {
+	rules.any, rules.all = rules.any || n.spot, rules.all && n.spot
+	if n.spot && rules.closed == nil && !n.pool.SpotToSpot(r.SpotToSpot) {
+		rules.closed = n.pool
 	}
 	return rules
 }

@@ -1,5 +1,10 @@
 package fit
 
+import (
+	"iter"
+	"math/bits"
+)
+
 // bitset is a set of small integers, of fixed capacity.
 type bitset []uint64
 
@@ -8,3 +13,15 @@ func newBitset(capacity int) bitset { return make(bitset, (capacity+63)/64) }
 func (b bitset) has(i int32) bool { return b[i>>6]&(1<<(i&63)) != 0 }
 func (b bitset) add(i int32)      { b[i>>6] |= 1 << (i & 63) }
 func (b bitset) remove(i int32)   { b[i>>6] &^= 1 << (i & 63) }
+
+func (b bitset) all() iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		for w, word := range b {
+			for ; word != 0; word &= word - 1 {
+				if !yield(int32(w<<6 + bits.TrailingZeros64(word))) {
+					return
+				}
+			}
+		}
+	}
+}

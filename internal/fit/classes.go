@@ -113,6 +113,7 @@ func (c *Compiler) classify(v variants, templates []*scheduling.Pod) {
 func (c *Compiler) classKey(k *key, p *scheduling.Pod) string {
 	k.reset()
 	k.text(p.Namespace)
+	k.text(p.Invalid)
 	k.labels(p.Labels, c.podKeys)
 	k.resources(p.Requests)
 	k.number(int64(len(p.HostPorts)))

@@ -14,6 +14,7 @@ type kind struct {
 	specimen   scheduling.Node // with the labels that anything reads
 	domains    []int32         // by keyID
 	scopes     []scopeID       // that include it
+	site       SiteID
 	launchable bool
 	daemons    []ClassID // that run on a new node of the kind
 	overhead   Vector

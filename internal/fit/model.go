@@ -14,6 +14,8 @@ type (
 	ProfileID int32
 	// KindID is shared by nodes with the same taints and the same values of the labels that anything reads.
 	KindID int32
+	// SiteID is shared by kinds that are in the same topology domains, of those wider than a node. Mostly it is a zone.
+	SiteID int32
 	// OptionID is a node that could be launched.
 	OptionID int32
 )
@@ -124,6 +126,7 @@ type class struct {
 	scoring scoring
 	// topological: some filter counts its pods, or counts others for it. zonal: by more than the node.
 	topological, zonal bool
+	solitary           bool
 	affine             bool // it is on either side of an enforced affinity
 }
 

@@ -128,7 +128,7 @@ func (c *Compiler) sight(pods []scheduling.Pod, sightings []sighting) (samples [
 
 // alike reports whether two pods of one workload are sure to be of one class. It may miss some that are.
 func alike(a, b *scheduling.Pod) bool {
-	if !sameMap(a.Requests, b.Requests) || !sameMap(a.Labels, b.Labels) || !slices.Equal(a.HostPorts, b.HostPorts) ||
+	if a.Invalid != b.Invalid || !sameMap(a.Requests, b.Requests) || !sameMap(a.Labels, b.Labels) || !slices.Equal(a.HostPorts, b.HostPorts) ||
 		!sameSlice(a.AntiAffinity, b.AntiAffinity) || !sameSlice(a.Affinity, b.Affinity) {
 		return false
 	}

@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/dovetail/dovetail/scheduling"
@@ -97,4 +98,20 @@ func (m *Model) veto(p *scheduling.Pod, n *scheduling.Node) string {
 func (m *Model) KindAdmits(k KindID, p PodID) bool {
 	c := m.class(p)
 	return m.profiles[c.profile].admits.kinds.has(int32(k)) && !m.daemonHoldsPort(k, c)
+}
+
+// KindsAdmitting yields the kinds whose labels and taints admit the pod.
+func (m *Model) KindsAdmitting(p PodID) iter.Seq[KindID] {
+	return func(yield func(KindID) bool) {
+		for k := range m.profiles[m.class(p).profile].admits.kinds.all() {
+			if !yield(KindID(k)) {
+				return
+			}
+		}
+	}
+}
+
+// NamesNodes reports whether the pod tells some nodes from others of their kind.
+func (m *Model) NamesNodes(p PodID) bool {
+	return m.profiles[m.class(p).profile].admits.exceptions != nil
 }

@@ -72,12 +72,24 @@ func (c *Compiler) numberDomains() {
 			kd.domains = append(kd.domains, id)
 		}
 	}
+	sites := map[string]SiteID{}
+	for k := range c.m.kinds {
+		c.key.reset()
+		for _, id := range c.m.kinds[k].domains {
+			c.key.number(int64(id))
+		}
+		c.m.kinds[k].site, _ = intern(sites, &c.key)
+	}
 }
 
+// Site returns where nodes of the kind are.
+func (m *Model) Site(k KindID) SiteID { return m.kinds[k].site }
+
+// Solitary reports whether the pod keeps others off its node, by anti-affinity or a host port.
+func (m *Model) Solitary(p PodID) bool { return m.class(p).solitary }
+
 // SameDomains reports whether nodes of the two kinds share every topology domain wider than a node.
-func (m *Model) SameDomains(a, b KindID) bool {
-	return a == b || slices.Equal(m.kinds[a].domains, m.kinds[b].domains)
-}
+func (m *Model) SameDomains(a, b KindID) bool { return m.kinds[a].site == m.kinds[b].site }
 
 func (c *Compiler) newCounter(ct counter) counterID {
 	c.m.counters = append(c.m.counters, ct)
@@ -139,11 +151,8 @@ func (c *Compiler) compileTopology() {
 		if i%1024 == 0 && c.abandoned() {
 			return
 		}
-		if m.classes[i].fault != nil {
-			continue
-		}
-		c.compileReverseAffinity(ClassID(i))
-		if m.classes[i].movable {
+		c.compileReverseAffinity(ClassID(i)) // even a faulty pod keeps others away
+		if m.classes[i].movable && m.classes[i].fault == nil {
 			c.compileAffinity(ClassID(i))
 			c.compileSpread(ClassID(i))
 		}
@@ -163,6 +172,8 @@ func (c *Compiler) markTopological() {
 			enforced[id] = true
 			mark(cl, id)
 		}
+		byNode := func(id counterID) bool { return m.counters[id].key < 0 }
+		cl.solitary = len(cl.must.ports) > 0 || slices.ContainsFunc(cl.must.avoid, byNode) || slices.ContainsFunc(cl.wish.avoid, byNode)
 		for _, id := range slices.Concat(cl.must.need, cl.wish.need) {
 			needed[id], cl.affine = true, true
 		}

@@ -1,0 +1,52 @@
+package consolidation
+
+import (
+	"context"
+	"slices"
+
+	"github.com/dovetail/dovetail/internal/pack"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// lowerBound returns a cost that no simulation of the cluster gets below, or 0 if time runs out.
+func (p *Planner) lowerBound(ctx context.Context, cluster *Cluster) (money, error) {
+	r := newRun(ctx, &p.options, cluster)
+	if err := r.compile(); err != nil || r.state == nil {
+		return 0, err
+	}
+	problem := pack.Problem{
+		State: r.state, Nodes: make([]pack.Node, len(r.nodes)),
+		Options: r.packingOptions(firstMenu, func(*pool) bool { return true }),
+	}
+	healing := slices.ContainsFunc(cluster.Pods, func(p scheduling.Pod) bool { return p.Unready || p.Terminating || p.Phase == scheduling.Pending })
+	for i, n := range r.nodes {
+		pn := &problem.Nodes[i]
+		pn.Receives, pn.Pods, pn.Removable = !n.deleting, n.movers, !r.staysForGood(n, healing)
+		if !n.virtual {
+			pn.Price = n.price.float()
+		}
+		if n.pool != nil && n.pool.Static() && r.replicasOf(n.pool) > *n.pool.Replicas {
+			pn.Removable, pn.Price = false, 0 // it may go without a home for its pods
+		}
+	}
+	return toMoney(pack.LowerBound(problem)), nil
+}
+
+// staysForGood reports whether the node is kept by something that no round of a simulation changes.
+// While pods are healing, a PodDisruptionBudget may yet open.
+func (r *run) staysForGood(n *node, healing bool) bool {
+	lasts := func(m Method) bool {
+		for why := range r.blockers(n, m) {
+			switch why.Code { //nolint:exhaustive // the others can pass
+			case CodeUnmanaged, CodeNotInitialized, CodeDoNotDisrupt, CodeStaticPool, CodeConsolidationDisabled, CodeUnknownPrice, CodeUnsupported:
+				return true
+			case CodePodDisruptionBudget:
+				if !healing {
+					return true
+				}
+			}
+		}
+		return false
+	}
+	return lasts(anyMethod) && (n.drift == "" || lasts(MethodDrift))
+}

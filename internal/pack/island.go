@@ -1,0 +1,135 @@
+package pack
+
+import (
+	"slices"
+
+	"github.com/dovetail/dovetail/internal/fit"
+)
+
+// island is a part of the cluster that no pod can leave. Each has its own prices.
+type island struct {
+	nodes   []*node
+	classes []fit.ClassID
+	shelves []*shelf
+	tariff
+}
+
+// reach is where the pods of some classes could go, if there were room.
+type reach struct {
+	kinds   []fit.KindID
+	shelves []*shelf
+}
+
+// reachKey tells apart pods that differ in their rules, or in the kinds of resource that they ask for.
+type reachKey struct {
+	profile fit.ProfileID
+	asks    uint64
+}
+
+// dimensionsOf has a bit for each resource of which there is some. Resources beyond the 64th share the last.
+func dimensionsOf(v fit.Vector) (mask uint64) {
+	for d, amount := range v {
+		if amount > 0 {
+			mask |= 1 << min(d, 63)
+		}
+	}
+	return mask
+}
+
+// findIslands joins the kinds of node that some pod could move between.
+func (a *Appraisal) findIslands() {
+	reaches := a.findReaches()
+	sets := newPartition(a.model.NumKinds())
+	for _, r := range reaches {
+		for _, k := range r.kinds {
+			sets.join(int(r.kinds[0]), int(k))
+		}
+	}
+	for i := range a.nodes {
+		if n := &a.nodes[i]; n.Removable {
+			home, last := int(a.State.Kind(n.id)), (*reach)(nil)
+			for _, p := range n.Pods {
+				if r := a.class(p).reach; r != last {
+					last = r
+					sets.join(home, int(r.kinds[0]))
+				}
+			}
+		}
+	}
+
+	byRoot := make([]*island, a.model.NumKinds())
+	for _, id := range a.movable {
+		c := &a.classes[id]
+		root := sets.find(int(c.reach.kinds[0]))
+		if byRoot[root] == nil {
+			byRoot[root] = &island{}
+			a.islands = append(a.islands, byRoot[root])
+		}
+		c.island, byRoot[root].classes = byRoot[root], append(byRoot[root].classes, id)
+	}
+	islandOf := func(k fit.KindID) *island { return byRoot[sets.find(int(k))] }
+	for i := range a.nodes {
+		n := &a.nodes[i]
+		if n.island = islandOf(a.State.Kind(n.id)); n.island != nil {
+			n.island.nodes = append(n.island.nodes, n)
+		}
+	}
+	a.stockShelves(reaches, islandOf)
+}
+
+func (a *Appraisal) findReaches() (all []*reach) {
+	has := make([]uint64, a.model.NumKinds())
+	for _, o := range a.Options {
+		has[a.model.OptionKind(o.ID)] |= dimensionsOf(a.model.OptionRoom(o.ID))
+	}
+	for i := range a.nodes {
+		has[a.State.Kind(fit.NodeID(i))] |= dimensionsOf(a.State.Allocatable(fit.NodeID(i)))
+	}
+	known := map[reachKey]*reach{}
+	for _, id := range a.movable {
+		c := &a.classes[id]
+		key := reachKey{a.model.Profile(c.sample), dimensionsOf(a.model.ClassRequests(id))}
+		if c.reach = known[key]; c.reach != nil {
+			continue
+		}
+		c.reach = &reach{}
+		for k := range a.model.KindsAdmitting(c.sample) {
+			if key.asks&^has[k] == 0 {
+				c.reach.kinds = append(c.reach.kinds, k)
+			}
+		}
+		if len(c.reach.kinds) == 0 {
+			c.reach.kinds = []fit.KindID{a.State.Kind(a.model.Home(c.sample))}
+		}
+		known[key], all = c.reach, append(all, c.reach)
+	}
+	return all
+}
+
+// partition is a union-find over small integers.
+type partition []int
+
+func newPartition(size int) partition { return make(partition, 0, size).reset(size) }
+
+func (p partition) reset(size int) partition {
+	p = slices.Grow(p[:0], size)[:size]
+	for i := range p {
+		p[i] = i
+	}
+	return p
+}
+
+func (p partition) find(i int) int {
+	for p[i] != i {
+		p[i] = p[p[i]]
+		i = p[i]
+	}
+	return i
+}
+
+// join reports whether the two were apart.
+func (p partition) join(i, j int) bool {
+	i, j = p.find(i), p.find(j)
+	p[max(i, j)] = min(i, j)
+	return i != j
+}

@@ -1,0 +1,76 @@
+package pack
+
+import "github.com/dovetail/dovetail/internal/fit"
+
+// Problem is a cluster with prices.
+type Problem struct {
+	State   *fit.State
+	Nodes   []Node   // by fit.NodeID
+	Options []Option // cheapest first within each kind
+}
+
+// Node is a node that exists.
+type Node struct {
+	Price float64
+	// Toll is the least saving that is worth evicting its pods.
+	Toll float64
+	// Disruption is what it costs its pods to lose it. It must be above 0.
+	Disruption float64
+	// Precedence, lowest first, orders the nodes ahead of their waste for each unit of Disruption.
+	Precedence int
+	// Pods need a new home if it goes.
+	Pods []fit.PodID
+	Pool int
+	// Menu is what may replace it alone.
+	Menu Menu
+	// Removable nodes may go, and Receives says that pods may move to it.
+	Removable, Receives bool
+	// Claimed nodes may not go in this pass, since an earlier one has a use for them.
+	Claimed bool
+	// Leaving nodes will soon go whatever the search decides.
+	Leaving bool
+}
+
+// Option is a node that can be launched.
+type Option struct {
+	ID    fit.OptionID
+	Price float64
+	// On says which menus list it.
+	On [Menus]bool
+	// Stock is how many can be had. Zero is no limit.
+	Stock int
+}
+
+// Menu names a subset of the options. What may be bought depends on the nodes that it replaces.
+type Menu uint8
+
+// Menus is the number of menus.
+const Menus = 4
+
+// Rules are what the caller knows and the search does not. They must be safe for concurrent calls.
+type Rules interface {
+	// Terms says what a command that removes the nodes may be like.
+	Terms(nodes []fit.NodeID) Terms
+	// Quote returns what the change's bins would really cost, or false if it is not allowed.
+	Quote(c *Command) (price float64, ok bool)
+}
+
+// Terms bound one command.
+type Terms struct {
+	Menu              Menu
+	MaxNodes, MaxBins int
+}
+
+// Command is a change that saves money. It does not fall into independent parts.
+type Command struct {
+	fit.Change
+	// Spare is, for each bin that is larger than its pods need, the room that it is meant to have left.
+	Spare map[int]fit.Vector
+	// Savings is net of tolls.
+	Savings float64
+	// precedence is the lowest of its nodes', and disruption their sum.
+	precedence int
+	disruption float64
+	// merit is what the command is worth in the long run.
+	merit float64
+}

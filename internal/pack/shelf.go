@@ -1,0 +1,136 @@
+package pack
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/dovetail/dovetail/internal/fit"
+)
+
+// shelf is the options that are in the same place and admit the same pods. They differ in size and price alone.
+type shelf struct {
+	site fit.SiteID
+	// options holds those that some menu has no better buy for, and menus the same by menu. All are cheapest first.
+	options []*option
+	menus   [Menus][]*option
+	// bargains holds the options without a limit on stock, lowest premium first.
+	bargains []*option
+}
+
+type option struct {
+	*Option
+	room fit.Vector // less any headroom
+	// worth is that of its room, and premium its price over that.
+	worth, premium float64
+	stock          int // its index among the options that have a limit
+}
+
+func (a *Appraisal) stockShelves(reaches []*reach, islandOf func(fit.KindID) *island) {
+	// Kinds that the same pods can reach get the same signature. A collision would only cost a failed trial.
+	const mix = 0x9e3779b97f4a7c15
+	signatures := make([]uint64, a.model.NumKinds())
+	for i, r := range reaches {
+		for _, k := range r.kinds {
+			signatures[k] = (signatures[k] + uint64(i) + 1) * mix
+		}
+	}
+	type shelfKey struct {
+		island    *island
+		site      fit.SiteID
+		signature uint64
+	}
+	known, byKind := map[shelfKey]*shelf{}, make([]*shelf, len(signatures))
+	options := make([]option, len(a.Options))
+	for i := range a.Options {
+		o := &a.Options[i]
+		k := a.model.OptionKind(o.ID)
+		if signatures[k] == 0 {
+			continue
+		}
+		if byKind[k] == nil {
+			key := shelfKey{islandOf(k), a.model.Site(k), signatures[k]}
+			if known[key] == nil {
+				known[key] = &shelf{site: key.site}
+				key.island.shelves = append(key.island.shelves, known[key])
+			}
+			byKind[k] = known[key]
+		}
+		options[i] = a.newOption(o)
+		byKind[k].options = append(byKind[k].options, &options[i])
+	}
+	for _, is := range a.islands {
+		for _, sh := range is.shelves {
+			sh.dropDominated()
+		}
+	}
+	for _, r := range reaches {
+		listed := map[*shelf]bool{nil: true}
+		for _, k := range r.kinds {
+			if sh := byKind[k]; !listed[sh] {
+				listed[sh], r.shelves = true, append(r.shelves, sh)
+			}
+		}
+	}
+}
+
+func (a *Appraisal) newOption(o *Option) option {
+	made := option{Option: o, room: a.model.OptionRoom(o.ID)}
+	if keep := a.model.OptionHeadroom(o.ID); keep != [2]int64{} && !a.unbraked {
+		made.room = slices.Clone(made.room)
+		for d, amount := range keep {
+			made.room[d] = max(made.room[d]-amount, 0)
+		}
+	}
+	if o.Stock > 0 {
+		made.stock = a.stocked
+		a.stocked++
+	}
+	return made
+}
+
+// dropDominated leaves out each option that is no larger than a cheaper one. Of EC2's 1,300 types, about 100 remain.
+func (sh *shelf) dropDominated() {
+	byPrice := func(x, y *option) int { return cmp.Compare(x.Price, y.Price) }
+	if !slices.IsSortedFunc(sh.options, byPrice) {
+		slices.SortStableFunc(sh.options, byPrice)
+	}
+	sh.options = slices.DeleteFunc(sh.options, func(o *option) bool {
+		listed := false
+		for menu, on := range o.On {
+			if on && !dominated(o, sh.menus[menu]) {
+				sh.menus[menu], listed = append(sh.menus[menu], o), true
+			}
+		}
+		return !listed
+	})
+}
+
+func dominated(o *option, cheaper []*option) bool {
+	for _, other := range slices.Backward(cheaper) {
+		if other.Stock == 0 && other.room.Holds(o.room) {
+			return true
+		}
+	}
+	return false
+}
+
+func (sh *shelf) appraise(t *tariff) {
+	for _, o := range sh.options {
+		o.worth = t.worth(o.room)
+		if o.Stock == 0 && o.worth > 0 {
+			o.premium, sh.bargains = o.Price/o.worth, append(sh.bargains, o)
+		}
+	}
+	slices.SortStableFunc(sh.bargains, func(x, y *option) int { return cmp.Compare(x.premium, y.premium) })
+}
+
+// premiumFor returns the lowest premium of an option that holds the requests, or infinity.
+func (sh *shelf) premiumFor(requests fit.Vector) float64 {
+	for _, o := range sh.bargains {
+		if o.room.Holds(requests) {
+			return o.premium
+		}
+	}
+	return math.Inf(1)
+}

@@ -1,0 +1,167 @@
+package pack
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/dovetail/dovetail/internal/fit"
+)
+
+const (
+	// leastDemand keeps a resource priced when the holes of nodes that stay could, on paper, hold all of it.
+	leastDemand = 0.1
+	// thriftyShare is the share of all pods, by value, that can be counted on to fill a lopsided hole.
+	thriftyShare = 0.25
+	// smallShare is the share of all pods, by number, that must fit a hole for it to be of any use.
+	smallShare = 0.1
+	// maxSampled bounds the classes from which those two are estimated.
+	maxSampled = 512
+)
+
+// tariff says what resources are worth on one island.
+type tariff struct {
+	// unit is a price for each resource, at which no option is worth more than it costs.
+	unit []float64
+	// yield is the most worth that a unit of each resource can bring in, with the pods that need least of it.
+	yield []float64
+	// grain is the size of a small pod.
+	grain fit.Vector
+}
+
+func (t *tariff) worth(v fit.Vector) (sum float64) {
+	for d, price := range t.unit {
+		sum += price * float64(max(v[d], 0))
+	}
+	return sum
+}
+
+// split divides the worth of free room into what pods can still use, and what is stranded:
+// CPU without the memory to go with it, say.
+func (t *tariff) split(free fit.Vector) (usable, stranded float64) {
+	worth, usable := 0.0, math.Inf(1)
+	for d, price := range t.unit {
+		amount := float64(max(free[d], 0))
+		worth += price * amount
+		if free[d] < t.grain[d] && t.grain[d] > 0 {
+			usable = 0
+		} else if most := amount * t.yield[d]; most < usable && t.yield[d] > 0 {
+			usable = most
+		}
+	}
+	if worth < usable {
+		return worth, 0
+	}
+	return usable, worth - usable
+}
+
+// setPrices finds the dual of "the cheapest fractional mix of options that covers the demand".
+func (is *island) setPrices(a *Appraisal) {
+	demand := is.demand(a)
+	var rooms []fit.Vector
+	var prices []float64
+	for _, sh := range is.shelves {
+		for _, o := range sh.options {
+			if o.Stock == 0 && o.Price > 0 {
+				rooms, prices = append(rooms, o.room), append(prices, o.Price)
+			}
+		}
+	}
+	if len(rooms) == 0 {
+		// Nothing can be bought, so the nodes are measured against each other.
+		for _, n := range is.nodes {
+			if n.Removable && n.Price > 0 {
+				rooms, prices = append(rooms, a.room(n)), append(prices, n.Price)
+			}
+		}
+	}
+	is.unit = unitPrices(demand, rooms, prices)
+	for _, sh := range is.shelves {
+		sh.appraise(&is.tariff)
+	}
+}
+
+// demand is what the pods that can move ask for, less the holes that cost nothing to fill.
+func (is *island) demand(a *Appraisal) []float64 {
+	load, holes := make([]float64, len(a.boundless)), make([]float64, len(a.boundless))
+	for _, n := range is.nodes {
+		for d, free := range a.State.Free(n.id) {
+			if load[d] += float64(n.load[d]); !n.Removable && n.Receives {
+				holes[d] += float64(max(free, 0))
+			}
+		}
+	}
+	for d := range load {
+		load[d] = max(load[d]-holes[d], leastDemand*load[d])
+	}
+	return load
+}
+
+// unitPrices returns the prices that make the demand dearest, without making any room worth more than its price.
+func unitPrices(demand []float64, rooms []fit.Vector, prices []float64) []float64 {
+	// Each variable is what all the demand for a resource costs, in a unit that keeps the entries near 1.
+	width, largest := len(demand), 0.0
+	rows, cells := make([][]float64, len(rooms)), make([]float64, len(rooms)*width)
+	for i, room := range rooms {
+		rows[i] = cells[i*width:][:width]
+		scarcest := math.Inf(1)
+		for d, amount := range demand {
+			if amount > 0 && room[d] > 0 {
+				rows[i][d] = float64(room[d]) / amount / prices[i]
+				scarcest = min(scarcest, rows[i][d])
+			}
+		}
+		if !math.IsInf(scarcest, 1) {
+			largest = max(largest, scarcest)
+		}
+	}
+	if largest == 0 {
+		return make([]float64, width)
+	}
+	for i := range cells {
+		cells[i] /= largest
+	}
+	unit := maximize(rows, width)
+	for d, amount := range demand {
+		if amount > 0 {
+			unit[d] /= amount * largest
+		}
+	}
+	return unit
+}
+
+// studyPods sets the tariff's yield and grain.
+func (is *island) studyPods(a *Appraisal) {
+	type point struct{ at, weight float64 }
+	quantile := func(points []point, share float64) float64 {
+		slices.SortFunc(points, func(x, y point) int { return cmp.Compare(x.at, y.at) })
+		total := 0.0
+		for _, p := range points {
+			total += p.weight
+		}
+		left := share * total
+		for _, p := range points {
+			if left -= p.weight; left <= 0 {
+				return p.at
+			}
+		}
+		return 0
+	}
+	is.yield, is.grain = make([]float64, len(is.unit)), a.vector()
+	stride := len(is.classes)/maxSampled + 1
+	var needs, sizes []point
+	for d := range is.unit {
+		needs, sizes = needs[:0], sizes[:0]
+		for i := 0; i < len(is.classes); i += stride {
+			c, amount := &a.classes[is.classes[i]], float64(a.model.ClassRequests(is.classes[i])[d])
+			sizes = append(sizes, point{amount, float64(c.count)})
+			if c.worth > 0 {
+				needs = append(needs, point{amount / c.worth, c.worth * float64(c.count)})
+			}
+		}
+		if need := quantile(needs, thriftyShare); need > 0 {
+			is.yield[d] = 1 / need
+		}
+		is.grain[d] = int64(quantile(sizes, smallShare))
+	}
+}
