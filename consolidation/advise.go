@@ -42,6 +42,8 @@ type Advice struct {
 	Suggestions []Suggestion `json:"suggestions"`
 	// SavingsTogether is what all of them save when made at once.
 	SavingsTogether float64 `json:"savingsTogether"`
+	// Fruitless lists the trials that saved nothing.
+	Fruitless [][]Change `json:"fruitless,omitempty"`
 	// Tried counts the trials, and Untried those that MaxTrials or the context left out.
 	Tried   int `json:"tried"`
 	Untried int `json:"untried"`
@@ -83,7 +85,7 @@ func (p *Planner) Advise(ctx context.Context, cluster Cluster, options AdviseOpt
 	if err != nil {
 		return Advice{}, err
 	}
-	a := adviser{AdviseOptions: options, advice: Advice{
+	a := adviser{AdviseOptions: options, steps: map[stepKey]success{}, advice: Advice{
 		Version: PlanVersion, CostBefore: base.CostBefore, CostAfter: base.CostAfter,
 		Suggestions: []Suggestion{}, Incomplete: !base.Converged, Warnings: base.Warnings,
 	}}
@@ -123,6 +125,12 @@ type adviser struct {
 	AdviseOptions
 	advice    Advice
 	successes []success
+	steps     map[stepKey]success
+}
+
+type stepKey struct {
+	from  *outcome
+	lever *lever
 }
 
 func (a *adviser) tryAll(ctx context.Context, start *outcome) error {
@@ -165,34 +173,66 @@ func (a *adviser) try(ctx context.Context, start *outcome, survey *leverSurvey, 
 		}
 	}
 	pulled := lo.Without(t.levers, from.levers...)
+	if len(pulled) == 0 {
+		return nil // an earlier trial went on to it
+	}
 	for followed := 0; ; followed++ {
 		end, err := a.settle(ctx, pull(from.end.scenario, pulled))
 		if err != nil {
 			return err
 		}
 		if saved := t.credit(pulled, end); saved > 0 {
-			a.successes = append(a.successes, success{slices.Concat(from.levers, pulled), from.saved + saved, end})
-			a.advice.Suggestions = append(a.advice.Suggestions, Suggestion{
-				Changes: changesOf(pulled), After: changesOf(from.levers), Savings: saved.float(),
-				Evictions: lo.SumBy(end.commands, func(c Command) int { return len(c.Moves) }),
-			})
+			a.suggest(from, pulled, saved, end)
+			return nil
+		}
+		if ctx.Err() != nil {
 			return nil
 		}
 		next := lo.Without(survey.stillInTheWay(t, end.kept), slices.Concat(from.levers, pulled)...)
-		if len(next) == 0 || followed == followUps || ctx.Err() != nil {
+		if len(next) == 0 || followed == followUps {
+			a.advice.Fruitless = append(a.advice.Fruitless, changesOf(lo.Without(t.levers, from.levers...)))
 			return nil
 		}
 		// If the next change pays by itself, this trial is worth only what it adds.
-		if i := slices.IndexFunc(a.successes, func(s success) bool { return len(s.levers) == 1 && s.levers[0] == next[0] }); i >= 0 {
-			levers := append(slices.Clone(from.levers), next[0])
-			if end, err = a.settle(ctx, pull(from.end.scenario, next[:1])); err != nil {
-				return err
-			}
-			from = success{levers, from.saved + end.saved, end}
+		alone, err := a.step(ctx, from, next[0])
+		if err != nil {
+			return err
+		}
+		if alone.saved > from.saved {
+			from = alone
 		} else {
 			pulled = append(pulled, next[0])
 		}
 	}
+}
+
+// step returns where one more lever leads, and suggests it if it pays.
+func (a *adviser) step(ctx context.Context, from success, l *lever) (success, error) {
+	key, levers := stepKey{from.end, l}, []*lever{l}
+	if known, ok := a.steps[key]; ok {
+		return known, nil
+	}
+	end, err := a.settle(ctx, pull(from.end.scenario, levers))
+	if err != nil {
+		return success{}, err
+	}
+	a.steps[key] = from
+	if saved := (trial{}).credit(levers, end); saved > 0 {
+		a.steps[key] = a.suggest(from, levers, saved, end)
+	}
+	return a.steps[key], nil
+}
+
+func (a *adviser) suggest(from success, pulled []*lever, saved money, end *outcome) success {
+	s := success{slices.Concat(from.levers, pulled), from.saved + saved, end}
+	if !slices.ContainsFunc(a.successes, func(known success) bool { return lo.ElementsMatch(known.levers, s.levers) }) {
+		a.successes = append(a.successes, s)
+		a.advice.Suggestions = append(a.advice.Suggestions, Suggestion{
+			Changes: changesOf(pulled), After: changesOf(from.levers), Savings: saved.float(),
+			Evictions: lo.SumBy(end.commands, func(c Command) int { return len(c.Moves) }),
+		})
+	}
+	return s
 }
 
 func (a *adviser) tryTogether(ctx context.Context, start *outcome) error {

@@ -93,14 +93,13 @@ func surveyLevers(ctx context.Context, settled *outcome) (*leverSurvey, error) {
 		if n.virtual || n.pool == nil {
 			continue
 		}
-		if levers, liftable := s.blockersOf(n); !liftable {
-			continue
-		} else if len(levers) > 0 {
+		switch levers, liftable := s.blockersOf(n); {
+		case len(levers) > 0:
 			s.raise(n.price, levers...).held[n.Name] = n.price
-			continue
-		}
-		for _, l := range s.byCode[n.pool][codes[n.Name]] {
-			s.raise(n.price, l)
+		case liftable:
+			for _, l := range s.byCode[n.pool][codes[n.Name]] {
+				s.raise(n.price, l)
+			}
 		}
 	}
 	return s, s.pluginError()
@@ -156,13 +155,16 @@ func (s *leverSurvey) lever(change Change, edit func(*scenario)) *lever {
 // blockersOf returns the levers that make the node a candidate, if there are such.
 func (s *leverSurvey) blockersOf(n *node) (levers []*lever, liftable bool) {
 	for why := range s.blockers(n, anyMethod) {
-		found := s.byCode[n.pool][why.Code]
-		if why.Code == CodeDoNotDisrupt && why.Pod == "" {
+		var found []*lever
+		switch pod, _ := s.resident(n, why.Pod); {
+		case why.Code == CodeDoNotDisrupt && why.Pod == "":
 			found = []*lever{s.nodeLever(n)}
-		} else if why.Code == CodeDoNotDisrupt {
-			found = []*lever{s.workloadLever(s.model.Pod(s.resident(n, why.Pod)))}
-		} else if why.Code == CodePodDisruptionBudget {
-			found = s.budgetLevers(s.resident(n, why.Pod))
+		case why.Code == CodeDoNotDisrupt:
+			found = []*lever{s.workloadLever(s.model.Pod(pod))}
+		case why.Code == CodePodDisruptionBudget:
+			found = s.budgetLevers(pod)
+		default:
+			found = s.byCode[n.pool][why.Code]
 		}
 		if len(found) == 0 {
 			return nil, false
@@ -173,14 +175,6 @@ func (s *leverSurvey) blockersOf(n *node) (levers []*lever, liftable bool) {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Message, b.Message))
 	})
 	return slices.Compact(levers), true
-}
-
-func (s *leverSurvey) resident(n *node, key string) fit.PodID {
-	p, end := s.model.Residents(n.id)
-	for p < end-1 && s.model.Pod(p).Key() != key {
-		p++
-	}
-	return p
 }
 
 func (s *leverSurvey) nodeLever(n *node) *lever {

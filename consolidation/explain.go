@@ -23,6 +23,10 @@ type Explanation struct {
 	Pods []PodExplanation `json:"pods,omitempty"`
 	// Nearest is the replacement that came closest.
 	Nearest *NearMiss `json:"nearest,omitempty"`
+	// Unblocked is the command that would remove the node alone once its blockers were lifted, if there is one.
+	Unblocked *Command `json:"unblocked,omitempty"`
+	// Incomplete means that the context ended first, so a whole plan might remove the node after all.
+	Incomplete bool `json:"incomplete,omitempty"`
 }
 
 // Blocker is a reason for which a node stays, and what to change.
@@ -35,6 +39,8 @@ type Blocker struct {
 type PodExplanation struct {
 	Pod  string `json:"pod"`
 	Node string `json:"node,omitempty"`
+	// TiedToNode means that it goes with its node, as a DaemonSet's pod does, and needs no other.
+	TiedToNode bool `json:"tiedToNode,omitempty"`
 	// Blockers lists what keeps the pod from being evicted.
 	Blockers []Blocker `json:"blockers,omitempty"`
 	// Of the other Nodes, Fitting would take it, and the rest are counted in Refusals, most first.
@@ -60,16 +66,17 @@ type NearMiss struct {
 }
 
 // Explain plans the cluster, and says everything that keeps the named node, not only the first thing.
+// It returns the context's error only if that ends before the cluster has been read.
 func (p *Planner) Explain(ctx context.Context, cluster Cluster, name string) (Explanation, error) {
 	r := newRun(ctx, &p.options, &cluster)
-	if err := cmp.Or(r.plan(), ctx.Err()); err != nil {
-		return Explanation{}, err
+	if err := r.plan(); err != nil || r.state == nil {
+		return Explanation{}, cmp.Or(err, ctx.Err(), context.DeadlineExceeded)
 	}
 	n := r.nodeByName[name]
 	if n == nil {
 		return Explanation{}, fmt.Errorf("there is no node %q", name)
 	}
-	e := Explanation{Node: name, Price: n.price.float(), Blockers: []Blocker{}}
+	e := Explanation{Node: name, Price: n.price.float(), Blockers: []Blocker{}, Incomplete: r.cut.Load()}
 	if n.pool != nil {
 		e.NodePool = n.pool.Name
 	}
@@ -78,9 +85,14 @@ func (p *Planner) Explain(ctx context.Context, cluster Cluster, name string) (Ex
 		return e, nil
 	}
 
-	reasons := append([]*refusal{r.whyKept(n)}, slices.Collect(r.blockers(n, anyMethod))...)
-	r.retractAll()
-	if why := r.attemptUnblocked(n); why != nil {
+	reasons := []*refusal{r.whyKept(n)}
+	r.retractAll() // the budget and room that this plan takes are back by the next
+	reasons = slices.AppendSeq(reasons, r.blockers(n, anyMethod))
+	if c, why := r.attemptUnblocked(n); c != nil {
+		unblocked := r.export(c, r.takenNames())
+		unblocked.PacedBy = slices.DeleteFunc(unblocked.PacedBy, func(p Pacing) bool { return p.Allowed == 0 }) // those are blockers
+		e.Unblocked = &unblocked
+	} else if why != nil {
 		reasons = append(reasons, r.detailed(why))
 	}
 	for _, why := range reasons {
@@ -88,7 +100,7 @@ func (p *Planner) Explain(ctx context.Context, cluster Cluster, name string) (Ex
 			return b.Code == why.Code && b.Pod == why.Pod && (why.Code != CodeDoNotDisrupt || strings.HasPrefix(b.Message, why.Message))
 		}
 		if !slices.ContainsFunc(e.Blockers, repeats) {
-			e.Blockers = append(e.Blockers, blockerOf(why.at(n)))
+			e.Blockers = append(e.Blockers, r.blockerOn(n, why))
 		}
 		if o := why.nearest; o != nil && e.Nearest == nil {
 			e.Nearest = &NearMiss{o.pool.Name, o.launch(), why.Code, why.Message}
@@ -102,16 +114,15 @@ func (p *Planner) Explain(ctx context.Context, cluster Cluster, name string) (Ex
 	return e, r.pluginError()
 }
 
-// attemptUnblocked says what would keep the node if it were a candidate, or returns nil.
-func (r *run) attemptUnblocked(n *node) *refusal {
+// attemptUnblocked tries to remove the node as if it were a candidate. It returns nothing where that makes no sense.
+func (r *run) attemptUnblocked(n *node) (*command, *refusal) {
 	if n.pool == nil || n.pool.Static() || n.offering == nil || n.fault != "" || n.deleting || len(n.movers) == 0 ||
-		len(n.unsupported) > 0 || n.nominated != "" {
-		return nil
+		len(n.unsupported) > 0 || n.nominated != "" || r.expired() {
+		return nil, nil
 	}
 	d := newDraft(MethodSingleNode, []*node{n})
 	d.hypothetical = true
-	_, why := r.whatIf(d)
-	return why
+	return r.whatIf(d)
 }
 
 // ExplainPod says what keeps the pod, named "namespace/name", from being evicted, and which nodes refuse it and why.
@@ -133,18 +144,18 @@ func (r *run) explainPod(p fit.PodID) PodExplanation {
 	s, obj, home := r.before, r.model.Pod(p), r.model.Home(p)
 	defer s.Rollback(s.Mark())
 	defer s.Brake(s.Brake(true))
-	e := PodExplanation{Pod: obj.Key(), Node: obj.NodeName}
+	e := PodExplanation{Pod: obj.Key(), Node: obj.NodeName, TiedToNode: obj.TiedToNode()}
 	if home != fit.Nowhere {
 		n := r.nodes[home]
 		for _, why := range slices.Concat(n.protected, n.unevictable, n.unsafe, n.unsupported) {
 			if why.Pod == e.Pod {
-				e.Blockers = append(e.Blockers, blockerOf(why.at(n)))
+				e.Blockers = append(e.Blockers, r.blockerOn(n, why))
 			}
 		}
 		s.Drain(home)
 	}
-	if obj.TiedToNode() {
-		return e // it goes with its node, and needs no other
+	if e.TiedToNode {
+		return e
 	}
 	if s.At(p) != fit.Nowhere {
 		s.Lift(p)
@@ -199,5 +210,3 @@ func (r *run) cheapestFor(s *fit.State, p fit.PodID) (cheapest *offer) {
 	}
 	return cheapest
 }
-
-func blockerOf(why *refusal) Blocker { return Blocker{why.Kept, fixes[why.Code]} }

@@ -1,14 +1,72 @@
 package consolidation
 
-// fixes tells an operator what to change about each reason for which a node stays.
+import (
+	"fmt"
+	"slices"
+
+	"github.com/dovetail/dovetail/internal/fit"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// blockerOn adds to a reason what to change about it.
+func (r *run) blockerOn(n *node, why *refusal) Blocker {
+	b := Blocker{why.at(n).Kept, fixes[why.Code]}
+	if why.Code == CodeDoNotDisrupt && why.Pod == "" {
+		b.Fix = fmt.Sprintf("Run: kubectl annotate node %s %s-", n.Name, n.protectedBy())
+	} else if p, found := r.resident(n, why.Pod); found && why.Code == CodeDoNotDisrupt {
+		b.Fix = protectionFix(n, r.model.Pod(p), why)
+	} else if found && why.Code == CodePodDisruptionBudget {
+		b.Fix = r.budgetFix(p)
+	}
+	return b
+}
+
+// resident finds one of the node's pods by its key.
+func (r *run) resident(n *node, key string) (fit.PodID, bool) {
+	for p, end := r.model.Residents(n.id); p < end; p++ {
+		if r.model.Pod(p).Key() == key {
+			return p, true
+		}
+	}
+	return 0, false
+}
+
+func protectionFix(n *node, p *scheduling.Pod, why *refusal) string {
+	switch {
+	case slices.ContainsFunc(n.unsafe, func(u *refusal) bool { return u.Message == why.Message }):
+		if p.Annotations[scheduling.AnnotationSafeToEvict] == "false" {
+			return "Remove the annotation."
+		}
+		return "Delete the pod, run it under a controller, or annotate it " + scheduling.AnnotationSafeToEvict + `: "true".`
+	case p.Annotations[nodepool.AnnotationDoNotDisrupt] != "true":
+		return "Wait until that time is up, or remove the annotation."
+	}
+	return `Wait for the pod to end, remove the annotation, or give it a duration such as "2h" in place of "true".`
+}
+
+func (r *run) budgetFix(p fit.PodID) string {
+	covering := r.model.Watches(p)
+	switch status := r.pdbs[covering[0]].status; {
+	case len(covering) > 1:
+		return "Narrow the budgets' selectors until only one picks the pod."
+	case status.Stale:
+		return "Wait for the disruption controller. If the status stays out of date, see that kube-controller-manager is running."
+	case r.model.Pod(p).Unready:
+		return "Set the budget's unhealthyPodEvictionPolicy: AlwaysAllow, or get the pod ready."
+	case status.CurrentHealthy < status.DesiredHealthy:
+		return fmt.Sprintf("Get %s running and ready, or relax the budget.", plural(status.DesiredHealthy-status.CurrentHealthy+1, "more replica", "more replicas"))
+	}
+	return "Add a replica, or relax the budget, as with maxUnavailable: 1."
+}
+
+// fixes tells an operator what to change about the reasons that have one remedy.
 var fixes = map[Code]string{
 	CodeUnmanaged:             "Put the node in a NodePool, or add its NodePool to the snapshot.",
 	CodeInvalid:               "Correct the field that the message names.",
 	CodeNotInitialized:        "Wait for the node to start. If it never does, look for a startup taint that is not removed or a resource that is not registered.",
 	CodeDeleting:              "Wait for the drain. If it is stuck, look for a pod that cannot be evicted.",
 	CodeNominated:             "Wait until the pod is running.",
-	CodeDoNotDisrupt:          "Remove the annotation or give it a duration. Give a bare pod a controller, or annotate it safe-to-evict: \"true\".",
-	CodePodDisruptionBudget:   "Add a replica or relax the budget, and see that one budget selects the pod. For unready pods, set unhealthyPodEvictionPolicy: AlwaysAllow.",
 	CodeStaticPool:            "Lower the NodePool's replicas.",
 	CodeConsolidationDisabled: "Set the NodePool's consolidateAfter to a duration.",
 	CodeConsolidateAfter:      "Wait, or shorten the NodePool's consolidateAfter.",

@@ -1,0 +1,122 @@
+package cli
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dovetail/dovetail/consolidation"
+)
+
+// The values of --search.
+const (
+	searchRepack  = "repack"
+	searchPrefix  = "prefix"
+	searchShuffle = "shuffle"
+)
+
+// maxEffort keeps a slip of the finger from planning for days.
+const maxEffort = 1000
+
+// planning holds the flags of every command that needs a planner and a cluster.
+type planning struct {
+	source   source
+	options  consolidation.Options
+	search   string
+	shuffles int
+	timeout  time.Duration
+	verbose  int
+}
+
+func planningFlags(cmd *cobra.Command) *planning {
+	p := &planning{search: searchRepack}
+	p.options.Placement, p.options.Scoring = consolidation.PlacementScheduler, consolidation.LeastAllocated
+	p.source.register(cmd)
+	cmd.Flags().Var(timeValue(&p.source.now), "now", "the clock, for budget schedules and consolidateAfter (default: the real time)")
+	cmd.Flags().Var(durationValue(&p.timeout), "timeout", "deadline of one plan; what was found by then is returned")
+	cmd.Flags().CountVarP(&p.verbose, "verbose", "v", "log each plan to standard error; twice, each phase and command")
+	inSection(cmd, "Search", func() { p.registerSearch(cmd) })
+	inSection(cmd, "Rules", func() { p.registerRules(cmd) })
+	inSection(cmd, "Brakes (prices are per hour; a NodePool's annotations override these)", func() { p.registerBrakes(cmd) })
+	return p
+}
+
+func (p *planning) registerSearch(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	choiceFlag(cmd, flags, &p.search, "search", "", "multi-node search; prefix is Karpenter's", searchRepack, searchPrefix, searchShuffle)
+	flags.Var(countValue(&p.shuffles, 0), "shuffles", "extra orders that shuffle tries")
+	flags.Var(amountValue(&p.options.Effort, "factor", maxEffort), "effort", "work that repack does, as a multiple of the default")
+	flags.Uint64Var(&p.options.Seed, "seed", 0, "seed of every random choice")
+}
+
+func (p *planning) registerRules(cmd *cobra.Command) {
+	flags, o := cmd.Flags(), &p.options
+	spotFlags(cmd, o)
+	choiceFlag(cmd, flags, &o.Placement, "placement", "", "who places evicted pods: kube-scheduler, or you as the moves say",
+		consolidation.PlacementScheduler, consolidation.PlacementExact)
+	choiceFlag(cmd, flags, &o.Scoring, "scoring", "", "kube-scheduler's scoring strategy",
+		consolidation.LeastAllocated, consolidation.MostAllocated)
+	choiceFlag(cmd, flags, &o.Preferences, "preferences", "", "loosen or tighten the treatment of soft constraints",
+		consolidation.PreferencesIgnore, consolidation.PreferencesRespect)
+	flags.BoolVar(&o.ForbidOutages, "forbid-outages", false, "never evict all of a workload's ready replicas at once")
+	flags.BoolVar(&o.EvictUnsafePods, "evict-unsafe-pods", false, `evict pods that have no controller, or safe-to-evict: "false"`)
+}
+
+func spotFlags(cmd *cobra.Command, o *consolidation.Options) {
+	flags := cmd.Flags()
+	flags.BoolVar(&o.SpotToSpot, "spot-to-spot", false, "let spot replace spot, in pools that do not say otherwise")
+	flags.Var(countValue(&o.MinSpotTypes, 1), "min-spot-types", "cheaper types that a spot-to-spot replacement needs (default 15)")
+}
+
+func (p *planning) registerBrakes(cmd *cobra.Command) {
+	flags, b := cmd.Flags(), &p.options.Brakes
+	flags.Var(priceValue(&b.MinSavings), "min-savings", "the least that a command must save")
+	flags.Var(percentValue(&b.MinSavingsPercent), "min-savings-percent", "the same, as a share of the price of the nodes that it removes")
+	flags.Var(optionalPriceValue(&b.EvictionPrice), "eviction-price", "what each eviction must save (default: a small share of the pod's cost)")
+	flags.Var(countValue(&b.MaxNodes, 0), "max-nodes-per-command", "most nodes that one command removes")
+	flags.Var(countValue(&b.MaxReplacements, 0), "max-replacements-per-command", "most nodes that one command launches")
+	flags.Var(durationValue(&b.MinNodeAge), "min-node-age", "keep nodes that are younger")
+	flags.Var(percentValue(&b.HeadroomPercent), "headroom-percent", "CPU and memory to leave free on a node that receives pods")
+	flags.Var(priceValue(&b.NodeSurcharge), "node-surcharge", "cost of a node beyond its price, such as licences or disks")
+}
+
+// prepare makes the planner and then reads the cluster, so that a bad flag is reported before the wait.
+func (a *app) prepare(ctx context.Context, p *planning) (*consolidation.Planner, consolidation.Cluster, error) {
+	options := p.options
+	switch p.search {
+	case searchPrefix:
+		options.Search = consolidation.Prefix()
+	case searchShuffle:
+		options.Search = consolidation.Shuffle(p.shuffles)
+	}
+	if p.shuffles > 0 && p.search != searchShuffle {
+		a.warn("--shuffles has no effect without --search shuffle")
+	}
+	if options.Effort > 0 && p.search != searchRepack {
+		a.warn("--effort has no effect with --search " + p.search)
+	}
+	if p.verbose > 0 {
+		level := slog.LevelInfo
+		if p.verbose > 1 {
+			level = slog.LevelDebug
+		}
+		a.logging = true
+		options.Logger = slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level}))
+	}
+	planner, err := consolidation.NewPlanner(options)
+	if err != nil {
+		return nil, consolidation.Cluster{}, usageError{err}
+	}
+	cluster, err := a.load(ctx, &p.source)
+	return planner, cluster, err
+}
+
+// deadline applies --timeout to a call that makes one plan.
+func (p *planning) deadline(ctx context.Context) (context.Context, context.CancelFunc) {
+	if p.timeout == 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, p.timeout)
+}

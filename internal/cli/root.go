@@ -1,0 +1,140 @@
+// Package cli is the dovetail command line. It parses flags, calls the library
+// and hands the results to package report; it decides nothing about a cluster.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// The exit statuses.
+const (
+	exitOK      = 0
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// errReported fails a command whose output already says why.
+var errReported = errors.New("already reported")
+
+// A usageError is a fault in the arguments that shows only once a command runs.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// An app is one run of the program.
+type app struct {
+	console
+	// parsed is set when a command starts. Any error before that is one of usage.
+	parsed bool
+}
+
+// Run runs the program with the arguments, of which the first is its name, and returns its exit status.
+// When the context ends, a command that is planning prints the best that it has found.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := &app{console: console{stdin: stdin, stdout: stdout, stderr: stderr}}
+	root := a.rootCommand()
+	root.SetArgs(asInvoked(root, args))
+
+	cmd, err := root.ExecuteContextC(ctx)
+	a.clearProgress()
+	a.admitHiddenWarnings()
+	if err == nil {
+		return exitOK
+	}
+	if !errors.Is(err, errReported) {
+		a.style(stderr).Error(stderr, err)
+	}
+	if !a.parsed || errors.As(err, new(usageError)) {
+		a.note(fmt.Sprintf("Run %q for usage.", cmd.CommandPath()+" --help"))
+		return exitUsage
+	}
+	return exitFailure
+}
+
+// asInvoked adapts to the names under which kubectl runs a plug-in and asks it for completions.
+func asInvoked(root *cobra.Command, args []string) []string {
+	program := filepath.Base(args[0])
+	if strings.HasPrefix(program, "kubectl") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl dovetail"}
+	}
+	if strings.HasPrefix(program, "kubectl_complete-") {
+		return append([]string{cobra.ShellCompRequestCmd}, args[1:]...)
+	}
+	return args[1:]
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "dovetail",
+		Short: "Plan Kubernetes node consolidation",
+		Long: `Dovetail works out which nodes of a Kubernetes cluster to delete or replace to
+save money, and says why every other node stays. It never changes the cluster.
+
+It reads kubectl's output from -f, or else the current kubeconfig context.`,
+		Example: `  dovetail simulate                      # what could this cluster save?
+  dovetail advise                        # what stands in the way?
+  dovetail explain NODE                  # why is this node still here?
+  dovetail simulate -o html > report.html
+  dovetail plan -f cluster.json --catalog prices.json -o json`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.Flags().Bool("version", false, "print the version") // leaves -v to mean verbose
+	root.SetUsageFunc(usage)
+	a.register(root)
+	root.AddCommand(inOrder(a.planCommand(), a.simulateCommand(), a.adviseCommand(), a.explainCommand(), a.validateCommand(),
+		a.lintCommand(), a.snapshotCommand(), a.catalogCommand())...)
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		if !cmd.Runnable() {
+			// Left alone, cobra answers an unknown subcommand with help and success.
+			cmd.Args = cobra.NoArgs
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+		}
+	}
+	return root
+}
+
+// runs adapts a command's body to cobra.
+func (a *app) runs(body func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		a.parsed = true
+		return body(cmd.Context(), args)
+	}
+}
+
+// noArgs catches a snapshot that was given without its flag.
+func noArgs(_ *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("unexpected argument %q: each file needs its own -f", args[0])
+	}
+	return nil
+}
+
+func oneArg(what string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return fmt.Errorf("expected %s, got %d arguments", what, len(args))
+		}
+		return nil
+	}
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dovetail/dovetail/consolidation/kube"
+	"github.com/dovetail/dovetail/internal/report"
+)
+
+func (a *app) snapshotCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "snapshot",
+		Short: "Save what the planner needs of a cluster",
+		Long: `Snapshot writes the cluster as a file for -f. It holds what the planner reads and
+nothing more: no images, arguments, environment or secrets.
+
+--anonymize also replaces names, and the labels and taints that are your own. The
+plan stays the same but for the names. Give it the catalog that you plan with, so
+that the catalog's labels are kept.`,
+		Example: `  dovetail snapshot > cluster.json
+  dovetail snapshot -f dump.json --anonymize | gzip > bug-report.json.gz`,
+		Args: noArgs,
+	}
+	anonymize := cmd.Flags().Bool("anonymize", false, "replace names, for a bug report")
+	var from source
+	from.register(cmd)
+	cmd.RunE = a.runs(func(ctx context.Context, _ []string) error {
+		cluster, err := a.load(ctx, &from)
+		if err != nil {
+			return err
+		}
+		if *anonymize {
+			cluster = kube.Anonymize(cluster)
+		}
+		a.clearProgress()
+		return kube.WriteSnapshot(report.EscapeJSON(a.stdout), cluster)
+	})
+	return cmd
+}

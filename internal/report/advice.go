@@ -1,0 +1,70 @@
+package report
+
+import (
+	"io"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation"
+)
+
+const (
+	shownSuggestions = 10
+	shownFruitless   = 5
+)
+
+// Advice writes advice on the cluster as text.
+func (s Style) Advice(w io.Writer, cluster *consolidation.Cluster, advice *consolidation.Advice) error {
+	p := &page{Style: s}
+	if len(advice.Suggestions) == 0 {
+		p.line(0, bold.text("Found no change that saves more."))
+	} else {
+		p.line(0, gain.textf("Together, these changes save a further %s, %s.", s.hourly(advice.SavingsTogether), s.monthly(advice.SavingsTogether)))
+	}
+	p.line(0, plain.textf("With nothing changed, consolidation takes the cost %s.", s.change(advice.CostBefore, advice.CostAfter)))
+	if advice.Incomplete {
+		p.line(0, yellow.text("The trials stopped early: there may be more to find."))
+	}
+	p.estimate(cluster)
+
+	if len(advice.Suggestions) > 0 {
+		p.heading("Changes, each on its own")
+		p.suggestions(advice.Suggestions)
+	}
+	if len(advice.Fruitless) > 0 {
+		p.heading("Tried, and saved nothing")
+		shown, rest := head(p, advice.Fruitless, shownFruitless)
+		for _, changes := range shown {
+			p.line(2, faint.text(strings.Join(lo.Map(changes, func(c consolidation.Change, _ int) string { return wording(c) }), "; and ")))
+		}
+		p.more(2, len(rest), "change")
+	}
+	p.line(0)
+	tried := "Simulated " + Count(advice.Tried, "change")
+	if advice.Untried > 0 {
+		tried += "; --max-trials reaches " + number(advice.Untried) + " more"
+	}
+	p.line(0, faint.text(tried+"."))
+	return p.flush(w)
+}
+
+func (p *page) suggestions(suggestions []consolidation.Suggestion) {
+	var rows [][]cell
+	shown, rest := head(p, suggestions, shownSuggestions)
+	for i, suggestion := range shown {
+		lead := []cell{plain.figure(number(i+1) + "."), green.figure(p.monthly(suggestion.Savings)), faint.figure(Count(suggestion.Evictions, "eviction"))}
+		and := ""
+		for _, change := range suggestion.Changes {
+			rows = append(rows, append(lead, plain.text(and+wording(change))))
+			lead, and = make([]cell, len(lead)), "and "
+		}
+		for _, change := range suggestion.After {
+			rows = append(rows, append(lead, faint.text("after "+wording(change))))
+		}
+	}
+	p.table(2, rows)
+	p.more(2, len(rest), "change")
+}
+
+func wording(c consolidation.Change) string { return c.Kind + " " + c.Name + ": " + c.Message }

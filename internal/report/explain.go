@@ -1,0 +1,120 @@
+package report
+
+import (
+	"io"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation"
+)
+
+const (
+	shownObstacles = 10
+	shownStuckPods = 5
+)
+
+// Node writes as text why a node of the cluster stays, or how it goes.
+func (s Style) Node(w io.Writer, cluster *consolidation.Cluster, e *consolidation.Explanation) error {
+	p := &page{Style: s}
+	var commands []consolidation.Command
+	verdict := caution.textf("Node %s stays", e.Node)
+	if e.Command != nil {
+		commands, verdict = append(commands, *e.Command), gain.textf("Node %s can go", e.Node)
+	}
+	inv := newInventory(cluster, commands)
+	facts := []string{inv.types[e.Node]}
+	if e.NodePool != "" {
+		facts = append(facts, "NodePool "+e.NodePool)
+	}
+	if e.Price > 0 {
+		facts = append(facts, s.hourly(e.Price), s.monthly(e.Price))
+	}
+	p.line(0, verdict)
+	if facts = lo.Compact(facts); len(facts) > 0 {
+		p.line(0, plain.text(strings.Join(facts, ", ")))
+	}
+	if e.Incomplete {
+		p.line(0, yellow.text("Planning stopped early: there may be more to say."))
+	}
+	p.estimate(cluster)
+	if e.Command != nil {
+		p.heading("Its command")
+		p.command(inv, "", e.Command)
+	}
+	p.obstacles(e.Blockers)
+
+	if e.Unblocked != nil {
+		p.heading("With nothing in its way")
+		p.command(inv, "", e.Unblocked)
+	}
+	if len(e.Pods) > 0 {
+		p.heading("Pods that fit on no other node")
+		shown, rest := head(p, e.Pods, shownStuckPods)
+		for i := range shown {
+			p.line(2, cyan.text(shown[i].Pod))
+			p.prospects(4, &shown[i])
+		}
+		p.more(2, len(rest), "pod")
+	}
+	if near := e.Nearest; near != nil {
+		p.heading("Nearest replacement")
+		p.line(2, plain.textf("%s, from NodePool %s", s.launch(near.Launch), near.NodePool))
+		p.line(2, yellow.text(string(near.Code)), plain.text(": "+near.Message))
+	}
+	return p.flush(w)
+}
+
+// Pod writes as text what keeps a pod of the cluster where it is, and where else it fits.
+func (s Style) Pod(w io.Writer, cluster *consolidation.Cluster, e *consolidation.PodExplanation) error {
+	p := &page{Style: s}
+	if e.Node == "" {
+		p.line(0, bold.textf("Pod %s has no node", e.Pod))
+	} else {
+		p.line(0, bold.textf("Pod %s is on node %s", e.Pod, e.Node))
+	}
+	if len(e.Blockers) == 0 && e.Node != "" {
+		p.line(0, plain.text("Nothing forbids its eviction."))
+	}
+	p.estimate(cluster)
+	p.obstacles(e.Blockers)
+	p.heading("Where it could go")
+	if e.TiedToNode {
+		p.line(2, plain.text("It goes with its node, and needs no other."))
+	} else {
+		p.prospects(2, e)
+	}
+	return p.flush(w)
+}
+
+func (p *page) obstacles(blockers []consolidation.Blocker) {
+	if len(blockers) == 0 {
+		return
+	}
+	p.heading("Blockers")
+	shown, rest := head(p, blockers, shownObstacles)
+	for _, b := range shown {
+		p.line(2, yellow.text(string(b.Code)), plain.text(": "+b.Message))
+		if b.Fix != "" {
+			p.line(4, green.text("fix"), plain.text(": "+b.Fix))
+		}
+	}
+	p.more(2, len(rest), "blocker")
+}
+
+// prospects counts the nodes that refuse a pod as kube-scheduler's events do.
+func (p *page) prospects(indent int, e *consolidation.PodExplanation) {
+	p.line(indent, plain.textf("%d/%d nodes are available%s", e.Fitting, e.Nodes, lo.Ternary(len(e.Refusals) > 0, ":", ".")))
+	p.table(indent+2, lo.Map(e.Refusals, func(r consolidation.RuleCount, _ int) []cell {
+		return []cell{plain.figure(number(r.Nodes)), plain.text(r.Rule)}
+	}))
+	if e.Launch == nil {
+		p.line(indent, plain.text("No pool can launch a node for it."))
+	} else {
+		p.line(indent, plain.text("Cheapest new node for it alone: "+p.launch(*e.Launch)))
+	}
+}
+
+func (s Style) launch(l consolidation.Launch) string {
+	return strings.Join(lo.Compact([]string{l.InstanceType, string(l.CapacityType), l.Zone, s.hourly(l.Price)}), ", ")
+}

@@ -1,0 +1,70 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+)
+
+// hoursPerMonth is a twelfth of a year, as cloud price lists count.
+const hoursPerMonth = 730
+
+// hourly formats a price per hour, with more decimals the smaller it is.
+func (s Style) hourly(price float64) string {
+	decimals := 2
+	switch size := math.Abs(price); {
+	case size > 0 && size < 0.01:
+		decimals = 4
+	case size < 10:
+		decimals = 3
+	}
+	return s.money(price, decimals) + "/h"
+}
+
+// monthly formats what a price per hour comes to in a month.
+func (s Style) monthly(price float64) string {
+	amount := price * hoursPerMonth
+	if amount != 0 && math.Abs(amount) < 10 {
+		return s.money(amount, 2) + "/month"
+	}
+	return s.money(amount, 0) + "/month"
+}
+
+func (s Style) money(amount float64, decimals int) string {
+	whole, fraction, _ := strings.Cut(strconv.FormatFloat(math.Abs(amount), 'f', decimals, 64), ".")
+	text := s.Currency + thousands(whole)
+	if fraction != "" {
+		text += "." + fraction
+	}
+	if amount < 0 && strings.Trim(whole+fraction, "0") != "" {
+		return "-" + text
+	}
+	return text
+}
+
+func thousands(digits string) string {
+	for at := len(digits) - 3; at > 0; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	return digits
+}
+
+func number(n int) string { return thousands(strconv.Itoa(n)) }
+
+// Count returns "1 node" or "2 nodes".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return number(n) + " " + noun + "s"
+}
+
+func percent(part, whole float64) string { return fmt.Sprintf("%.1f%%", 100*share(part, whole)) }
+
+func share(part, whole float64) float64 {
+	if whole == 0 {
+		return 0
+	}
+	return part / whole
+}

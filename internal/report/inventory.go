@@ -1,0 +1,78 @@
+package report
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// An inventory knows the price and type of every node that a result can name.
+type inventory struct {
+	prices map[string]float64
+	types  map[string]string
+	// cost is what the cluster costs before any command.
+	cost float64
+}
+
+// newInventory lists the cluster's nodes and those that the commands launch.
+func newInventory(cluster *consolidation.Cluster, commands []consolidation.Command) inventory {
+	inv := inventory{prices: map[string]float64{}, types: map[string]string{}}
+	maps.Copy(inv.prices, cluster.NodePrices())
+	for _, name := range slices.Sorted(maps.Keys(inv.prices)) {
+		inv.cost += inv.prices[name]
+	}
+	for i := range cluster.Nodes {
+		inv.types[cluster.Nodes[i].Name] = cluster.Nodes[i].Labels[scheduling.LabelInstanceType]
+	}
+	for i := range commands {
+		for _, r := range commands[i].Replacements {
+			inv.prices[r.Name], inv.types[r.Name] = r.Cheapest.Price, r.Cheapest.InstanceType
+		}
+	}
+	return inv
+}
+
+// priceOf formats a node's price, or returns nothing if it has none.
+func (s Style) priceOf(inv inventory, node string) string {
+	if price, known := inv.prices[node]; known {
+		return s.hourly(price)
+	}
+	return ""
+}
+
+// A tally adds up commands.
+type tally struct {
+	commands, removed, launched, evicted int
+	savings                              float64
+}
+
+func tallyOf(commands ...consolidation.Command) tally {
+	sum := tally{commands: len(commands)}
+	for i := range commands {
+		c := &commands[i]
+		sum.removed += len(removedBy(c))
+		sum.launched += len(c.Replacements)
+		sum.evicted += len(c.Moves)
+		sum.savings += c.Savings
+	}
+	return sum
+}
+
+// removedBy names a command's nodes, and its NodeClaims that have none.
+func removedBy(c *consolidation.Command) []string {
+	names := slices.Clone(c.Nodes)
+	for _, target := range c.Targets {
+		if target.Node == "" {
+			names = append(names, target.NodeClaim)
+		}
+	}
+	return names
+}
+
+func commandsOf(rounds []consolidation.Round) []consolidation.Command {
+	return lo.FlatMap(rounds, func(r consolidation.Round, _ int) []consolidation.Command { return r.Commands })
+}

@@ -1,0 +1,137 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// How much of each list a report shows without Style.All.
+const (
+	shownBlockers  = 5
+	shownKeptNodes = 3
+)
+
+// A hold is a group of nodes that stay for one reason.
+type hold struct {
+	name  string
+	code  consolidation.Code
+	nodes []consolidation.Kept // dearest first
+	price float64
+}
+
+// holdsBy groups kept nodes by a name, dearest group first. Those named "" are left out.
+func holdsBy(inv inventory, kept []consolidation.Kept, name func(consolidation.Kept) string) []hold {
+	var holds []hold
+	for name, nodes := range lo.GroupBy(kept, name) {
+		if name == "" {
+			continue
+		}
+		slices.SortFunc(nodes, func(a, b consolidation.Kept) int {
+			return cmp.Or(cmp.Compare(inv.prices[b.Node], inv.prices[a.Node]), cmp.Compare(a.Node, b.Node))
+		})
+		price := lo.SumBy(nodes, func(k consolidation.Kept) float64 { return inv.prices[k.Node] })
+		holds = append(holds, hold{name: name, code: nodes[0].Code, nodes: nodes, price: price})
+	}
+	slices.SortFunc(holds, func(a, b hold) int { return cmp.Or(cmp.Compare(b.price, a.price), cmp.Compare(a.name, b.name)) })
+	return holds
+}
+
+func byCode(k consolidation.Kept) string { return string(k.Code) }
+
+// blockers groups the nodes that somebody's setting keeps by the object to change.
+// The cluster is the one whose nodes were kept, by a plan with these commands.
+func blockers(cluster *consolidation.Cluster, inv inventory, kept []consolidation.Kept, commands []consolidation.Command) []hold {
+	paced := map[string]bool{}
+	for i := range commands {
+		for _, target := range commands[i].Targets {
+			paced[target.NodePool] = true
+		}
+	}
+	workloads := map[string]string{}
+	for _, k := range kept {
+		if k.Pod != "" {
+			workloads[k.Pod] = "Pod " + k.Pod
+		}
+	}
+	for i := range cluster.Pods {
+		if pod := &cluster.Pods[i]; pod.Owner != (scheduling.Owner{}) && workloads[pod.Key()] != "" {
+			workloads[pod.Key()] = workloadOf(pod)
+		}
+	}
+	pools := lo.SliceToMap(cluster.Nodes, func(n scheduling.Node) (string, string) { return n.Name, n.Labels[nodepool.LabelNodePool] })
+
+	return holdsBy(inv, kept, func(k consolidation.Kept) string {
+		reason := reasons[k.Code]
+		switch {
+		case reason.blame == nobody, k.Code == consolidation.CodeBudget && paced[pools[k.Node]]: // a budget in use only slows things down
+			return ""
+		case reason.blame == thePool:
+			return "NodePool " + pools[k.Node] + ": " + reason.gloss
+		case k.PodDisruptionBudget != "":
+			return "PodDisruptionBudget " + k.PodDisruptionBudget + ": " + reason.gloss
+		default:
+			return cmp.Or(workloads[k.Pod], "Node "+k.Node) + ": " + reason.gloss
+		}
+	})
+}
+
+// workloadOf names the object whose template a person would edit.
+func workloadOf(pod *scheduling.Pod) string {
+	kind, name := pod.Owner.Kind, pod.Owner.Name
+	if deployment, ok := strings.CutSuffix(name, "-"+pod.Labels["pod-template-hash"]); ok && kind == scheduling.KindReplicaSet {
+		kind, name = "Deployment", deployment
+	}
+	return kind + " " + pod.Namespace + "/" + name
+}
+
+// lastCommands returns those of the plan whose kept nodes a simulation lists.
+func lastCommands(sim *consolidation.Simulation) []consolidation.Command {
+	return lo.LastOrEmpty(sim.Rounds).Commands
+}
+
+func (p *page) kept(cluster *consolidation.Cluster, inv inventory, kept []consolidation.Kept, commands []consolidation.Command) {
+	if len(kept) == 0 {
+		return
+	}
+	p.heading("Kept: " + Count(len(kept), "node"))
+	for _, h := range holdsBy(inv, kept, byCode) {
+		reason := reasons[h.code]
+		name, summary := bold, ": "+Count(len(h.nodes), "node")
+		if reason.blame != nobody {
+			name = caution
+		}
+		if h.price > 0 {
+			summary += ", " + p.hourly(h.price) + ", " + p.monthly(h.price)
+		}
+		p.line(2, name.text(h.name), plain.text(summary))
+		shown, rest := head(p, h.nodes, shownKeptNodes)
+		p.table(4, lo.Map(shown, func(k consolidation.Kept, i int) []cell {
+			if i > 0 && k.Message == shown[i-1].Message {
+				k.Message = "likewise"
+			}
+			return []cell{plain.text(k.Node), plain.figure(p.priceOf(inv, k.Node)), faint.text(k.Message)}
+		}))
+		p.more(4, len(rest), "node")
+	}
+	p.blockers(blockers(cluster, inv, kept, commands))
+}
+
+func (p *page) blockers(holds []hold) {
+	if len(holds) == 0 {
+		return
+	}
+	p.heading("Costliest blockers, by the price of the nodes that they hold")
+	shown, rest := head(p, holds, shownBlockers)
+	p.table(2, lo.Map(shown, func(h hold, _ int) []cell {
+		return []cell{yellow.figure(p.monthly(h.price)), plain.text(Count(len(h.nodes), "node")), plain.text(h.name)}
+	}))
+	p.more(2, len(rest), "blocker")
+	p.line(2, faint.text(`"dovetail advise" finds what lifting each would save. "dovetail explain NODE" lists all that holds a node.`))
+}

@@ -1,0 +1,148 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// How nodes are drawn. Widths are in pixels.
+const (
+	shownPools = 12
+	rowWidth   = 500
+	// The dearest pool takes one row for each nodesPerRow nodes, up to mostRows.
+	nodesPerRow   = 50
+	mostRows      = 16
+	narrowestTile = 2
+	widestTile    = 160
+	unpricedTile  = 10
+	// A pool with more nodes than roomyNodes gets low tiles.
+	roomyNodes = 400
+)
+
+// A poolView draws a pool's nodes before and after. Each is a tile as wide as
+// its price, so that the area is the bill, and as full as its fullest resource.
+type poolView struct {
+	Name  text
+	Dense bool
+	Sides [2]side
+}
+
+type side struct {
+	Title, Summary text
+	Tiles          []tile
+}
+
+type tile struct {
+	// Fate is a class of the style sheet: "removed", "launched" or "kept".
+	Fate        string
+	Width, Fill int
+	Tip         text
+}
+
+// A load is a node with what its pods ask of it.
+type load struct {
+	node      *scheduling.Node
+	price     float64
+	requested scheduling.Resources
+	fill      float64
+	fate      string
+}
+
+func (s Style) pools(inv inventory, before, after *consolidation.Cluster) []poolView {
+	was, is := loadsByPool(inv, before, after, "removed"), loadsByPool(inv, after, before, "launched")
+	cost := func(pool string) float64 { return max(priceOfAll(was[pool]), priceOfAll(is[pool])) }
+	names := lo.UniqKeys(was, is)
+	slices.SortFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(cost(b), cost(a)), cmp.Compare(a, b)) })
+	if len(names) == 0 {
+		return nil
+	}
+	rows := min(mostRows, 1+len(was[names[0]])/nodesPerRow)
+	scale := share(float64(rows*rowWidth-len(was[names[0]])*min(1, mostRows-rows)), cost(names[0]))
+
+	return lo.Map(names, func(name string, _ int) poolView {
+		return poolView{
+			Name:  text(cmp.Or(name, "in no pool")),
+			Dense: len(was[name]) > roomyNodes,
+			Sides: [2]side{s.side("Before", was[name], scale), s.side("After", is[name], scale)},
+		}
+	})
+}
+
+// loadsByPool returns the cluster's nodes, fullest first. Those that the other cluster lacks get the fate.
+func loadsByPool(inv inventory, cluster, other *consolidation.Cluster, fate string) map[string][]*load {
+	byName := map[string]*load{}
+	for i := range cluster.Nodes {
+		node := &cluster.Nodes[i]
+		byName[node.Name] = &load{node: node, price: inv.prices[node.Name], requested: scheduling.Resources{}, fate: fate}
+	}
+	for i := range other.Nodes {
+		if l := byName[other.Nodes[i].Name]; l != nil {
+			l.fate = "kept"
+		}
+	}
+	for i := range cluster.Pods {
+		if pod := &cluster.Pods[i]; byName[pod.NodeName] != nil && !pod.Finished() {
+			requested := byName[pod.NodeName].requested
+			for name, amount := range pod.Requests {
+				requested[name] += amount
+			}
+			requested[scheduling.Pods]++
+		}
+	}
+	loads := lo.Values(byName)
+	for _, l := range loads {
+		for name := range l.requested {
+			l.fill = max(l.fill, l.share(name))
+		}
+	}
+	slices.SortFunc(loads, func(a, b *load) int {
+		return cmp.Or(cmp.Compare(b.fill, a.fill), cmp.Compare(a.node.Name, b.node.Name))
+	})
+	return lo.GroupBy(loads, func(l *load) string { return l.node.Labels[nodepool.LabelNodePool] })
+}
+
+func (l *load) share(name scheduling.ResourceName) float64 {
+	return share(float64(l.requested[name]), float64(l.node.Allocatable[name]))
+}
+
+func priceOfAll(loads []*load) float64 {
+	return lo.SumBy(loads, func(l *load) float64 { return l.price })
+}
+
+func (s Style) side(title text, loads []*load, scale float64) side {
+	facts := []string{Count(len(loads), "node")}
+	if price := priceOfAll(loads); price > 0 {
+		facts = append(facts, s.hourly(price))
+	}
+	if len(loads) > 0 {
+		for _, name := range []scheduling.ResourceName{scheduling.CPU, scheduling.Memory} {
+			requested := lo.SumBy(loads, func(l *load) float64 { return float64(l.requested[name]) })
+			allocatable := lo.SumBy(loads, func(l *load) float64 { return float64(l.node.Allocatable[name]) })
+			facts = append(facts, fmt.Sprintf("%s %.0f%%", name, 100*share(requested, allocatable)))
+		}
+	}
+	return side{title, text(strings.Join(facts, " · ")), lo.Map(loads, func(l *load, _ int) tile { return s.tile(l, scale) })}
+}
+
+func (s Style) tile(l *load, scale float64) tile {
+	width := unpricedTile
+	facts := []string{l.node.Name, l.node.Labels[scheduling.LabelInstanceType]}
+	if l.price > 0 {
+		width = int(math.Round(lo.Clamp(l.price*scale, narrowestTile, widestTile)))
+		facts = append(facts, s.hourly(l.price))
+	}
+	for _, name := range slices.Sorted(maps.Keys(l.requested)) {
+		facts = append(facts, fmt.Sprintf("%s %.0f%%", name, 100*l.share(name)))
+	}
+	return tile{l.fate, width, int(math.Round(100 * lo.Clamp(l.fill, 0, 1))), text(strings.Join(lo.Compact(facts), " · "))}
+}

@@ -1,0 +1,180 @@
+package report_test
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/internal/report"
+)
+
+// texts returns a writer for each kind of text report, on names that start with the prefix.
+func texts(t *testing.T, s report.Style, prefix string) map[string]func(io.Writer) error {
+	t.Helper()
+	cluster, plan := sample(prefix)
+	sim := simulationOf(t, cluster, plan.Kept, plan.Commands[:1], plan.Commands[1:])
+	blocker := consolidation.Blocker{Kept: plan.Kept[0], Fix: "raise maxUnavailable of " + plan.Kept[0].PodDisruptionBudget}
+	launch := plan.Commands[1].Replacements[0].Cheapest
+	pod := consolidation.PodExplanation{
+		Pod: blocker.Pod, Node: blocker.Node, Blockers: []consolidation.Blocker{blocker}, Nodes: 12, Launch: &launch,
+		Refusals: []consolidation.RuleCount{{Rule: "Insufficient cpu", Nodes: 10}, {Rule: "node(s) had untolerated taint {" + prefix + "gpu: }", Nodes: 2}},
+	}
+	node := consolidation.Explanation{
+		Node: blocker.Node, NodePool: "default", Price: 0.4, Blockers: pod.Blockers, Pods: []consolidation.PodExplanation{pod},
+		Nearest: &consolidation.NearMiss{NodePool: "default", Launch: launch, Code: consolidation.CodePoolLimit, Message: "it needs 2 more cpu"},
+	}
+	going := consolidation.Explanation{Node: prefix + "a", NodePool: "default", Price: 0.4, Command: &plan.Commands[1]}
+	job := consolidation.Change{Kind: "Job", Name: "ml/" + prefix + "train", Message: "remove an annotation"}
+	advice := consolidation.Advice{
+		CostBefore: 2.5, CostAfter: 1.7, SavingsTogether: 0.5, Tried: 4, Untried: 2,
+		Suggestions: []consolidation.Suggestion{
+			{Savings: 0.3, Evictions: 12, Changes: []consolidation.Change{{Kind: "NodePool", Name: prefix + "default", Message: "raise its limits"}}},
+			{Savings: 0.01, Evictions: 1, Changes: []consolidation.Change{
+				{Kind: "Node", Name: "db", Message: "remove an annotation"}, {Kind: "PodDisruptionBudget", Name: "shop/db", Message: "relax it"},
+			}},
+			{Savings: 0.005, Evictions: 2, Changes: []consolidation.Change{job}, After: []consolidation.Change{{Kind: "NodePool", Name: "batch", Message: "turn on spot-to-spot"}}},
+		},
+		Fruitless: [][]consolidation.Change{{job, {Kind: "Node", Name: "b", Message: "remove an annotation"}}},
+	}
+	validation := report.NewValidation()
+	validation.Add(&plan.Commands[0], nil)
+	validation.Add(&plan.Commands[1], &consolidation.Kept{Node: prefix + "a", Code: consolidation.CodeDoNotDisrupt, Message: "a pod asks to stay"})
+	lint := report.Lint{NodePools: 3, Findings: []report.Finding{
+		{File: prefix + "a.yaml", Finding: consolidation.Finding{NodePool: "a", Severity: consolidation.SeverityError, Path: "spec.weight", Message: "too heavy"}},
+		{File: "b.yaml", Finding: consolidation.Finding{NodePool: "b", Severity: consolidation.SeverityWarning, Message: "too narrow"}},
+	}}
+	spot := instanceType(prefix+"medium", 4, 0.2)
+	spot.Offerings = append(spot.Offerings,
+		cloudprovider.Offering{Zone: "z2", CapacityType: cloudprovider.Spot, Price: 0.07},
+		cloudprovider.Offering{Zone: "z3", CapacityType: cloudprovider.Spot, Price: 0.01, Unavailable: true})
+	catalog := cloudprovider.Catalog{InstanceTypes: []cloudprovider.InstanceType{large, spot, small}, Estimated: true}
+
+	return map[string]func(io.Writer) error{
+		"plan":       func(w io.Writer) error { return s.Plan(w, cluster, plan) },
+		"simulation": func(w io.Writer) error { return s.Simulation(w, cluster, sim) },
+		"node-stays": func(w io.Writer) error { return s.Node(w, cluster, &node) },
+		"node-goes":  func(w io.Writer) error { return s.Node(w, cluster, &going) },
+		"pod":        func(w io.Writer) error { return s.Pod(w, cluster, &pod) },
+		"advice":     func(w io.Writer) error { return s.Advice(w, cluster, &advice) },
+		"validation": func(w io.Writer) error { return s.Validation(w, validation) },
+		"lint":       func(w io.Writer) error { return s.Lint(w, &lint) },
+		"catalog":    func(w io.Writer) error { return s.Catalog(w, catalog) },
+	}
+}
+
+func TestText(t *testing.T) {
+	for name, write := range texts(t, dollars, "") {
+		t.Run(name, func(t *testing.T) { assertGolden(t, name, write) })
+	}
+}
+
+func TestAllShowsEveryNodeAndMove(t *testing.T) {
+	assertGolden(t, "plan-all", texts(t, report.Style{All: true, Currency: "€"}, "")["plan"])
+}
+
+func TestCommandsThatCostMoney(t *testing.T) {
+	cluster := newCluster()
+	cluster.Catalog.Estimated = true
+	addNode(cluster, "old", small, "web", 0)
+	addNode(cluster, "spare", small, "web", 0)
+	plan := &consolidation.Plan{Incomplete: true, Commands: []consolidation.Command{
+		{Method: consolidation.MethodStatic, Replacements: []consolidation.Replacement{replacement("r1"), replacement("r2")}, Savings: -0.2},
+		{
+			Method: consolidation.MethodStatic, Nodes: []string{"spare"}, Savings: 0.1, Unplaced: []string{"shop/web-1"},
+			Targets: []consolidation.Target{{Node: "spare"}, {NodeClaim: "never-launched"}},
+		},
+		{Method: consolidation.MethodDrift, Nodes: []string{"old"}, Replacements: []consolidation.Replacement{replacement("r3")}},
+	}}
+	assertGolden(t, "plan-lifecycle", func(w io.Writer) error { return dollars.Plan(w, cluster, plan) })
+}
+
+func TestAnEmptyPlanGivesTheCost(t *testing.T) {
+	cluster, _ := sample("")
+	got := render(t, func(w io.Writer) error { return dollars.Plan(w, cluster, &consolidation.Plan{}) })
+	assert.Equal(t, "No commands: the cluster stays at $2.500/h, $1,825/month.\n", got)
+}
+
+func TestTheRoundsLeftOutAreAddedUp(t *testing.T) {
+	cluster, rounds := shrinking(30, 1)
+	sim := simulationOf(t, cluster, nil, rounds...)
+	got := render(t, func(w io.Writer) error { return dollars.Simulation(w, cluster, sim) })
+	assert.Regexp(t, `9-30 +22 +22 +22 +44 +\$6.600/h +\$3.000/h\n`, got)
+	assert.Contains(t, got, "and 22 more commands, saving $6.600/h")
+}
+
+// shrinking returns large nodes with two pods each, and rounds that replace them all by small ones.
+func shrinking(rounds, perRound int) (*consolidation.Cluster, [][]consolidation.Command) {
+	cluster, commands := newCluster(), make([][]consolidation.Command, rounds)
+	for i := range rounds * perRound {
+		node, launched := fmt.Sprintf("node-%04d", i), fmt.Sprintf("new-%04d", i)
+		pods := addNode(cluster, node, large, "web", 2)
+		commands[i/perRound] = append(commands[i/perRound], consolidation.Command{
+			Method: consolidation.MethodSingleNode, Nodes: []string{node}, Savings: 0.3,
+			Replacements: []consolidation.Replacement{replacement(launched)},
+			Moves:        []consolidation.Move{{Pod: pods[0], From: node, To: launched}, {Pod: pods[1], From: node, To: launched}},
+		})
+	}
+	return cluster, commands
+}
+
+func TestARefusalIsNeverCutOff(t *testing.T) {
+	_, rounds := shrinking(1, 30)
+	validation := report.NewValidation()
+	for i := range 29 {
+		validation.Add(&rounds[0][i], nil)
+	}
+	validation.Add(&rounds[0][29], &consolidation.Kept{Code: consolidation.CodeBudget, Message: "used up"})
+	got := render(t, func(w io.Writer) error { return dollars.Validation(w, validation) })
+	assert.Contains(t, got, "Budget: used up")
+	assert.Contains(t, got, "and 21 more accepted")
+}
+
+func TestATerminalGetsWrappedLinesAndEveryWord(t *testing.T) {
+	whole := texts(t, dollars, "")
+	for name, write := range texts(t, report.Style{Currency: "$", Width: 80}, "") {
+		got := render(t, write)
+		assert.Equal(t, strings.Fields(render(t, whole[name])), strings.Fields(got), name)
+		assert.NotRegexp(t, `(?m)^.{81}| $`, got, name)
+	}
+}
+
+func TestABudgetIsABlockerOnlyWhenThePlanCannotUseIt(t *testing.T) {
+	cluster, plan := sample("")
+	write := func(w io.Writer) error { return dollars.Plan(w, cluster, plan) }
+	assert.Contains(t, render(t, write), "its disruption budget is used up")
+	plan.Commands[0].Targets = []consolidation.Target{{Node: "idle", NodePool: "default"}}
+	assert.NotContains(t, render(t, write), "its disruption budget is used up")
+}
+
+func TestColourAddsNothingButColour(t *testing.T) {
+	ink, plain := regexp.MustCompile("\x1b\\[[0-9;]+m"), texts(t, dollars, "")
+	for name, write := range texts(t, report.Style{Color: true, Currency: "$"}, "") {
+		got := render(t, write)
+		assert.Regexp(t, ink, got, name)
+		assert.Equal(t, render(t, plain[name]), ink.ReplaceAllString(got, ""), name)
+	}
+}
+
+func TestNamesCannotSteerTheTerminal(t *testing.T) {
+	plain := texts(t, report.Style{All: true}, "")
+	for name, write := range texts(t, report.Style{All: true}, "\x1b[2J\r\n\u009b\u202e") {
+		got := render(t, write)
+		assert.Contains(t, got, `\x1b[2J\r\n\u009b\u202e`, name)
+		assert.NotRegexp(t, "[\x1b\r\u009b\u202e]", got, name)
+		assert.Equal(t, strings.Count(render(t, plain[name]), "\n"), strings.Count(got, "\n"), name)
+	}
+}
+
+func TestANameCannotForgeANotice(t *testing.T) {
+	var out strings.Builder
+	dollars.Warning(&out, "pod a\nerror: \x1b[2J")
+	dollars.Error(&out, errors.New("pod a\nwarning: \x1b[2J\n"))
+	assert.Equal(t, `warning: pod a\nerror: \x1b[2J`+"\nerror: pod a\n"+`  warning: \x1b[2J`+"\n", out.String())
+}
