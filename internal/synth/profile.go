@@ -88,11 +88,11 @@ func profileOf(shape Shape, nodes int) (profile, bool) {
 		first.batch, first.batchFromCPU, first.budget = 1, 4000, "20%"
 		p.pools, p.leaving, p.maxReplicas, p.traits = exclusive(*first, 7), 0, 3, traits{budget: 0.4}
 	case Zones:
-		first.batch, first.maxCores = 6, 16
+		first.batch, first.maxCores = 3, 16
 		p.daemonSets, p.traits.zoneSpread = 7, 0.92
 	case GPU:
 		p.pools, p.kind, p.maxReplicas, p.traits = jobPools(*first), "Job", 16, traits{doNotDisrupt: 0.01}
-		p.leaving = 0.4
+		p.leaving = 0.7
 	case UniquePods:
 		first.batch = smallBatch
 		p.uniqueRequests, p.maxReplicas, p.traits = true, 1, traits{}

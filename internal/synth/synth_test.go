@@ -133,9 +133,10 @@ func TestOnlyTheSeedDecides(t *testing.T) {
 func TestRealisticShapesAreFragmented(t *testing.T) {
 	for _, shape := range synth.Realistic() {
 		cluster := generate(t, shape, 200, 0)
-		requested := lo.SumBy(cluster.Pods, func(p scheduling.Pod) int64 { return p.Requests[scheduling.CPU] })
-		allocatable := lo.SumBy(cluster.Nodes, func(n scheduling.Node) int64 { return n.Allocatable[scheduling.CPU] })
-		assert.InDelta(t, 0.55, float64(requested)/float64(allocatable), 0.15, shape)
+		scarcest := lo.Ternary(shape == synth.GPU, "nvidia.com/gpu", scheduling.CPU)
+		requested := lo.SumBy(cluster.Pods, func(p scheduling.Pod) int64 { return p.Requests[scarcest] })
+		allocatable := lo.SumBy(cluster.Nodes, func(n scheduling.Node) int64 { return n.Allocatable[scarcest] })
+		assert.InDelta(t, 0.625, float64(requested)/float64(allocatable), 0.125, shape)
 	}
 }
 
