@@ -3,16 +3,20 @@ package consolidation_test
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"runtime"
 	"runtime/metrics"
 	"slices"
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
 
+	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/internal/synth"
+	"github.com/dovetail/dovetail/scheduling"
 )
 
 // docs/benchmarks.md says how to run these, and what they measured.
@@ -53,16 +57,48 @@ func BenchmarkSimulate(b *testing.B) {
 		benchmarkEachPlanner(b, shape, 200, func(b *testing.B, planner *consolidation.Planner, cluster consolidation.Cluster) {
 			var sim consolidation.Simulation
 			for b.Loop() {
-				var err error
-				sim, err = consolidation.Simulate(b.Context(), planner, cluster, consolidation.SimulateOptions{})
-				require.NoError(b, err)
+				sim = converge(b, planner, cluster)
 			}
-			require.True(b, sim.Converged)
 			b.ReportMetric(sim.CostAfter, "cost")
 			b.ReportMetric(float64(sim.Evictions), "evictions")
 			b.ReportMetric(float64(len(sim.Rounds)), "rounds")
 		})
 	}
+}
+
+// BenchmarkPriceJitter converges a spot cluster, moves every spot price by up to 1%, and converges it again.
+func BenchmarkPriceJitter(b *testing.B) {
+	benchmarkEachPlanner(b, synth.Spot, 200, func(b *testing.B, planner *consolidation.Planner, cluster consolidation.Cluster) {
+		settled := converge(b, planner, cluster).Final
+		movable := lo.CountBy(settled.Pods, func(p scheduling.Pod) bool { return p.NeedsHome() })
+		random, worst := rand.New(rand.NewPCG(0, 0)), 0
+		for b.Loop() {
+			for range 10 {
+				worst = max(worst, converge(b, planner, withJitteredSpotPrices(settled, random)).Evictions)
+			}
+		}
+		b.ReportMetric(100*float64(worst)/float64(movable), "worst-%-evicted")
+	})
+}
+
+func withJitteredSpotPrices(cluster consolidation.Cluster, random *rand.Rand) consolidation.Cluster {
+	cluster.Catalog.InstanceTypes = lo.Map(cluster.Catalog.InstanceTypes, func(t cloudprovider.InstanceType, _ int) cloudprovider.InstanceType {
+		t.Offerings = lo.Map(t.Offerings, func(o cloudprovider.Offering, _ int) cloudprovider.Offering {
+			if o.CapacityType == cloudprovider.Spot {
+				o.Price *= 0.99 + 0.02*random.Float64()
+			}
+			return o
+		})
+		return t
+	})
+	return cluster
+}
+
+func converge(b *testing.B, planner *consolidation.Planner, cluster consolidation.Cluster) consolidation.Simulation {
+	sim, err := consolidation.Simulate(b.Context(), planner, cluster, consolidation.SimulateOptions{})
+	require.NoError(b, err)
+	require.True(b, sim.Converged)
+	return sim
 }
 
 // BenchmarkCancel ends the context at moments spread evenly over a plan, so that every long phase is hit.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/consolidation/kube"
 )
 
@@ -45,6 +46,7 @@ type result struct {
 	Cost          float64  `json:"cost"`
 	LowerBound    float64  `json:"lowerBound,omitempty"`
 	Evictions     int      `json:"evictions"`
+	PodsMoved     int      `json:"podsMoved"`
 	Rounds        int      `json:"rounds"`
 	Converged     bool     `json:"converged"`
 	PlanSeconds   float64  `json:"planSeconds"`
@@ -107,6 +109,19 @@ func (j job) do() (answer, error) {
 	s, err := j.simulate(cluster)
 	return answer{Warnings: s.Warnings, Result: result{
 		Planner: j.Planner, EvictionPrice: j.EvictionPrice, Cost: s.CostAfter, LowerBound: s.LowerBound,
-		Evictions: s.Evictions, Rounds: len(s.Rounds), Converged: s.Converged, PlanSeconds: s.PlanSeconds,
+		Evictions: s.Evictions, PodsMoved: podsMoved(s), Rounds: len(s.Rounds), Converged: s.Converged, PlanSeconds: s.PlanSeconds,
 	}}, err
+}
+
+// podsMoved counts a pod once, however often it moves.
+func podsMoved(s consolidation.Simulation) int {
+	moved := map[string]bool{}
+	for _, round := range s.Rounds {
+		for _, command := range round.Commands {
+			for _, move := range command.Moves {
+				moved[move.Pod] = true
+			}
+		}
+	}
+	return len(moved)
 }

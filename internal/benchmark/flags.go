@@ -21,6 +21,7 @@ type config struct {
 	savePath  string
 	reusePath string
 	sweepPath string
+	exportDir string
 }
 
 // parseFlags reports its own errors on stderr, as package flag does.
@@ -47,6 +48,7 @@ func parseFlags(args []string, stderr io.Writer) (config, error) {
 	flags.StringVar(&c.savePath, "save", "", "also write the results to this JSON `file`")
 	flags.StringVar(&c.reusePath, "reuse", "", "take Karpenter's results from this saved `file`")
 	flags.StringVar(&c.sweepPath, "sweep", "", "also try a range of eviction prices, and plot them in this SVG `file`")
+	flags.StringVar(&c.exportDir, "export", "", "run nothing, but write the generated clusters and their catalog to this `folder`")
 	if err := flags.Parse(args); err != nil {
 		return config{}, err
 	}
@@ -92,6 +94,8 @@ func (c config) check(flags *flag.FlagSet, fromFiles bool) error {
 		return errors.New("-shapes and -nodes do not go with -f")
 	case !fromFiles && (given["catalog"] || given["now"]):
 		return errors.New("-catalog and -now need -f")
+	case c.exportDir != "" && len(lo.Without(lo.Keys(given), "export", "shapes", "nodes", "seed")) > 0:
+		return errors.New("-export goes only with -shapes, -nodes and -seed")
 	case c.reusePath != "" && !slices.Contains(c.planners, plannerKarpenter):
 		return errors.New("-reuse needs karpenter among -planners")
 	case c.sweepPath != "" && !slices.ContainsFunc(c.planners, planner.swept):

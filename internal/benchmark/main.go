@@ -15,6 +15,8 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/samber/lo"
@@ -53,6 +55,9 @@ func exitStatus(err error, stderr io.Writer) int {
 }
 
 func benchmark(ctx context.Context, config config, stdout, progress io.Writer) error {
+	if config.exportDir != "" {
+		return export(config.exportDir, config.subjects)
+	}
 	for _, path := range lo.Compact([]string{config.savePath, config.sweepPath}) {
 		if _, err := os.Stat(filepath.Dir(path)); err != nil {
 			return fmt.Errorf("cannot write %s: %w", path, err) // better now than after the run
@@ -62,11 +67,22 @@ func benchmark(ctx context.Context, config config, stdout, progress io.Writer) e
 	if err != nil {
 		return err
 	}
-	if _, err := io.WriteString(stdout, table(reports)); err != nil {
+	if _, err := io.WriteString(stdout, tables(reports)+"\n"+environment()+"\n"); err != nil {
 		return err
 	}
 	if config.sweepPath == "" {
 		return nil
 	}
 	return os.WriteFile(config.sweepPath, []byte(plot(reports)), 0o644)
+}
+
+// environment is what a reader needs to place the figures, the processor aside.
+func environment() string {
+	text := fmt.Sprintf("Measured on %s/%s with GOMAXPROCS=%d, %s", runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0), runtime.Version())
+	if build, ok := debug.ReadBuildInfo(); ok {
+		if peer, ok := lo.Find(build.Deps, func(m *debug.Module) bool { return m.Path == "sigs.k8s.io/karpenter" }); ok {
+			text += " and Karpenter " + peer.Version
+		}
+	}
+	return text + "."
 }

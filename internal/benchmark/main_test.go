@@ -6,15 +6,10 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/dovetail/dovetail/cloudprovider"
-	"github.com/dovetail/dovetail/consolidation/kube"
-	"github.com/dovetail/dovetail/internal/synth"
 )
 
 // TestMain lets the test binary be its own child.
@@ -43,7 +38,7 @@ func measured(t *testing.T, path string, args ...string) report {
 	var reports []report
 	require.NoError(t, json.Unmarshal(data, &reports))
 	require.Len(t, reports, 1)
-	require.Equal(t, table(reports), stdout)
+	require.Contains(t, stdout, tables(reports)+"\nMeasured on ")
 	return reports[0]
 }
 
@@ -58,7 +53,8 @@ func TestCompareThenSweep(t *testing.T) {
 		assert.True(t, r.Converged, r.Planner)
 		assert.Less(t, r.Cost, compared.Cost, r.Planner)
 		assert.GreaterOrEqual(t, r.Cost, compared.lowerBound(), r.Planner)
-		assert.Positive(t, r.Evictions, r.Planner)
+		assert.Positive(t, r.PodsMoved, r.Planner)
+		assert.LessOrEqual(t, r.PodsMoved, min(r.Evictions, compared.MovablePods), r.Planner)
 		assert.Positive(t, r.PeakBytes, r.Planner)
 	}
 
@@ -78,16 +74,12 @@ func TestCompareThenSweep(t *testing.T) {
 }
 
 func TestFilesGiveWhatTheGeneratorDoes(t *testing.T) {
-	cluster, err := synth.Generate(synth.Web, 4, 0)
-	require.NoError(t, err)
-	var snapshot, catalog strings.Builder
-	require.NoError(t, kube.WriteSnapshot(&snapshot, cluster))
-	require.NoError(t, cloudprovider.WriteCatalog(&catalog, cluster.Catalog))
 	t.Chdir(t.TempDir())
-	require.NoError(t, os.WriteFile("mine.json", []byte(snapshot.String()), 0o600))
-	require.NoError(t, os.WriteFile("catalog.json", []byte(catalog.String()), 0o600))
+	status, _, stderr := execute(t, "-shapes", "web", "-nodes", "4", "-export", "out")
+	require.Zero(t, status, stderr)
+	require.NoError(t, os.Rename("out/web-4.json", "mine.json"))
 
-	read := measured(t, "read.json", "-planners", "prefix", "-f", "mine.json", "-catalog", "catalog.json", "-now", cluster.Now.Format(time.RFC3339))
+	read := measured(t, "read.json", "-planners", "prefix", "-f", "mine.json", "-catalog", "out/catalog.json", "-now", "2026-06-01T12:00:00Z")
 	generated := measured(t, "generated.json", "-planners", "prefix", "-shapes", "web", "-nodes", "4")
 	assert.Equal(t, "mine", read.Name)
 	assert.Equal(t, generated.Pods, read.Pods)
@@ -119,6 +111,7 @@ func TestBadInput(t *testing.T) {
 		"-f a.json -nodes 5" + files:       {2, "do not go with -f"},
 		"-planners prefix -sweep a.svg":    {2, "-sweep needs default or exact"},
 		"-planners prefix -reuse a.json":   {2, "-reuse needs karpenter"},
+		"-export out -planners prefix":     {2, "-export goes only with"},
 		"-nodes 0":                         {1, "at least 1 node"},
 		"-f missing.json" + files:          {1, "missing.json"},
 		"-shapes web -reuse missing.json":  {1, "-reuse missing.json: "},

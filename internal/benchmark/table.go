@@ -6,25 +6,71 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/samber/lo"
 )
 
-const tableHeader = `| cluster | planner | cost per hour | above bound | evictions | rounds | planning time | speed-up | peak memory |
-|---|---|--:|--:|--:|--:|--:|--:|--:|
+const (
+	comparisonHeader = `| cluster | planner | cost per hour | above bound | evictions | per pod moved | rounds | planning time | speed-up | peak memory |
+|---|---|--:|--:|--:|--:|--:|--:|--:|--:|
 `
+	sweepHeader = `| cluster | planner | price per eviction | cost against Karpenter | evictions against Karpenter |
+|---|---|--:|--:|--:|
+`
+)
 
-// table writes the reports as Markdown. A cell that cannot be worked out is empty.
-func table(reports []report) string {
-	var b strings.Builder
-	row := func(cells ...string) { b.WriteString("| " + strings.Join(cells, " | ") + " |\n") }
-	b.WriteString(tableHeader)
-	for _, r := range reports {
-		row(fmt.Sprintf("**%s**, %d pods", escapeMarkdown(r.Name), r.Pods), "before", fmt.Sprintf("%.2f", r.Cost), r.aboveBound(r.Cost), "", "", "", "", "")
-		for _, res := range r.Results {
-			row("", res.title(), fmt.Sprintf("%.2f", res.Cost), r.aboveBound(res.Cost), strconv.Itoa(res.Evictions), strconv.Itoa(res.Rounds),
-				seconds(res.PlanSeconds), r.speedUp(res), fmt.Sprintf("%d MiB", res.PeakBytes>>20))
+// tables writes the reports as Markdown. A cell that cannot be worked out is empty.
+func tables(reports []report) string {
+	text := comparisonHeader + strings.Join(lo.FlatMap(reports, func(r report, _ int) []string { return r.comparisonRows() }), "")
+	if rows := lo.FlatMap(reports, func(r report, _ int) []string { return r.sweepRows() }); len(rows) > 0 {
+		text += "\n" + sweepHeader + strings.Join(rows, "")
+	}
+	return text
+}
+
+func row(cells ...string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
+
+func (r report) comparisonRows() []string {
+	cluster := fmt.Sprintf("**%s**, %d pods", escapeMarkdown(r.Name), r.Pods)
+	rows := []string{row(cluster, "before", fmt.Sprintf("%.2f", r.Cost), r.aboveBound(r.Cost), "", "", "", "", "", "")}
+	for _, res := range r.Results {
+		if res.EvictionPrice == nil {
+			rows = append(rows, row("", res.title(), fmt.Sprintf("%.2f", res.Cost), r.aboveBound(res.Cost), strconv.Itoa(res.Evictions),
+				res.evictionsPerPod(), strconv.Itoa(res.Rounds), seconds(res.PlanSeconds), r.speedUp(res), fmt.Sprintf("%d MiB", res.PeakBytes>>20)))
 		}
 	}
-	return b.String()
+	return rows
+}
+
+// sweepRows gives, for each swept planner, its cheapest run that beats Karpenter on cost and on evictions at once.
+func (r report) sweepRows() []string {
+	peer, ok := r.plain(plannerKarpenter)
+	if !ok {
+		return nil
+	}
+	var rows []string
+	for _, p := range allPlanners() {
+		runs := lo.Filter(r.Results, func(res result, _ int) bool { return res.Planner == p && res.EvictionPrice != nil })
+		better := lo.Filter(runs, func(res result, _ int) bool { return res.Cost < peer.Cost && res.Evictions < peer.Evictions })
+		switch {
+		case len(better) > 0:
+			best := lo.MinBy(better, func(a, b result) bool { return a.Cost < b.Cost })
+			rows = append(rows, row(escapeMarkdown(r.Name), p.title(), significant(*best.EvictionPrice),
+				change(best.Cost, peer.Cost), change(float64(best.Evictions), float64(peer.Evictions))))
+		case len(runs) > 0:
+			rows = append(rows, row(escapeMarkdown(r.Name), p.title(), "none is better on both", "", ""))
+		}
+	}
+	return rows
+}
+
+func change(value, base float64) string { return fmt.Sprintf("%+.1f%%", 100*(value/base-1)) }
+
+func (res result) evictionsPerPod() string {
+	if res.PodsMoved == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.2f", float64(res.Evictions)/float64(res.PodsMoved))
 }
 
 func (res result) title() string {

@@ -1,6 +1,7 @@
 package karpenter_test
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"testing"
@@ -60,8 +61,6 @@ func TestNodeClaimOfAPoolThatWasRead(t *testing.T) {
 		"plain":         {"{}", "expireAfter: 720h"},
 		"never expires": {"{}", "expireAfter: Never"},
 		"odd spelling":  {"{}", "expireAfter: 90m0s"},
-		"empty labels":  {"{labels: {}}", "expireAfter: 720h"},
-		"empty taints":  {"{}", "expireAfter: 720h\n      taints: []"},
 		"metadata":      {"{labels: {team: shop, tier: ''}, annotations: {note: x}}", "expireAfter: 720h"},
 		"grace period":  {"{}", "expireAfter: 720h\n      terminationGracePeriod: 48h"},
 		"no grace":      {"{}", "expireAfter: 720h\n      terminationGracePeriod: 0s"},
@@ -80,6 +79,22 @@ func TestNodeClaimOfAPoolThatWasRead(t *testing.T) {
 			checkClaim(t, decodeStrictly[v1.NodeClaim](t, object, err), &theirs)
 		})
 	}
+}
+
+// Karpenter hashes an empty list apart from an absent one. The model cannot tell them apart, so the pool's annotation must decide.
+func TestNodeClaimOfAPoolThatKarpenterHasSeen(t *testing.T) {
+	var theirs v1.NodePool
+	require.NoError(t, yaml.UnmarshalStrict(fmt.Appendf(nil, poolManifest, "{labels: {}}", "expireAfter: 720h\n      taints: []"), &theirs))
+	theirs.Annotations = map[string]string{
+		v1.NodePoolHashAnnotationKey: theirs.Hash(), v1.NodePoolHashVersionAnnotationKey: v1.NodePoolHashVersion,
+	}
+	manifest, err := yaml.Marshal(theirs)
+	require.NoError(t, err)
+	var reader kube.Reader
+	require.NoError(t, reader.Read("pool.yaml", bytes.NewReader(manifest)))
+
+	object, err := kube.NodeClaim(reader.NodePools()[0].NodePool, replacement())
+	checkClaim(t, decodeStrictly[v1.NodeClaim](t, object, err), &theirs)
 }
 
 func TestNodeClaimOfAPoolLiteral(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"runtime"
 	"sync"
 	"time"
 
@@ -20,6 +21,7 @@ import (
 
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
 )
 
 // Simulate is Karpenter's counterpart of [consolidation.Simulate]. A round is one pass of its
@@ -71,13 +73,14 @@ func Simulate(ctx context.Context, cluster consolidation.Cluster, spotToSpot boo
 
 func cost(cluster consolidation.Cluster) float64 { return lo.Sum(lo.Values(cluster.NodePrices())) }
 
-// defaultSettings returns what Karpenter runs with when it is given no flags.
+// defaultSettings returns what Karpenter runs with when it is given no flags, and as many cores as Dovetail.
 func defaultSettings() (*options.Options, error) {
 	settings, flags := &options.Options{}, &options.FlagSet{FlagSet: flag.NewFlagSet("karpenter", flag.ContinueOnError)}
 	settings.AddFlags(flags)
 	if err := settings.Parse(flags); err != nil {
 		return nil, fmt.Errorf("setting Karpenter's defaults: %w", err)
 	}
+	settings.CPURequests = int64(runtime.GOMAXPROCS(0)) * scheduling.Core
 	return settings, nil
 }
 
