@@ -76,7 +76,7 @@ func (a *assembly) addPods() {
 	storage := convert.Storage{
 		Volume: a.store.volumes.get, Claim: a.store.volumeClaims.get, Node: a.store.nodes.get, Classes: a.store.classes.values(),
 	}
-	storage.Prepare(a.store.pods.values())
+	storage.Prepare(a.store.pods.values(), a.cluster.Nodes)
 
 	var lacking []int
 	a.cluster.Pods = slices.Grow(a.cluster.Pods, len(a.store.pods.rows))

@@ -18,8 +18,8 @@ const systemNamespace = "kube-system"
 type evidence struct {
 	// complete means that the caller gave Objects, and so knows what there is.
 	complete bool
-	// listedPods and listedBudgets mean that a typed list of the kind came, so that none means none.
-	listedPods, listedBudgets bool
+	// listed holds the kinds of which a typed list came, so that none means none.
+	listed map[string]bool
 	// liveNodes and fromKubectl tell a dump from a hand-written cluster, which may well have no pods.
 	liveNodes, fromKubectl bool
 	// witnesses names, by namespace, an object whose status counts running pods there.
@@ -27,8 +27,10 @@ type evidence struct {
 }
 
 func (e *evidence) noteList(kind string) {
-	e.listedPods = e.listedPods || kind == kindPod
-	e.listedBudgets = e.listedBudgets || kind == kindBudget
+	if e.listed == nil {
+		e.listed = map[string]bool{}
+	}
+	e.listed[kind] = true
 }
 
 func (e *evidence) notePods(witness object, running int) {
@@ -53,7 +55,7 @@ func (a *assembly) checkCompleteness() error {
 			a.warnIncomplete("the snapshot has running pods but no nodes")
 		}
 		return nil
-	case len(c.Pods) == 0 && !e.listedPods:
+	case len(c.Pods) == 0 && !e.listed[kindPod]:
 		const problem = "the snapshot has nodes but no pods, so every node looks empty"
 		if e.liveNodes || e.fromKubectl || len(e.witnesses) > 0 || len(a.store.pools.rows) == 0 {
 			return errors.New(problem + "; take one with: " + DumpCommand)
@@ -64,10 +66,39 @@ func (a *assembly) checkCompleteness() error {
 	if sign := a.signOfMissingPods(); sign != "" {
 		a.warnIncomplete("the snapshot seems to have the pods of only some namespaces (" + sign + "), so nodes may look emptier than they are")
 	}
-	if len(c.PodDisruptionBudgets) == 0 && !e.listedBudgets {
+	if len(c.PodDisruptionBudgets) == 0 && !e.listed[kindBudget] {
 		a.warnIncomplete("the snapshot has no PodDisruptionBudgets; if the cluster has any, the plan may evict pods that they protect")
 	}
+	if e.liveNodes {
+		a.warnOfMissingKinds()
+	}
 	return nil
+}
+
+// warnOfMissingKinds is for a dump that has none of a kind which its other objects imply.
+func (a *assembly) warnOfMissingKinds() {
+	s, pods := a.store, a.cluster.Pods
+	check := func(kind string, count int, implied bool, effect string) {
+		if count == 0 && implied && !s.evidence.listed[kind] {
+			a.warnIncomplete("the snapshot has no " + kind + "s, so " + effect)
+		}
+	}
+	check(kindNamespace, len(s.namespaces.rows), slices.ContainsFunc(pods, selectsNamespaces),
+		"affinity rules that select namespaces by label match none")
+	check(kindCSINode, len(s.attachLimits.rows), slices.ContainsFunc(pods, attachesVolumes),
+		"the limits on attached volumes are not known")
+}
+
+func selectsNamespaces(pod scheduling.Pod) bool {
+	byLabel := func(term scheduling.PodAffinityTerm) bool {
+		s := term.NamespaceSelector
+		return s != nil && len(s.MatchLabels)+len(s.MatchExpressions) > 0
+	}
+	return slices.ContainsFunc(pod.Affinity, byLabel) || slices.ContainsFunc(pod.AntiAffinity, byLabel)
+}
+
+func attachesVolumes(pod scheduling.Pod) bool {
+	return slices.ContainsFunc(pod.Volumes, func(volume scheduling.Volume) bool { return volume.Driver != "" })
 }
 
 func (a *assembly) warnIncomplete(problem string) {
@@ -89,7 +120,7 @@ func (a *assembly) signOfMissingPods() string {
 	listed := lo.Map(a.cluster.Namespaces, func(namespace scheduling.Namespace, _ int) string { return namespace.Name })
 	unused := lo.Without(listed, systemNamespace, "default", "kube-public", "kube-node-lease")
 	switch {
-	case e.listedPods || !e.liveNodes && !slices.Contains(listed, systemNamespace):
+	case e.listed[kindPod] || !e.liveNodes && !slices.Contains(listed, systemNamespace):
 		return ""
 	case !hasPods[systemNamespace]:
 		return "there are none in " + systemNamespace

@@ -3,11 +3,10 @@ package kube
 import (
 	"cmp"
 	"encoding/json"
-	"slices"
+	"reflect"
 	"strings"
 
 	"github.com/dovetail/dovetail/consolidation/kube/internal/convert"
-	"github.com/dovetail/dovetail/consolidation/kube/internal/stream"
 	"github.com/dovetail/dovetail/internal/manifest"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -61,54 +60,18 @@ func readerFor(head typeMeta) objectReader {
 	return kind.read
 }
 
-// object is what decoding has found out about a job.
-type object struct {
-	*job
-	key    convert.Key
-	faults convert.Faults
-	err    error // it cannot be stored
-}
-
-// decode fills into, whose header is given too. A fault in the object's name, or in
-// one of the vital fields, is an error: nobody could tell which nodes it touches.
-func (w *worker) decode(j *job, into any, header *manifest.Header, vital ...string) object {
-	faults, err := w.decoder.Decode(j.JSON, into)
-	header.APIVersion = j.apiVersion
-	o := object{job: j, key: convert.Key{Name: header.Metadata.Name}}
-	if slices.Contains([]string{kindPod, kindDaemonSet, kindBudget, kindService, kindVolumeClaim}, j.kind) {
-		o.key.Namespace = convert.Namespace(&header.Metadata)
-	}
-	for _, fault := range faults {
-		if fault.Path == "metadata.namespace" || slices.Contains(vital, fault.Path) {
-			o.err = o.errorFor(fault)
-		}
-		o.faults.Addf(fault.Path, "%s", fault.Problem)
-	}
-	if err != nil {
-		o.err = j.SyntaxError()
-	} else if o.key.Name == "" {
-		o.err = errorAt(j.Piece, "a %s has no metadata.name", j.kind)
-	}
-	return o
-}
-
-func (o object) errorFor(err error) error { return errorAt(o.Piece, "%s %s: %w", o.kind, o.key, err) }
-
-// warnOfFaults is for the kinds that the model cannot mark as Invalid.
-func (s *store) warnOfFaults(o object) {
-	if len(o.faults) > 0 {
-		s.warnings = append(s.warnings, objectWarning(o.file, o.kind, o.key.String(), o.faults.String()))
-	}
-}
-
 func readPod(w *worker, j *job) commit {
 	var in manifest.Pod
-	o := w.decode(j, &in, &in.Header, "spec", "spec.nodeName")
+	o := w.decode(j, &in, &in.Header)
 	if in.Spec == nil {
-		return fail(cmp.Or(o.err, errorAt(j.Piece, "Pod %s has no spec; perhaps %w", o.key, stream.ErrCutOff)))
+		in.Spec = &manifest.PodSpec{}
+		o.lacks("spec")
 	}
 	r := newRow(j, w.pods.Pod(&in, o.faults))
-	return func(s *store) error { return s.pods.put(o, r) }
+	return func(s *store) error {
+		s.warnIfUnplaced(o, "spec", "spec.nodeName")
+		return s.pods.put(o, r)
+	}
 }
 
 func readNode(w *worker, j *job) commit {
@@ -134,10 +97,26 @@ func readDaemonSet(w *worker, j *job) commit {
 func readBudget(w *worker, j *job) commit {
 	var in manifest.PodDisruptionBudget
 	o := w.decode(j, &in, &in.Header)
+	if j.OpenEnded && reflect.ValueOf(in.Spec).IsZero() {
+		o.lacks("spec")
+	}
 	r := newRow(j, convert.PodDisruptionBudget(&in, o.faults))
 	return func(s *store) error {
 		s.evidence.notePods(o, in.Status.CurrentHealthy)
+		s.warnIfUnplaced(o, "metadata", "metadata.namespace")
+		dropOutdatedStatus(&r.value, s.budgets.earlier(o))
 		return s.budgets.put(o, r)
+	}
+}
+
+// dropOutdatedStatus lets an edited copy of a budget take effect: the status that
+// was copied with it is that of the old spec, so it is worked out anew.
+func dropOutdatedStatus(budget, old *scheduling.PodDisruptionBudget) {
+	if old == nil || !reflect.DeepEqual(old.Status, budget.Status) {
+		return
+	}
+	if old.MinAvailable != budget.MinAvailable || old.MaxUnavailable != budget.MaxUnavailable || !reflect.DeepEqual(old.Selector, budget.Selector) {
+		budget.Status = nil
 	}
 }
 
@@ -206,12 +185,22 @@ func readOverlay(w *worker, j *job) commit {
 func readNodePool(w *worker, j *job) commit {
 	var in manifest.NodePool
 	o := w.decode(j, &in, &in.Header)
-	r := newRow(j, convert.NodePool(&in, o.faults))
-	var err error
-	if r.value.Manifest, err = canonicalManifest(j); err != nil {
-		return fail(cmp.Or(o.err, o.errorFor(err)))
+	if reflect.ValueOf(in.Spec).IsZero() {
+		o.lacks("spec")
 	}
-	return func(s *store) error { return s.pools.put(o, r) }
+	text, err := canonicalManifest(j)
+	if err != nil {
+		o.faults.Addf("manifest", "%v", err)
+	}
+	r := newRow(j, convert.NodePool(&in, o.faults))
+	r.value.Manifest = text
+	return func(s *store) error {
+		if s.pools.earlier(o) != nil && reflect.ValueOf(in.Spec.Template).IsZero() {
+			s.warnings = append(s.warnings, objectWarning(o.file, o.kind, o.key.Name,
+				"spec.template: is missing, so any machine will do; a later object replaces the earlier one whole"))
+		}
+		return s.pools.put(o, r)
+	}
 }
 
 // canonicalManifest gives equal objects equal text, and the items of a typed list their type.

@@ -69,6 +69,8 @@ func checkReplacement(pool nodepool.NodePool, r consolidation.Replacement) error
 		return errors.New("it has no name")
 	case r.NodePool != pool.Name:
 		return fmt.Errorf("it is of the NodePool %q, not %q", r.NodePool, pool.Name)
+	case pool.Inferred:
+		return fmt.Errorf("its pool %s is inferred from node labels, so Karpenter does not know it", pool.Name)
 	case pool.Invalid != "":
 		return fmt.Errorf("NodePool %s: %s", pool.Name, pool.Invalid)
 	case len(r.InstanceTypes) == 0 || len(r.Zones) == 0 || len(r.CapacityTypes) == 0:
@@ -109,6 +111,10 @@ func hashAnnotations(pool nodepool.NodePool) (map[string]string, error) {
 	if len(own) == 2 {
 		return own, nil
 	}
-	hash, err := poolhash.Of(pool.Template)
+	object, err := poolFields(pool)
+	if err != nil {
+		return nil, err
+	}
+	hash, err := poolhash.Of(object)
 	return map[string]string{annotationHash: hash, annotationHashVersion: poolhash.Version}, err
 }

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 
@@ -12,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/dovetail/dovetail/consolidation"
-	"github.com/dovetail/dovetail/consolidation/kube/internal/stream"
 )
 
 // Objects are a cluster's objects as a client lists them. They are never changed, and need no TypeMeta.
@@ -47,44 +47,38 @@ func (o Objects) Cluster() (consolidation.Cluster, []Warning, error) {
 // a cluster without pods, PodDisruptionBudgets or NodePools draws no complaint.
 func (r *Reader) ReadObjects(o Objects) error {
 	r.store.evidence.complete = true
-	return r.readSource("objects", func(s *source) error { return o.emit(s.take) })
+	return r.readSource("objects", func(s *source) error {
+		s.documents++
+		return cmp.Or(
+			submitAll(s, kindNode, o.Nodes), submitAll(s, kindPod, o.Pods), submitAll(s, kindDaemonSet, o.DaemonSets),
+			submitAll(s, kindBudget, o.PodDisruptionBudgets), submitAll(s, kindVolume, o.PersistentVolumes),
+			submitAll(s, kindVolumeClaim, o.PersistentVolumeClaims), submitAll(s, kindClass, o.StorageClasses),
+			submitAll(s, kindCSINode, o.CSINodes), submitAll(s, kindNamespace, o.Namespaces), submitAll(s, kindService, o.Services),
+			submitAll(s, kindNodePool, o.NodePools), submitAll(s, kindNodeClaim, o.NodeClaims), submitAll(s, kindOverlay, o.NodeOverlays),
+		)
+	})
 }
 
-// emit writes the objects as the typed lists that an API server would send.
-func (o Objects) emit(emit stream.Emit) error {
-	lists := []func(stream.Emit) error{
-		typedList(kindNode, o.Nodes), typedList(kindPod, o.Pods), typedList(kindDaemonSet, o.DaemonSets),
-		typedList(kindBudget, o.PodDisruptionBudgets), typedList(kindVolume, o.PersistentVolumes),
-		typedList(kindVolumeClaim, o.PersistentVolumeClaims), typedList(kindClass, o.StorageClasses),
-		typedList(kindCSINode, o.CSINodes), typedList(kindNamespace, o.Namespaces), typedList(kindService, o.Services),
-		typedList(kindNodePool, o.NodePools), typedList(kindNodeClaim, o.NodeClaims), typedList(kindOverlay, o.NodeOverlays),
-	}
-	for _, list := range lists {
-		if err := list(emit); err != nil {
+// submitAll sends objects the way that files go, as the JSON that an API server would send.
+func submitAll[T any](s *source, kind string, objects []T) error {
+	for i := range objects {
+		head := typeMeta{kind: kind}
+		if custom, ok := any(&objects[i]).(*unstructured.Unstructured); ok {
+			if other := custom.GetKind(); other != "" && other != kind {
+				return fmt.Errorf("among the %ss, %s is a %s", kind, custom.GetName(), other)
+			}
+			head.apiVersion = custom.GetAPIVersion()
+		}
+		if err := s.submit(job{typeMeta: head, marshal: func() ([]byte, error) { return marshalCopy(objects[i]) }}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func typedList[T any](kind string, objects []T) func(stream.Emit) error {
-	return func(emit stream.Emit) error {
-		fields := []byte(`{"kind":"` + kind + `List"}`)
-		if err := emit(stream.Piece{Role: stream.ListStart, JSON: fields}); err != nil {
-			return err
-		}
-		for _, object := range objects {
-			if typed, ok := any(&object).(metav1.ObjectMetaAccessor); ok {
-				typed.GetObjectMeta().SetManagedFields(nil) // on the loop's copy; they are half the bytes
-			}
-			text, err := json.Marshal(&object)
-			if err != nil {
-				return fmt.Errorf("a %s: %w", kind, err)
-			}
-			if err := emit(stream.Piece{Role: stream.Item, JSON: text}); err != nil {
-				return err
-			}
-		}
-		return emit(stream.Piece{Role: stream.ListEnd, JSON: fields})
+func marshalCopy[T any](object T) ([]byte, error) {
+	if typed, ok := any(&object).(metav1.ObjectMetaAccessor); ok {
+		typed.GetObjectMeta().SetManagedFields(nil) // they are half the bytes
 	}
+	return json.Marshal(&object)
 }

@@ -16,6 +16,7 @@ import (
 
 const (
 	batchBytes = 256 << 10
+	batchJobs  = 256
 	// maxWorkers is as many as one splitter can keep busy.
 	maxWorkers = 6
 )
@@ -29,6 +30,9 @@ type job struct {
 	stream.Piece
 	file   string
 	source int
+	number int // within its source, from 1
+	// marshal, if set, makes the JSON, so that typed objects are written on all cores too.
+	marshal func() ([]byte, error)
 }
 
 // commit puts a converted object into the store.
@@ -83,7 +87,7 @@ func (p *pipeline) submit(j job) error {
 	if p.failed.Load() {
 		return errStopped
 	}
-	if len(p.filling.text) > batchBytes {
+	if len(p.filling.text) > batchBytes || len(p.filling.jobs) == batchJobs {
 		p.send()
 	}
 	b, start := p.filling, len(p.filling.text)
@@ -129,6 +133,12 @@ func (p *pipeline) process(w *worker, b *batch) {
 }
 
 func (w *worker) read(j *job) commit {
+	if j.marshal != nil {
+		var err error
+		if j.JSON, err = j.marshal(); err != nil {
+			return fail(fmt.Errorf("a %s: %w", j.kind, err))
+		}
+	}
 	if read := readerFor(j.typeMeta); read != nil {
 		return read(w, j)
 	}

@@ -68,7 +68,11 @@ func poolOf(text []byte) (pool nodepool.NodePool, apiVersion string, err error) 
 // unknownFields lists those under a pool's spec, but for the ones of Karpenter's that the planner has no use for.
 func unknownFields(text []byte) []string {
 	decoder := decode.Decoder{Strict: true}
-	faults, _ := decoder.Decode(text, new(manifest.NodePool)) // the reader has checked the syntax
+	var pool manifest.NodePool
+	faults, _ := decoder.Decode(text, &pool) // the reader has checked the syntax
+	if pool.APIVersion != manifest.KarpenterV1Beta1 && pool.Spec.Disruption.ExpireAfter != "" {
+		faults = append(faults, decode.Fault{Path: "spec.disruption.expireAfter", Problem: decode.UnknownField})
+	}
 	return lo.FilterMap(faults, func(fault decode.Fault, _ int) (string, bool) {
 		unused := fault.Path == "spec.template.spec.kubelet" || fault.Path == "spec.template.spec.resources" ||
 			strings.HasSuffix(fault.Path, ".timeAdded")

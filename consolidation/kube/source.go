@@ -29,6 +29,7 @@ type source struct {
 	sniffer jx.Decoder
 
 	documents   int
+	objects     int
 	fromKubectl bool
 	warnings    []Warning
 	// lastPage says, for each kind that came as a typed list, whether its last page came.
@@ -231,7 +232,13 @@ func (s *source) hasContainers(piece stream.Piece) bool {
 }
 
 func (s *source) add(head typeMeta, piece stream.Piece) error {
-	return s.pipeline.submit(job{typeMeta: head, Piece: piece, file: s.file, source: s.number})
+	return s.submit(job{typeMeta: head, Piece: piece})
+}
+
+func (s *source) submit(j job) error {
+	s.objects++
+	j.file, j.source, j.number = s.file, s.number, s.objects
+	return s.pipeline.submit(j)
 }
 
 func errorAt(piece stream.Piece, format string, args ...any) error {

@@ -88,6 +88,14 @@ func (t *table[T]) put(o object, r *row[T]) error {
 	return nil
 }
 
+// earlier returns what o is about to replace, or nil.
+func (t *table[T]) earlier(o object) *T {
+	if r := t.index[o.key.Namespace][o.key.Name]; r != nil && r.source != o.source {
+		return &r.value
+	}
+	return nil
+}
+
 // named returns an object of a kind that has no namespaces, or nil.
 func (t *table[T]) named(name string) *row[T] { return t.index[""][name] }
 

@@ -142,6 +142,8 @@ func fromDuration(d time.Duration) string {
 	switch {
 	case d == nodepool.Never:
 		return "Never"
+	case d == time.Nanosecond: // the model's stand-in for a lifetime of 0s
+		return "0s"
 	case d != 0 && d%time.Hour == 0:
 		return strings.TrimSuffix(d.String(), "0m0s")
 	case d != 0 && d%time.Minute == 0:

@@ -128,6 +128,8 @@ type PodStatus struct {
 	Containers        []ContainerStatus `json:"containerStatuses,omitempty"`
 	InitContainers    []ContainerStatus `json:"initContainerStatuses,omitempty"`
 	Granted
+	// Resize gave way to the condition PodResizePending in Kubernetes 1.33.
+	Resize string `json:"resize,omitempty"`
 	// ExtendedResourceClaim is set when DRA devices stand behind an extended resource.
 	ExtendedResourceClaim *Named `json:"extendedResourceClaimStatus,omitempty"`
 }
@@ -136,6 +138,7 @@ type PodStatus struct {
 type PodCondition struct {
 	Type   string `json:"type"`
 	Status string `json:"status"`
+	Reason string `json:"reason,omitempty"`
 }
 
 // ContainerStatus is the status of the Container of that name.
@@ -147,5 +150,5 @@ type ContainerStatus struct {
 // Granted is what a container or pod holds now. It differs from the spec during a resize.
 type Granted struct {
 	Allocated map[string]string `json:"allocatedResources,omitempty" decode:"shared"`
-	Resources Resources         `json:"resources,omitzero" decode:"shared"`
+	Resources *Resources        `json:"resources,omitempty" decode:"shared"`
 }

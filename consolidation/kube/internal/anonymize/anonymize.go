@@ -19,11 +19,13 @@ import (
 type anonymizer struct {
 	// nodes also names NodeClaims and replacements, which are matched with nodes by name.
 	nodes, pools, classes, namespaces, pods, workloads, volumes, others *names
-	keys, values, ids, addresses                                        *names
+	keys, values, ids, addresses, kinds                                 *names
 
-	catalogKeys  map[string]bool // labels that the catalog gives new nodes
-	classKeys    map[string]bool // labels that name a node class
-	comparedKeys map[string]bool // labels under Gt or Lt, whose numbers must stay
+	catalogKeys  map[string]bool   // labels that the catalog gives new nodes
+	aliases      map[string]string // of those
+	platformKeys map[string]bool   // remembers onPlatform
+	classKeys    map[string]bool   // labels that name a node class
+	comparedKeys map[string]bool   // labels under Gt or Lt, whose numbers must stay
 }
 
 // Cluster returns a renamed copy of c.
@@ -36,8 +38,9 @@ func Cluster(c consolidation.Cluster) consolidation.Cluster {
 	a := &anonymizer{
 		nodes: sort("node"), pools: sort("pool"), classes: sort("class"), namespaces: sort("namespace"), pods: sort("pod"),
 		workloads: sort("workload"), volumes: sort("volume"), others: sort("object"),
-		keys: sort("label"), values: sort("value"), ids: sort("id"), addresses: sort("address"),
-		catalogKeys: catalogKeys(c.Catalog), classKeys: map[string]bool{}, comparedKeys: map[string]bool{},
+		keys: sort("label"), values: sort("value"), ids: sort("id"), addresses: sort("address"), kinds: sort("Kind"),
+		catalogKeys: c.Catalog.LabelKeys(), aliases: cloudprovider.LabelAliases(), platformKeys: map[string]bool{},
+		classKeys: map[string]bool{}, comparedKeys: map[string]bool{},
 	}
 	for _, pool := range c.NodePools {
 		if class := pool.Template.NodeClass; class.Kind != "" {
@@ -49,21 +52,6 @@ func Cluster(c consolidation.Cluster) consolidation.Cluster {
 		n.settle()
 	}
 	return a.cluster(c)
-}
-
-func catalogKeys(catalog cloudprovider.Catalog) map[string]bool {
-	keys := map[string]bool{}
-	for _, instanceType := range slices.Concat(append(lo.Values(catalog.ByPool), catalog.InstanceTypes)...) {
-		for key := range instanceType.Labels {
-			keys[key] = true
-		}
-		for _, offering := range instanceType.Offerings {
-			for key := range offering.Labels {
-				keys[key] = true
-			}
-		}
-	}
-	return keys
 }
 
 func (a *anonymizer) cluster(c consolidation.Cluster) consolidation.Cluster {
@@ -101,9 +89,17 @@ func (a *anonymizer) node(n scheduling.Node) scheduling.Node {
 	return n
 }
 
+// builtInOwners keep their kind. That of a custom controller may be its maker's own.
+var builtInOwners = []string{
+	scheduling.KindReplicaSet, scheduling.KindStatefulSet, scheduling.KindDaemonSet, scheduling.KindNode, "ReplicationController", "Job",
+}
+
 func (a *anonymizer) pod(p scheduling.Pod) scheduling.Pod {
 	p.Namespace, p.Name, p.Labels = a.namespaces.of(p.Namespace), a.pods.of(p.Name), a.labels(p.Labels)
 	p.Owner.Name = lo.Ternary(p.Owner.Kind == scheduling.KindNode, a.nodes, a.workloads).of(p.Owner.Name)
+	if !slices.Contains(builtInOwners, p.Owner.Kind) {
+		p.Owner.Kind = a.kinds.of(p.Owner.Kind)
+	}
 	p.NodeName, p.NominatedNodeName = a.nodes.of(p.NodeName), a.nodes.of(p.NominatedNodeName)
 	p.Unsupported, p.Invalid = withheld(p.Unsupported), withheld(p.Invalid)
 

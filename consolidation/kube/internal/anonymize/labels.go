@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/internal/manifest"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
@@ -28,8 +29,8 @@ var publicNames = []string{
 // public reports whether a label or taint keeps both its key and its value.
 func (a *anonymizer) public(key string) bool {
 	domain, name, _ := strings.Cut(key, "/")
-	if strings.HasPrefix(domain, "topology.") && (name == "zone" || name == "zone-id" || name == "region") {
-		return true // each CSI driver has its alias
+	if a.aliases[key] != "" || key == "topology.k8s.aws/zone-id" {
+		return true
 	}
 	return a.catalogKeys[key] || key == nodepool.TaintToBeDeleted || slices.Contains(publicDomains, domain) &&
 		slices.ContainsFunc(publicNames, func(known string) bool {
@@ -56,7 +57,21 @@ func (a *anonymizer) key(key string) string {
 	if a.referent(key) != nil || a.public(key) {
 		return key
 	}
+	if key != "" && a.onPlatform(key) {
+		return a.keys.of(key) + ".k8s.io/label"
+	}
 	return a.keys.of(key)
+}
+
+// onPlatform reports whether a key is one that a pool cannot give its nodes by requiring it. Its new name must be one too.
+func (a *anonymizer) onPlatform(key string) bool {
+	platform, known := a.platformKeys[key]
+	if !known {
+		pool := nodepool.NodePool{Template: nodepool.Template{Requirements: scheduling.Requirements{{Key: key, Operator: scheduling.Exists}}}}
+		platform = cloudprovider.CustomLabels(&pool, nil) == nil
+		a.platformKeys[key] = platform
+	}
+	return platform
 }
 
 func (a *anonymizer) value(key, value string) string {

@@ -9,6 +9,9 @@ import (
 	"github.com/dovetail/dovetail/scheduling"
 )
 
+// betaDisruptionTaint is what Karpenter put on a node that it drains, before v1.
+var betaDisruptionTaint = manifest.Taint{Key: "karpenter.sh/disruption", Value: "disrupting", Effect: string(scheduling.NoSchedule)}
+
 // Node converts a node. Its VolumeLimits come from another object: see [VolumeLimits].
 func Node(in *manifest.Node, f Faults) scheduling.Node {
 	node := scheduling.Node{
@@ -19,7 +22,7 @@ func Node(in *manifest.Node, f Faults) scheduling.Node {
 		Allocatable: f.resources("status.allocatable", in.Status.Allocatable),
 		Taints:      f.taints(in.Spec.Taints),
 		Cordoned:    in.Spec.Unschedulable,
-		Deleting:    in.Metadata.Deleted != "",
+		Deleting:    in.Metadata.Deleted != "" || slices.Contains(in.Spec.Taints, betaDisruptionTaint),
 	}
 	if in.Status.Allocatable == nil {
 		node.Allocatable = node.Capacity

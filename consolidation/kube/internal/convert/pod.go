@@ -77,6 +77,10 @@ func (c *Pods) convert(metadata *manifest.Metadata, spec *manifest.PodSpec, stat
 			pod.mounts = append(pod.mounts, volume)
 		}
 	}
+	if len(pod.mounts) > maxPerPod {
+		pod.mounts = nil
+		f.Addf("spec.volumes", "the pod has more than %d persistent volumes", maxPerPod)
+	}
 	if len(f) == 0 {
 		f.add(pod.Validate())
 	}

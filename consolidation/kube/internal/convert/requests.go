@@ -54,12 +54,14 @@ func (t *tally) raiseTo(other tally) {
 	}
 }
 
-// maxResourceNames bounds one list of quantities, as a tally is slow when it is long.
-const maxResourceNames = 1000
+// maxPerPod bounds a pod's containers, resource names and persistent volumes, as the work on each is quadratic.
+const maxPerPod = 1000
 
 // requestCalculator totals a pod's requests, and gives pods with equal totals one map.
 type requestCalculator struct {
 	sum, sidecars, initPeak, one tally
+	// infeasible means that the kubelet has refused the sizes in the pod's spec.
+	infeasible bool
 
 	key    []byte
 	totals memo[string, scheduling.Resources]
@@ -67,7 +69,12 @@ type requestCalculator struct {
 
 func (c *requestCalculator) total(spec *manifest.PodSpec, status *manifest.PodStatus, f *Faults) scheduling.Resources {
 	c.sum, c.sidecars, c.initPeak = c.sum[:0], c.sidecars[:0], c.initPeak[:0]
+	c.infeasible = resizeInfeasible(status)
 	sound := len(*f)
+	if len(spec.Containers)+len(spec.InitContainers) > maxPerPod {
+		f.Addf("spec.containers", "the pod has more than %d containers", maxPerPod)
+		return nil
+	}
 
 	// Each init container runs beside the sidecars before it, and all sidecars run beside the containers.
 	for i := range spec.InitContainers {
@@ -125,8 +132,8 @@ func (c *requestCalculator) readRequests(resources manifest.Resources, at place,
 	c.raise(resources.Limits, resources.Requests, at, "resources.limits", f)
 }
 
-// raiseToStatus accounts for a resize in place: the pod holds its old size until it
-// has shrunk, and its successor would ask for the new one.
+// raiseToStatus accounts for a resize in place: the pod holds the larger of its old
+// and new sizes, or the old one alone if the new one is infeasible.
 func (c *requestCalculator) raiseToStatus(container string, statuses []manifest.ContainerStatus, list string, f *Faults) {
 	for i := range statuses {
 		if statuses[i].Name == container {
@@ -137,14 +144,26 @@ func (c *requestCalculator) raiseToStatus(container string, statuses []manifest.
 }
 
 func (c *requestCalculator) raiseToGranted(granted manifest.Granted, at place, f *Faults) {
+	if granted.Resources == nil {
+		return
+	}
+	if c.infeasible {
+		c.one = c.one[:0]
+	}
 	c.raise(granted.Resources.Requests, nil, at, "resources.requests", f)
 	c.raise(granted.Allocated, nil, at, "allocatedResources", f)
 }
 
+func resizeInfeasible(status *manifest.PodStatus) bool {
+	return status.Resize == "Infeasible" || slices.ContainsFunc(status.Conditions, func(c manifest.PodCondition) bool {
+		return c.Type == "PodResizePending" && c.Reason == "Infeasible"
+	})
+}
+
 // raise lifts c.one to the quantities, but for those named in except.
 func (c *requestCalculator) raise(quantities, except map[string]string, at place, field string, f *Faults) {
-	if len(quantities)+len(c.sum)+len(c.sidecars)+len(c.initPeak) > maxResourceNames {
-		f.Addf(at.String()+"."+field, "the pod names more than %d resources", maxResourceNames)
+	if len(quantities)+len(c.sum)+len(c.sidecars)+len(c.initPeak) > maxPerPod {
+		f.Addf(at.String()+"."+field, "the pod names more than %d resources", maxPerPod)
 		return
 	}
 	for name, quantity := range quantities {

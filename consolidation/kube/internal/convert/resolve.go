@@ -32,7 +32,8 @@ type Storage struct {
 
 	classes      map[string]*Class
 	defaultClass string
-	diskUsers    map[string]int // of inline disks that cannot be shared on a node
+	migrated     map[string]bool // the driverZones that some node has
+	diskUsers    map[string]int  // of inline disks that cannot be shared on a node
 }
 
 // missingError is the lack of an object that a whole snapshot would have.
@@ -42,8 +43,12 @@ func (e missingError) Error() string {
 	return fmt.Sprintf("the %s %s, which is not in the snapshot", e.kind, e.name)
 }
 
-// Prepare must be called before Resolve, with all the pods.
-func (s *Storage) Prepare(pods []*Pod) {
+// Prepare must be called before Resolve, with all the pods and nodes.
+func (s *Storage) Prepare(pods []*Pod, nodes []scheduling.Node) {
+	s.migrated = map[string]bool{}
+	for _, key := range driverZones {
+		s.migrated[key] = slices.ContainsFunc(nodes, func(node scheduling.Node) bool { return node.Labels[key] != "" })
+	}
 	s.classes = lo.KeyBy(s.Classes, func(class *Class) string { return class.name })
 	if defaults := lo.Filter(s.Classes, func(class *Class, _ int) bool { return class.isDefault }); len(defaults) > 0 {
 		s.defaultClass = slices.MinFunc(defaults, func(a, b *Class) int { // the newest, as the API server chooses
@@ -129,6 +134,8 @@ func (s *Storage) bound(name string) (scheduling.Volume, error) {
 		return scheduling.Volume{}, missingError{"PersistentVolume", name}
 	case volume.Invalid != "":
 		return scheduling.Volume{Name: name, Driver: volume.Driver}, fmt.Errorf("the volume %s, which is faulty (%s)", name, volume.Invalid)
+	case s.migrated[volume.driverZone]:
+		return scheduling.Volume{Name: name, Driver: volume.Driver, NodeAffinity: volume.migrated}, nil
 	}
 	return volume.Volume, nil
 }

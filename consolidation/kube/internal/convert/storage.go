@@ -1,7 +1,6 @@
 package convert
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -19,7 +18,10 @@ const (
 // Volume is a PersistentVolume.
 type Volume struct {
 	scheduling.Volume
-	Invalid string
+	// migrated replaces NodeAffinity in a cluster whose nodes have the label driverZone.
+	migrated   scheduling.NodeAffinity
+	driverZone string
+	Invalid    string
 }
 
 // Claim is a PersistentVolumeClaim.
@@ -46,50 +48,23 @@ type Class struct {
 	Invalid   string
 }
 
-// inTreePlugin is a volume source from before CSI.
-type inTreePlugin struct {
-	provisioner string
-	driver      string // the CSI driver that has taken over, if any
-	zonal       bool
-	// exclusive means that kube-scheduler keeps two pods that name one such disk on different nodes.
-	exclusive bool
-	disk      func(*manifest.InTreeSource) *manifest.Disk
-}
-
-var inTreePlugins = []inTreePlugin{
-	{"kubernetes.io/aws-ebs", "ebs.csi.aws.com", true, true, func(s *manifest.InTreeSource) *manifest.Disk { return s.AWS }},
-	{"kubernetes.io/gce-pd", "pd.csi.storage.gke.io", true, true, func(s *manifest.InTreeSource) *manifest.Disk { return s.GCE }},
-	{"kubernetes.io/azure-disk", "disk.csi.azure.com", true, false, func(s *manifest.InTreeSource) *manifest.Disk { return s.Azure }},
-	{"kubernetes.io/azure-file", "file.csi.azure.com", false, false, func(s *manifest.InTreeSource) *manifest.Disk { return s.AzureFile }},
-	{"kubernetes.io/cinder", "cinder.csi.openstack.org", true, false, func(s *manifest.InTreeSource) *manifest.Disk { return s.Cinder }},
-	{"kubernetes.io/vsphere-volume", "csi.vsphere.vmware.com", true, false, func(s *manifest.InTreeSource) *manifest.Disk { return s.VSphere }},
-	{"kubernetes.io/portworx-volume", "pxd.portworx.com", false, false, func(s *manifest.InTreeSource) *manifest.Disk { return s.Portworx }},
-	{"kubernetes.io/iscsi", "", false, true, func(s *manifest.InTreeSource) *manifest.Disk { return s.ISCSI }},
-	{"kubernetes.io/rbd", "", false, true, func(s *manifest.InTreeSource) *manifest.Disk { return s.RBD }},
-}
-
-// inTreeDisk returns the source's plug-in and a name for its disk, or an empty name if it has none.
-func inTreeDisk(source *manifest.InTreeSource) (plugin inTreePlugin, name string) {
-	for _, plugin := range inTreePlugins {
-		if d := plugin.disk(source); d != nil {
-			return plugin, plugin.provisioner + "/" + cmp.Or(d.VolumeID, d.PDName, d.DiskURI, d.ShareName, d.VolumePath, d.IQN, d.Image)
-		}
-	}
-	return inTreePlugin{}, ""
-}
-
 // PersistentVolume converts a volume.
 func PersistentVolume(in *manifest.PersistentVolume, f Faults) Volume {
 	plugin, _ := inTreeDisk(&in.Spec.InTreeSource)
-	volume := scheduling.Volume{
-		Name: in.Metadata.Name, Driver: plugin.driver,
-		NodeAffinity: both(nodeAffinity(in.Spec.NodeAffinity.Required), zoneLabelAffinity(in.Metadata.Labels)),
+	own, labelled := nodeAffinity(in.Spec.NodeAffinity.Required), zoneLabelAffinity(in.Metadata.Labels)
+	volume := Volume{
+		Volume:     scheduling.Volume{Name: in.Metadata.Name, Driver: plugin.driver, NodeAffinity: both(own, labelled)},
+		driverZone: driverZones[plugin.driver],
+	}
+	if volume.driverZone != "" {
+		volume.migrated = both(migratedAffinity(own, in.Metadata.Labels, volume.driverZone), labelled)
 	}
 	if in.Spec.CSI != nil {
 		volume.Driver = in.Spec.CSI.Driver
 	}
 	f.checkAffinity("spec.nodeAffinity", volume.NodeAffinity)
-	return Volume{Volume: volume, Invalid: f.String()}
+	volume.Invalid = f.String()
+	return volume
 }
 
 func (f *Faults) checkAffinity(path string, affinity scheduling.NodeAffinity) {

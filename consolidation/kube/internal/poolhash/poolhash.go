@@ -1,11 +1,13 @@
 // Package poolhash works out the hash that Karpenter keeps of a NodePool's template.
 //
 // That hash covers the names of Karpenter's Go types and fields as well as their
-// values, so the types here must have those very names.
+// values, so the types here must have those very names. It also tells an empty
+// list from a missing one, so it is taken of the manifest, and not of the model.
 package poolhash
 
 import (
-	"cmp"
+	"encoding/json"
+	"fmt"
 	"strconv"
 	"time"
 
@@ -15,7 +17,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/dovetail/dovetail/nodepool"
-	"github.com/dovetail/dovetail/scheduling"
 )
 
 // Version is Karpenter's name for this way of hashing.
@@ -23,8 +24,8 @@ const Version = "v3"
 
 // NodeClaimTemplate is a pool's template.
 type NodeClaimTemplate struct {
-	ObjectMeta ObjectMeta
-	Spec       NodeClaimTemplateSpec
+	ObjectMeta ObjectMeta            `json:"metadata"`
+	Spec       NodeClaimTemplateSpec `json:"spec"`
 }
 
 // ObjectMeta is a template's metadata.
@@ -50,28 +51,30 @@ type NillableDuration struct {
 	Duration *time.Duration
 }
 
-// Of returns the hash of the template, with the defaults that the CRD would fill in.
-func Of(template nodepool.Template) (string, error) {
-	spec := NodeClaimTemplateSpec{
-		Taints: taints(template.Taints), StartupTaints: taints(template.StartupTaints),
-		NodeClassRef: &NodeClassReference{Kind: template.NodeClass.Kind, Name: template.NodeClass.Name, Group: template.NodeClass.Group},
+// UnmarshalText reads a duration or "Never".
+func (d *NillableDuration) UnmarshalText(text []byte) error {
+	if d.Duration = nil; string(text) == "Never" {
+		return nil
 	}
-	if grace := template.TerminationGracePeriod; grace != nil {
-		spec.TerminationGracePeriod = &metav1.Duration{Duration: *grace}
-	}
-	if template.ExpireAfter != nodepool.Never {
-		spec.ExpireAfter.Duration = lo.ToPtr(cmp.Or(template.ExpireAfter, nodepool.DefaultExpireAfter))
-	}
-	hash, err := hashstructure.Hash(
-		NodeClaimTemplate{ObjectMeta{template.Labels, template.Annotations}, spec}, hashstructure.FormatV2,
-		&hashstructure.HashOptions{SlicesAsSets: true, IgnoreZeroValue: true, ZeroNil: true})
-	return strconv.FormatUint(hash, 10), err
+	duration, err := time.ParseDuration(string(text))
+	d.Duration = &duration
+	return err
 }
 
-func taints(list []scheduling.Taint) []corev1.Taint {
-	var out []corev1.Taint
-	for _, taint := range list {
-		out = append(out, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect)})
+// Of returns the hash of a NodePool's template, with the defaults that the CRD would fill in.
+func Of(manifest map[string]any) (string, error) {
+	text, err := json.Marshal(manifest)
+	if err != nil {
+		return "", err
 	}
-	return out
+	var pool struct {
+		Spec struct{ Template NodeClaimTemplate }
+	}
+	pool.Spec.Template.Spec.ExpireAfter.Duration = lo.ToPtr(nodepool.DefaultExpireAfter)
+	if err := json.Unmarshal(text, &pool); err != nil {
+		return "", fmt.Errorf("spec.template: %w", err)
+	}
+	hash, err := hashstructure.Hash(pool.Spec.Template, hashstructure.FormatV2,
+		&hashstructure.HashOptions{SlicesAsSets: true, IgnoreZeroValue: true, ZeroNil: true})
+	return strconv.FormatUint(hash, 10), err
 }

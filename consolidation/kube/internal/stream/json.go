@@ -38,6 +38,8 @@ func splitJSON(in io.Reader, emit Emit) error {
 			err = s.document()
 		case next == '[':
 			err = s.bareArray()
+		case next == byteOrderMark[0]:
+			err = s.passByteOrderMark()
 		case next == '-' || next == '#': // JSON documents in a YAML stream
 			return splitYAML(bufio.NewReader(io.MultiReader(bytes.NewReader(s.unread), in)), s.line, emit)
 		default:
@@ -47,6 +49,19 @@ func splitJSON(in io.Reader, emit Emit) error {
 			return err
 		}
 	}
+}
+
+func (s *jsonSplitter) passByteOrderMark() error {
+	if len(s.unread) < len(byteOrderMark) {
+		if err := s.fill(); err != nil {
+			return err
+		}
+	}
+	if !bytes.HasPrefix(s.unread, []byte(byteOrderMark)) {
+		return s.unexpected("an object")
+	}
+	s.advance(len(byteOrderMark))
+	return nil
 }
 
 func (s *jsonSplitter) bareArray() error {

@@ -50,6 +50,8 @@ type Piece struct {
 	JSON []byte
 	// Line is where the piece starts in its file.
 	Line int
+	// OpenEnded marks the last document of a YAML file, if no closing bracket says that it is whole.
+	OpenEnded bool
 }
 
 // Emit receives pieces in the order of the file. Their JSON is valid only during the call.

@@ -50,6 +50,7 @@ var sound = map[string]struct {
 		[]string{`start 2 {"apiVersion":"v1"}`, `item 3 {"a":"]}\""}`, `item 4 {}`, `end 1 {"apiVersion":"v1","kind":"List"}`},
 	},
 	"JSON stream":       {"{\"a\":1}{\"a\":true}\n{}\n", []string{`object 1 {"a":1}`, `object 1 {"a":true}`, `object 2 {}`}},
+	"JSON files joined": {"{}\n\ufeff{}", []string{`object 1 {}`, `object 2 {}`}},
 	"JSON array":        {`[{"a":1}]`, []string{`start 1 {"kind":"List"}`, `item 1 {"a":1}`, `end 1 {"kind":"List"}`}},
 	"JSON null items":   {`{"items":null}`, []string{`end 1 {"items":null}`}},
 	"JSON, then YAML":   {"{\"a\":1}\n---\nb: 2\n", []string{`object 1 {"a":1}`, `object 3 {"b":2}`}},
@@ -114,6 +115,8 @@ var faulty = map[string]struct{ text, want string }{
 	"cut in an item":       {"{\"items\": [\n{\"a\": \"b", "line 2: the file is cut off"},
 	"cut after an item":    {"{\"items\": [{},\n", "line 2: the file is cut off"},
 	"cut in a YAML string": {"a: 1\nb: 'x", "the file is cut off"},
+	"cut in a YAML key":    {"a: 1\nb", "perhaps the file is cut off"},
+	"cut KYAML":            {"---\n{\n  items: [{\n    a: 1,\n", "perhaps the file is cut off"},
 	"lost comma":           {"{\"items\": [\n{}\n{}]}", "line 3: not valid JSON: found '{' in place of a comma or ']'"},
 	"trailing comma":       {`{"items": [{},]}`, "found ']' in place of a value"},
 	"lost quote":           {"{\"items\": [{\n\"a\": \"b,\n\"c\": 1}]}", "line 2: not valid JSON"},
@@ -149,9 +152,9 @@ func TestSplitNamesTheFault(t *testing.T) {
 
 func TestSplitRefusesWhatIsTooLarge(t *testing.T) {
 	long := strings.Repeat("x", maxObjectBytes)
-	for _, start := range []string{`{"items": [{"a": "`, "a: "} {
+	for start, want := range map[string]error{`{"items": [{"a": "`: errTooLarge, "a: ": errTooLargeForYAML} {
 		_, err := pieces(strings.NewReader(start + long))
-		require.ErrorIs(t, err, errTooLarge)
+		require.ErrorIs(t, err, want)
 	}
 	member := gzipped(t, bytes.Repeat([]byte{' '}, 1<<20))
 	_, err := pieces(bytes.NewReader(append(gzipped(t, []byte("{}")), bytes.Repeat(member, 1000)...)))
@@ -215,6 +218,24 @@ func TestLongYAMLListReadsInPartsAsItDoesWhole(t *testing.T) {
 		_, err = pieces(strings.NewReader(text + text))
 		require.ErrorContains(t, err, `field "apiVersion" appears twice`)
 	}
+}
+
+func TestLongKYAMLListReadsInParts(t *testing.T) {
+	const count = 3000
+	var items, want []string
+	for i := range count {
+		items = append(items, fmt.Sprintf("    n: %d,\n    list: [{\n      a: %q,\n    }, {\n    }],\n", i, strings.Repeat("x", 200)))
+		want = append(want, fmt.Sprintf(`item %d {"n":%d,"list":[{"a":%q},{}]}`, 4+6*i, i, strings.Repeat("x", 200)))
+	}
+	text := "---\n{\n  apiVersion: \"v1\",\n  items: [{\n" + strings.Join(items, "  }, {\n") + "  }],\n  kind: \"List\",\n}\n"
+	got, err := pieces(strings.NewReader(text + "---\na: 1\n"))
+	require.NoError(t, err)
+	assert.Equal(t, want, got[1:count+1])
+	assert.Equal(t, []string{`end 2 {"apiVersion":"v1","kind":"List"}`, fmt.Sprintf(`object %d {"a":1}`, 8+6*count)}, got[count+1:])
+
+	in, stop := strings.NewReader(text), errors.New("stop")
+	require.ErrorIs(t, Split(in, func(Piece) error { return stop }), stop)
+	assert.Positive(t, in.Len(), "the list must start before the file has been read")
 }
 
 func TestJSONItemsSurviveEveryBufferBoundary(t *testing.T) {

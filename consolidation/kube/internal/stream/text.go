@@ -20,6 +20,9 @@ const (
 
 const bufferBytes = 64 << 10
 
+// byteOrderMark may start any document, since files that were joined keep theirs.
+const byteOrderMark = "\ufeff"
+
 var gzipMagic = []byte{0x1f, 0x8b}
 
 // plainText unpacks in and turns it into UTF-8.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,22 +17,37 @@ import (
 // partBytes is how much of a List is parsed at a time. The parser's tree is some 30 times the size of its text.
 const partBytes = 256 << 10
 
+const kyamlIndent = 2
+
+// maxYAMLBytes bounds the text that is parsed at once, and so the parser's tree.
+const maxYAMLBytes = 8 << 20
+
+var (
+	errNotYAML         = errors.New("not valid YAML")
+	errTooLargeForYAML = fmt.Errorf("a YAML object, or a list that is not laid out as kubectl's are, "+
+		"is larger than the limit of %d MiB; give it as JSON", maxYAMLBytes>>20)
+)
+
 // yamlSplitter gathers lines into documents. It parses a long List in parts,
-// cut between items; each part is made a document by a line "items:" before it.
+// cut between items; each part is made a document by the lines put around it.
 type yamlSplitter struct {
 	emit Emit
 
 	text      []byte // the lines not yet parsed
 	firstLine int    // of text
 
+	hasKind    bool
 	inItems    bool
 	itemIndent int // of the items' dashes; -1 until the first
-	document   *yamlDocument
+	// inBraces and inKYAML mean that the document, and its items, are in the flow form of kubectl -o kyaml.
+	inBraces, inKYAML bool
+	document          *yamlDocument
 }
 
 var (
 	documentMarker = regexp.MustCompile(`^(---|\.\.\.)(\s|$)`)
 	itemsKey       = regexp.MustCompile(`^["']?items["']?:\s*(#.*)?\s*$`)
+	kindKey        = regexp.MustCompile(`^["']?kind["']? *:`)
 	aliasUse       = regexp.MustCompile(`\*[\w-]+`)
 	errorLine      = regexp.MustCompile(`^line (\d+): `)
 )
@@ -42,8 +58,8 @@ func splitYAML(in *bufio.Reader, firstLine int, emit Emit) error {
 	for {
 		fragment, err := in.ReadSlice('\n')
 		line = append(line, fragment...)
-		if len(s.text)+len(line) > maxObjectBytes {
-			return atLine(s.firstLine, errTooLarge)
+		if len(s.text)+len(line) > maxYAMLBytes {
+			return atLine(s.firstLine, errTooLargeForYAML)
 		}
 		if errors.Is(err, bufio.ErrBufferFull) {
 			continue
@@ -55,14 +71,26 @@ func splitYAML(in *bufio.Reader, firstLine int, emit Emit) error {
 			return err
 		}
 		if err != nil {
-			return s.endDocument()
+			return s.endFile(len(bytes.TrimSpace(line)) > 0)
 		}
 		line = line[:0]
 	}
 }
 
+// endFile blames a cut for bad syntax, if the file also stops in the middle of a line or within brackets.
+func (s *yamlSplitter) endFile(midLine bool) error {
+	if s.inItems && !s.hasKind { // its last item may be cut anywhere, and is better not read
+		return atLine(s.firstLine+bytes.Count(s.text, []byte{'\n'}), fmt.Errorf("the list does not end with its kind, so %w", ErrCutOff))
+	}
+	err := s.endDocument(true)
+	if errors.Is(err, errNotYAML) && (midLine || s.inKYAML) {
+		return fmt.Errorf("%w; perhaps %w", err, ErrCutOff)
+	}
+	return err
+}
+
 func (s *yamlSplitter) add(line []byte) error {
-	line = bytes.TrimPrefix(line, []byte("\ufeff")) // files that were joined keep their byte order marks
+	line = bytes.TrimPrefix(line, []byte(byteOrderMark))
 	content := bytes.TrimLeft(line, " ")
 	indent := len(line) - len(content)
 	content = bytes.TrimSpace(content)
@@ -73,30 +101,46 @@ func (s *yamlSplitter) add(line []byte) error {
 	case indent == 0 && content[0] == '%': // a directive, which changes nothing here
 		line = []byte{'\n'}
 	case indent == 0 && documentMarker.Match(line):
-		err = s.endDocument()
+		err = s.endDocument(false)
 		line = bytes.TrimLeft(line[len("---"):], " \t")
 	case s.inItems && startsItem(content) && (s.itemIndent < 0 || s.itemIndent == indent):
 		if s.itemIndent >= 0 && len(s.text) > partBytes {
 			err = s.parse()
 		}
 		s.itemIndent = indent
+	case indent == kyamlIndent && !s.inItems:
+		line, err = s.addKYAML(line, string(content))
 	case indent == 0 || s.itemIndent < 0:
 		s.inItems, s.itemIndent = indent == 0 && itemsKey.Match(line), -1
+		s.hasKind = s.hasKind || indent == 0 && kindKey.Match(line)
+		s.inBraces = s.inBraces || indent == 0 && string(content) == "{"
 	}
 	s.text = append(s.text, line...)
 	return err
+}
+
+// addKYAML ends a part at the line between two items, and returns what remains of the line.
+func (s *yamlSplitter) addKYAML(line []byte, content string) ([]byte, error) {
+	between := content == "}, {"
+	s.inKYAML = s.inKYAML && between || content == "items: [{" && s.inBraces
+	if !s.inKYAML || !between || len(s.text) <= partBytes {
+		return line, nil
+	}
+	s.text = append(s.text, "}]}"...)
+	return []byte("{\n"), s.parse()
 }
 
 func startsItem(content []byte) bool {
 	return content[0] == '-' && (len(content) == 1 || content[1] == ' ')
 }
 
-func (s *yamlSplitter) endDocument() error {
+func (s *yamlSplitter) endDocument(last bool) error {
 	if err := s.parse(); err != nil {
 		return err
 	}
 	document := s.document
-	s.document, s.inItems, s.itemIndent = nil, false, -1
+	*s = yamlSplitter{emit: s.emit, text: s.text, firstLine: s.firstLine, itemIndent: -1}
+	document.whole.OpenEnded = document.whole.OpenEnded && last
 	return document.end()
 }
 
@@ -140,6 +184,9 @@ func (s *yamlSplitter) continuation(text []byte) []byte {
 			lines = fmt.Appendf(lines, "&%s ~, ", name)
 		}
 	}
+	if s.inBraces {
+		return slices.Concat([]byte("{"), lines, []byte("],\nitems: [\n"))
+	}
 	return append(lines, "]\nitems:\n"...)
 }
 
@@ -156,5 +203,5 @@ func yamlError(err error, lineOffset int) error {
 	case strings.Contains(message, "max depth"):
 		return atLine(line+lineOffset, errTooDeep)
 	}
-	return atLine(line+lineOffset, fmt.Errorf("not valid YAML: %s", message))
+	return atLine(line+lineOffset, fmt.Errorf("%w: %s", errNotYAML, message))
 }

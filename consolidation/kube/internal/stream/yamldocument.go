@@ -46,7 +46,7 @@ func (d *yamlDocument) add(root *yaml.Node, lineOffset, textBytes int) error {
 	}
 	d.lineOffset, d.allowance = lineOffset, aliasFreeBytes+textBytes*maxAliasGrowth
 	if d.whole.Line == 0 {
-		d.whole.Line = root.Line + lineOffset
+		d.whole.Line, d.whole.OpenEnded = root.Line+lineOffset, root.Style&yaml.FlowStyle == 0
 	} else if root.Kind == yaml.MappingNode {
 		for _, standIn := range root.Content[1].Content {
 			*standIn = *d.anchors[standIn.Anchor]

@@ -1,0 +1,107 @@
+package kube_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/samber/lo"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/consolidation/kube"
+	"github.com/dovetail/dovetail/consolidation/plantest"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+func snapshotOf(t require.TestingT, c consolidation.Cluster) string {
+	var text strings.Builder
+	require.NoError(t, kube.WriteSnapshot(&text, c))
+	return text.String()
+}
+
+func throughSnapshot(t require.TestingT, c consolidation.Cluster) consolidation.Cluster {
+	// The empty list says that no pods means none.
+	again, _ := mustRead(t, snapshotOf(t, c)+`{"kind": "PodList", "items": []}`)
+	again.Now, again.Catalog = c.Now, c.Catalog
+	return again
+}
+
+// decisions spells out the cluster's plan, with each node, pod and pool as its place in the cluster's lists.
+func decisions(t require.TestingT, c consolidation.Cluster) []string {
+	node := func(name string) int {
+		return slices.IndexFunc(c.Nodes, func(n scheduling.Node) bool { return n.Name == name })
+	}
+	plan := planOf(t, c)
+	lines := lo.Map(plan.Kept, func(k consolidation.Kept, _ int) string { return fmt.Sprintln("keep", node(k.Node), k.Code) })
+	for _, command := range plan.Commands {
+		lines = append(lines, fmt.Sprintln(command.Method, command.Savings, lo.Map(command.Nodes, func(name string, _ int) int { return node(name) })))
+		for _, r := range command.Replacements {
+			pool := slices.IndexFunc(c.NodePools, func(p nodepool.NodePool) bool { return p.Name == r.NodePool })
+			lines = append(lines, fmt.Sprintln("launch", pool, r.InstanceTypes, r.Zones, r.CapacityTypes, r.Requests))
+		}
+		for _, m := range command.Moves {
+			pod := slices.IndexFunc(c.Pods, func(p scheduling.Pod) bool { return p.Key() == m.Pod })
+			launch := slices.IndexFunc(command.Replacements, func(r consolidation.Replacement) bool { return r.Name == m.To })
+			lines = append(lines, fmt.Sprintln("move", pod, node(m.To), launch))
+		}
+	}
+	return lines
+}
+
+func TestASnapshotGivesTheSamePlanAndSoDoesAnAnonymousOne(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		c := plantest.Clusters(plantest.Shape{MinNodes: 3}).Draw(t, "cluster")
+		before, want := toJSON(c), decisions(t, c)
+		require.Equal(t, want, decisions(t, throughSnapshot(t, c)))
+		require.Equal(t, want, decisions(t, throughSnapshot(t, kube.Anonymize(c))))
+		require.True(t, before == toJSON(c), "the cluster has been changed")
+	})
+}
+
+func TestASnapshotHoldsOnlyWhatThePlannerReads(t *testing.T) {
+	c, _ := mustRead(t, sample())
+	snapshot := snapshotOf(t, c)
+	assert.NotContains(t, snapshot, "hunter2")
+	assert.Contains(t, snapshot, `"karpenter.sh/do-not-disrupt":"10m"`)
+}
+
+func TestASnapshotKeepsFaultsAndInferredPools(t *testing.T) {
+	for name, test := range faultyObjects {
+		c, _ := mustRead(t, documents(sample(), otherPool), test.object)
+		assert.Equal(t, consolidation.CodeInvalid, planSample(t, throughSnapshot(t, c)).Kept[0].Code, name)
+	}
+	c, _ := mustRead(t, documents(pod("a", "schedulerName: volcano"), groupNode("node-a", "agentpool: main", "")))
+	again := throughSnapshot(t, c)
+	assert.True(t, again.NodePools[0].Inferred)
+	assert.Equal(t, `the scheduler "volcano"`, again.Pods[0].Unsupported)
+}
+
+func TestAnonymizeLeavesNoName(t *testing.T) {
+	c, _ := mustRead(t, sample(), documents(
+		`{kind: Pod, metadata: {name: acme, namespace: acme, labels: {acme: acme}, ownerReferences: [{kind: acmeJob, name: acme, controller: true}]},
+spec: {schedulerName: acme, nodeSelector: {kubernetes.io/role: acme}, tolerations: [{key: acme, value: acme}],
+containers: [{ports: [{hostPort: 80, hostIP: 192.0.2.7}]}], topologySpreadConstraints: [{topologyKey: topology.acme.example/zone, maxSkew: 1}]}}`,
+		"{kind: Node, metadata: {name: acme, uid: acme, labels: {eks.amazonaws.com/nodegroup: acme}}, spec: {providerID: acme}, status: {capacity: {cpu: acme}}}",
+		"{kind: NodePool, metadata: {name: acme}, spec: {template: {metadata: {annotations: {acme: acme}}, spec: {nodeClassRef: {name: acme}}}}}"))
+	snapshot := snapshotOf(t, kube.Anonymize(c))
+	for _, secret := range []string{"acme", "192.0.2.7", "shop", "sales", "db-0", "node-a", "pv-1", "pool-uid", "discount", "logs"} {
+		assert.NotContains(t, snapshot, secret)
+	}
+	assert.Contains(t, snapshot, `"node.kubernetes.io/instance-type":"m5.large"`)
+}
+
+func TestAnonymizeKeepsWhichLabelsAPoolCanGiveItsNodes(t *testing.T) {
+	for key, labels := range map[string]int{"tier": 1, "eks.amazonaws.com/compute-type": 0} {
+		var b plantest.Builder
+		b.Type("small", 2, 8, 0.1)
+		pool := b.Pool("default")
+		pool.Replicas, pool.Template.Requirements = lo.ToPtr(1), scheduling.Requirements{in(key, "a")}
+		assert.Len(t, planOf(t, b.Cluster()).Commands[0].Replacements[0].Labels, labels, key)
+		assert.Len(t, planOf(t, kube.Anonymize(b.Cluster())).Commands[0].Replacements[0].Labels, labels, key)
+	}
+}
