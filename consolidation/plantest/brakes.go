@@ -23,15 +23,12 @@ func checkBrakes(c Case) error {
 		}
 		for _, pool := range c.sourcePools(cmd) {
 			brakes := brakesOf(pool, c.Options.Brakes)
-			err := cmp.Or(c.checkSavings(cmd, brakes), checkSize(cmd, brakes), c.checkAge(cmd, pool, brakes), c.checkHeadroom(cmd, earlier, brakes))
+			err := cmp.Or(c.checkSavings(cmd, brakes), checkSize(cmd, brakes), c.checkAge(cmd, pool, brakes))
 			if err != nil {
 				return fmt.Errorf("pool %s: %w", pool.Name, err)
 			}
 		}
-		if c.Options.ForbidOutages {
-			return c.checkOutages(cmd)
-		}
-		return nil
+		return cmp.Or(c.checkHeadroom(cmd, earlier), c.checkOutages(cmd))
 	})
 }
 
@@ -78,19 +75,18 @@ func (c *Case) checkAge(cmd *consolidation.Command, pool *nodepool.NodePool, bra
 	return nil
 }
 
-func (c *Case) checkHeadroom(cmd *consolidation.Command, earlier []consolidation.Command, brakes nodepool.Brakes) error {
-	if brakes.HeadroomPercent == 0 {
-		return nil
-	}
+// checkHeadroom goes by the pool of the node that receives the pods.
+func (c *Case) checkHeadroom(cmd *consolidation.Command, earlier []consolidation.Command) error {
 	w := c.worldAfter(append(slices.Clone(earlier), *cmd), nil)
 	for _, move := range cmd.Moves {
 		node, pod := w.node(move.To), c.pod(move.Pod)
 		if node == nil || pod == nil {
 			continue
 		}
+		brakes := brakesOf(cmp.Or(c.poolOf(node.Node), &nodepool.NodePool{}), c.Options.Brakes)
 		for _, resource := range []scheduling.ResourceName{scheduling.CPU, scheduling.Memory} {
 			usable := math.Ceil(float64(node.Allocatable[resource]) * (1 - brakes.HeadroomPercent/100))
-			if used := node.requested(resource); pod.Requests[resource] > 0 && float64(used) > usable {
+			if used := node.requested(resource); brakes.HeadroomPercent > 0 && pod.Requests[resource] > 0 && float64(used) > usable {
 				return fmt.Errorf("%s is left with less than %g%% of its %s", node.Name, brakes.HeadroomPercent, resource)
 			}
 		}
@@ -99,6 +95,9 @@ func (c *Case) checkHeadroom(cmd *consolidation.Command, earlier []consolidation
 }
 
 func (c *Case) checkOutages(cmd *consolidation.Command) error {
+	if !c.Options.ForbidOutages {
+		return nil
+	}
 	for _, pod := range c.displaced(cmd.Nodes...) {
 		survives := slices.ContainsFunc(c.replicasOf(pod), func(p *scheduling.Pod) bool { return healthy(p) && !slices.Contains(cmd.Nodes, p.NodeName) })
 		if healthy(pod) && pod.Owner != (scheduling.Owner{}) && !survives && len(c.pdbsOver(pod)) == 0 {

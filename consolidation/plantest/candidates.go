@@ -63,7 +63,10 @@ func checkCandidates(c Case) error {
 }
 
 func (c *Case) nominated(node *scheduling.Node) bool {
-	return fills(c.Cluster.InFlight, node.Name) || find(c.Cluster.Pods, func(p *scheduling.Pod) bool {
+	awaited := slices.ContainsFunc(c.Cluster.InFlight, func(cmd consolidation.Command) bool {
+		return slices.ContainsFunc(cmd.Replacements, func(r consolidation.Replacement) bool { return r.Name == node.Name || r.Name == c.claimOf(node).Name })
+	})
+	return awaited || fills(c.Cluster.InFlight, node.Name) || find(c.Cluster.Pods, func(p *scheduling.Pod) bool {
 		return p.NominatedNodeName == node.Name && p.NodeName == "" && !p.Finished() && !p.Terminating
 	}) != nil
 }

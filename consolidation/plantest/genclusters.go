@@ -69,7 +69,6 @@ func (s source) cluster() consolidation.Cluster {
 }
 
 func (s source) machine(cluster *consolidation.Cluster, workloads []workload) machine {
-
 	options := machinesFor(pick(s, lo.ToSlicePtr(cluster.NodePools)...), cluster.Catalog)
 	if len(options) == 0 || s.sometimes(Protections, 12) {
 		options = machinesFor(&nodepool.NodePool{}, cluster.Catalog)

@@ -33,6 +33,11 @@ func checkKept(c Case) error {
 	return nil
 }
 
+// strands reports whether a scale-down leaves a pod without a home.
+func strands(commands []consolidation.Command) bool {
+	return slices.ContainsFunc(commands, func(cmd consolidation.Command) bool { return len(cmd.Unplaced) > 0 })
+}
+
 func (c *Case) checkCode(kept consolidation.Kept) error {
 	switch {
 	case kept.Code == consolidation.CodeDeadline && !c.Plan.Incomplete:
@@ -47,7 +52,7 @@ func (c *Case) checkCode(kept consolidation.Kept) error {
 	gates := c.gates(node)
 	for _, g := range gates {
 		switch {
-		case g.code == consolidation.CodeNominated && kept.Code == g.code && len(c.waitingPods()) > 0:
+		case g.code == consolidation.CodeNominated && kept.Code == g.code && (len(c.waitingPods()) > 0 || strands(c.Plan.Commands)):
 			return nil // which node a waiting pod gets is the planner's choice
 		case g.closed && g.code == kept.Code:
 			return nil

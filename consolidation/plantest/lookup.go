@@ -116,7 +116,10 @@ func (c *Case) leaving(node *scheduling.Node) bool {
 	tainted := slices.ContainsFunc(node.Taints, func(t scheduling.Taint) bool {
 		return t.Key == nodepool.TaintDisrupted || t.Key == nodepool.TaintToBeDeleted
 	})
-	return node.Deleting || tainted || c.claimOf(node).Deleting || removes(c.Cluster.InFlight, node.Name)
+	return node.Deleting || tainted || c.claimOf(node).Deleting || slices.ContainsFunc(c.Cluster.InFlight, func(cmd consolidation.Command) bool {
+		namesake := slices.ContainsFunc(cmd.Targets, func(t consolidation.Target) bool { return t.Node == node.Name && t.UID != "" && t.UID != node.UID })
+		return slices.Contains(cmd.Nodes, node.Name) && !namesake
+	})
 }
 
 // settling reports whether the node is still waiting out a finite consolidateAfter.
@@ -125,7 +128,8 @@ func (c *Case) settling(node *scheduling.Node) bool {
 	if pool == nil || pool.Static() || pool.Disruption.ConsolidateAfter <= 0 {
 		return false
 	}
-	return c.Cluster.Now.Sub(cmp.Or(claim.LastPodEvent, claim.Initialized, node.Created)) < pool.Disruption.ConsolidateAfter
+	since := lo.Ternary(claim.Name == "", node.Created, cmp.Or(claim.LastPodEvent, claim.Initialized))
+	return c.Cluster.Now.Sub(since) < pool.Disruption.ConsolidateAfter
 }
 
 // faulty reports whether the node, or anything that bears on it, could not be read.
@@ -139,8 +143,8 @@ func (c *Case) faulty(node *scheduling.Node) bool {
 }
 
 func (c *Case) drifted(node *scheduling.Node) bool {
-	claim, pool := c.claimOf(node), c.poolOf(node)
-	return claim.Name != "" && pool != nil && (claim.Drifted || !pool.Template.Requirements.Matches(claim.Labels))
+	pool := c.poolOf(node)
+	return pool != nil && (c.claimOf(node).Drifted || !pool.Template.Requirements.Matches(node.Labels))
 }
 
 func removes(commands []consolidation.Command, node string) bool {

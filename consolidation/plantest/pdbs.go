@@ -28,7 +28,8 @@ func checkPDBs(c Case) error {
 // evictionRefusal returns the Eviction API's first objection to draining the node.
 func (c *Case) evictionRefusal(node *scheduling.Node) error {
 	for _, pod := range c.podsOn(node.Name) {
-		evicted := !pod.Terminating && pod.Owner.Kind != scheduling.KindNode && !pod.Tolerates(disruptedTaint)
+		// A workload's pod that tolerates the drain still ends with its node, so its budget counts.
+		evicted := !pod.Terminating && pod.Owner.Kind != scheduling.KindNode && (!pod.TiedToNode() || !pod.Tolerates(disruptedTaint))
 		budgets := c.pdbsOver(pod)
 		switch {
 		case !evicted || pod.Phase == scheduling.Pending || len(budgets) == 0:
@@ -61,8 +62,9 @@ func (c *Case) statusOf(pdb *scheduling.PodDisruptionBudget) scheduling.PodDisru
 	if pdb.Status != nil {
 		return *pdb.Status
 	}
-	// A snapshot has no controllers to ask for their scale, so the live pods stand in for it.
-	expected := findAll(c.Cluster.Pods, func(p *scheduling.Pod) bool { return covers(pdb, p) && !p.Finished() && !p.Terminating })
+	// A snapshot has no controllers to ask for their scale, so the pods stand in for it.
+	// A terminating one may be waiting for its successor, and counts as unhealthy.
+	expected := findAll(c.Cluster.Pods, func(p *scheduling.Pod) bool { return covers(pdb, p) && !p.Finished() })
 	status := scheduling.PodDisruptionBudgetStatus{CurrentHealthy: lo.CountBy(expected, healthy)}
 	if unavailable, ok := scaled(pdb.MaxUnavailable, len(expected)); ok {
 		status.DesiredHealthy = max(0, len(expected)-unavailable)

@@ -20,9 +20,9 @@ func checkPreferences(c Case) error {
 		}
 		before, after := c.worldAfter(earlier, nil), c.worldAfter(append(slices.Clone(earlier), *cmd), nil)
 		for _, pod := range c.displaced(cmd.Nodes...) {
-			for _, key := range []string{scheduling.LabelHostname, scheduling.LabelZone} {
-				if before.prefersSpread(pod, key) && before.domainsOf(pod, key) > 1 && after.domainsOf(pod, key) == 1 {
-					return fmt.Errorf("all replicas of %s/%s end up on one %s", pod.Namespace, pod.Owner.Name, key)
+			for _, g := range before.scatteredGroups(pod) {
+				if before.domainsOf(g) > 1 && after.domainsOf(g) == 1 {
+					return fmt.Errorf("pod %s and all its siblings end up on one %s", pod.Key(), g.key)
 				}
 			}
 		}
@@ -30,20 +30,30 @@ func checkPreferences(c Case) error {
 	})
 }
 
-func (w *world) prefersSpread(pod *scheduling.Pod, key string) bool {
-	return slices.ContainsFunc(pod.Spread, func(s scheduling.SpreadConstraint) bool {
-		return s.ScheduleAnyway && s.TopologyKey == key && s.Selector.Matches(pod.Labels)
-	}) || slices.ContainsFunc(pod.AntiAffinity, func(t scheduling.PodAffinityTerm) bool {
-		return t.Weight > 0 && t.TopologyKey == key && w.picks(&t, pod, pod)
+// A group is the pods, itself among them, that a pod would like to see spread over a node label.
+type group struct {
+	key string
+	has func(*scheduling.Pod) bool
+}
+
+func (w *world) scatteredGroups(pod *scheduling.Pod) []group {
+	var groups []group
+	for _, rule := range findAll(pod.Spread, func(s *scheduling.SpreadConstraint) bool { return s.ScheduleAnyway }) {
+		groups = append(groups, group{rule.TopologyKey, func(other *scheduling.Pod) bool { return spreads(rule, pod, other) }})
+	}
+	for _, term := range findAll(pod.AntiAffinity, func(t *scheduling.PodAffinityTerm) bool { return t.Weight > 0 }) {
+		groups = append(groups, group{term.TopologyKey, func(other *scheduling.Pod) bool { return w.picks(term, pod, other) }})
+	}
+	return lo.Filter(groups, func(g group, _ int) bool {
+		return g.has(pod) && (g.key == scheduling.LabelHostname || g.key == scheduling.LabelZone)
 	})
 }
 
-// domainsOf counts the values of a node label over which the pod's workload runs.
-func (w *world) domainsOf(pod *scheduling.Pod, key string) int {
+func (w *world) domainsOf(g group) int {
 	domains := map[string]bool{}
 	for _, h := range w.hosts {
-		if slices.ContainsFunc(h.pods, func(p *scheduling.Pod) bool { return sameWorkload(p, pod) && !p.Terminating }) {
-			domains[h.Labels[key]] = true
+		if domain, ok := h.Labels[g.key]; ok && slices.ContainsFunc(h.pods, func(p *scheduling.Pod) bool { return g.has(p) && !p.Terminating }) {
+			domains[domain] = true
 		}
 	}
 	return len(domains)

@@ -15,6 +15,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/internal/manifest"
 )
 
@@ -22,6 +23,9 @@ import (
 func (f *failure) report() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "invariant %q is broken on %#v:\n%v\n", f.invariant.Name, drawnCluster{f.Cluster}, f.err)
+	for i := range f.Plan.Commands {
+		fmt.Fprintf(&text, "\ncommand %d: %s", i+1, describe(&f.Plan.Commands[i]))
+	}
 	var cluster, catalog bytes.Buffer
 	if err := errors.Join(manifest.Write(&cluster, f.Cluster), cloudprovider.WriteCatalog(&catalog, f.Cluster.Catalog)); err != nil {
 		fmt.Fprintf(&text, "\nThe cluster cannot be written as files (%v), so here is its value:\n%+v\n", err, f.Cluster)
@@ -37,6 +41,18 @@ func (f *failure) report() string {
 		fmt.Fprintf(&text, "The test also sets %s.\n", strings.Join(missing, ", "))
 	}
 	fmt.Fprintf(&text, "\ncluster.json:\n%s\ncatalog.json:\n%s", &cluster, &catalog)
+	return text.String()
+}
+
+func describe(cmd *consolidation.Command) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s on %v\n", cmd.Method, cmd.Nodes)
+	for _, r := range cmd.Replacements {
+		fmt.Fprintf(&text, "  launch %s as %v %v in %v\n", r.Name, r.CapacityTypes, r.InstanceTypes, r.Zones)
+	}
+	for _, move := range cmd.Moves {
+		fmt.Fprintf(&text, "  move %s to %s\n", move.Pod, move.To)
+	}
 	return text.String()
 }
 

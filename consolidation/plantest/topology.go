@@ -108,6 +108,11 @@ func (w *world) spread(pod *scheduling.Pod, h *host) error {
 	return nil
 }
 
+// spreads reports whether a rule of the owner's is about the other pod.
+func spreads(rule *scheduling.SpreadConstraint, owner, other *scheduling.Pod) bool {
+	return other.Namespace == owner.Namespace && rule.Selector.Matches(other.Labels) && agrees(rule.MatchLabelKeys, owner, other)
+}
+
 // domainCounts counts the pods that a rule spreads, on the nodes that have the keys of all the pod's rules.
 func (w *world) domainCounts(pod *scheduling.Pod, rule *scheduling.SpreadConstraint, rules []*scheduling.SpreadConstraint) map[string]int {
 	// kube-scheduler counts no pods for a selector that has no conditions.
@@ -120,8 +125,7 @@ func (w *world) domainCounts(pod *scheduling.Pod, rule *scheduling.SpreadConstra
 			continue
 		}
 		counts[h.Labels[rule.TopologyKey]] += lo.CountBy(h.pods, func(other *scheduling.Pod) bool {
-			return !blank && other.Namespace == pod.Namespace && !other.Terminating &&
-				rule.Selector.Matches(other.Labels) && agrees(rule.MatchLabelKeys, pod, other)
+			return !blank && !other.Terminating && spreads(rule, pod, other)
 		})
 	}
 	return counts

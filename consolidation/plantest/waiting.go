@@ -33,6 +33,7 @@ func checkWaitingPods(c Case) error {
 	}
 	waiting := lo.Reject(c.waitingPods(), func(pod *scheduling.Pod, _ int) bool { return removes(c.Cluster.InFlight, pod.NodeName) })
 	after := c.worldAfter(c.Plan.Commands, nil)
+	after.addStartingNodes()
 	for _, pod := range waiting {
 		home := c.sureHome(pod, waiting)
 		if home != "" && !slices.ContainsFunc(after.hosts, func(h *host) bool {
@@ -46,7 +47,8 @@ func checkWaitingPods(c Case) error {
 
 // sureHome names a node that admits the pod even if all its rivals go there first.
 func (c *Case) sureHome(pod *scheduling.Pod, waiting []*scheduling.Pod) string {
-	if pod.Unsupported != "" || pod.Invalid != "" || len(requiredTerms(pod.Affinity)) > 0 ||
+	// A nominated pod has been given a node, and is waiting for others to leave it.
+	if pod.NominatedNodeName != "" || pod.Unsupported != "" || pod.Invalid != "" || len(requiredTerms(pod.Affinity)) > 0 ||
 		pod.NodeName != "" && c.node(pod.NodeName) == nil {
 		return ""
 	}

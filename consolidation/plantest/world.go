@@ -86,6 +86,24 @@ func (w *world) launch(cmd *consolidation.Command, chosen choice) {
 	}
 }
 
+// addStartingNodes adds the nodes that launched NodeClaims will have, in place of any guess at them.
+func (w *world) addStartingNodes() {
+	for i := range w.Cluster.NodePools {
+		for _, claim := range w.startingClaims(&w.Cluster.NodePools[i]) {
+			if len(claim.Allocatable) == 0 {
+				continue
+			}
+			labels := lo.Assign(claim.Labels, map[string]string{scheduling.LabelHostname: claim.Name})
+			node := &scheduling.Node{Name: claim.Name, Labels: labels, Taints: claim.Taints, Allocatable: claim.Allocatable}
+			if guess := w.node(claim.Name); guess != nil {
+				guess.Node = node
+			} else {
+				w.hosts = append(w.hosts, &host{node, w.daemonsFor(node)})
+			}
+		}
+	}
+}
+
 // drain empties the nodes and taints them.
 func (w *world) drain(nodes []string) {
 	for _, h := range w.hosts {
