@@ -39,7 +39,7 @@ linters:
             - "**/scheduling/**"
             - "**/nodepool/**"
             - "**/cloudprovider/**"
-            - "**/internal/{fit,pack,parallel,share}/**"
+            - "**/internal/{fit,pack,parallel,share,syntax}/**"
             - "**/consolidation/*.go"
             - "!$test"
           allow:
@@ -54,6 +54,7 @@ linters:
             - github.com/dovetail/dovetail/internal/pack
             - github.com/dovetail/dovetail/internal/parallel
             - github.com/dovetail/dovetail/internal/share
+            - github.com/dovetail/dovetail/internal/syntax
         # Imports point one way: scheduling, nodepool, cloudprovider, the engine, consolidation, kube, the command line.
         scheduling:
           files: ["**/scheduling/**", "!$test"]

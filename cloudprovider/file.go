@@ -2,6 +2,12 @@ package cloudprovider
 
 import (
 	"encoding/json"
+	"math"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -15,7 +21,7 @@ type typeJSON struct {
 	Labels       map[string]scalar                  `json:"labels,omitempty"`
 	Capacity     map[scheduling.ResourceName]scalar `json:"capacity,omitempty"`
 	Allocatable  map[scheduling.ResourceName]scalar `json:"allocatable"`
-	VolumeLimits map[string]int                     `json:"volumeLimits,omitempty"`
+	VolumeLimits map[string]count                   `json:"volumeLimits,omitempty"`
 	Offerings    []offeringJSON                     `json:"offerings"`
 }
 
@@ -25,7 +31,7 @@ type offeringJSON struct {
 	Price         json.RawMessage   `json:"price"`
 	Available     *bool             `json:"available,omitempty"`
 	ReservationID string            `json:"reservationID,omitempty"`
-	Remaining     *int              `json:"remaining,omitempty"`
+	Remaining     *count            `json:"remaining,omitempty"`
 	Labels        map[string]scalar `json:"labels,omitempty"`
 }
 
@@ -41,13 +47,33 @@ func (s *scalar) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// count is a whole number, which some tools write as 2.0 or "2".
+type count int
+
+// UnmarshalJSON refuses a fraction, and what an int32 does not hold.
+func (c *count) UnmarshalJSON(data []byte) error {
+	n, err := strconv.ParseFloat(strings.Trim(string(data), `"`), 64)
+	if err != nil || n != math.Trunc(n) || math.Abs(n) > math.MaxInt32 {
+		return &json.UnmarshalTypeError{Value: "value " + string(data[:min(len(data), 40)]), Type: reflect.TypeFor[int]()}
+	}
+	*c = count(n)
+	return nil
+}
+
+func convertCounts[To, From ~int](counts map[string]From) map[string]To {
+	if len(counts) == 0 {
+		return nil
+	}
+	return lo.MapValues(counts, func(n From, _ string) To { return To(n) })
+}
+
 func convertLabels[To, From ~string](labels map[string]From) map[string]To {
 	if len(labels) == 0 {
 		return nil
 	}
 	converted := make(map[string]To, len(labels))
 	for key, value := range labels {
-		converted[key] = To(value)
+		converted[key] = To(strings.TrimSpace(string(value)))
 	}
 	return converted
 }

@@ -1,6 +1,7 @@
 package cloudprovider
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,23 +9,32 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/dovetail/dovetail/cloudprovider/internal/textfile"
+	"github.com/dovetail/dovetail/internal/syntax"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
-// maxCatalogBytes is some fifty times all of EC2 in one region.
-const maxCatalogBytes = 128 << 20
+// The limits are some twenty times all of EC2 in one region. That on values bounds the memory that a dense file takes.
+const (
+	maxCatalogBytes  = 128 << 20
+	maxCatalogValues = 4_000_000
+)
 
-// ReadCatalog reads a catalog file and validates it. The file is JSON of at most
-// 128 MiB, in UTF-8 or UTF-16, and may be gzipped. Unknown fields are skipped.
+// ReadCatalog reads a catalog file and validates it. The file is JSON of at most 128 MiB and four
+// million values, in UTF-8 or UTF-16, and may be gzipped. An unknown field is skipped, unless it
+// looks like a misspelling. A file without a version is version 1, and a later version is refused.
 func ReadCatalog(r io.Reader) (Catalog, error) {
 	data, err := textfile.Read(r, maxCatalogBytes)
 	if err != nil {
 		return Catalog{}, err
 	}
+	if bytes.Count(data, []byte(",")) > maxCatalogValues {
+		return Catalog{}, fmt.Errorf("the file holds more than the limit of %d values", maxCatalogValues)
+	}
 	var file struct {
-		Version       *int                         `json:"version"`
+		Version       *count                       `json:"version"`
 		Estimated     bool                         `json:"estimated"`
 		InstanceTypes []json.RawMessage            `json:"instanceTypes"`
 		ByPool        map[string][]json.RawMessage `json:"byPool"`
@@ -79,8 +89,8 @@ func readTypes(items []json.RawMessage) ([]InstanceType, error) {
 // readType returns at least the type's name, if it has one.
 func readType(data []byte) (InstanceType, error) {
 	var in typeJSON
-	err := json.Unmarshal(data, &in)
-	t := InstanceType{Name: in.Name, Labels: convertLabels[string](in.Labels), VolumeLimits: in.VolumeLimits}
+	err := decodeType(data, &in)
+	t := InstanceType{Name: strings.TrimSpace(in.Name), Labels: convertLabels[string](in.Labels), VolumeLimits: convertCounts[int](in.VolumeLimits)}
 	switch {
 	case err != nil:
 		return t, textfile.ExplainJSON(err, data)
@@ -105,6 +115,39 @@ func readType(data []byte) (InstanceType, error) {
 	return t, nil
 }
 
+func decodeType(data []byte, into *typeJSON) error {
+	strict := json.NewDecoder(bytes.NewReader(data))
+	if strict.DisallowUnknownFields(); strict.Decode(into) == nil {
+		return nil
+	}
+	if err := json.Unmarshal(data, into); err != nil {
+		return err
+	}
+	var typeFields map[string]json.RawMessage
+	var nested struct{ Offerings []map[string]json.RawMessage }
+	if err := errors.Join(json.Unmarshal(data, &typeFields), json.Unmarshal(data, &nested)); err != nil {
+		return err
+	}
+	for i, fields := range nested.Offerings {
+		if err := refuseTypos(fields, "zone", "capacityType", "available", "labels"); err != nil {
+			return fmt.Errorf("offerings[%d].%w", i, err)
+		}
+	}
+	return refuseTypos(typeFields, "labels", "capacity", "volumeLimits")
+}
+
+// refuseTypos keeps a misspelt field from being skipped, which would leave it at its default.
+func refuseTypos(fields map[string]json.RawMessage, optional ...string) error {
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		for _, known := range optional {
+			if fields[known] == nil && !strings.EqualFold(name, known) && syntax.OneSlipApart(strings.ToLower(name), strings.ToLower(known)) {
+				return fmt.Errorf("%s: is unknown: is %q meant?", name, known)
+			}
+		}
+	}
+	return nil
+}
+
 func readResources(quantities map[scheduling.ResourceName]scalar) (scheduling.Resources, error) {
 	var resources scheduling.Resources
 	if len(quantities) > 0 {
@@ -122,7 +165,7 @@ func readResources(quantities map[scheduling.ResourceName]scalar) (scheduling.Re
 
 func readOffering(in *offeringJSON) (Offering, error) {
 	o := Offering{
-		Zone:          in.Zone,
+		Zone:          strings.TrimSpace(in.Zone),
 		CapacityType:  in.CapacityType,
 		Unavailable:   in.Available != nil && !*in.Available,
 		ReservationID: in.ReservationID,
@@ -130,7 +173,7 @@ func readOffering(in *offeringJSON) (Offering, error) {
 	}
 	o.CapacityType = o.capacityType()
 	if in.Remaining != nil {
-		o.Remaining = *in.Remaining
+		o.Remaining = int(*in.Remaining)
 	} else if o.CapacityType == Reserved {
 		return o, errors.New("remaining: is missing from a reserved offering")
 	}

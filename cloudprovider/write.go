@@ -41,7 +41,7 @@ func writeType(t InstanceType, _ int) typeJSON {
 		Labels:       convertLabels[scalar](t.Labels),
 		Capacity:     lo.MapValues(t.Capacity, writeAmount),
 		Allocatable:  lo.MapValues(t.Allocatable, writeAmount),
-		VolumeLimits: t.VolumeLimits,
+		VolumeLimits: convertCounts[count](t.VolumeLimits),
 		Offerings:    lo.Map(t.Offerings, writeOffering),
 	}
 }
@@ -62,7 +62,7 @@ func writeOffering(o Offering, _ int) offeringJSON {
 		out.Available = new(bool)
 	}
 	if o.CapacityType == Reserved || o.Remaining != 0 {
-		out.Remaining = &o.Remaining
+		out.Remaining = lo.ToPtr(count(o.Remaining))
 	}
 	return out
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/robfig/cron/v3"
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/cloudprovider"
@@ -51,6 +52,7 @@ func Lint(pools []nodepool.NodePool, catalog cloudprovider.Catalog, options Opti
 		}
 		seen[l.Name] = true
 		l.checkFields()
+		l.checkAnnotationNames()
 		if l.readable(pathRequirements) {
 			l.checkLaunches()
 		}
@@ -92,6 +94,21 @@ func (l *linter) checkFields() {
 	}
 }
 
+var poolAnnotations = []string{
+	nodepool.AnnotationPolicy, nodepool.AnnotationSpotToSpot, nodepool.AnnotationMinSavings, nodepool.AnnotationMinSavingsPercent,
+	nodepool.AnnotationEvictionPrice, nodepool.AnnotationMaxNodes, nodepool.AnnotationMaxReplacements, nodepool.AnnotationMinNodeAge,
+	nodepool.AnnotationHeadroomPercent, nodepool.AnnotationNodeSurcharge,
+}
+
+// checkAnnotationNames finds a misspelt setting, which nothing else would notice.
+func (l *linter) checkAnnotationNames() {
+	for _, key := range slices.Sorted(maps.Keys(l.Annotations)) {
+		if strings.HasPrefix(key, "dovetail/") && !slices.Contains(poolAnnotations, key) && !l.Inferred {
+			l.addf(SeverityWarning, "metadata.annotations["+key+"]", "has no effect: the settings are %s", strings.Join(poolAnnotations, ", "))
+		}
+	}
+}
+
 // readable reports whether the field is free of faults, from which all else said of it would only follow.
 func (l *linter) readable(path string) bool {
 	return l.Invalid == "" && !slices.ContainsFunc(l.findings, func(f Finding) bool { return strings.HasPrefix(f.Path, path) })
@@ -101,6 +118,11 @@ func (l *linter) readable(path string) bool {
 var lintYear = time.Date(2028, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 func (l *linter) checkBudgets() {
+	for i, budget := range l.Disruption.Budgets {
+		if schedule, err := cron.ParseStandard("TZ=UTC " + budget.Schedule); err == nil && schedule.Next(lintYear).IsZero() {
+			l.addf(SeverityWarning, fmt.Sprintf("%s[%d].schedule", pathBudgets, i), "%q names no date that exists, which makes the budget active at all times", budget.Schedule)
+		}
+	}
 	closed := func(reason nodepool.Reason) bool {
 		_, opens := l.NextOpening(reason, lintYear)
 		return !opens

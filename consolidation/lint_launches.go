@@ -13,7 +13,7 @@ import (
 )
 
 func (l *linter) checkLaunches() {
-	if l.contradictsItself() || len(l.catalog.For(l.Name)) == 0 {
+	if l.contradictsItself() || l.lacksCapacityType() || len(l.catalog.For(l.Name)) == 0 {
 		return
 	}
 	p := l.stocked(l.Template)
@@ -40,6 +40,22 @@ func (l *linter) contradictsItself() bool {
 		l.addf(SeverityError, pathRequirements, "%v", err)
 	}
 	return err != nil
+}
+
+// lacksCapacityType warns of each capacity type that does not exist, and reports whether none that does is left.
+func (l *linter) lacksCapacityType() bool {
+	known := lo.Map(capacityTypes[:], func(kind cloudprovider.CapacityType, _ int) string { return string(kind) })
+	lacks := false
+	for i, r := range l.Template.Requirements {
+		unknown := lo.Without(r.Values, known...)
+		if r.Key != nodepool.LabelCapacityType || len(unknown) == 0 {
+			continue
+		}
+		none := r.Operator == scheduling.In && len(unknown) == len(r.Values)
+		l.addf(lo.Ternary(none, SeverityError, SeverityWarning), requirementPath(i)+".values", "%q is not on-demand, spot or reserved", unknown[0])
+		lacks = lacks || none
+	}
+	return lacks
 }
 
 // stocked returns the pool, with another template, as the planner would see it if nothing were sold out.

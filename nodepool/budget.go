@@ -164,9 +164,8 @@ func parseSchedule(text string) (*cron.SpecSchedule, error) {
 }
 
 func (b Budget) check(path string, f *faults) {
-	if _, err := b.limit(0); err != nil {
-		f.addf(path+".nodes", "%v", err)
-	}
+	_, err := b.limit(0)
+	f.add(path+".nodes", err)
 	for i, reason := range b.Reasons {
 		if reason.unknownToBudgets() {
 			f.addf(fmt.Sprintf("%s.reasons[%d]", path, i), "%q is not Empty, Underutilized or Drifted", reason)
@@ -175,9 +174,8 @@ func (b Budget) check(path string, f *faults) {
 	if b.Schedule == "" && b.Duration == 0 {
 		return
 	}
-	if _, err := parseSchedule(b.Schedule); err != nil {
-		f.addf(path+".schedule", "%v", err)
-	}
+	_, err = parseSchedule(b.Schedule)
+	f.add(path+".schedule", err)
 	if b.Duration <= 0 {
 		f.addf(path+".duration", "must be above zero in a budget with a schedule")
 	}

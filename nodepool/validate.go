@@ -35,14 +35,23 @@ func (f *faults) addf(path, format string, args ...any) {
 	*f = append(*f, FieldError{Path: path, Message: fmt.Sprintf(format, args...)})
 }
 
+// add records err, unless it is nil.
+func (f *faults) add(path string, err error) {
+	if err != nil {
+		f.addf(path, "%v", err)
+	}
+}
+
 func (f *faults) join() error {
 	return errors.Join(lo.Map(*f, func(e FieldError, _ int) error { return &e })...)
 }
 
 // The bounds of Karpenter's CRD.
 const (
-	maxWeight    = 100
-	maxMinValues = 50
+	maxWeight       = 100
+	maxMinValues    = 50
+	maxBudgets      = 50
+	maxRequirements = 100
 )
 
 const (
@@ -134,6 +143,9 @@ func (name PolicyName) check(path string, f *faults, custom []PolicyName) {
 func (d *Disruption) check(f *faults, custom []PolicyName) {
 	d.Policy.check(pathPolicy, f, custom)
 	checkDurationOrNever(pathConsolidateAfter, d.ConsolidateAfter, f)
+	if len(d.Budgets) > maxBudgets {
+		f.addf("spec.disruption.budgets", "%d are more than %d", len(d.Budgets), maxBudgets)
+	}
 	for i, budget := range d.Budgets {
 		budget.check(fmt.Sprintf("spec.disruption.budgets[%d]", i), f)
 	}
@@ -142,51 +154,5 @@ func (d *Disruption) check(f *faults, custom []PolicyName) {
 func checkDurationOrNever(path string, d time.Duration, f *faults) {
 	if d < 0 && d != Never {
 		f.addf(path, "%s is negative", d)
-	}
-}
-
-func (t *Template) check(f *faults) {
-	for _, key := range slices.Sorted(maps.Keys(t.Labels)) {
-		if restricted(key) {
-			f.addf("spec.template.metadata.labels["+key+"]", "is set by the autoscaler, and not by a pool")
-		}
-	}
-	for i, r := range t.Requirements {
-		checkRequirement(fmt.Sprintf("spec.template.spec.requirements[%d]", i), r, f)
-	}
-	checkTaints("spec.template.spec.taints", t.Taints, f)
-	checkTaints("spec.template.spec.startupTaints", t.StartupTaints, f)
-	checkDurationOrNever("spec.template.spec.expireAfter", t.ExpireAfter, f)
-	if grace := t.TerminationGracePeriod; grace != nil && *grace < 0 {
-		f.addf("spec.template.spec.terminationGracePeriod", "%s is negative", *grace)
-	}
-}
-
-// restricted reports whether every node gets its own value for the label, whatever its pool says.
-func restricted(key string) bool {
-	return key == scheduling.LabelHostname || key == LabelNodePool || key == LabelRegistered || key == LabelInitialized
-}
-
-func checkRequirement(path string, r scheduling.Requirement, f *faults) {
-	if err := r.Validate(); err != nil {
-		field, message, _ := strings.Cut(err.Error(), ": ")
-		f.addf(path+"."+field, "%s", message)
-	}
-	if restricted(r.Key) {
-		f.addf(path+".key", "%s is set by the autoscaler, and not by a pool", r.Key)
-	}
-	if r.MinValues > maxMinValues {
-		f.addf(path+".minValues", "%d is more than %d", r.MinValues, maxMinValues)
-	}
-}
-
-func checkTaints(path string, taints []scheduling.Taint, f *faults) {
-	for i, taint := range taints {
-		if taint.Key == "" {
-			f.addf(fmt.Sprintf("%s[%d].key", path, i), "is empty")
-		}
-		if e := taint.Effect; e != scheduling.NoSchedule && e != scheduling.PreferNoSchedule && e != scheduling.NoExecute {
-			f.addf(fmt.Sprintf("%s[%d].effect", path, i), "%q is not NoSchedule, PreferNoSchedule or NoExecute", e)
-		}
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"strconv"
+
+	"github.com/samber/lo"
 )
 
 // ValueSet is what a list of requirements leaves open for one label: either
@@ -38,13 +40,7 @@ func (s *ValueSet) narrow(r Requirement) {
 	case s.listed:
 		s.values = slices.DeleteFunc(s.values, func(v string) bool { return !r.Matches(map[string]string{r.Key: v}) })
 	case r.Operator == In:
-		var members []string
-		for _, v := range r.Values {
-			if s.Has(v) && !slices.Contains(members, v) {
-				members = append(members, v)
-			}
-		}
-		s.list(members)
+		s.list(slices.DeleteFunc(lo.Uniq(r.Values), func(v string) bool { return !s.Has(v) }))
 	case r.Operator == NotIn:
 		s.values = slices.Compact(slices.Sorted(slices.Values(append(s.values, r.Values...))))
 	case !s.tighten(r): // DoesNotExist, or no integer meets it
@@ -141,23 +137,6 @@ func (rs Requirements) CheckSatisfiable() error {
 			return fmt.Errorf("no value of %s meets all the requirements on it", r.Key)
 		case left < r.MinValues:
 			return fmt.Errorf("%s needs %d values (minValues), and its requirements leave %d", r.Key, r.MinValues, left)
-		}
-	}
-	return nil
-}
-
-// CheckMinValues returns nil if the choices, each the labels of a possible node, have as many different
-// values of each key as MinValues asks. Choices that do not meet the requirements do not count.
-func (rs Requirements) CheckMinValues(choices []map[string]string) error {
-	for _, r := range rs {
-		found := map[string]bool{}
-		for i := 0; i < len(choices) && len(found) < r.MinValues; i++ {
-			if value, ok := choices[i][r.Key]; ok && rs.Matches(choices[i]) {
-				found[value] = true
-			}
-		}
-		if len(found) < r.MinValues {
-			return fmt.Errorf("%s needs %d values (minValues), found %d", r.Key, r.MinValues, len(found))
 		}
 	}
 	return nil

@@ -2,14 +2,10 @@
 package csv
 
 import (
-	"bytes"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"slices"
-	"strings"
 
 	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/cloudprovider/internal/textfile"
@@ -27,6 +23,7 @@ const (
 //	name,cpu,memory,zone,price
 //	small,4,16Gi,rack-a,0.11
 //
+// Title lines above the header, comments that start with #, blank rows and a row of totals are skipped.
 // It needs the columns name, cpu, memory and price. It also knows zone, capacityType, spotPrice, available,
 // reservationID, remaining, region, arch, os, pods, gpu, disk, allocatableCPU, allocatableMemory,
 // "label:KEY" and "resource:NAME", in any order and letter case, and skips others.
@@ -58,80 +55,6 @@ func Read(r io.Reader) (cloudprovider.Catalog, error) {
 	}
 	return b.catalog, nil
 }
-
-// table is a file whose header has been read.
-type table struct {
-	data      []byte
-	separator rune
-	*header
-	numbers numberStyle
-}
-
-func newTable(data []byte) (*table, error) {
-	data = bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
-	t := &table{data: data}
-	number := 0
-	for line := range bytes.Lines(data) {
-		if number++; len(line) > maxLineBytes {
-			return nil, fmt.Errorf("line %d: is longer than the limit of %d KiB", number, maxLineBytes>>10)
-		}
-		if text := bytes.Trim(line, " \t\n,;|"); t.separator == 0 && len(text) > 0 && text[0] != '#' {
-			t.separator = separatorOf(line)
-		}
-	}
-	if t.separator == 0 {
-		return nil, errors.New("the table has no header")
-	}
-	t.numbers.commaExpected = t.separator == ';'
-	return t, nil
-}
-
-// separatorOf returns the separator that the header, or Excel's line "sep=;", has most of outside quotes.
-func separatorOf(line []byte) rune {
-	counts, quoted := map[rune]int{}, false
-	for _, r := range string(line) {
-		if r == '"' {
-			quoted = !quoted
-		} else if !quoted {
-			counts[r]++
-		}
-	}
-	return slices.MaxFunc([]rune(",;\t|"), func(a, b rune) int { return counts[a] - counts[b] })
-}
-
-// eachRow reads the header, and visits the rows after it that are not blank.
-func (t *table) eachRow(visit func(*row) error) error {
-	reader := csv.NewReader(bytes.NewReader(t.data))
-	reader.Comma, reader.Comment, reader.FieldsPerRecord = t.separator, '#', -1
-	reader.TrimLeadingSpace = t.separator != '\t' // where it would swallow empty cells
-	t.header = nil
-	for {
-		cells, err := reader.Read()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return fmt.Errorf("not valid CSV: %w", err)
-		}
-		for i := range cells {
-			cells[i] = strings.TrimSpace(cells[i])
-		}
-		line, _ := reader.FieldPos(0)
-		switch {
-		case !slices.ContainsFunc(cells, filled), t.header == nil && strings.EqualFold(cells[0], "sep="):
-		case t.header == nil:
-			t.header, err = readHeader(cells)
-		case len(cells) < t.width || slices.ContainsFunc(cells[t.width:], filled):
-			err = fmt.Errorf("has %d cells, and the header has %d", len(cells), t.width)
-		case !slices.Equal(cells[:t.width], t.titles): // as where two files were joined
-			err = visit(&row{table: t, cells: cells, line: line})
-		}
-		if err != nil {
-			return fmt.Errorf("line %d: %w", line, err)
-		}
-	}
-}
-
-func filled(cell string) bool { return cell != "" }
 
 // builder gathers the rows of each type.
 type builder struct {

@@ -3,9 +3,14 @@ package csv
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/dovetail/dovetail/internal/syntax"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
 )
 
 // A field is what a column holds.
@@ -41,9 +46,9 @@ var fieldsByTitle = map[string]field{
 	"name": fieldName, "instancetype": fieldName, "machinetype": fieldName,
 	"cpu": fieldCPU, "cpus": fieldCPU, "vcpu": fieldCPU, "vcpus": fieldCPU,
 	"memory": fieldMemory, "ram": fieldMemory,
-	"price": fieldPrice, "priceperhour": fieldPrice, "hourlyprice": fieldPrice, "ondemandprice": fieldPrice,
-	"spotprice": fieldSpotPrice, "spotpriceperhour": fieldSpotPrice,
-	"zone": fieldZone, "zones": fieldZone, "availabilityzone": fieldZone, "region": fieldRegion,
+	"price": fieldPrice, "hourlyprice": fieldPrice, "ondemandprice": fieldPrice,
+	"spotprice": fieldSpotPrice,
+	"zone":      fieldZone, "zones": fieldZone, "availabilityzone": fieldZone, "region": fieldRegion,
 	"capacitytype": fieldCapacityType, "available": fieldAvailable,
 	"reservationid": fieldReservationID, "remaining": fieldRemaining,
 	"arch": fieldArch, "architecture": fieldArch, "os": fieldOS,
@@ -57,6 +62,8 @@ var byteUnits = map[string]string{
 	"kib": "Ki", "mib": "Mi", "gib": "Gi", "tib": "Ti", "ki": "Ki", "mi": "Mi", "gi": "Gi", "ti": "Ti",
 	"kb": "k", "mb": "M", "gb": "G", "tb": "T",
 }
+
+var priceNote = regexp.MustCompile(`(usd|eur|gbp|chf|jpy|cny|inr|cad|aud)?((per)?(hour|hr|h))?$`)
 
 func (f field) countsBytes() bool {
 	return f == fieldMemory || f == fieldAllocatableMemory || f == fieldDisk
@@ -85,13 +92,14 @@ func readHeader(titles []string) (*header, error) {
 		if earlier, twice := h.columns[f]; twice {
 			return nil, fmt.Errorf("the columns %q and %q both give the %s", titles[earlier.index], title, f)
 		}
-		switch {
-		case f == "":
+		if f == "" {
 			unknown = append(unknown, title)
 			continue
-		case f == labelPrefix || f == resourcePrefix:
-			return nil, fmt.Errorf("the column %q needs a name after the colon", title)
-		case strings.Contains(string(f), ":"):
+		}
+		if _, key, custom := strings.Cut(string(f), ":"); custom {
+			if err := checkCustom(f, key); err != nil {
+				return nil, fmt.Errorf("the column %.80q: %w", title, err)
+			}
 			h.custom = append(h.custom, f)
 		}
 		h.columns[f] = column{i, unit}
@@ -104,15 +112,37 @@ func readHeader(titles []string) (*header, error) {
 	return h, h.refuseTypos(unknown)
 }
 
+// ownColumns are the labels and resources that are not taken as they are written.
+var ownColumns = map[field]field{
+	labelPrefix + scheduling.LabelInstanceType: fieldName, labelPrefix + scheduling.LabelZone: fieldZone,
+	labelPrefix + nodepool.LabelCapacityType: fieldCapacityType,
+	resourcePrefix + field(scheduling.CPU):   fieldCPU, resourcePrefix + field(scheduling.Memory): fieldMemory,
+	resourcePrefix + field(scheduling.EphemeralStorage): fieldDisk,
+}
+
+func checkCustom(f field, key string) error {
+	if own, ok := ownColumns[f]; ok {
+		return fmt.Errorf("use the column %q instead", own)
+	}
+	return syntax.LabelKey(key)
+}
+
 // fieldOf returns no field for a title that it does not know.
 func fieldOf(title string) (f field, unit string) {
 	for _, prefix := range []string{labelPrefix, resourcePrefix} {
 		if len(title) >= len(prefix) && strings.EqualFold(title[:len(prefix)], prefix) {
+			if title == strings.ToUpper(title) { // a header in capitals says nothing of the key's own case
+				title = strings.ToLower(title)
+			}
 			return field(prefix + strings.TrimSpace(title[len(prefix):])), ""
 		}
 	}
 	squashed := squash(title)
 	if f, ok := fieldsByTitle[squashed]; ok {
+		return f, ""
+	}
+	// A price may name its currency, as in "Price (USD)" and "price_eur_per_hour".
+	if f := fieldsByTitle[priceNote.ReplaceAllString(squashed, "")]; f == fieldPrice || f == fieldSpotPrice {
 		return f, ""
 	}
 	for written, unit := range byteUnits {
@@ -141,21 +171,10 @@ func (h *header) refuseTypos(unknown []string) error {
 			continue
 		}
 		for _, title := range unknown {
-			if oneSlipApart(squash(title), known) {
+			if syntax.OneSlipApart(squash(title), known) {
 				return fmt.Errorf("the column %q looks like a misspelt %q: correct it, or give it a name less alike", title, fieldsByTitle[known])
 			}
 		}
 	}
 	return nil
-}
-
-// oneSlipApart reports whether a letter was added, dropped, changed or swapped with the next.
-func oneSlipApart(a, b string) bool {
-	for a != "" && b != "" && a[0] == b[0] {
-		a, b = a[1:], b[1:]
-	}
-	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
-		a, b = a[:len(a)-1], b[:len(b)-1]
-	}
-	return len(a) <= 1 && len(b) <= 1 || len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0]
 }

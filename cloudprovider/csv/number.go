@@ -19,8 +19,15 @@ var (
 	doubtful      = regexp.MustCompile(`^[+-]?[1-9]\d{0,2}[.,]\d{3}$`)
 	// These have separators of thousands beyond doubt.
 	groupedByComma = regexp.MustCompile(`^[+-]?[1-9]\d{0,2}(,\d{3})+(,\d{3}|\.\d+)$`)
+	groupedBySpace = regexp.MustCompile(`^[1-9]\d{0,2}([ \x{a0}\x{202f}'’]\d{3})+`)
 	groupedByPoint = regexp.MustCompile(`^[+-]?[1-9]\d{0,2}(\.\d{3})+(\.\d{3}|,\d+)$`)
 )
+
+// splitUnit returns the match of leadingNumber, without spaces or apostrophes between the thousands.
+func splitUnit(cell string) []string {
+	grouped := groupedBySpace.FindString(cell)
+	return leadingNumber.FindStringSubmatch(squash(grouped) + cell[len(grouped):])
+}
 
 const currencySigns = "$€£¥₹"
 
@@ -42,7 +49,7 @@ func (s *numberStyle) note(cell string) {
 		return
 	}
 	cell, _ = cutCurrency(cell)
-	switch parts := leadingNumber.FindStringSubmatch(cell); {
+	switch parts := splitUnit(cell); {
 	case parts == nil || doubtful.MatchString(parts[1]):
 	case groupedByComma.MatchString(parts[1]):
 		s.point = true
@@ -55,7 +62,7 @@ func (s *numberStyle) note(cell string) {
 
 // split returns a cell's number with a decimal point and no other separator, and its unit.
 func (s *numberStyle) split(cell string) (number, unit string, err error) {
-	parts := leadingNumber.FindStringSubmatch(cell)
+	parts := splitUnit(cell)
 	if parts == nil {
 		return "", "", fmt.Errorf("%.40q is not a number", cell)
 	}

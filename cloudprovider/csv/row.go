@@ -9,6 +9,7 @@ import (
 
 	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/cloudprovider/internal/machine"
+	"github.com/dovetail/dovetail/internal/syntax"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
@@ -36,6 +37,14 @@ func (r *row) failf(f field, format string, args ...any) {
 	}
 }
 
+// label returns a value that will be a node's label, if a node can have it.
+func (r *row) label(f field, value string) string {
+	if err := syntax.LabelValue(value); err != nil {
+		r.failf(f, "%v", err)
+	}
+	return value
+}
+
 func (r *row) noteNumbers() {
 	for _, f := range []field{fieldCPU, fieldMemory, fieldPrice, fieldSpotPrice, fieldDisk, fieldAllocatableCPU, fieldAllocatableMemory} {
 		r.numbers.note(r.text(f))
@@ -52,8 +61,11 @@ func (r *row) instanceType() cloudprovider.InstanceType {
 	}
 	arch := strings.ToLower(r.text(fieldArch))
 	t := cloudprovider.InstanceType{
-		Name:     r.text(fieldName),
-		Labels:   map[string]string{scheduling.LabelArch: cmp.Or(architectures[arch], arch), scheduling.LabelOS: cmp.Or(strings.ToLower(r.text(fieldOS)), "linux")},
+		Name: r.label(fieldName, r.text(fieldName)),
+		Labels: map[string]string{
+			scheduling.LabelArch: r.label(fieldArch, cmp.Or(architectures[arch], arch)),
+			scheduling.LabelOS:   r.label(fieldOS, cmp.Or(strings.ToLower(r.text(fieldOS)), "linux")),
+		},
 		Capacity: scheduling.Resources{scheduling.Pods: defaultPods},
 	}
 	r.setAmount(t.Capacity, scheduling.CPU, fieldCPU)
@@ -65,7 +77,7 @@ func (r *row) instanceType() cloudprovider.InstanceType {
 		if name, ok := strings.CutPrefix(string(f), resourcePrefix); ok {
 			r.setAmount(t.Capacity, scheduling.ResourceName(name), f)
 		} else if value := r.text(f); value != "" {
-			t.Labels[strings.TrimPrefix(string(f), labelPrefix)] = value
+			t.Labels[strings.TrimPrefix(string(f), labelPrefix)] = r.label(f, value)
 		}
 	}
 
@@ -110,7 +122,7 @@ func (r *row) setAmount(into scheduling.Resources, name scheduling.ResourceName,
 func (r *row) offerings() []cloudprovider.Offering {
 	o := cloudprovider.Offering{CapacityType: r.capacityType(), Unavailable: !r.available()}
 	if region := r.text(fieldRegion); region != "" {
-		o.Labels = map[string]string{scheduling.LabelRegion: region}
+		o.Labels = map[string]string{scheduling.LabelRegion: r.label(fieldRegion, region)}
 	}
 	spot := o
 	if o.CapacityType == cloudprovider.Reserved {
@@ -133,7 +145,7 @@ func (r *row) offerings() []cloudprovider.Offering {
 	var offerings []cloudprovider.Offering
 	for _, zone := range zones {
 		for _, kind := range kinds {
-			kind.Zone = zone
+			kind.Zone = r.label(fieldZone, zone)
 			offerings = append(offerings, kind)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"strings"
 )
 
 // ExplainJSON rewords an error from decoding data for someone who wrote the file and not the Go types.
@@ -17,6 +18,8 @@ func ExplainJSON(err error, data []byte) error {
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.As(err, &syntax) && syntax.Error() == "unexpected end of JSON input":
 		return errors.New("the JSON is cut off")
+	case syntax != nil && strings.HasSuffix(syntax.Error(), "exceeded max depth"):
+		return errors.New("the JSON is nested deeper than the limit of 10000 levels")
 	case syntax != nil && data == nil:
 		return fmt.Errorf("not valid JSON: %w", err)
 	case syntax != nil:
