@@ -16,8 +16,9 @@ const (
 	// The default number of trials is trialNodes over the number of nodes, within these limits.
 	mostTrials, fewestTrials = 24, 6
 	trialNodes               = 24_000
-	// trialRounds ends a trial. With no budget to pace them, the first rounds find nearly everything.
-	trialRounds = 12
+	// A trial ends after trialRounds, or a round that adds less than the share trialTail to its
+	// saving. With no budget to pace them, the first rounds find nearly everything.
+	trialRounds, trialTail = 12, 0.01
 	// followUps is how often a trial that frees nothing goes on to the next thing in its nodes' way.
 	followUps = 2
 )
@@ -72,7 +73,7 @@ type Change struct {
 
 // Advise simulates the cluster as it is and then, from where that ends, one change at a time:
 // a PodDisruptionBudget, a workload that asks to stay, a wider requirement, spot-to-spot,
-// another policy. The changes that hold the dearest nodes go first. It takes up to a few times
+// another policy. The changes that hold the dearest nodes go first. It takes several times
 // as long as [Simulate]. If the context ends first, it returns what it has found and no error.
 func (p *Planner) Advise(ctx context.Context, cluster Cluster, options AdviseOptions) (Advice, error) {
 	if options.MaxTrials < 0 || options.PlanTimeout < 0 {
@@ -252,7 +253,7 @@ func (a *adviser) tryTogether(ctx context.Context, start *outcome) error {
 	return nil
 }
 
-// settle plans and applies until a plan is empty.
+// settle plans and applies until there is little left to gain.
 func (a *adviser) settle(ctx context.Context, s scenario) (*outcome, error) {
 	planner, end := &Planner{options: s.options}, &outcome{scenario: s}
 	for range trialRounds {
@@ -268,7 +269,10 @@ func (a *adviser) settle(ctx context.Context, s scenario) (*outcome, error) {
 			return nil, err
 		}
 		end.commands = append(end.commands, plan.Commands...)
-		end.saved += lo.SumBy(plan.Commands, func(c Command) money { return toMoney(c.Savings) })
+		saved := lo.SumBy(plan.Commands, func(c Command) money { return toMoney(c.Savings) })
+		if end.saved += saved; saved > 0 && saved < end.saved.times(trialTail) {
+			break
+		}
 	}
 	return end, nil
 }

@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"io"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -130,6 +132,13 @@ func (a *app) writeCatalog(catalog cloudprovider.Catalog) error {
 func (a *app) catalogOrEstimate(ctx context.Context, path string, pools []nodepool.NodePool) (cloudprovider.Catalog, error) {
 	if path == "" {
 		return estimate.Catalog(nil, pools), nil
+	}
+	return a.readCatalog(ctx, path)
+}
+
+func (a *app) readCatalog(ctx context.Context, path string) (cloudprovider.Catalog, error) {
+	if kind := strings.ToLower(filepath.Ext(path)); kind == ".csv" || kind == ".tsv" {
+		return readFile(ctx, a, path, csv.Read)
 	}
 	return readFile(ctx, a, path, cloudprovider.ReadCatalog)
 }

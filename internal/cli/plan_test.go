@@ -35,10 +35,12 @@ func TestTextIsTheDefaultAndCallsTheEstimateOne(t *testing.T) {
 		assert.Contains(t, run(t, command, "-f", sample, "-o", "html").ok(t), "Prices are estimates")
 		assert.Contains(t, run(t, command, "-f", sample, "-o", "json").stderr, "prices are estimates")
 	}
-	catalog := file(t, "prices.json", run(t, "catalog", "csv", file(t, "prices.csv", "name,cpu,memory,zone,price\nm6i.xlarge,4,16Gi,us-east-1b,7\n")).ok(t))
+	table := file(t, "prices.csv", "name,cpu,memory,zone,price\nm6i.xlarge,4,16Gi,us-east-1b,7\n")
+	catalog := file(t, "prices.json", run(t, "catalog", "csv", table).ok(t))
 	text := run(t, "plan", "-f", sample, "--catalog", catalog, "--currency", "€").ok(t)
 	assert.Contains(t, text, "Saves €7.000/h, €5,110/month")
 	assert.NotContains(t, text, "estimate")
+	assert.Equal(t, text, run(t, "plan", "-f", sample, "--catalog", table, "--currency", "€").ok(t))
 }
 
 func TestFlagsReachThePlanner(t *testing.T) {

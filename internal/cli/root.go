@@ -45,7 +45,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 
 	cmd, err := root.ExecuteContextC(ctx)
 	a.clearProgress()
-	a.admitHiddenWarnings()
+	a.lastWords(err == nil)
 	if err == nil {
 		return exitOK
 	}
@@ -96,6 +96,9 @@ It reads kubectl's output from -f, or else the current kubeconfig context.`,
 	a.register(root)
 	root.AddCommand(inOrder(a.planCommand(), a.simulateCommand(), a.adviseCommand(), a.explainCommand(), a.validateCommand(),
 		a.lintCommand(), a.snapshotCommand(), a.catalogCommand())...)
+	root.AddCommand(&cobra.Command{Use: "version", Hidden: true, Args: cobra.NoArgs, Run: func(cmd *cobra.Command, _ []string) {
+		cmd.Println(root.DisplayName(), "version", root.Version) // as kubectl has it
+	}})
 	root.InitDefaultCompletionCmd()
 	for _, cmd := range root.Commands() {
 		if !cmd.Runnable() {

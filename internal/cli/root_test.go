@@ -80,6 +80,7 @@ func TestEveryCommandsHelpHasExamples(t *testing.T) {
 
 func TestVersion(t *testing.T) {
 	assert.Regexp(t, `^dovetail version \S+\n$`, run(t, "--version").ok(t))
+	assert.Equal(t, run(t, "--version"), run(t, "version"))
 }
 
 func TestCompletion(t *testing.T) {

@@ -48,7 +48,7 @@ func filesFlag(cmd *cobra.Command, files *[]string) {
 }
 
 func catalogFlag(cmd *cobra.Command, path *string) {
-	cmd.Flags().StringVar(path, "catalog", "", "`file` of instance types and prices (default: a built-in estimate)")
+	cmd.Flags().StringVar(path, "catalog", "", "`file` of instance types and prices, JSON or .csv (default: a built-in estimate)")
 }
 
 // load reads the cluster with its prices, and gives the reader's warnings.
@@ -61,7 +61,7 @@ func (a *app) load(ctx context.Context, s *source) (cluster consolidation.Cluste
 	}
 	var catalog cloudprovider.Catalog
 	if s.catalog != "" {
-		if catalog, err = readFile(ctx, a, s.catalog, cloudprovider.ReadCatalog); err != nil {
+		if catalog, err = a.readCatalog(ctx, s.catalog); err != nil {
 			return cluster, err
 		}
 	}

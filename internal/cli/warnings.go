@@ -15,6 +15,7 @@ type warnings struct {
 	// all is for the saved result, which must not lose what standard error was told.
 	all      []string
 	ordinary int
+	alarmed  bool
 }
 
 func (c *console) warn(message string) { c.warnOnce(kube.Warning{Message: message}) }
@@ -55,6 +56,7 @@ func (c *console) warnOnce(w kube.Warning) {
 
 	c.clearProgress()
 	if w.Incomplete {
+		given.alarmed = true
 		c.style(c.stderr).Alarm(c.stderr, w.String())
 		return
 	}
@@ -63,8 +65,12 @@ func (c *console) warnOnce(w kube.Warning) {
 	}
 }
 
-func (c *console) admitHiddenWarnings() {
+// lastWords ends a run with what may have been left out, or scrolled away.
+func (c *console) lastWords(succeeded bool) {
 	if hidden := c.warnings.ordinary - shownWarnings; hidden > 0 && !c.all {
 		c.note(report.Count(hidden, "more warning") + "; --all shows them.")
+	}
+	if c.warnings.alarmed && succeeded && understandsEscapes(c.stdout) {
+		c.style(c.stderr).Alarm(c.stderr, "the input seems incomplete; see the warning above this result")
 	}
 }

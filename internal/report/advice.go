@@ -17,9 +17,12 @@ const (
 // Advice writes advice on the cluster as text.
 func (s Style) Advice(w io.Writer, cluster *consolidation.Cluster, advice *consolidation.Advice) error {
 	p := &page{Style: s}
-	if len(advice.Suggestions) == 0 {
+	switch {
+	case len(advice.Suggestions) == 0 && advice.Incomplete:
+		p.line(0, bold.text("No advice yet."))
+	case len(advice.Suggestions) == 0:
 		p.line(0, bold.text("Found no change that saves more."))
-	} else {
+	default:
 		p.line(0, gain.textf("Together, these changes save a further %s, %s.", s.hourly(advice.SavingsTogether), s.monthly(advice.SavingsTogether)))
 	}
 	p.line(0, plain.textf("With nothing changed, consolidation takes the cost %s.", s.change(advice.CostBefore, advice.CostAfter)))
@@ -53,14 +56,16 @@ func (p *page) suggestions(suggestions []consolidation.Suggestion) {
 	var rows [][]cell
 	shown, rest := head(p, suggestions, shownSuggestions)
 	for i, suggestion := range shown {
-		lead := []cell{plain.figure(number(i+1) + "."), green.figure(p.monthly(suggestion.Savings)), faint.figure(Count(suggestion.Evictions, "eviction"))}
-		and := ""
-		for _, change := range suggestion.Changes {
-			rows = append(rows, append(lead, plain.text(and+wording(change))))
-			lead, and = make([]cell, len(lead)), "and "
+		rank, saving, evictions := plain.figure(number(i+1)+"."), green.figure(p.monthly(suggestion.Savings)), faint.figure(Count(suggestion.Evictions, "eviction"))
+		for j, change := range suggestion.Changes {
+			if j == 0 {
+				rows = append(rows, []cell{rank, saving, evictions, plain.text(wording(change))})
+			} else {
+				rows = append(rows, []cell{{}, {}, {}, plain.text("and " + wording(change))})
+			}
 		}
 		for _, change := range suggestion.After {
-			rows = append(rows, append(lead, faint.text("after "+wording(change))))
+			rows = append(rows, []cell{{}, {}, {}, faint.text("after " + wording(change))})
 		}
 	}
 	p.table(2, rows)

@@ -12,6 +12,7 @@ const (
 	shownCommands     = 8
 	shownCommandNodes = 4
 	shownNames        = 3
+	shownWorkloads    = 2
 )
 
 const predictionNote = "Where pods go is a prediction: kube-scheduler places them, and may choose other nodes."
@@ -123,10 +124,10 @@ func (p *page) disruption(c *consolidation.Command) (rows [][]cell) {
 		rows = append(rows, []cell{alarm.text("strand"), plain.text("no room for " + p.list(c.Unplaced, shownNames))})
 	}
 	if len(c.Outages) > 0 {
-		rows = append(rows, []cell{yellow.text("outage"), plain.text("no ready replica left of " + p.list(c.Outages, shownNames))})
+		rows = append(rows, []cell{yellow.text("outage"), plain.text("no ready replica left of " + p.list(c.Outages, shownWorkloads))})
 	}
 	if len(c.PacedBy) > 0 {
-		rows = append(rows, []cell{yellow.text("paced"), plain.text("by PDB " + p.list(pacings(c), shownNames))})
+		rows = append(rows, []cell{yellow.text("paced"), plain.text("by PDB " + p.list(pacings(c), shownWorkloads))})
 	}
 	return rows
 }

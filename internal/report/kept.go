@@ -133,5 +133,6 @@ func (p *page) blockers(holds []hold) {
 		return []cell{yellow.figure(p.monthly(h.price)), plain.text(Count(len(h.nodes), "node")), plain.text(h.name)}
 	}))
 	p.more(2, len(rest), "blocker")
-	p.line(2, faint.text(`"dovetail advise" finds what lifting each would save. "dovetail explain NODE" lists all that holds a node.`))
+	p.line(2, faint.text(`"dovetail advise" finds what lifting each would save.`))
+	p.line(2, faint.text(`"dovetail explain NODE" lists all that holds a node.`))
 }

@@ -17,9 +17,9 @@ const (
 func (s Style) Plan(w io.Writer, cluster *consolidation.Cluster, plan *consolidation.Plan) error {
 	p := &page{Style: s}
 	inv, sum := newInventory(cluster, plan.Commands), tallyOf(plan.Commands...)
-	p.headline(sum, inv.cost)
+	p.headline(sum, inv.cost, plan.Incomplete)
 	if plan.Incomplete {
-		p.line(0, yellow.text("Planning stopped early: these commands are sound, but there may be more."))
+		p.line(0, yellow.text("Planning stopped early: what it found is sound, but there may be more."))
 	} else if sum.commands > 0 {
 		p.line(0, faint.text(`That is one round; "dovetail simulate" repeats until nothing is left to gain.`))
 	}
@@ -37,7 +37,7 @@ func (s Style) Simulation(w io.Writer, cluster *consolidation.Cluster, sim *cons
 	p := &page{Style: s}
 	commands := commandsOf(sim.Rounds)
 	inv := newInventory(cluster, commands)
-	p.headline(tallyOf(commands...), sim.CostBefore)
+	p.headline(tallyOf(commands...), sim.CostBefore, !sim.Converged)
 	if sim.LowerBound > 0 {
 		p.line(0, plain.textf("No packing can cost less than %s; this ends %s above that.",
 			s.hourly(sim.LowerBound), percent(max(0, sim.CostAfter-sim.LowerBound), sim.LowerBound)))
@@ -52,7 +52,11 @@ func (s Style) Simulation(w io.Writer, cluster *consolidation.Cluster, sim *cons
 	return p.flush(w)
 }
 
-func (p *page) headline(sum tally, cost float64) {
+func (p *page) headline(sum tally, cost float64, incomplete bool) {
+	if sum.commands == 0 && incomplete {
+		p.line(0, bold.text("No commands yet"), plain.textf(": the cluster costs %s, %s.", p.hourly(cost), p.monthly(cost)))
+		return
+	}
 	if sum.commands == 0 {
 		p.line(0, bold.text(p.outcome(sum)), plain.textf(": the cluster stays at %s, %s.", p.hourly(cost), p.monthly(cost)))
 		return

@@ -1,7 +1,6 @@
 package report_test
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -175,6 +174,6 @@ func TestNamesCannotSteerTheTerminal(t *testing.T) {
 func TestANameCannotForgeANotice(t *testing.T) {
 	var out strings.Builder
 	dollars.Warning(&out, "pod a\nerror: \x1b[2J")
-	dollars.Error(&out, errors.New("pod a\nwarning: \x1b[2J\n"))
+	dollars.Error(&out, fmt.Errorf("pod %s", "a\nwarning: \x1b[2J\n"))
 	assert.Equal(t, `warning: pod a\nerror: \x1b[2J`+"\nerror: pod a\n"+`  warning: \x1b[2J`+"\n", out.String())
 }
