@@ -9,7 +9,6 @@ import (
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -46,13 +45,13 @@ func poolNamed(cluster consolidation.Cluster, name string) (nodepool.NodePool, b
 	return nodepool.NodePool{}, false
 }
 
-// begin records the command for the executor, unless it was rolled back a short while ago.
-func (a *actor) begin(ctx context.Context, cluster consolidation.Cluster, command consolidation.Command) (started bool, err error) {
-	err = a.records.create(ctx, &record{Command: command, Phase: phaseStarting, Since: time.Now(), Grace: gracePeriods(cluster, command)})
-	if err != nil && !apierrors.IsAlreadyExists(err) {
-		return false, fmt.Errorf("recording command %s: %w", command.ID, err)
+// begin records the command for the executor.
+func (a *actor) begin(ctx context.Context, cluster consolidation.Cluster, command consolidation.Command) error {
+	r := &record{Command: command, Phase: phaseStarting, Since: time.Now(), Grace: gracePeriods(cluster, command)}
+	if err := a.records.create(ctx, r); err != nil {
+		return fmt.Errorf("recording command %s: %w", command.ID, err)
 	}
-	return err == nil, nil
+	return nil
 }
 
 // steer puts avoidTaint on the named nodes, and takes it off all others.

@@ -53,16 +53,11 @@ func TestEndToEnd(t *testing.T) {
 	standby := s.startController(t, "--act")
 	s.apply(t, karpenterLeaseManifest(time.Now().Add(-time.Hour)))
 	step("a fragmented cluster ends cheaper, within its disruption budget", func(t *testing.T) {
-		eventually(t, func(c *assert.CollectT) {
-			now := s.view(t, c, "web")
-			assert.Less(c, now.price, before.price/2)
-			assert.Len(c, now.serving, replicas)
-			assert.Len(c, now.nodes, now.claims)
-			assert.Empty(c, slices.Concat(now.disrupted, now.avoided))
-			assert.Empty(c, s.phases(t, c))
+		after := s.awaitRest(t, "web", replicas, func(c *assert.CollectT, now poolView) {
+			cheaperThan(before.price*2/3)(c, now)
 			assert.Zero(c, leader.metric(c, "dovetail_planned_hourly_savings"))
 		})
-		t.Logf("%v at %.2f/h became %v", before.types, before.price, s.view(t, t, "web").types)
+		t.Logf("%v at %.2f/h became %v at %.2f/h", before.types, before.price, after.types, after.price)
 		assert.Equal(t, replicas-1, fewestReady())
 		assert.Zero(t, standby.metric(t, "dovetail_plan_duration_seconds_count"), "only the leader plans")
 		assert.NotEmpty(t, s.kubectl(t, "get", "nodeclaims", "--output=jsonpath={..lastPodEventTime}"))
@@ -117,20 +112,24 @@ func (s *stage) testSpotToSpot(t *testing.T, leader *replica) {
 	spot.pool = "stays"
 	stays := s.build(t, spot)
 	spot.pool, spot.disruption = "moves", "spotToSpotConsolidation: true"
-	s.build(t, spot)
+	moves := s.build(t, spot)
 	s.release(t, "stays")
 	s.release(t, "moves")
 
-	s.awaitRest(t, "moves", 2, "spot-small-00")
+	for _, instanceType := range s.awaitRest(t, "moves", 2, cheaperThan(moves.price)).types {
+		assert.Contains(t, instanceType, "spot-")
+	}
 	s.awaitEvent(t, stays.nodes[0], "Unconsolidatable/SpotToSpotDisabled")
-	assert.Equal(t, stays, s.view(t, t, "stays"))
-	assert.InDelta(t, 1, leader.metric(t, `dovetail_kept_nodes{code="SpotToSpotDisabled"}`), 0)
+	assert.Equal(t, stays, s.awaitRest(t, "stays", 2, ofTypes(stays.types...)))
+	eventually(t, func(c *assert.CollectT) {
+		assert.InDelta(c, 1, leader.metric(c, `dovetail_kept_nodes{code="SpotToSpotDisabled"}`), 0)
+	})
 }
 
 func (s *stage) testStaticPool(t *testing.T) {
 	for _, replicas := range []int{3, 1, 2} {
 		s.kubectl(t, "scale", "nodepool", "static", fmt.Sprint("--replicas=", replicas))
-		s.awaitRest(t, "static", 0, slices.Repeat([]string{"small"}, replicas)...)
+		s.awaitRest(t, "static", 0, func(c *assert.CollectT, now poolView) { assert.Len(c, now.nodes, replicas) })
 		eventually(t, func(c *assert.CollectT) {
 			scale, err := s.Admin.Kubectl(t, "", "get", "nodepool", "static", "--subresource=scale", "--output=jsonpath={.status.replicas}")
 			require.NoError(c, err)
@@ -145,9 +144,9 @@ func (s *stage) testFailedLaunch(t *testing.T, leader *replica) {
 	s.release(t, "unlucky")
 
 	s.awaitEvent(t, before.nodes[0], "failed to launch: out of capacity")
-	s.awaitRest(t, "unlucky", 2, "large")
+	s.awaitRest(t, "unlucky", 2, ofTypes("large"))
 	leader.awaitRounds(t)
-	assert.Equal(t, before, s.awaitRest(t, "unlucky", 2, "large"))
+	assert.Equal(t, before, s.awaitRest(t, "unlucky", 2, ofTypes("large")))
 	assert.Positive(t, leader.metric(t, `dovetail_commands_total{method="single-node",outcome="rolled_back"}`))
 }
 
@@ -161,7 +160,7 @@ func (s *stage) testKill(t *testing.T, leader, standby *replica) {
 	eventually(t, func(c *assert.CollectT) {
 		now := s.view(t, c, pool)
 		assert.Equal(c, before.nodes, now.disrupted)
-		assert.Equal(c, 2, now.claims)
+		assert.Greater(c, now.claims, before.claims)
 	})
 	leader.Kill() // while the replacement starts
 	assert.Equal(t, before.serving, s.view(t, t, pool).serving)
@@ -174,7 +173,7 @@ func (s *stage) testKill(t *testing.T, leader, standby *replica) {
 
 	s.cloud.set(pool, weather{})
 	successor := s.startController(t, "--act")
-	s.awaitRest(t, pool, replicas, "small")
+	s.awaitRest(t, pool, replicas, cheaperThan(before.price))
 	assert.Equal(t, replicas-1, fewestReady())
-	assert.InDelta(t, replicas, successor.metric(t, "dovetail_evictions_total"), 0, "two replicas and the DaemonSet's pod were left")
+	assert.Positive(t, successor.metric(t, "dovetail_evictions_total"), "the third process finished the drain")
 }

@@ -27,11 +27,6 @@ const (
 	stepTimeout        = 10 * time.Minute // a step is a few requests for each node and pod
 )
 
-// validator is the part of consolidation.Planner that the executor needs.
-type validator interface {
-	Validate(context.Context, consolidation.Cluster, consolidation.Command) error
-}
-
 // executor takes each recorded command through its phases. It remembers nothing,
 // and every step can be repeated, so it may be killed between any two requests.
 type executor struct {
@@ -40,7 +35,7 @@ type executor struct {
 	cache    client.Reader // what the next plan will see
 	records  *recordStore
 	guard    *karpenterGuard
-	planner  validator
+	planner  planner
 	snapshot func(context.Context) (consolidation.Cluster, []kube.Warning, error)
 	events   *publisher
 	metrics  *metrics

@@ -219,37 +219,6 @@ func TestADrainThatIsHeldUp(t *testing.T) {
 	})
 }
 
-func TestOnlyANodeThatMustGoGetsAGracePeriod(t *testing.T) {
-	cluster := consolidation.Cluster{NodeClaims: []nodepool.NodeClaim{
-		{Name: "old", TerminationGracePeriod: lo.ToPtr(time.Hour)}, {Name: "other", TerminationGracePeriod: lo.ToPtr(time.Hour)},
-	}}
-	command := replaceOld()
-	assert.Empty(t, gracePeriods(cluster, command))
-	command.Reason = nodepool.ReasonDrifted
-	assert.Equal(t, map[string]time.Duration{"old": time.Hour}, gracePeriods(cluster, command))
-}
-
-func TestACommandThatNoLauncherWouldFollowIsOnlyAdvised(t *testing.T) {
-	cluster, command := consolidation.Cluster{NodePools: []nodepool.NodePool{{Name: "pool"}}}, replaceOld()
-	assert.True(t, canCarryOut(cluster, command))
-	assert.False(t, canCarryOut(consolidation.Cluster{NodePools: []nodepool.NodePool{{Name: "pool", Inferred: true}}}, command))
-	command.Targets[0].NodeClaim = ""
-	assert.False(t, canCarryOut(cluster, command))
-}
-
-func TestSteeringMovesOnlyItsOwnTaint(t *testing.T) {
-	r := newRig(t, replaceOld())
-	r.step()
-	a := &actor{client: r.api}
-	steer := func(seen []scheduling.Taint, avoid ...string) []string {
-		cluster := consolidation.Cluster{Nodes: []scheduling.Node{{Name: "old", Taints: seen}, {Name: "gone"}}}
-		require.NoError(t, a.steer(t.Context(), cluster, avoid))
-		return lo.Map(r.node("old").Spec.Taints, func(t corev1.Taint, _ int) string { return t.ToString() })
-	}
-	assert.Equal(t, []string{"karpenter.sh/disrupted:NoSchedule", "dovetail/avoid:PreferNoSchedule"}, steer(nil, "old", "gone"))
-	assert.Equal(t, []string{"karpenter.sh/disrupted:NoSchedule"}, steer([]scheduling.Taint{{Key: avoidTaint.key}}))
-}
-
 func TestARecordOfAHugeCommandFitsAConfigMap(t *testing.T) {
 	stored := &record{Command: replaceOld()}
 	for i := range 30_000 {

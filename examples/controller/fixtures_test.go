@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"testing"
 
 	"github.com/samber/lo"
@@ -87,10 +86,9 @@ func (s *stage) build(t *testing.T, f fixture) poolView {
 	pool := poolManifest(f.pool, cmp.Or(f.capacityType, "on-demand"),
 		fmt.Sprintf("disruption: {consolidateAfter: Never, budgets: [{nodes: 100%%}], %s}", f.disruption))
 	s.apply(t, append(lo.Map(f.types, func(name string, i int) string { return claimManifest(f.pool, name, i) }), pool)...)
-	types := slices.Sorted(slices.Values(f.types))
-	s.awaitRest(t, f.pool, 0, types...)
+	s.awaitRest(t, f.pool, 0, ofTypes(f.types...))
 	s.apply(t, workloadManifests(f.pool, f.replicas))
-	return s.awaitRest(t, f.pool, f.replicas, types...)
+	return s.awaitRest(t, f.pool, f.replicas, ofTypes(f.types...))
 }
 
 func (s *stage) release(t *testing.T, pool string) {

@@ -8,17 +8,24 @@ import (
 	"time"
 
 	"github.com/samber/lo"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/consolidation/kube"
 )
 
+// planner is the part of consolidation.Planner that the controller needs.
+type planner interface {
+	Plan(context.Context, consolidation.Cluster) (consolidation.Plan, error)
+	Validate(context.Context, consolidation.Cluster, consolidation.Command) error
+}
+
 // loop plans, and hands the commands that are still sound a little later to the executor.
 // It runs on the leader alone.
 type loop struct {
 	timing   timing
-	planner  *consolidation.Planner
+	planner  planner
 	observer *observer
 	events   *publisher
 	metrics  *metrics
@@ -91,7 +98,7 @@ func (l *loop) mayAct(ctx context.Context, cluster consolidation.Cluster) (actin
 }
 
 // start waits, since a cluster that is about to change often does so within seconds,
-// then records each command that a fresh snapshot still allows.
+// then takes a fresh snapshot to judge the commands by.
 func (l *loop) start(ctx context.Context, commands []consolidation.Command, avoid []string) error {
 	select {
 	case <-ctx.Done():
@@ -102,28 +109,45 @@ func (l *loop) start(ctx context.Context, commands []consolidation.Command, avoi
 	if err != nil || l.actor.guard.objection(ctx) != "" {
 		return err
 	}
+	return l.admit(ctx, fresh, commands, avoid)
+}
+
+// admit records the commands that the snapshot allows.
+func (l *loop) admit(ctx context.Context, fresh consolidation.Cluster, commands []consolidation.Command, avoid []string) error {
+	running := len(fresh.InFlight)
 	for _, command := range commands {
-		if err := l.planner.Validate(ctx, fresh, command); err != nil {
-			var refusal *consolidation.RefusalError
-			if !errors.As(err, &refusal) {
-				return err
-			}
-			l.metrics.count(command, outcomeRefused)
-			l.log.Info("command refused", "command", command.ID, "code", refusal.Code, "why", refusal.Message)
-			continue
-		}
-		started, err := l.actor.begin(ctx, fresh, command)
+		sound, err := l.mayStart(ctx, fresh, command)
 		if err != nil {
 			return err
 		}
-		if started {
+		if sound {
 			fresh.InFlight = append(fresh.InFlight, command) // its budget and room are now taken
 		}
 	}
 	if len(fresh.InFlight) == 0 {
 		avoid = nil
 	}
-	return l.actor.steer(ctx, fresh, avoid)
+	// The soft taints go on before any pod is evicted. They only save moves, so their failure stops nothing.
+	steering := l.actor.steer(ctx, fresh, avoid)
+	for _, command := range fresh.InFlight[running:] {
+		if err := l.actor.begin(ctx, fresh, command); err != nil {
+			return errors.Join(steering, err)
+		}
+	}
+	return steering
+}
+
+func (l *loop) mayStart(ctx context.Context, fresh consolidation.Cluster, command consolidation.Command) (bool, error) {
+	if _, err := l.actor.records.get(ctx, recordPrefix+command.ID); !apierrors.IsNotFound(err) {
+		return false, err // without an error, it was rolled back a short while ago
+	}
+	err := l.planner.Validate(ctx, fresh, command)
+	if refusal := (*consolidation.RefusalError)(nil); errors.As(err, &refusal) {
+		l.metrics.count(command, outcomeRefused)
+		l.log.Info("command refused", "command", command.ID, "code", refusal.Code, "why", refusal.Message)
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // warn logs each warning when it first appears.

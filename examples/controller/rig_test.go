@@ -33,6 +33,8 @@ var errConnectionLost = errors.New("connection lost")
 // with a recorded command that replaces the node "old", which runs the pod "web", by "new".
 type rig struct {
 	*testing.T
+	planner // nil: the rig has a Validate of its own, and nothing plans
+
 	api      client.WithWatch // for the test; the executor's passes through write
 	executor *executor
 	now      time.Time

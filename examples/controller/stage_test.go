@@ -121,7 +121,7 @@ func (s *stage) startController(t *testing.T, flags ...string) *replica {
 	r.Process = s.Spawn(t, self, append([]string{
 		asController, "--kubeconfig=" + s.kubeconfig, "--catalog=" + s.catalog,
 		"--metrics-address=" + r.metricsAddress, "--probe-address=0",
-		"--interval=300ms", "--validation-delay=200ms", "--poll=150ms", "--lease-duration=8s",
+		"--interval=300ms", "--validation-delay=200ms", "--poll=150ms",
 	}, flags...)...)
 	t.Cleanup(func() { assert.NotContains(t, r.Output(), "forbidden", "the manifests grant too little") })
 	return r
@@ -158,6 +158,7 @@ type poolView struct {
 	price                            float64
 	// serving and waiting name the pods of the pool's Deployment.
 	serving, waiting []string
+	occupied         []string // their nodes
 }
 
 func (s *stage) view(t *testing.T, c require.TestingT, pool string) poolView {
@@ -183,22 +184,35 @@ func (s *stage) view(t *testing.T, c require.TestingT, pool string) poolView {
 	for _, pod := range pods.Items {
 		list := lo.Ternary(serves(pod), &v.serving, &v.waiting)
 		*list = append(*list, pod.Name)
+		v.occupied = lo.Union(v.occupied, []string{pod.Spec.NodeName})
 	}
 	return v
 }
 
-// awaitRest waits until the pool has nodes of just these types, all its pods run, and nothing of a command is left.
-func (s *stage) awaitRest(t *testing.T, pool string, replicas int, types ...string) (v poolView) {
+// awaitRest waits until the pool is as wanted, all its pods run, and nothing of a command is left.
+func (s *stage) awaitRest(t *testing.T, pool string, replicas int, wanted func(*assert.CollectT, poolView)) (v poolView) {
 	t.Helper()
 	eventually(t, func(c *assert.CollectT) {
 		v = s.view(t, c, pool)
-		assert.Equal(c, types, v.types)
-		assert.Equal(c, len(types), v.claims, "NodeClaims")
+		wanted(c, v)
+		assert.Len(c, v.nodes, v.claims, "a node for each NodeClaim")
 		assert.Len(c, v.serving, replicas)
 		assert.Empty(c, slices.Concat(v.waiting, v.disrupted, v.avoided))
 		assert.Empty(c, lo.Without(s.phases(t, c), phaseRolledBack))
 	})
 	return v
+}
+
+func ofTypes(types ...string) func(*assert.CollectT, poolView) {
+	return func(c *assert.CollectT, v poolView) { assert.ElementsMatch(c, types, v.types) }
+}
+
+// cheaperThan leaves the choice of nodes to the planner, but wants each of them in use.
+func cheaperThan(price float64) func(*assert.CollectT, poolView) {
+	return func(c *assert.CollectT, v poolView) {
+		assert.Less(c, v.price, price)
+		assert.ElementsMatch(c, v.nodes, v.occupied, "no node is spare")
+	}
 }
 
 func (s *stage) phases(t *testing.T, c require.TestingT) []phase {
