@@ -107,7 +107,7 @@ func BenchmarkRead(b *testing.B) {
 				require.NoError(b, reader.ReadPath(path))
 				c, _, err := reader.Cluster()
 				require.NoError(b, err)
-				require.Equal(b, pods+1, len(c.Pods))
+				require.Len(b, c.Pods, pods+1)
 			}
 			b.ReportMetric(peak(), "peak-MiB")
 			b.ReportMetric(float64(pods), "pods")

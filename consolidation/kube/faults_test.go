@@ -58,8 +58,10 @@ var faultyObjects = map[string]struct{ object, want string }{
 	"number":   {`{"kind": "NodePool", "metadata": {"name": "default"}, "spec": {"template": {"spec": {"requirements": []}}, "x": 1e999}}`, "NodePool default: manifest: "},
 	"version":  {strings.Replace(pool(anyMachine), "/v1", "/v2", 1), `apiVersion: "karpenter.sh/v2" is not one of`},
 
-	"node":    {strings.Replace(toYAML(sampleObjects()[3]), "1930m", "lots", 1), `Node node-a: status.allocatable.cpu: "lots" is not a quantity`},
-	"CSINode": {"{kind: CSINode, metadata: {name: node-a}, spec: {drivers: [{allocatable: {count: -1}}]}}", "spec.drivers[0].allocatable.count: -1 is negative"},
+	"node":      {strings.Replace(toYAML(sampleObjects()[3]), "1930m", "lots", 1), `Node node-a: status.allocatable.cpu: "lots" is not a quantity`},
+	"readiness": {strings.Replace(toYAML(sampleObjects()[3]), "Ready", "ready", 1), "Node node-a: status.conditions: none has the type Ready"},
+	"condition": {strings.Replace(toYAML(sampleObjects()[3]), "True", "OK", 1), `status.conditions[Ready].status: "OK" is not True, False or Unknown`},
+	"CSINode":   {"{kind: CSINode, metadata: {name: node-a}, spec: {drivers: [{allocatable: {count: -1}}]}}", "spec.drivers[0].allocatable.count: -1 is negative"},
 	"claim": {
 		"{kind: NodeClaim, metadata: {name: default-a}, status: {nodeName: node-a, lastPodEventTime: noon}}",
 		`NodeClaim default-a: status.lastPodEventTime: "noon" is not a time`,
@@ -103,6 +105,7 @@ func TestAFaultyObjectIsAWarningAndKeepsItsNode(t *testing.T) {
 func TestAFaultThatHidesItsNodeIsAProminentWarning(t *testing.T) {
 	for _, object := range []string{
 		"{kind: Pod, metadata: {name: a}}",
+		"{kind: Pod, metadata: {name: a}, spec: {nodename: node-a, containers: [{}]}, status: {phase: Running}}",
 		"{kind: Pod, metadata: {name: a}, spec: {nodeName: [node-a], containers: [{}]}}",
 		"{kind: PodDisruptionBudget, metadata: {name: a, namespace: [shop]}, spec: {minAvailable: 1}}",
 	} {
@@ -129,6 +132,8 @@ func TestWhatIsIgnoredHasAWarning(t *testing.T) {
 		pool(anyMachine + "disruption: {consolidateAftr: 1h}"):               "NodePool default: spec.disruption.consolidateAftr: is not a known field, and is ignored",
 		pool(anyMachine + "disruption: {expireAfter: 1h}"):                   "NodePool default: spec.disruption.expireAfter: is not a known field, and is ignored",
 		pool(anyMachine + "replicas: 1, disruption: {consolidateAfter: 1h}"): "spec.disruption.consolidateAfter: has no effect in a static pool",
+		"{kind: pod, metadata: {name: a}}":                                   `2.yaml: line 1: skipped an object of the kind "pod", which looks misspelled`,
+		"{kind: 'Pod ', metadata: {name: a}}":                                `skipped an object of the kind "Pod "`,
 		"{kind: NodeOverlay, metadata: {name: free}, spec: {price: '-1'}}":   "NodeOverlay free: spec.price: -1 is not between",
 	} {
 		c, warnings := mustRead(t, sample(), object)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -42,6 +43,9 @@ var betaLabels = map[string]string{
 	scheduling.LabelZone:         convert.LabelBetaZone,
 	scheduling.LabelRegion:       convert.LabelBetaRegion,
 }
+
+// steadyEC2Type matches all but the burstable types, which are cheap because they cannot keep up their CPUs.
+var steadyEC2Type = regexp.MustCompile(`^([^t]|t\D)[-a-z0-9]+\.[-a-z0-9]+$`)
 
 // inferPools makes a pool of each group of nodes that name no NodePool, and reports whether there was one.
 func (a *assembly) inferPools(label string) (bool, error) {
@@ -84,7 +88,7 @@ func (a *assembly) inferPools(label string) (bool, error) {
 		}
 		a.cluster.NodePools = append(a.cluster.NodePools, poolFor(name, groups[group], keys))
 	}
-	a.warnf("inferred NodePools from the node label %s: %s; each may launch any instance type with the architecture, "+
+	a.warnf("inferred NodePools from the node label %s: %s; each may launch other instance types with the architecture, "+
 		"zones and capacity type of its nodes, and has the default budget",
 		strings.Join(slices.Sorted(maps.Keys(usedKeys)), " and "), strings.Join(names, ", "))
 	return true, nil
@@ -118,6 +122,12 @@ func poolFor(name string, nodes []*scheduling.Node, groupKeys []string) nodepool
 			slices.Sort(values)
 			template.Requirements = append(template.Requirements, scheduling.Requirement{Key: key, Operator: scheduling.In, Values: values})
 		}
+	}
+	if lo.EveryBy(nodes, func(node *scheduling.Node) bool {
+		return steadyEC2Type.MatchString(node.Labels[scheduling.LabelInstanceType])
+	}) {
+		template.Requirements = append(template.Requirements,
+			scheduling.Requirement{Key: "karpenter.k8s.aws/instance-category", Operator: scheduling.NotIn, Values: []string{"t"}})
 	}
 	template.Labels = lo.PickBy(nodes[0].Labels, func(key, value string) bool {
 		return !describesMachine(key, nodes[0], slices.Contains(groupKeys, key)) && lo.EveryBy(nodes, func(node *scheduling.Node) bool {

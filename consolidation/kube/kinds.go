@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"reflect"
+	"regexp"
 	"strings"
 
 	"github.com/dovetail/dovetail/consolidation/kube/internal/convert"
@@ -60,12 +61,26 @@ func readerFor(head typeMeta) objectReader {
 	return kind.read
 }
 
+var kindName = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]*$`)
+
+// misspelled reports whether a kind cannot be one, or differs only in letter case from one that the planner uses.
+func misspelled(kind string) bool {
+	for known := range kinds {
+		if kind != known && strings.EqualFold(kind, known) {
+			return true
+		}
+	}
+	return !kindName.MatchString(kind)
+}
+
 func readPod(w *worker, j *job) commit {
 	var in manifest.Pod
 	o := w.decode(j, &in, &in.Header)
 	if in.Spec == nil {
 		in.Spec = &manifest.PodSpec{}
 		o.lacks("spec")
+	} else if in.Spec.NodeName == "" && in.Status.Phase == string(scheduling.Running) {
+		o.lacks("spec.nodeName")
 	}
 	r := newRow(j, w.pods.Pod(&in, o.faults))
 	return func(s *store) error {

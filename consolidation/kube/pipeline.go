@@ -145,7 +145,13 @@ func (w *worker) read(j *job) commit {
 	if !jx.Valid(j.JSON) { // a lost bracket in it may have swallowed other objects
 		return fail(j.SyntaxError())
 	}
-	return func(*store) error { return nil }
+	return func(s *store) error {
+		if misspelled(j.kind) {
+			message := fmt.Sprintf("line %d: skipped an object of the kind %.40q, which looks misspelled", j.Line, j.kind)
+			s.warnings = append(s.warnings, Warning{File: j.file, Message: message, Incomplete: true})
+		}
+		return nil
+	}
 }
 
 func fail(err error) commit { return func(*store) error { return err } }

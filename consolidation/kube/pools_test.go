@@ -151,3 +151,12 @@ func TestPoolsAreInferredFromALabelThatPoolsMayNotSet(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, c.NodePools[0].Validate())
 }
+
+func TestAnInferredPoolLaunchesBurstableTypesOnlyIfItHasOne(t *testing.T) {
+	for instanceType, want := range map[string]bool{"c6a.large": false, "trn1.2xlarge": false, "t3a.large": true} {
+		c, _ := mustRead(t, documents(pod("a", ""),
+			groupNode("node-a", "eks.amazonaws.com/nodegroup: main, node.kubernetes.io/instance-type: "+instanceType, "")))
+		burstable := map[string]string{"karpenter.k8s.aws/instance-category": "t", nodepool.LabelCapacityType: "on-demand"}
+		assert.Equal(t, want, c.NodePools[0].Template.Requirements.Matches(burstable), instanceType)
+	}
+}

@@ -111,6 +111,7 @@ func TestEveryFormOfAFileGivesTheSameCluster(t *testing.T) {
 		"Lists in a List":             toJSON(kubectlList([]fields{kubectlList(objects[:3]), kubectlList(objects[3:])})),
 		"typed lists":                 typedLists(true),
 		"typed lists, with kind last": typedLists(false),
+		"numbers with a point":        strings.NewReplacer("minAvailable: 1", "minAvailable: 1.0", "count: 25", "count: 25.0").Replace(sample()),
 		"every object twice":          documents(sample(), sample()),
 		"another project's kinds": documents(sample(),
 			"{apiVersion: longhorn.io/v1beta2, kind: Node, metadata: {name: node-a}}",

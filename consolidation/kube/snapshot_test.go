@@ -59,7 +59,7 @@ func TestASnapshotGivesTheSamePlanAndSoDoesAnAnonymousOne(t *testing.T) {
 		before, want := toJSON(c), decisions(t, c)
 		require.Equal(t, want, decisions(t, throughSnapshot(t, c)))
 		require.Equal(t, want, decisions(t, throughSnapshot(t, kube.Anonymize(c))))
-		require.True(t, before == toJSON(c), "the cluster has been changed")
+		require.JSONEq(t, before, toJSON(c), "the cluster has been changed")
 	})
 }
 

@@ -138,6 +138,9 @@ func orNil(m map[string]string) map[string]string {
 	return m
 }
 
+// share reads a count or percentage. Some programs write every number with a point.
+func share(text string) string { return strings.TrimSuffix(text, ".0") }
+
 // isTrue reads a condition's status, which YAML without quotes turns into a boolean.
 func isTrue(status string) bool { return strings.EqualFold(status, "True") }
 

@@ -63,7 +63,7 @@ func (f *Faults) disruption(in manifest.Disruption) nodepool.Disruption {
 	if in.Budgets != nil {
 		out.Budgets = lo.Map(in.Budgets, func(b manifest.Budget, i int) nodepool.Budget {
 			return nodepool.Budget{
-				Nodes: b.Nodes, Schedule: b.Schedule,
+				Nodes: share(b.Nodes), Schedule: b.Schedule,
 				Reasons:  each(b.Reasons, func(reason string) nodepool.Reason { return nodepool.Reason(reason) }),
 				Duration: f.duration(fmt.Sprintf("spec.disruption.budgets[%d].duration", i), b.Duration),
 			}

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/internal/manifest"
 	"github.com/dovetail/dovetail/scheduling"
@@ -29,9 +32,14 @@ func Node(in *manifest.Node, f Faults) scheduling.Node {
 	}
 	// A hand-written node may leave out its conditions. On a real one they are missing until its kubelet reports.
 	if len(in.Status.Conditions) > 0 || FromLiveCluster(in) {
-		node.NotReady = !slices.ContainsFunc(in.Status.Conditions, func(c manifest.Condition) bool {
-			return c.Type == "Ready" && isTrue(c.Status)
-		})
+		ready, found := lo.Find(in.Status.Conditions, func(c manifest.Condition) bool { return c.Type == "Ready" })
+		node.NotReady = !isTrue(ready.Status)
+		if !found && len(in.Status.Conditions) > 0 {
+			f.Addf("status.conditions", "none has the type Ready")
+		}
+		if found && !slices.Contains([]string{"true", "false", "unknown"}, strings.ToLower(ready.Status)) {
+			f.Addf("status.conditions[Ready].status", "%.40q is not True, False or Unknown", ready.Status)
+		}
 	}
 	node.Invalid = f.invalid(&in.Metadata)
 	return node

@@ -13,7 +13,7 @@ import (
 func PodDisruptionBudget(in *manifest.PodDisruptionBudget, f Faults) scheduling.PodDisruptionBudget {
 	budget := scheduling.PodDisruptionBudget{
 		Namespace: Namespace(&in.Metadata), Name: in.Metadata.Name, Selector: selector(in.Spec.Selector),
-		MinAvailable: string(in.Spec.MinAvailable), MaxUnavailable: string(in.Spec.MaxUnavailable),
+		MinAvailable: share(string(in.Spec.MinAvailable)), MaxUnavailable: share(string(in.Spec.MaxUnavailable)),
 		AlwaysAllowUnready: in.Spec.UnhealthyPolicy == "AlwaysAllow",
 	}
 	if status := in.Status; status != (manifest.BudgetStatus{}) {

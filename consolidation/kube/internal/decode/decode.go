@@ -33,8 +33,6 @@ type Fault struct {
 	Problem string
 }
 
-func (f Fault) Error() string { return f.Path + ": " + f.Problem }
-
 // Decoder decodes one value at a time. Its zero value is ready.
 type Decoder struct {
 	// Strict makes a Fault of each field that the struct lacks.

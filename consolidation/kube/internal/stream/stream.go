@@ -63,8 +63,9 @@ const bareList = `{"kind":"List"}`
 const sniffBytes = 4096
 
 var (
-	jsonStart  = regexp.MustCompile(`^\s*(\[\s*)?(\{\s*["}]|\]|\{\s*$)`)
-	tableStart = regexp.MustCompile(`^\s*(NAME(SPACE)?[ \t]+[A-Z]{3}|Name: {3}|No resources found|[a-z0-9.]+/[a-z0-9.-]+\r?\n)`)
+	jsonStart    = regexp.MustCompile(`^\s*(\[\s*)?(\{\s*["}]|\]|\{\s*$)`)
+	foreignStart = regexp.MustCompile("^\\s*(//|/\\*|```)")
+	tableStart   = regexp.MustCompile(`^\s*(NAME(SPACE)?[ \t]+[A-Z]{3}|Name: {3}|No resources found|[a-z0-9.]+/[a-z0-9.-]+\r?\n)`)
 )
 
 // Split reads in to its end, or until emit returns an error.
@@ -81,6 +82,8 @@ func Split(in io.Reader, emit Emit) error {
 		return errors.New("not JSON or YAML: the file is binary, or UTF-16 without a byte order mark")
 	case tableStart.Match(start):
 		return ErrTable
+	case foreignStart.Match(start):
+		return errors.New("not JSON or YAML: remove the // or /* comment, or the ``` fence, at its start")
 	case jsonStart.Match(start):
 		return splitJSON(text, emit)
 	default:

@@ -164,11 +164,11 @@ func (s *yamlSplitter) parse() error {
 	}
 	if err == nil {
 		if err = decoder.Decode(new(yaml.Node)); err == nil {
-			err = errors.New("the lines do not end in line feeds")
+			return atLine(lineOffset+1, errors.New("the lines do not end in line feeds; save the file with LF or CRLF"))
 		}
 	}
 	if !errors.Is(err, io.EOF) {
-		return yamlError(err, lineOffset)
+		return yamlError(err, text, lineOffset)
 	}
 	return s.document.add(root.Content[0], lineOffset, len(text))
 }
@@ -191,7 +191,7 @@ func (s *yamlSplitter) continuation(text []byte) []byte {
 }
 
 // yamlError restates the parser's error with the line of the whole file.
-func yamlError(err error, lineOffset int) error {
+func yamlError(err error, text []byte, lineOffset int) error {
 	message, line := strings.TrimPrefix(err.Error(), "yaml: "), 1
 	if match := errorLine.FindStringSubmatch(message); match != nil {
 		line, _ = strconv.Atoi(match[1])
@@ -202,6 +202,10 @@ func yamlError(err error, lineOffset int) error {
 		return atLine(line+lineOffset, fmt.Errorf("a quote is not closed, or %w", ErrCutOff))
 	case strings.Contains(message, "max depth"):
 		return atLine(line+lineOffset, errTooDeep)
+	case strings.Contains(message, "cannot start any token"):
+		message += "; is the line indented with a tab?"
+	case bytes.Contains(text, []byte(":\u00a0")):
+		message += "; there is a no-break space after a colon, as web pages have"
 	}
 	return atLine(line+lineOffset, fmt.Errorf("%w: %s", errNotYAML, message))
 }
