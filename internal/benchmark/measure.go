@@ -21,6 +21,11 @@ func (r report) plain(p planner) (result, bool) {
 	return lo.Find(r.Results, func(res result) bool { return res.Planner == p && res.EvictionPrice == nil })
 }
 
+// swept returns the planner's results at the prices of a sweep.
+func (r report) swept(p planner) []result {
+	return lo.Filter(r.Results, func(res result, _ int) bool { return res.Planner == p && res.EvictionPrice != nil })
+}
+
 // lowerBound is the least that any of Dovetail's runs reported, or 0 if there was none.
 func (r report) lowerBound() float64 {
 	return lo.Min(lo.FilterMap(r.Results, func(res result, _ int) (float64, bool) { return res.LowerBound, res.LowerBound > 0 }))

@@ -65,8 +65,14 @@ func TestPlotPutsEachRunInItsPlace(t *testing.T) {
 	require.NoError(t, xml.Unmarshal([]byte(plot([]report{sampleReport()})), &svg))
 	assert.Equal(t, "a|<b>�", svg.Texts[0])
 	// 0 to 100 evictions run from x 58 to 298, and costs of 10 to 15 from y 214 to 30.
-	assert.Equal(t, []point{{202, 177.2}, {58, 140.4}}, svg.Circles)
+	assert.Equal(t, []point{{58, 140.4}, {202, 177.2}}, svg.Circles)
 	assert.Equal(t, point{298, 30}, point{svg.Square.X + 5, svg.Square.Y + 5})
+}
+
+func TestFrontierLeavesOutRunsThatAnotherBeats(t *testing.T) {
+	run := func(evictions int, cost float64) result { return result{Evictions: evictions, Cost: cost} }
+	assert.Equal(t, []result{run(0, 9), run(10, 7), run(30, 5)},
+		frontier([]result{run(30, 5), run(20, 8), run(10, 7.5), run(10, 7), run(40, 5), run(0, 9)}))
 }
 
 func TestAxisLabels(t *testing.T) {

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"html"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -81,7 +83,7 @@ func (c *canvas) legend() {
 	}
 	c.line(x, 16, x+22, 16, boundStyle)
 	c.text(x+28, 20, "", "lower bound")
-	c.text(marginLeft, 42, `fill="#555"`, "Each dot is one price per eviction, and a ring is the default. Down and left is better.")
+	c.text(marginLeft, 42, `fill="#555"`, "Dots are prices per eviction, rings the default price. The shaded area beats Karpenter on both.")
 }
 
 func (c *canvas) panel(r report) {
@@ -96,23 +98,47 @@ func (c *canvas) panel(r report) {
 	y := newAxis(lo.Min(costs), lo.Max(costs), panelHeight-marginBottom, marginTop)
 
 	c.text(marginLeft, marginTop-10, `font-weight="bold"`, r.Name)
+	if peer, ok := r.plain(plannerKarpenter); ok {
+		right, top := x.at(float64(peer.Evictions)), y.at(peer.Cost)
+		c.add(`<path d="M%.1f %.1fH%.1fV%.1fH%.1fZ" fill="#fdf0e3"/>`, x.from, top, right, y.from, x.from)
+	}
 	c.grid(x, y)
 	if bound > 0 {
 		c.line(x.from, y.at(bound), x.to, y.at(bound), boundStyle)
 	}
-	last := map[planner]result{}
-	for _, res := range shown {
-		px, py := x.at(float64(res.Evictions)), y.at(res.Cost)
-		if res.EvictionPrice == nil {
-			c.mark(px, py, res.Planner)
-			continue
+	at := func(res result) (float64, float64) { return x.at(float64(res.Evictions)), y.at(res.Cost) }
+	for _, p := range allPlanners() {
+		runs := r.swept(p)
+		best := frontier(runs)
+		for i := 1; i < len(best); i++ {
+			x1, y1 := at(best[i-1])
+			x2, y2 := at(best[i])
+			c.line(x1, y1, x2, y2, `stroke="`+p.colour()+`"`)
 		}
-		if before, ok := last[res.Planner]; ok {
-			c.line(x.at(float64(before.Evictions)), y.at(before.Cost), px, py, `stroke="`+res.Planner.colour()+`"`)
+		for _, res := range runs {
+			px, py := at(res)
+			c.dot(px, py, p)
 		}
-		c.dot(px, py, res.Planner)
-		last[res.Planner] = res
 	}
+	for _, res := range slices.Backward(shown) { // Karpenter's is first, and must not be hidden
+		if res.EvictionPrice == nil {
+			px, py := at(res)
+			c.mark(px, py, res.Planner)
+		}
+	}
+}
+
+// frontier returns, by evictions, the runs that are cheaper than every run with fewer.
+func frontier(runs []result) []result {
+	var best []result
+	for _, res := range slices.SortedFunc(slices.Values(runs), func(a, b result) int {
+		return cmp.Or(cmp.Compare(a.Evictions, b.Evictions), cmp.Compare(a.Cost, b.Cost))
+	}) {
+		if len(best) == 0 || res.Cost < best[len(best)-1].Cost {
+			best = append(best, res)
+		}
+	}
+	return best
 }
 
 func (c *canvas) grid(x, y axis) {

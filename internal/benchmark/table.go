@@ -50,7 +50,7 @@ func (r report) sweepRows() []string {
 	}
 	var rows []string
 	for _, p := range allPlanners() {
-		runs := lo.Filter(r.Results, func(res result, _ int) bool { return res.Planner == p && res.EvictionPrice != nil })
+		runs := r.swept(p)
 		better := lo.Filter(runs, func(res result, _ int) bool { return res.Cost < peer.Cost && res.Evictions < peer.Evictions })
 		switch {
 		case len(better) > 0:

@@ -61,6 +61,8 @@ func TestNodeClaimOfAPoolThatWasRead(t *testing.T) {
 		"plain":         {"{}", "expireAfter: 720h"},
 		"never expires": {"{}", "expireAfter: Never"},
 		"odd spelling":  {"{}", "expireAfter: 90m0s"},
+		"empty labels":  {"{labels: {}}", "expireAfter: 720h"},
+		"empty taints":  {"{}", "expireAfter: 720h\n      taints: []"},
 		"metadata":      {"{labels: {team: shop, tier: ''}, annotations: {note: x}}", "expireAfter: 720h"},
 		"grace period":  {"{}", "expireAfter: 720h\n      terminationGracePeriod: 48h"},
 		"no grace":      {"{}", "expireAfter: 720h\n      terminationGracePeriod: 0s"},
@@ -81,7 +83,6 @@ func TestNodeClaimOfAPoolThatWasRead(t *testing.T) {
 	}
 }
 
-// Karpenter hashes an empty list apart from an absent one. The model cannot tell them apart, so the pool's annotation must decide.
 func TestNodeClaimOfAPoolThatKarpenterHasSeen(t *testing.T) {
 	var theirs v1.NodePool
 	require.NoError(t, yaml.UnmarshalStrict(fmt.Appendf(nil, poolManifest, "{labels: {}}", "expireAfter: 720h\n      taints: []"), &theirs))
