@@ -40,7 +40,7 @@ func podFeatures() []feature {
 		}},
 		{"overhead", func(p *corev1.Pod) { p.Spec.Overhead = nil }},
 		{"pod-level requests", func(p *corev1.Pod) { p.Spec.Resources = nil }},
-		{"in-place resize", func(p *corev1.Pod) { p.Status.ContainerStatuses = nil }},
+		{"in-place resize", func(p *corev1.Pod) { p.Status.ContainerStatuses, p.Status.InitContainerStatuses = nil, nil }},
 		{"finished pods", func(p *corev1.Pod) { p.Status.Phase = "" }},
 		{"terminating pods", func(p *corev1.Pod) { p.DeletionTimestamp = nil }},
 		{"tolerations", func(p *corev1.Pod) { p.Spec.Tolerations = nil }},

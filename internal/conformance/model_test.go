@@ -24,7 +24,7 @@ func convert(t *testing.T, w world) consolidation.Cluster {
 	t.Helper()
 	w.NodePools = []unstructured.Unstructured{{Object: map[string]any{ // a snapshot needs one
 		"apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": map[string]any{"name": "unused"},
-		"spec": map[string]any{"template": map[string]any{"spec": map[string]any{}}},
+		"spec": map[string]any{"weight": int64(1), "template": map[string]any{"spec": map[string]any{}}},
 	}}}
 	cluster, _, err := w.Cluster()
 	require.NoError(t, err)

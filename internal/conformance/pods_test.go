@@ -130,13 +130,26 @@ func (g *generator) addResident(template *corev1.Pod) {
 	}
 }
 
-// resize makes the first container hold something other than its spec asks for.
+// resize makes the first container, and any sidecar, hold something other than its spec asks for.
 func (g *generator) resize(pod *corev1.Pod) {
-	held := corev1.ResourceList{corev1.ResourceCPU: g.quantity("50m", "1", "6", "13"), corev1.ResourceMemory: g.quantity("64Mi", "12Gi")}
-	pod.Status.Phase = corev1.PodRunning
-	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{
-		Name: pod.Spec.Containers[0].Name, Resources: &corev1.ResourceRequirements{Requests: held}, AllocatedResources: held,
-	}}
+	amounts := func() corev1.ResourceList {
+		return corev1.ResourceList{corev1.ResourceCPU: g.quantity("50m", "1", "6", "13"), corev1.ResourceMemory: g.quantity("64Mi", "12Gi")}
+	}
+	status := func(c corev1.Container) corev1.ContainerStatus {
+		held := amounts()
+		return corev1.ContainerStatus{
+			Name: c.Name, Resources: &corev1.ResourceRequirements{Requests: held}, AllocatedResources: pick(g, held, amounts()),
+		}
+	}
+	pod.Status.Phase, pod.Status.ContainerStatuses = corev1.PodRunning, []corev1.ContainerStatus{status(pod.Spec.Containers[0])}
+	for _, c := range pod.Spec.InitContainers {
+		if c.RestartPolicy != nil {
+			pod.Status.InitContainerStatuses = append(pod.Status.InitContainerStatuses, status(c))
+		}
+	}
+	if g.percent(50) {
+		pod.Status.Conditions = []corev1.PodCondition{{Type: "PodResizePending", Status: corev1.ConditionTrue, Reason: pick(g, "Deferred", "Infeasible")}}
+	}
 }
 
 func (g *generator) container() corev1.Container {

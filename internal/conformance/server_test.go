@@ -76,7 +76,8 @@ func (s *server) age(ctx context.Context, stored, wanted *corev1.Pod) error {
 	case wanted.DeletionTimestamp != nil:
 		return s.Admin.Do(ctx, http.MethodDelete, path+"?gracePeriodSeconds=3600", nil, stored)
 	case wanted.Status.Phase != "":
-		stored.Status.Phase, stored.Status.ContainerStatuses = wanted.Status.Phase, wanted.Status.ContainerStatuses
+		wanted.Status.QOSClass = stored.Status.QOSClass // which cannot change
+		stored.Status = wanted.Status
 		return s.Admin.Do(ctx, http.MethodPut, path+"/status", stored, stored)
 	}
 	return nil

@@ -92,7 +92,11 @@ func (g *generator) bind(claim *corev1.PersistentVolumeClaim) {
 		spec.Local, spec.NodeAffinity = &corev1.LocalVolumeSource{Path: "/data"}, within(corev1.LabelHostname, g.anyNode().Name)
 	case g.percent(15): // from before CSI, but counted against the driver that took over
 		spec.AWSElasticBlockStore = &corev1.AWSElasticBlockStoreVolumeSource{VolumeID: g.name("vol")}
-		spec.NodeAffinity = within(corev1.LabelTopologyZone, some(g, 2, zones...)...)
+		if key := pick(g, corev1.LabelTopologyZone, corev1.LabelFailureDomainBetaZone); g.percent(70) {
+			spec.NodeAffinity = within(key, some(g, 2, zones...)...)
+		} else {
+			volume.Labels = map[string]string{key: pick(g, "zone-a", "zone-b__zone-c")}
+		}
 	default:
 		spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: pick(g, drivers...), VolumeHandle: volume.Name}
 		if g.percent(45) {

@@ -129,7 +129,10 @@ func (g *generator) addNode(name string) {
 		delete(node.Labels, corev1.LabelHostname)
 	} else {
 		node.Spec = g.nodeSpec()
-		if zone, ok := node.Labels[corev1.LabelTopologyZone]; ok && g.percent(85) {
+		if len(g.Nodes) == 0 { // a cluster with the driver's volumes runs the driver somewhere
+			node.Labels[corev1.LabelTopologyZone] = pick(g, zones...)
+		}
+		if zone, ok := node.Labels[corev1.LabelTopologyZone]; ok && (len(g.Nodes) == 0 || g.percent(85)) {
 			node.Labels[labelDriverZone] = zone
 		}
 	}
@@ -157,13 +160,11 @@ func (g *generator) addNode(name string) {
 		Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
 	}
 	g.Nodes = append(g.Nodes, node)
-	if g.percent(90) {
-		g.CSINodes = append(g.CSINodes, g.csiNode(name))
-	}
+	g.CSINodes = append(g.CSINodes, g.csiNode(name))
 }
 
 func (g *generator) nodeSpec() corev1.NodeSpec {
-	spec := corev1.NodeSpec{Unschedulable: g.percent(6)}
+	spec := corev1.NodeSpec{Unschedulable: g.percent(8)}
 	if g.percent(7) {
 		spec.Taints = append(spec.Taints, drainTaint)
 	}
@@ -175,11 +176,13 @@ func (g *generator) nodeSpec() corev1.NodeSpec {
 	return spec
 }
 
+// csiNode is what every kubelet registers. It says that in-tree volumes are handled by CSI drivers.
 func (g *generator) csiNode(name string) storagev1.CSINode {
 	node := storagev1.CSINode{ObjectMeta: metav1.ObjectMeta{
 		Name: name, Annotations: map[string]string{corev1.MigratedPluginsAnnotationKey: "kubernetes.io/aws-ebs"},
 	}}
-	for _, driver := range drivers {
+	node.Spec.Drivers = []storagev1.CSINodeDriver{}
+	for _, driver := range lo.Filter(drivers, func(string, int) bool { return g.percent(90) }) {
 		entry := storagev1.CSINodeDriver{Name: driver, NodeID: name}
 		if g.percent(85) {
 			entry.Allocatable = &storagev1.VolumeNodeResources{Count: lo.ToPtr(pick[int32](g, 0, 1, 1, 2, 3, 25))}
