@@ -120,11 +120,6 @@ func (d *draft) anyPod(test func(fit.PodID) bool) bool {
 	return slices.ContainsFunc(d.change.Moves, func(mv fit.Move) bool { return test(mv.Pod) })
 }
 
-// selfContained reports whether all the pods go to the one replacement, where they fit in any order.
-func (d *draft) selfContained() bool {
-	return len(d.change.Bins) == 1 && !slices.ContainsFunc(d.change.Moves, func(mv fit.Move) bool { return mv.To != fit.ToBin(0) })
-}
-
 func priceOf(nodes []*node) (total money) {
 	for _, n := range nodes {
 		total += n.price

@@ -214,7 +214,7 @@ func (q *request) kindSuits(o *offer) bool {
 		return true
 	}
 	// Where kube-scheduler chooses, any pod of the command may come to depend on this node.
-	shared := q.predicts() && !c.selfContained()
+	shared := q.predicts() && !c.change.SelfContained()
 	if shared && c.anyPod(func(p fit.PodID) bool { return m.KindAdmits(suggested, p) && !m.KindAdmits(o.kind, p) }) {
 		return false
 	}
@@ -282,7 +282,7 @@ func withinLimits(offers []*offer, room scheduling.Resources) []*offer {
 func (q *request) noWorseThan(valid []*offer) []*offer {
 	c, cheapest := q.command, valid[0]
 	var room fit.Vector
-	if q.predicts() && len(c.change.Moves) > 0 && (len(c.nodes) > 1 || !c.selfContained()) {
+	if q.predicts() && len(c.change.Moves) > 0 && (len(c.nodes) > 1 || !c.change.SelfContained()) {
 		room = slices.Clone(cheapest.room)
 		room[fit.Slots] = min(room[fit.Slots], int64(2*len(c.change.Moves)))
 	}

@@ -27,6 +27,9 @@ func (r *run) packingProblem() pack.Problem {
 	for i, n := range r.nodes {
 		problem.Nodes[i] = pack.Node{Disruption: 1, Receives: r.destinationFor(MethodMultiNode, n), Leaving: r.comesLast(n)}
 	}
+	for _, p := range r.pools {
+		problem.Budgets = append(problem.Budgets, p.budgetLeft(MethodMultiNode.reason()))
+	}
 	var used [pack.Menus]bool
 	for rank, n := range r.candidates {
 		if !n.free() || len(n.unsupported) > 0 {
@@ -34,7 +37,7 @@ func (r *run) packingProblem() pack.Problem {
 		}
 		pn := &problem.Nodes[n.id]
 		pn.Removable, pn.Pods, pn.Pool, pn.Disruption = true, n.movers, n.pool.index, n.disruptionCost
-		pn.Price, pn.Toll = (n.price + n.pool.surcharge()).float(), n.toll().float()
+		pn.Price, pn.Toll = (n.price + n.pool.surcharge()).float(), (n.toll() + r.reluctance(n)).float()
 		pn.Menu = r.spotRulesFor(&draft{method: MethodSingleNode, nodes: []*node{n}}).menu()
 		if used[pn.Menu] = true; r.Ranker != nil {
 			pn.Precedence = rank
@@ -53,6 +56,22 @@ func (r *run) packingProblem() pack.Problem {
 		o.Price += r.offers[o.ID].pool.surcharge().float()
 	}
 	return problem
+}
+
+var (
+	fullShare = pack.Tune("fullShare", 0.06)
+	fullFrom  = pack.Tune("fullFrom", 0.88)
+	fullAt    = pack.Tune("fullAt", 0.97)
+)
+
+// reluctance is what repack asks beyond the toll to remove a node that is nearly full. Such a node is
+// most likely its own work, and without this it would keep repacking the same pods for ever smaller gains.
+func (r *run) reluctance(n *node) money {
+	if n.pool.brakes.EvictionPrice != nil {
+		return 0
+	}
+	fullness := (1 - r.state.FreeShare(n.id) - fullFrom) / (fullAt - fullFrom)
+	return n.price.times(fullShare * min(max(fullness, 0), 1))
 }
 
 // sells reports whether a consolidating command could launch anything from the pool.

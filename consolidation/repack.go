@@ -14,6 +14,8 @@ import (
 // while a more cautious pass could still find a better way.
 var repairShare = pack.Tune("repairShare", 0.85)
 
+const maxPasses = 3
+
 // Repack returns the default search. It prices each pod, chooses the nodes that
 // are worth keeping, and turns the others, any N into any M, into a few that are
 // well filled. It aims at the cheapest end state over several plans, so one plan
@@ -29,13 +31,13 @@ func (repack) Search(_ context.Context, w *WhatIf) error {
 	if !slices.ContainsFunc(r.candidates, func(n *node) bool { return len(n.movers) > 0 && within(n, MethodMultiNode) }) || r.expired() {
 		return nil
 	}
-	k := &repacker{run: r, stop: r.searchTimer(), problem: r.packingProblem(), rules: r.newPackingRules()}
+	k := &repacker{run: r, inherited: len(r.commands), stop: r.searchTimer(), problem: r.packingProblem(), rules: r.newPackingRules()}
 	k.appraisal = pack.Appraise(k.problem)
-	before := len(r.commands)
+	k.avoidDoomedNodes()
 	k.search(true)
 	k.deferToLaterPlans()
 	k.search(false)
-	if len(r.commands) == before && !k.stop() {
+	if len(r.commands) == k.inherited && !k.stop() {
 		k.fallBack(longestPrefix(w, w.Candidates()))
 	}
 	return nil
@@ -49,15 +51,19 @@ type repacker struct {
 	rules     *packingRules
 	stop      func() bool
 	passes    uint64
+	inherited int // the number of commands that earlier methods made
 }
 
-// search makes one pass, and more cautious ones for as long as the gate finds that kube-scheduler would strand a pod.
+// search makes one pass, and another with other luck if the gate refuses all that the first proposes.
 func (k *repacker) search(aimed bool) {
-	for caution := pack.Tight; caution <= pack.Contained && !k.stop(); caution++ {
+	for range maxPasses {
 		k.passes++
 		pass := pack.Pass{
-			State: k.state, Alone: k.before, Rules: k.rules, Budgets: k.budgets(), Aimed: aimed, Caution: caution,
+			State: k.state, Alone: k.before, Rules: k.rules, Budgets: k.budgets(), Aimed: aimed,
 			Seed: k.Seed + k.passes<<32, Effort: k.Effort, Stop: k.stop,
+		}
+		if k.predicts() {
+			pass.Scheduler = k.newScheduler
 		}
 		for i, n := range k.nodes {
 			pn := &k.problem.Nodes[i]
@@ -66,10 +72,12 @@ func (k *repacker) search(aimed bool) {
 		}
 		proposals, trials := k.appraisal.Propose(pass)
 		k.stats.WhatIfs += trials
-		if aimed {
-			k.avoidDoomedNodes()
+		before := len(k.commands)
+		k.submit(proposals)
+		if pack.Tune("debug", 0) > 0 {
+			println("  pass", aimed, len(proposals), len(k.commands)-before, "trials", trials)
 		}
-		if !k.submit(proposals, caution) {
+		if len(proposals) == 0 || len(k.commands) > k.inherited {
 			return
 		}
 	}
@@ -88,25 +96,21 @@ func (k *repacker) avoidDoomedNodes() {
 	clear(k.indexes)
 }
 
-// submit reports whether any proposal was lost to stranding.
-func (k *repacker) submit(proposals []*pack.Command, caution pack.Caution) (stranded bool) {
-	dropped := k.dropped
+func (k *repacker) submit(proposals []*pack.Command) {
 	for _, p := range proposals {
 		if k.overdue() {
 			break
 		}
 		d := k.draftOf(p)
-		if caution < pack.Contained {
-			d.leastSavings = toMoney(p.Savings * repairShare)
-		}
-		c, why := k.review(d)
-		if why == nil || why.Code != CodeBudget && why.Code != CodeDestination {
+		d.leastSavings = toMoney(p.Savings * repairShare)
+		if c, why := k.review(d); why == nil || why.Code != CodeBudget && why.Code != CodeDestination {
+			if why != nil && pack.Tune("debug", 0) > 1 {
+				println("    refused", len(d.nodes), len(d.change.Bins), why.Code, why.Message[:min(len(why.Message), 140)])
+			}
 			k.attempt(d.nodes, c, why)
 		}
-		stranded = stranded || why != nil && why.Code == CodeStranding
 	}
 	k.settle()
-	return stranded || k.dropped > dropped
 }
 
 func (r *run) draftOf(p *pack.Command) draft {
@@ -149,5 +153,7 @@ func (k *repacker) fallBack(o Outcome) {
 		return slices.Contains(apart, k.nodes[k.model.Home(mv.Pod)])
 	})
 	part, why := k.review(d)
-	k.attempt(shared, part, why)
+	if why != nil || part.savings().float() > lo.SumBy(shared, func(n *node) float64 { return k.problem.Nodes[n.id].Toll }) {
+		k.attempt(shared, part, why)
+	}
 }

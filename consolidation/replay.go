@@ -1,27 +1,29 @@
 package consolidation
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/internal/fit"
+	"github.com/dovetail/dovetail/internal/pack"
 	"github.com/dovetail/dovetail/internal/parallel"
 )
 
 const (
 	// A replay places about this many pods over all its arrival orders, so that a small
 	// command, where one stranded pod weighs more, is tried in more of them.
-	alonePlacements    = 400
-	togetherPlacements = 2000
-	minOrders          = 2
-	maxOrders          = 32
+	minOrders = 2
 	// nearbyPerKind is how many of the emptiest nodes of each kind take part when one command is replayed alone.
-	nearbyPerKind = 64
+	nearbyPerKind = 96
 	// parallelPlacements is the work from which arrival orders are worth a state of their own on each core.
 	parallelPlacements = 8000
+)
+
+var (
+	alonePlacements    = int(pack.Tune("alone", 400))
+	togetherPlacements = int(pack.Tune("together", 2000))
+	maxOrders          = int(pack.Tune("gateOrders", 32))
 )
 
 // rehearsals is what the gate needs to try commands as kube-scheduler would run them.
@@ -29,7 +31,12 @@ type rehearsals struct {
 	scheduler *fit.Scheduler
 	// arena is the nodes that can receive pods, and nearby the emptiest of them by kind.
 	arena  []fit.NodeID
-	nearby map[fit.KindID][]fit.NodeID
+	nearby []nodesOfKind
+}
+
+type nodesOfKind struct {
+	kind  fit.KindID
+	nodes []fit.NodeID
 }
 
 func (r *run) newScheduler() *fit.Scheduler { return fit.NewScheduler(r.Scoring == MostAllocated) }
@@ -38,19 +45,18 @@ func (r *run) openRehearsals() {
 	if !r.predicts() {
 		return
 	}
-	r.scheduler, r.nearby = r.newScheduler(), map[fit.KindID][]fit.NodeID{}
+	r.scheduler = r.newScheduler()
+	byKind := make([][]fit.NodeID, r.model.NumKinds())
 	for _, n := range r.nodes {
 		if r.destinationFor(MethodDrift, n) || n.launchedBy != nil && !n.deleting {
 			k := r.state.Kind(n.id)
-			r.arena, r.nearby[k] = append(r.arena, n.id), append(r.nearby[k], n.id)
+			r.arena, byKind[k] = append(r.arena, n.id), append(byKind[k], n.id)
 		}
 	}
-	for k, nodes := range r.nearby {
-		if len(nodes) > nearbyPerKind {
-			slices.SortFunc(nodes, func(a, b fit.NodeID) int {
-				return cmp.Or(cmp.Compare(r.state.FreeShare(b), r.state.FreeShare(a)), int(a-b))
-			})
-			r.nearby[k] = nodes[:nearbyPerKind]
+	for k, nodes := range byKind {
+		if len(nodes) > 0 {
+			r.state.SortByRoom(nodes)
+			r.nearby = append(r.nearby, nodesOfKind{fit.KindID(k), nodes[:min(len(nodes), nearbyPerKind)]})
 		}
 	}
 }
@@ -59,24 +65,26 @@ func orders(placements, pods int) int { return min(max(placements/max(pods, 1), 
 
 // replayAlone runs the command with no other, and returns a pod that some arrival order strands, or nil.
 func (r *run) replayAlone(c *command) *fit.PodID {
-	if !r.predicts() || c.method == MethodStatic || len(c.change.Moves) == 0 || c.selfContained() && !c.anyPod(r.model.Topological) {
+	if !r.predicts() || c.method == MethodStatic || len(c.change.Moves) == 0 || c.change.SelfContained() && !c.anyPod(r.model.Topological) {
 		return nil
 	}
-	s := r.before
+	s, replay := r.before, fit.Replay{Pods: c.pods(), Seed: r.Seed}
+	profiles := lo.UniqBy(replay.Pods, r.model.Profile)
+	for _, near := range r.nearby {
+		if slices.ContainsFunc(profiles, func(p fit.PodID) bool { return r.model.KindAdmits(near.kind, p) }) {
+			replay.Nodes = append(replay.Nodes, near.nodes...)
+		}
+	}
+	if s.Abounds(&c.change, replay.Nodes) {
+		return nil
+	}
 	defer s.Rollback(s.Mark())
-	replay := fit.Replay{Pods: c.pods(), Seed: r.Seed}
 	firstBin := s.Prepare(&c.change)
 	for _, mv := range c.change.Moves {
 		replay.Nodes = append(replay.Nodes, mv.To.Node(firstBin))
 	}
 	for bin := range c.change.Bins {
 		replay.Nodes = append(replay.Nodes, firstBin+fit.NodeID(bin))
-	}
-	profiles := lo.UniqBy(replay.Pods, r.model.Profile)
-	for _, k := range slices.Sorted(maps.Keys(r.nearby)) {
-		if slices.ContainsFunc(profiles, func(p fit.PodID) bool { return r.model.KindAdmits(k, p) }) {
-			replay.Nodes = append(replay.Nodes, r.nearby[k]...)
-		}
 	}
 	for order := range orders(alonePlacements, len(replay.Pods)) {
 		if stranded := r.scheduler.Replay(s, replay, order); len(stranded) > 0 {

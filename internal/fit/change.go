@@ -1,5 +1,7 @@
 package fit
 
+import "slices"
+
 // Change removes some nodes, launches others, and says where the pods go.
 type Change struct {
 	Nodes []NodeID
@@ -38,6 +40,11 @@ func (t Target) Node(firstBin NodeID) NodeID {
 		return firstBin + NodeID(i)
 	}
 	return NodeID(t)
+}
+
+// SelfContained reports whether all the pods go to one new node, where they fit in any order.
+func (c *Change) SelfContained() bool {
+	return len(c.Bins) == 1 && !slices.ContainsFunc(c.Moves, func(mv Move) bool { return mv.To != ToBin(0) })
 }
 
 // Prepare drains the change's nodes and launches its bins, and returns the first of those.

@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 )
@@ -10,6 +11,9 @@ import (
 // Large pods are stranded when they come late, so a few leaning orders find
 // what would take very many random ones.
 var leanings = []float64{3, 0, 1, 0}
+
+// SetLeanings is temporary.
+func SetLeanings(a, b float64) { leanings[0], leanings[2] = a, b }
 
 // Replay is a trial of how kube-scheduler would place some pods, which must be nowhere.
 type Replay struct {
@@ -69,4 +73,42 @@ func (m *Model) arrivals(pods []PodID, leaning float64, random *rand.Rand) []Pod
 		order[i] = PodID(uint32(t))
 	}
 	return order
+}
+
+// Abounds reports whether each pod of the change fits on more of the nodes than there
+// are other pods to take them, so that no order of arrival need be tried. It leaves no trace.
+func (s *State) Abounds(c *Change, nodes []NodeID) bool {
+	if len(nodes) < len(c.Moves) {
+		return false
+	}
+	defer s.Rollback(s.Mark())
+	defer s.Brake(s.Brake(false))
+	firstBin, last := s.Prepare(c), ClassID(-1)
+	for _, mv := range c.Moves {
+		class := s.m.class(mv.Pod)
+		if class.affine {
+			return false
+		}
+		if s.m.Class(mv.Pod) != last || class.topological || s.m.pods[mv.Pod].attaches {
+			missing := len(c.Moves)
+			for i := 0; missing > 0; i++ {
+				if len(nodes)-i < missing {
+					return false
+				}
+				if s.Fits(mv.Pod, nodes[i]) {
+					missing--
+				}
+			}
+		}
+		// Which zones are open to a pod depends on those before it.
+		if last = s.m.Class(mv.Pod); class.zonal {
+			s.Place(mv.Pod, mv.To.Node(firstBin))
+		}
+	}
+	return true
+}
+
+// SortByRoom puts first the nodes with the most CPU free, which is where Abounds is quickest to succeed.
+func (s *State) SortByRoom(nodes []NodeID) {
+	slices.SortFunc(nodes, func(a, b NodeID) int { return cmp.Or(cmp.Compare(s.Free(b)[CPU], s.Free(a)[CPU]), int(a-b)) })
 }

@@ -51,17 +51,12 @@ type class struct {
 // Appraise prices the problem. It keeps the problem's slices, and reads its State only during the call.
 func Appraise(p Problem) *Appraisal {
 	a := appraise(p, true)
-	a.prepare()
-	return a
-}
-
-// prepare works out what a search needs beyond the values.
-func (a *Appraisal) prepare() {
 	a.rankClasses()
 	for _, is := range a.islands {
 		is.studyPods(a)
 		is.chooseTarget(a)
 	}
+	return a
 }
 
 func appraise(p Problem, braked bool) *Appraisal {

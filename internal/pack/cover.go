@@ -24,7 +24,7 @@ var (
 type covering struct {
 	// all is the pods that have no place yet, suitable those that one shelf could take, and chosen those for one option.
 	all, suitable, chosen batch
-	rest, largest         fit.Vector
+	rest, padded          fit.Vector
 	skipped               []fit.PodID
 	shelves               []*shelf
 	// crowding is how many more bins the pods that exclude each other need.
@@ -50,7 +50,7 @@ type filling struct {
 
 func newCovering(a *Appraisal) covering {
 	empty := func() batch { return batch{load: a.vector()} }
-	return covering{all: empty(), suitable: empty(), chosen: empty(), best: filling{batch: empty()}, rest: a.vector(), largest: a.vector()}
+	return covering{all: empty(), suitable: empty(), chosen: empty(), best: filling{batch: empty()}, rest: a.vector(), padded: a.vector()}
 }
 
 func (b *batch) reset() {
@@ -151,7 +151,7 @@ func (s *searcher) weighShelf(sh *shelf, homebound bool, noise float64) {
 		return
 	}
 	s.weighBatch(sh, &s.suitable)
-	if last || len(s.suitable.pods) == 1 || s.pass.Caution == Contained {
+	if last || len(s.suitable.pods) == 1 || t.caution.single {
 		return
 	}
 	for _, o := range s.likelySizes(sh, noise) {
@@ -225,7 +225,11 @@ func (s *searcher) cheapest(options []*option, load fit.Vector) int {
 // weighBatch makes the batch s.best, with the option that suits it, if that is an improvement.
 func (s *searcher) weighBatch(sh *shelf, b *batch) {
 	t, options := &s.trial, sh.menus[s.trial.terms.Menu]
-	first := s.cheapest(options, b.load)
+	need := s.padded
+	if copy(need, b.load); len(b.pods) > 1 {
+		need.Add(t.cushion)
+	}
+	first := s.cheapest(options, need)
 	if first == len(options) || len(b.pods) == 0 {
 		return
 	}
@@ -236,11 +240,11 @@ func (s *searcher) weighBatch(sh *shelf, b *batch) {
 		if i > 0 && (s.hopeAt(sh.site) == 0 || t.spent+o.Price+s.all.value-b.value >= t.price-t.toll) {
 			break
 		}
-		if !o.room.Holds(b.load) || !s.inStock(o) {
+		if !o.room.Holds(need) || !s.inStock(o) {
 			continue
 		}
 		if score := o.Price - b.value - s.hopeAt(sh.site)*s.usableOn(o, sh.site, b.load, premium) + rest; score < s.best.score {
-			s.best.option, s.best.shelf, s.best.roomy, s.best.score = o, sh, i > 0, score
+			s.best.option, s.best.shelf, s.best.roomy, s.best.score = o, sh, i > 0 || t.caution.cushion > 0, score
 			s.best.set(b)
 		}
 	}
@@ -297,16 +301,10 @@ func (s *searcher) likelySizes(sh *shelf, noise float64) (sizes [maxSizes]*optio
 		if o.worth*premium > 1.5*b.value {
 			continue
 		}
-		if !o.room.Holds(first) || o.room.Holds(b.load) || !s.inStock(o) {
+		if !o.room.Holds(first) || s.trial.caution.cushion == 0 && o.room.Holds(b.load) || !s.inStock(o) {
 			continue
 		}
-		holds := min(o.worth*premium, most)
-		for d, amount := range b.load {
-			if amount > 0 {
-				holds = min(holds, latitude*b.value*float64(o.room[d])/float64(amount))
-			}
-		}
-		score := o.Price / holds
+		score := o.Price / min(s.island.likelyFill(o, b, latitude), most)
 		if noise > 0 {
 			score *= 1 + noise*s.random.Float64()/4
 		}
@@ -329,10 +327,11 @@ func (s *searcher) fill(o *option) {
 	s.skipped = s.skipped[:0]
 	room := s.rest
 	copy(room, o.room)
+	room.Subtract(s.trial.cushion)
 	_, stranded := s.island.split(room)
 	for i, p := range s.suitable.pods {
 		requests := s.model.Requests(p)
-		if !room.Holds(requests) {
+		if i > 0 && !room.Holds(requests) {
 			continue
 		}
 		room.Subtract(requests)
@@ -367,12 +366,17 @@ func (s *searcher) launch(pods []fit.PodID) []fit.PodID {
 			s.add(&s.chosen, p)
 		}
 	}
-	b := bin{option: f.option, site: f.shelf.site, value: s.chosen.value}
+	b := bin{option: f.option, site: f.shelf.site, value: s.chosen.value, solitary: slices.ContainsFunc(s.chosen.pods, s.model.Solitary)}
 	b.usable = s.usableOn(f.option, b.site, s.chosen.load, s.island.premiumOf(s.chosen.load, b.value))
 	if f.roomy {
 		b.spare = s.vector()
-		for _, d := range []int{fit.CPU, fit.Memory} {
-			b.spare[d] = f.option.room[d] - s.chosen.load[d]
+		copy(b.spare, f.option.room)
+		b.spare.Subtract(s.chosen.load)
+		// Of resources that few pods ask for, a smaller option may have less without being the worse for it.
+		for d := fit.Slots; d < len(b.spare); d++ {
+			if s.island.unit[d] == 0 {
+				b.spare[d] = min(b.spare[d], t.cushion[d])
+			}
 		}
 	}
 	t.bins, t.spent, t.loss = append(t.bins, b), t.spent+b.Price, t.loss+b.Price-b.value-s.hopeAt(b.site)*b.usable

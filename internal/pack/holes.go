@@ -62,7 +62,7 @@ func (s *searcher) fillHoles(pods []fit.PodID) []fit.PodID {
 // fillHole puts the pod in the hole where it strands least, of the smallest few that take it.
 func (s *searcher) fillHole(p fit.PodID, list []hole) bool {
 	c, requests := s.class(p), s.model.Requests(p)
-	if s.pass.Caution == Contained && !c.homeless && !s.model.Solitary(p) {
+	if s.trial.caution.aloof && !c.homeless && !s.model.Solitary(p) {
 		return false
 	}
 	first, _ := slices.BinarySearchFunc(list, c.worth*(1-roundingMargin), func(h hole, worth float64) int { return cmp.Compare(h.worth, worth) })

@@ -12,6 +12,7 @@ type island struct {
 	classes []fit.ClassID
 	shelves []*shelf
 	tariff
+	par map[outlet]float64
 }
 
 // reach is where the pods of some classes could go, if there were room.

@@ -24,25 +24,13 @@ type Pass struct {
 	// Aimed makes only the commands that lead to the target, so that no pod moves twice.
 	// Without it, anything that saves money will do.
 	Aimed bool
-	// Caution makes commands that are more likely to hold when pods are placed by another hand.
-	Caution Caution
-	Seed    uint64
-	Effort  float64
+	// Scheduler, if not nil, makes a scheduler under which the commands must strand no pod.
+	Scheduler func() *fit.Scheduler
+	Seed      uint64
+	Effort    float64
 	// Stop is asked between trials. It must be safe for concurrent calls.
 	Stop func() bool
 }
-
-// Caution says how much a command may rely on each pod going where it is planned to.
-type Caution uint8
-
-const (
-	// Tight relies on it wholly.
-	Tight Caution = iota
-	// Roomy leaves room for large pods that come late.
-	Roomy
-	// Contained puts all the pods that it can on one new node, where they fit in any order.
-	Contained
-)
 
 // Propose returns commands, best saving per eviction first, and the number of trials that it made. No two
 // use the same room, but together they may exceed the budgets. The result does not depend on the number of cores.

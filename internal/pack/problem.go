@@ -7,6 +7,7 @@ type Problem struct {
 	State   *fit.State
 	Nodes   []Node   // by fit.NodeID
 	Options []Option // cheapest first within each kind
+	Budgets []int    // how many nodes each pool may lose in one plan
 }
 
 // Node is a node that exists.

@@ -9,9 +9,10 @@ func Rehouse(p Problem, id fit.NodeID, maxBins int) (change fit.Change, ok bool)
 	if n.island == nil {
 		return fit.Change{}, false
 	}
-	a.prepare()
+	a.rankClasses()
+	n.island.studyPods(a)
 	s := newSearcher(a, &Pass{State: p.State})
 	s.open(&shard{island: n.island, nodes: n.island.nodes}, 0)
-	s.try([]*node{n}, Terms{MaxNodes: 1, MaxBins: maxBins}, 0)
+	s.try([]*node{n}, Terms{MaxNodes: 1, MaxBins: maxBins}, caution{}, 0)
 	return s.trial.command().Change, s.trial.placed
 }

@@ -2,6 +2,7 @@ package pack
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/dovetail/dovetail/internal/fit"
@@ -10,19 +11,24 @@ import (
 var (
 	// usualLoss is the share of its price that a well-chosen new node loses for good, to its size and its shape.
 	usualLoss = tune("usualLoss", 0.015)
+	// doomAt is how far above par a node's dearness must be for the target to do without it.
+	doomAt = tune("doomAt", 0.015)
 	// inertia favours the fuller of two equally good nodes, by this share of its pods' value.
 	inertia = tune("inertia", 0.01)
 	// reachableFill is how full the nodes that stay can be expected to get.
 	reachableFill = tune("reachableFill", 0.98)
+	parLatitude   = tune("parLatitude", 1.25)
 )
+
+// rating is a removable node, judged as it would be if it were filled.
+type rating struct {
+	*node
+	holds, dearness float64
+}
 
 // chooseTarget dooms the nodes that would be a poor buy even when full, and those that the pods will not need.
 func (is *island) chooseTarget(a *Appraisal) {
-	type rated struct {
-		*node
-		holds, dearness float64
-	}
-	var order []rated
+	var order []rating
 	needed := 0.0
 	for _, n := range is.nodes {
 		usable := 0.0
@@ -35,19 +41,39 @@ func (is *island) chooseTarget(a *Appraisal) {
 			n.doomed = true
 		case n.Removable:
 			holds := n.value + usable*is.premiumOf(n.load, n.value)
-			order = append(order, rated{n, holds, dearness(n.Price, n.Toll, n.value, holds)})
+			order, n.doomed = append(order, rating{n, holds, dearness(n.Price, n.Toll, n.value, holds)}), true
 		default:
 			needed -= reachableFill * usable
 		}
 	}
-	slices.SortStableFunc(order, func(x, y rated) int { return cmp.Compare(x.dearness, y.dearness) })
-	for _, n := range order {
-		// A node is surplus when the others leave it less than half of what it could hold.
-		if n.doomed = needed < n.holds/2 || n.dearness > 1+usualLoss && is.sells(n.Menu); !n.doomed {
-			needed -= reachableFill * n.holds
+	slices.SortStableFunc(order, func(x, y rating) int { return cmp.Compare(x.dearness, y.dearness) })
+	// Par depends on what the doomed nodes can pay for, and they on par.
+	for range 2 {
+		is.setPar(a)
+		left := needed
+		for _, n := range order {
+			// A node is surplus when the others leave it less than half of what it could hold.
+			if n.doomed = left < n.holds/2 || n.dearness > is.parAt(n.site, n.Menu)+doomAt; !n.doomed {
+				left -= reachableFill * n.holds
+			}
 		}
 	}
+	if debug > 0 {
+		d := 0
+		for _, n := range order {
+			if n.doomed {
+				d++
+			}
+		}
+		print("doomed ", d, " of ", len(order))
+		for _, p := range is.par {
+			print(" ", int(p*1000))
+		}
+		println()
+	}
 }
+
+var debug = tune("debug", 0)
 
 // dearness is what it costs to keep a node, for each unit of value that it can hold.
 func dearness(price, toll, value, holds float64) float64 {
@@ -65,8 +91,72 @@ func (t *tariff) premiumOf(load fit.Vector, value float64) float64 {
 	return 1
 }
 
-func (is *island) sells(menu Menu) bool {
-	return slices.ContainsFunc(is.shelves, func(sh *shelf) bool { return len(sh.menus[menu]) > 0 })
+// outlet is where and how a replacement is bought.
+type outlet struct {
+	site fit.SiteID
+	menu Menu
+}
+
+// parAt returns the dearness that a replacement can be expected to reach. It is infinite if there is none.
+func (is *island) parAt(site fit.SiteID, menu Menu) float64 {
+	if par, ok := is.par[outlet{site, menu}]; ok {
+		return par
+	}
+	return math.Inf(1)
+}
+
+// setPar finds the best buy for the island's mix of pods, of those that one command's nodes can pay for.
+// Under a small budget that is a small node, and the nodes that beat it may as well stay.
+func (is *island) setPar(a *Appraisal) {
+	mix := batch{load: a.vector()}
+	prices, slots := map[outlet][]float64{}, map[outlet]int{}
+	for _, n := range is.nodes {
+		if !n.Removable {
+			continue
+		}
+		at := outlet{n.site, n.Menu}
+		if mix.load.Add(n.load); n.doomed {
+			prices[at], slots[at] = append(prices[at], n.Price), max(slots[at], min(a.Budgets[n.Pool], maxNodes))
+		}
+		mix.value += n.value
+	}
+	if is.par == nil {
+		is.par = map[outlet]float64{}
+	}
+	for at, own := range prices {
+		slices.Sort(own)
+		funds := 0.0
+		for _, price := range own[max(len(own)-slots[at], 0):] {
+			funds += price
+		}
+		here, anywhere := math.Inf(1), math.Inf(1)
+		for _, sh := range is.shelves {
+			for _, o := range sh.menus[at.menu] {
+				if o.Price < funds*fundShare {
+					par := o.Price / is.likelyFill(o, &mix, parLatitude)
+					if anywhere = math.Min(anywhere, par); sh.site == at.site {
+						here = math.Min(here, par)
+					}
+				}
+			}
+		}
+		if is.par[at] = here; math.IsInf(here, 1) {
+			is.par[at] = anywhere
+		}
+	}
+}
+
+var fundShare = tune("fundShare", 0.8)
+
+// likelyFill returns the value that the option would hold of pods like the batch's, if their mix can be steered by the latitude.
+func (t *tariff) likelyFill(o *option, b *batch, latitude float64) float64 {
+	holds := o.worth * t.premiumOf(b.load, b.value)
+	for d, amount := range b.load {
+		if amount > 0 {
+			holds = min(holds, latitude*b.value*float64(o.room[d])/float64(amount))
+		}
+	}
+	return max(holds, math.SmallestNonzeroFloat64)
 }
 
 // Doomed reports whether the target does without the node.

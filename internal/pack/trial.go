@@ -13,15 +13,18 @@ var (
 	// urgency is the share of a node's waste that counts as lost if it is left to another command.
 	urgency = tune("urgency", 0.05)
 	// leniency is the dearness up to which an aimed pass launches a node.
-	leniency = tune("leniency", 0.015)
+	leniency   = tune("leniency", 0.03)
+	minorShare = tune("minorShare", 0.12)
 )
 
 // trial is the outcome of placing the pods of a set of nodes.
 type trial struct {
-	set   []*node
-	terms Terms
-	moves []fit.Move
-	bins  []bin
+	set     []*node
+	terms   Terms
+	caution caution
+	cushion fit.Vector
+	moves   []fit.Move
+	bins    []bin
 	// leftover is what the pods that found no hole ask for.
 	leftover fit.Vector
 	placed   bool
@@ -41,6 +44,7 @@ type bin struct {
 	site fit.SiteID
 	// value is that of its pods, and usable that of the room which others could fill.
 	value, usable float64
+	solitary      bool // one of its pods is
 	// spare is the room that it is bought to have left, if a cheaper option would hold its pods.
 	spare fit.Vector
 }
@@ -62,6 +66,7 @@ func (n *node) credit() float64 {
 type scratch struct {
 	ids              []fit.NodeID
 	keys             []uint64
+	prices           []float64
 	pods             []fit.PodID
 	parts            partition
 	need, load, free fit.Vector
@@ -81,11 +86,11 @@ func (s *searcher) termsFor(set []*node) Terms {
 }
 
 // try places the set's pods in holes and then on new nodes, and leaves the outcome in s.trial and no trace in the state.
-func (s *searcher) try(set []*node, terms Terms, noise float64) {
+func (s *searcher) try(set []*node, terms Terms, how caution, noise float64) {
 	defer s.state.Rollback(s.state.Mark())
 	s.trials++
 	t := &s.trial
-	*t = trial{set: set, terms: terms, moves: t.moves[:0], bins: t.bins[:0], leftover: t.leftover}
+	*t = trial{set: set, terms: terms, caution: how, cushion: t.cushion, moves: t.moves[:0], bins: t.bins[:0], leftover: t.leftover}
 	if len(set) > t.terms.MaxNodes {
 		return
 	}
@@ -95,6 +100,7 @@ func (s *searcher) try(set []*node, terms Terms, noise float64) {
 	}
 	pods := s.lineUp(set, noise)
 	s.work += float64(len(pods))
+	s.setCushion(pods)
 	pods = s.fillHoles(pods)
 	clear(t.leftover)
 	for _, p := range pods {
@@ -177,11 +183,14 @@ func (t *trial) command() (c Command) {
 // binsWillStay reports whether the next plan would find the bins, on the whole, good enough to keep.
 func (s *searcher) binsWillStay() bool {
 	t := &s.trial
-	var value, holds float64
+	var price, value, holds float64
 	for _, b := range t.bins {
-		value, holds = value+b.value, holds+b.value+b.usable
+		// Pods that exclude each other need their small nodes however the others are packed.
+		if !b.solitary || b.Price > minorShare*t.spent {
+			price, value, holds = price+b.Price, value+b.value, holds+b.value+b.usable
+		}
 	}
-	return len(t.bins) == 0 || dearness(t.spent, t.toll*t.spent/t.price, value, holds) <= 1+leniency
+	return price == 0 || dearness(price, 0, value, holds) <= s.island.parAt(t.set[0].site, t.set[0].Menu)+leniency
 }
 
 // holdsTogether reports whether shared bins link all the set's nodes. If not, each part is a command of its own.
