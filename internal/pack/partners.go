@@ -1,0 +1,140 @@
+package pack
+
+import (
+	"iter"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/dovetail/dovetail/internal/fit"
+)
+
+// goalStep is how much larger than the last an option must be, to be a goal of its own.
+var goalStep = tune("goalStep", 1.9)
+var maxGoals = int(tune("maxGoals", 3))
+
+// draw yields up to count nodes that could join the set, in a random order.
+func (s *searcher) draw(set []*node, count int, anySite bool) iter.Seq[*node] {
+	pool := s.partners[set[0].site]
+	if anySite || len(pool) <= len(set) {
+		pool = s.shard.seeds
+	}
+	return func(yield func(*node) bool) {
+		first, stride := s.random.IntN(len(pool)), coprime(len(pool), s.random)
+		for i := 0; i < len(pool) && count > 0; i++ {
+			if n := pool[(first+i*stride)%len(pool)]; s.available(n) && !slices.Contains(set, n) && s.affords(set, n) {
+				count--
+				if s.work += 0.5; !yield(n) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// pickPartner draws some nodes, and returns the one whose load best fills a new node together with the leftover.
+func (s *searcher) pickPartner(set []*node, leftover fit.Vector) (best *node) {
+	// One draw in this many is from any site.
+	const wanderlust = 6
+	terms := s.termsFor(set)
+	shelf := s.shelfFor(set[0], terms.Menu)
+	if shelf == nil || len(set) >= min(terms.MaxNodes, maxNodes) {
+		return nil
+	}
+	highest := math.Inf(-1)
+	for n := range s.draw(set, 1+s.random.IntN(min(2*screened, len(s.shard.seeds))), s.random.IntN(wanderlust) == 0) {
+		copy(s.load, leftover)
+		s.load.Add(n.load)
+		if score := n.credit() - s.likelyLoss(shelf, terms.Menu, s.load, s.island.premiumOf(n.load, n.value)); score > highest {
+			best, highest = n, score
+		}
+	}
+	return best
+}
+
+// slotsFor returns the most nodes that a command around the seed may remove.
+func (s *searcher) slotsFor(seed *node) int {
+	return min(s.termsFor([]*node{seed}).MaxNodes, maxNodes, s.budgets[seed.Pool])
+}
+
+// goalsFor returns the best buys of a few different sizes, of those that the seed and its partners could pay for.
+// One node at a time would never get there if the sizes in between are poor buys.
+func (s *searcher) goalsFor(seed *node) (goals []*option) {
+	shelf := s.shelfFor(seed, seed.Menu)
+	if shelf == nil {
+		return nil
+	}
+	s.prices = s.prices[:0]
+	for n := range s.draw([]*node{seed}, len(s.shard.seeds), false) {
+		s.prices = append(s.prices, n.Price-n.Toll)
+		s.work -= 0.4
+	}
+	slices.Sort(s.prices)
+	funds := seed.Price - seed.Toll
+	for _, price := range s.prices[max(len(s.prices)-s.slotsFor(seed)+1, 0):] {
+		funds += price
+	}
+	for _, o := range shelf.bargains {
+		similar := func(g *option) bool { return g.worth < goalStep*o.worth && o.worth < goalStep*g.worth }
+		if o.On[seed.Menu] && o.Price < funds && o.worth > seed.value && !slices.ContainsFunc(goals, similar) {
+			if goals = append(goals, o); len(goals) == maxGoals {
+				break
+			}
+		}
+	}
+	return goals
+}
+
+// gather adds nodes to the seed, by their totals alone, until they fill the goal.
+func (s *searcher) gather(seed *node, leftover fit.Vector, goal *option) []*node {
+	set, room := []*node{seed}, s.need
+	copy(room, goal.room)
+	room.Subtract(leftover)
+	for slots := s.slotsFor(seed) - 1; slots > 0; slots-- {
+		gap, stranded := s.island.split(room)
+		var best *node
+		highest := 0.0
+		for n := range s.draw(set, 2*screened, false) {
+			if !room.Holds(n.load) {
+				continue
+			}
+			copy(s.load, room)
+			s.load.Subtract(n.load)
+			_, after := s.island.split(s.load)
+			// Size counts only as far as the slots are too few.
+			if score := min(n.value, 2*gap/float64(slots)) + n.credit() - (after - stranded); score > highest {
+				best, highest = n, score
+			}
+		}
+		if best == nil {
+			break
+		}
+		set = append(set, best)
+		room.Subtract(best.load)
+	}
+	return set
+}
+
+func (s *searcher) affords(set []*node, n *node) bool {
+	left := s.budgets[n.Pool]
+	for _, other := range set {
+		if other.Pool == n.Pool {
+			left--
+		}
+	}
+	return left > 0
+}
+
+// coprime returns a random stride that visits each of n places once.
+func coprime(n int, random *rand.Rand) int {
+	for {
+		stride := 1 + random.IntN(n)
+		a, b := n, stride
+		for b != 0 {
+			a, b = b, a%b
+		}
+		if a == 1 {
+			return stride
+		}
+	}
+}

@@ -1,0 +1,76 @@
+package pack
+
+import "github.com/dovetail/dovetail/internal/fit"
+
+// When kube-scheduler places the pods, it fills the emptiest node first, so a tight
+// packing can leave no room for a large pod that comes late. The search rehearses
+// what it finds, and falls back on more cautious ways to pack the same nodes.
+
+// caution is a way to pack.
+type caution struct {
+	// aloof leaves the holes to the pods that have no choice. Small pods would pass them over for a new node anyway.
+	aloof bool
+	// single puts all it can on one new node, where the pods fit in any order.
+	single bool
+	// cushion is the room that each bin keeps free, as a multiple of the gap between the largest pod and the smallest.
+	cushion float64
+}
+
+// cautions are tried in turn.
+var cautions = []caution{{}, {aloof: true, single: true}, {cushion: tune("c1", 1)}, {aloof: true, cushion: tune("c2", 0.4)}, {aloof: true, cushion: tune("c3", 1)}}
+
+var (
+	// A rehearsal places about this many pods over all its arrival orders. The caller's own is the one that counts.
+	rehearsedPlacements = int(tune("rehearsed", 300))
+	minOrders           = int(tune("minOrders", 2))
+	maxOrders           = int(tune("maxOrders", 16))
+)
+
+func (s *searcher) setCushion(pods []fit.PodID) {
+	t := &s.trial
+	if clear(t.cushion); t.caution.cushion == 0 {
+		return
+	}
+	smallest := s.free
+	copy(smallest, s.boundless)
+	for _, p := range pods {
+		t.cushion.RaiseTo(s.model.Requests(p))
+		smallest.LowerTo(s.model.Requests(p))
+	}
+	for d, largest := range t.cushion {
+		t.cushion[d] = int64(t.caution.cushion * float64(largest-smallest[d]))
+	}
+}
+
+// survives reports whether every pod of the change, and of the shard's earlier commands, finds room when they all run at once.
+func (s *searcher) survives(c *fit.Change) bool {
+	if s.pass.Scheduler == nil || len(s.moved) == 0 && c.SelfContained() {
+		return true
+	}
+	s.work += float64(len(c.Moves))
+	if s.state.Abounds(c, s.arena) {
+		return true
+	}
+	defer s.state.Rollback(s.state.Mark())
+	replay := fit.Replay{Pods: append(s.replay.Pods[:0], s.moved...), Nodes: append(s.replay.Nodes[:0], s.arena...), Seed: s.random.Uint64()}
+	for _, p := range s.moved {
+		s.state.Lift(p)
+	}
+	firstBin := s.state.Prepare(c)
+	for bin := range c.Bins {
+		replay.Nodes = append(replay.Nodes, firstBin+fit.NodeID(bin))
+	}
+	for _, mv := range c.Moves {
+		replay.Pods = append(replay.Pods, mv.Pod)
+	}
+	s.replay = replay
+	for order := range min(max(rehearsedPlacements/len(replay.Pods), minOrders), maxOrders) {
+		s.work += replayWork*float64(len(replay.Pods)) + float64(len(replay.Nodes))/16
+		if len(s.scheduler.Replay(s.state, replay, order)) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+var replayWork = tune("replayWork", 1)
