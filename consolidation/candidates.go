@@ -233,21 +233,33 @@ func (r *run) rankCandidates() {
 		n.pool.price += n.price
 		n.pool.disruptionCost += n.disruptionCost
 	}
-	for _, n := range r.nodes {
-		if r.blocker(n, anyMethod) == nil {
-			r.candidates = append(r.candidates, n)
-		}
-	}
+	r.candidates = r.ranked(func(n *node) bool { return r.blocker(n, anyMethod) == nil })
+	r.stats.Candidates = len(r.candidates)
+}
+
+// ranked returns the nodes that pass a test, which must be of some pool, best first.
+func (r *run) ranked(accept func(*node) bool) []*node {
+	nodes := slices.DeleteFunc(slices.Clone(r.nodes), func(n *node) bool { return !accept(n) })
 	compare := byPricePerDisruption
 	if r.Ranker != nil {
 		compare = r.Ranker.Compare
 	}
 	r.guard("Ranker", func() {
-		slices.SortFunc(r.candidates, func(a, b *node) int {
+		slices.SortFunc(nodes, func(a, b *node) int {
 			return cmp.Or(compare(Candidate{r, a}, Candidate{r, b}), cmp.Compare(a.id, b.id))
 		})
 	})
-	r.stats.Candidates = len(r.candidates)
+	return nodes
+}
+
+// mayGoInTime reports whether the node would be a candidate if no command were running.
+func (r *run) mayGoInTime(n *node) bool {
+	for why := range r.blockers(n, anyMethod) {
+		if why.Code != CodeNominated && why.Code != CodeBudget {
+			return false
+		}
+	}
+	return true
 }
 
 // free reports whether nothing in this plan has a claim on the node yet.

@@ -210,7 +210,10 @@ func (n *node) waitLeft(now time.Time) time.Duration {
 
 // destinationFor reports whether a command of the method may move pods to the node.
 func (r *run) destinationFor(m Method, n *node) bool {
-	return n.receives() && (!m.consolidates() || n.waitLeft(r.cluster.Now) == 0) || n.ownLaunch && !n.deleting && n.fault == ""
+	if n.ownLaunch { // it may still be starting, but must not have failed since
+		return !n.deleting && n.fault == "" && (!n.initialized || !n.NotReady)
+	}
+	return n.receives() && (!m.consolidates() || n.waitLeft(r.cluster.Now) == 0)
 }
 
 // comesLast reports whether pods that move to the node would soon have to move again.

@@ -108,7 +108,10 @@ func (r *run) plan() (err error) {
 		return err
 	}
 	r.phase(string(MethodSingleNode), r.consolidateSingleNodes)
-	r.phase("predict", r.predictMoves)
+	r.phase("predict", func() {
+		r.predictMoves()
+		r.pinZones()
+	})
 	return r.pluginError()
 }
 

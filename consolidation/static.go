@@ -19,16 +19,8 @@ func (p *pool) members() []*node {
 	return slices.DeleteFunc(slices.Clone(p.nodes), func(n *node) bool { return n.deleting || n.ownLaunch })
 }
 
-// replicasOf counts the pool's members as they will be after the commands accepted so far.
-func (r *run) replicasOf(p *pool) int {
-	count := len(p.members())
-	for _, c := range r.commands {
-		if c.method == MethodStatic && c.only == p {
-			count += len(c.launches) - len(c.nodes)
-		}
-	}
-	return count
-}
+// replicasOf counts the pool's members before any command of this plan.
+func (*run) replicasOf(p *pool) int { return len(p.members()) }
 
 // chooseSurplus picks the nodes that static pools have too many of, and closes them so that they receive no pods.
 func (r *run) chooseSurplus() (surplus []*node) {
@@ -74,10 +66,17 @@ func (r *run) costToEnd(n *node) float64 {
 }
 
 func (r *run) scaleStaticPools(surplus []*node) {
+	var homeless []fit.PodID
 	for _, n := range surplus {
 		if !r.overdue() {
-			r.accept(r.scaleDown(n))
+			c := r.scaleDown(n)
+			r.accept(c)
+			homeless = append(homeless, c.unplaced...)
 		}
+	}
+	if len(homeless) > 0 {
+		r.holdNodesFor(homeless)
+		clear(r.indexes) // they list nodes that are now closed
 	}
 	for _, p := range r.pools {
 		if p.Static() && p.launches() {

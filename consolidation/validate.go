@@ -174,10 +174,10 @@ func (r *run) placeAfresh(c *command, cmd *Command, hinted bool) *refusal {
 func (r *run) hintsOf(c *command, cmd *Command, pods []fit.PodID) ([]fit.PodID, map[fit.PodID]fit.Target) {
 	targets, bin := map[string]fit.Target{}, 0
 	for _, rep := range cmd.Replacements {
-		if n := r.launched[rep.Name]; n != nil && n.ownLaunch && len(n.Allocatable) > 0 {
-			targets[rep.Name] = fit.ToNode(n.id)
-		} else {
+		if n := r.launched[rep.Name]; n == nil || !n.ownLaunch || len(n.Allocatable) == 0 {
 			targets[rep.Name], bin = fit.ToBin(bin), bin+1
+		} else if r.destinationFor(c.method, n) {
+			targets[rep.Name] = fit.ToNode(n.id)
 		}
 	}
 	byKey := lo.KeyBy(pods, func(p fit.PodID) string { return r.model.Pod(p).Key() })

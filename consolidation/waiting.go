@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/internal/fit"
 )
 
@@ -11,9 +13,24 @@ import (
 // them: first those that will stay anyway, then candidates from the least
 // likely to go, and last those whose days are numbered.
 func (r *run) destinations(accept func(*node) bool) []fit.NodeID {
+	return r.fillOrder(r.candidates, accept)
+}
+
+// seats is destinations for waiting pods. Running commands do not change the order,
+// so that Validate gives those pods the room that Plan gave them, and not a command's.
+func (r *run) seats(accept func(*node) bool) []fit.NodeID {
+	ids := r.fillOrder(r.ranked(r.mayGoInTime), accept)
+	if r.validating == nil {
+		return ids
+	}
+	going, staying := lo.FilterReject(ids, func(id fit.NodeID, _ int) bool { return slices.Contains(r.validating.Nodes, r.nodes[id].Name) })
+	return append(staying, going...)
+}
+
+func (r *run) fillOrder(candidates []*node, accept func(*node) bool) []fit.NodeID {
 	rank := make([]int, len(r.nodes))
-	for i, n := range r.candidates {
-		rank[n.id] = len(r.candidates) - i
+	for i, n := range candidates {
+		rank[n.id] = len(candidates) - i
 	}
 	var ids []fit.NodeID
 	for _, n := range r.nodes {
@@ -38,6 +55,11 @@ func (r *run) seatWaitingPods() {
 			r.state.Drain(n.id)
 			waiting = append(waiting, n.movers...)
 		}
+		// Where a running command's pods have not moved, it may have been abandoned, and its launch is no spread domain.
+		if n.virtual && n.launchedBy != nil {
+			r.after.Drain(n.id)
+			r.after.Remove(n.id)
+		}
 	}
 	first, end := r.model.Residents(fit.Nowhere)
 	for p := first; p < end; p++ {
@@ -56,7 +78,7 @@ func (r *run) seatWaitingPods() {
 	usable := func(n *node) bool {
 		return !n.deleting && !n.closed && n.fault == "" && (!n.NotReady || !n.initialized)
 	}
-	index := fit.NewRoomIndex(r.state, r.destinations(usable))
+	index := fit.NewRoomIndex(r.state, r.seats(usable))
 	seat := func(p fit.PodID, n *node) {
 		r.state.Place(p, n.id)
 		index.Refresh(n.id)
