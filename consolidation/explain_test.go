@@ -72,6 +72,12 @@ func TestExplainDoesNotBlameABudgetThatOnlyThisPlanUses(t *testing.T) {
 
 	require.NotNil(t, explanationOf(t, b, "empty").Command)
 	assert.Len(t, explanationOf(t, b, "a").Blockers, 1)
+
+	b.Node("b", "default", "large")
+	b.Pod("web-0", "b", 1500, 1024)
+	waiting := explanationOf(t, b, "b").Blockers[0]
+	assert.Equal(t, consolidation.CodeBudget, waiting.Code)
+	assert.Contains(t, waiting.Fix, "plan again")
 }
 
 func TestExplainPodKnowsThatADaemonNeedsNoOtherNode(t *testing.T) {

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/samber/lo"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
 	"github.com/dovetail/dovetail/consolidation"
@@ -80,4 +82,33 @@ func TestInconsistentSnapshotsArePlannedAroundSafely(t *testing.T) {
 			plantest.CheckClusters(t, consolidation.Options{}, clusters, append(invariantsOfOnePlan(), invariantsNamed("determinism")...)...)
 		})
 	}
+}
+
+// Validate places the pods afresh and does not say where, so the invariants on moves cannot be asked.
+func TestValidateNeverAcceptsWhatTheRulesForbid(t *testing.T) {
+	options := consolidation.Options{SpotToSpot: true, MinSpotTypes: 2}
+	planner := lo.Must(consolidation.NewPlanner(options))
+	clusters := plantest.Clusters(plantest.Shape{MinNodes: 4, MaxNodes: 6})
+	rules := invariantsNamed("commands", "candidates", "pdbs", "budgets", "limits", "static")
+	accepted, refused := 0, 0
+	rapid.Check(t, func(t *rapid.T) {
+		cluster, other := clusters.Draw(t, "cluster"), clusters.Draw(t, "other")
+		commands := lo.Must(planner.Plan(t.Context(), cluster)).Commands
+		for i := range cluster.NodePools {
+			pool, donor := &cluster.NodePools[i], other.NodePools[i%len(other.NodePools)]
+			pool.Disruption, pool.Limits, pool.Weight, pool.Replicas = donor.Disruption, donor.Limits, donor.Weight, donor.Replicas
+		}
+		cluster.PodDisruptionBudgets = other.PodDisruptionBudgets
+		for _, cmd := range commands {
+			if planner.Validate(t.Context(), cluster, cmd) != nil {
+				refused++
+				continue
+			}
+			accepted++
+			plan := consolidation.Plan{Commands: []consolidation.Command{cmd}}
+			require.NoError(t, plantest.Verify(plantest.Case{Options: options, Cluster: cluster, Plan: plan}, rules...))
+			cluster.InFlight = append(cluster.InFlight, cmd)
+		}
+	})
+	assert.Positive(t, min(accepted, refused))
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/consolidation/plantest"
+	"github.com/dovetail/dovetail/internal/synth"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -138,17 +139,16 @@ func TestPlanningWithAPlanInFlightKeepsTheInvariants(t *testing.T) {
 	plantest.CheckClusters(t, consolidation.Options{}, plantest.Clusters(plantest.Shape{MinNodes: 4}), inFlight)
 }
 
-// largeClusters are big enough for the planner to share out its work.
-func largeClusters(n int) []consolidation.Cluster {
-	return lo.Times(n, func(seed int) consolidation.Cluster {
-		return plantest.Clusters(plantest.Shape{MinNodes: 60, MaxNodes: 120}).Example(seed)
-	})
+// modelled returns a cluster of each realistic shape.
+func modelled(nodes int) []consolidation.Cluster {
+	return lo.Map(synth.Realistic(), func(shape synth.Shape, _ int) consolidation.Cluster { return lo.Must(synth.Generate(shape, nodes, 1)) })
 }
 
 func TestPlansAreIdenticalOnAnyNumberOfCores(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	planner := lo.Must(consolidation.NewPlanner(consolidation.Options{SpotToSpot: true}))
-	for i, cluster := range largeClusters(6) {
+	// The last is large enough for every stage to share out its work.
+	for i, cluster := range append(modelled(40), lo.Must(synth.Generate(synth.Web, 600, 1))) {
 		plans := lo.Map([]int{1, 2, 8}, func(cores, _ int) string {
 			runtime.GOMAXPROCS(cores)
 			return untimedJSON(planner.Plan(t.Context(), cluster))
@@ -158,10 +158,26 @@ func TestPlansAreIdenticalOnAnyNumberOfCores(t *testing.T) {
 	}
 }
 
+// A plan's commands are tried alone and all together, but a controller starts them one by one.
+func TestCommandsThatStartOneByOneSeldomStrandAPod(t *testing.T) {
+	planner := lo.Must(consolidation.NewPlanner(consolidation.Options{}))
+	planned, started := 0, 0
+	for seed := range 40 {
+		cluster := plantest.Clusters(plantest.Shape{MinNodes: 15, MaxNodes: 25, Without: plantest.Budgets}).Example(seed)
+		for _, cmd := range lo.Must(planner.Plan(t.Context(), cluster)).Commands {
+			if planned++; planner.Validate(t.Context(), cluster, cmd) == nil {
+				cluster.InFlight, started = append(cluster.InFlight, cmd), started+1
+			}
+		}
+	}
+	t.Logf("%d of %d commands start", started, planned)
+	assert.Greater(t, started, planned*97/100)
+}
+
 func TestOnePlannerServesConcurrentCalls(t *testing.T) {
 	planner := lo.Must(consolidation.NewPlanner(consolidation.Options{}))
 	var calls sync.WaitGroup
-	for _, cluster := range largeClusters(3) {
+	for _, cluster := range modelled(25) {
 		alone, err := planner.Plan(t.Context(), cluster)
 		require.NoError(t, err)
 		for range 3 {

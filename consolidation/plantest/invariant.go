@@ -41,7 +41,7 @@ type Invariant struct {
 //	static           static pools move towards their replicas, and no further
 //	kept             every other node has one reason, and the right one
 //	validate         Validate accepts each command, alone and with the earlier ones in flight
-//	convergence      a simulation ends, its cost never rises, and its last cluster plans nothing
+//	convergence      a simulation ends, above its lower bound and with no rise in cost, and then plans nothing
 func Invariants() []Invariant {
 	return []Invariant{
 		{"input-unchanged", checkInputUnchanged},

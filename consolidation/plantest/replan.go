@@ -134,6 +134,9 @@ func checkConvergence(c Case) error {
 	if !simulation.Converged {
 		return fmt.Errorf("it is still planning after %d rounds", rounds)
 	}
+	if simulation.LowerBound > simulation.CostAfter+tolerance {
+		return fmt.Errorf("it ends at %g, below its lower bound of %g", simulation.CostAfter, simulation.LowerBound)
+	}
 	cost := simulation.CostBefore
 	for i, round := range simulation.Rounds {
 		forced := find(round.Commands, func(cmd *consolidation.Command) bool { return !consolidates(cmd) }) != nil

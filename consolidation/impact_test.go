@@ -1,0 +1,109 @@
+package consolidation_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+func TestACommandSaysWhatItsDrainCosts(t *testing.T) {
+	s := newOversized()
+	s.spare("x", "small")
+	s.Pod("api-1", "a", 100, 1)
+	s.Pod("api-2", "x", 100, 1)
+	s.Pod("job-1", "a", 100, 1)
+	s.Pod("job-2", "x", 100, 1).Unready = true
+	for _, name := range []string{"db-1", "db-2", "db-3"} {
+		s.Pod(name, "a", 100, 1)
+	}
+	s.PDB("db", "1")
+	s.PDB("api", "1")
+
+	cmd := s.command(t)
+
+	assert.Equal(t, []string{"default/ReplicaSet/job", "default/ReplicaSet/web"}, cmd.Outages, "api has a replica on x, and db's budget keeps one up")
+	assert.Equal(t, []consolidation.Pacing{{PodDisruptionBudget: "default/db", Pods: 3, Allowed: 1}}, cmd.PacedBy)
+}
+
+func TestOutagesCanBeForbidden(t *testing.T) {
+	start := func() *scene {
+		s := newOversized()
+		s.options.ForbidOutages = true
+		return s
+	}
+	secondNode := func(s *scene) {
+		s.pool.Disruption.Policy, s.a.Cordoned = nodepool.WhenCheaper, true
+		s.Node("b", "default", "large").Cordoned = true
+		s.Pod("web-2", "b", 1000, 1)
+	}
+	play(t, start, []scenario{
+		{"an only replica keeps its node", asItIs, "a: Outage | default/ReplicaSet/web"},
+		{"a second one elsewhere frees it", func(s *scene) { s.spare("x", "small"); s.Pod("web-2", "x", 2000, 1) }, downsized},
+		{"so does a PDB that paces two", func(s *scene) { s.Pod("web-2", "a", 1, 1); s.PDB("web", "1") }, downsized},
+		{"a pod that is not ready loses nothing", func(s *scene) { s.web.Unready = true }, downsized},
+		{"two commands do not take one replica each", secondNode, downsized + "; b: Outage"},
+		{"nor does one with a running one", func(s *scene) {
+			secondNode(s)
+			s.running(consolidation.Command{Method: consolidation.MethodDrift, Nodes: []string{"b"}})
+		}, "a: Outage; b: Deleting"},
+		{"drift goes ahead", func(s *scene) { s.Claim("a").Drifted = true }, "drift a -> small"},
+	})
+}
+
+// newTight can delete a only if its large pod gets x, and its small one y. kube-scheduler
+// gives the small one to x, the emptier, if that pod comes back first.
+func newTight() *scene {
+	s := newScene()
+	s.noLaunches()
+	s.loaded("a", "default", "large", 3500, 1000)
+	s.spare("x", "medium")
+	s.spare("y", "small")
+	s.Pod("db-1", "y", 900, 4096)
+	return s
+}
+
+func TestACommandMustSurviveTheSchedulersOwnChoices(t *testing.T) {
+	play(t, newTight, []scenario{
+		{"one that could strand a pod is refused", asItIs, "a: Stranding | default/a-1"},
+		{"or repaired with more room", func(s *scene) { s.pool.NotReady = false }, "single-node a -> medium => x"},
+		{"exact placement needs none", func(s *scene) { s.options.Placement = consolidation.PlacementExact }, "single-node a => x y"},
+		{"nor a scheduler that fills the fullest", func(s *scene) { s.options.Scoring = consolidation.MostAllocated }, "single-node a => x y"},
+	})
+}
+
+func TestMovesPredictTheSchedulersScores(t *testing.T) {
+	start := func() *scene {
+		s := newOversized()
+		s.spare("empty", "medium")
+		s.spare("full", "medium", "zone-b")
+		s.Pod("db-1", "full", 2000, 8192)
+		return s
+	}
+	const toFull = "single-node a => full"
+	play(t, start, []scenario{
+		{"the emptiest node", asItIs, "single-node a => empty"},
+		{"or the fullest", func(s *scene) { s.options.Scoring = consolidation.MostAllocated }, toFull},
+		{"a preferred node", func(s *scene) {
+			s.web.NodePreferences = []scheduling.NodePreference{{Weight: 1, Term: nodesWith(scheduling.LabelZone, "zone-b")[0]}}
+		}, toFull},
+		{"a preferred neighbour", func(s *scene) {
+			s.web.Affinity = affinityTerm(scheduling.LabelHostname, "db")
+			s.web.Affinity[0].Weight = 1
+		}, toFull},
+		{"away from PreferNoSchedule", func(s *scene) {
+			s.edit(func(c *consolidation.Cluster) {
+				c.Nodes[1].Taints = []scheduling.Taint{{Key: "busy", Effect: scheduling.PreferNoSchedule}}
+			})
+		}, toFull},
+		{"away from its siblings", func(s *scene) { s.Pod("web-2", "empty", 1, 1); s.Pod("web-3", "empty", 1, 1) }, toFull},
+	})
+
+	s := start()
+	assert.True(t, s.command(t).MovesPredicted)
+	s.options.Placement = consolidation.PlacementExact
+	assert.False(t, s.command(t).MovesPredicted)
+}
