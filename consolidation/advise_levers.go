@@ -24,6 +24,18 @@ type lever struct {
 	usedBy func(Command) bool
 }
 
+// broad reports whether the lever acts on whole pools, not on the few nodes that one object holds.
+func (l *lever) broad() bool { return l.Kind == kindNodePool || l.Kind == kindScheduler }
+
+func compareLevers(a, b *lever) int {
+	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Message, b.Message))
+}
+
+// keyOf identifies a set of levers.
+func keyOf(levers []*lever) string {
+	return fmt.Sprintf("%q", changesOf(slices.SortedFunc(slices.Values(levers), compareLevers)))
+}
+
 func pull(s scenario, levers []*lever) scenario {
 	c := &s.cluster
 	c.Nodes, c.Pods = slices.Clone(c.Nodes), slices.Clone(c.Pods)
@@ -46,23 +58,24 @@ type trial struct {
 	levers []*lever
 	// stake is a guess at what it could save, by which trials are ordered.
 	stake money
-	// held has the prices of the nodes that nothing but these levers keeps from being candidates.
+	// held has the prices of the nodes that nothing but these levers is known to keep.
 	held map[string]money
 }
 
 // credit returns how much of the outcome's saving is due to the levers. Any change to a cluster
 // sends the search down other paths, where it may find a little more by luck.
 func (t trial) credit(levers []*lever, end *outcome) money {
+	commands := lo.Flatten(end.rounds)
 	for _, l := range levers {
-		if l.usedBy != nil && !slices.ContainsFunc(end.commands, l.usedBy) {
+		if l.usedBy != nil && !slices.ContainsFunc(commands, l.usedBy) {
 			return 0
 		}
 	}
-	if slices.ContainsFunc(levers, func(l *lever) bool { return l.Kind == kindNodePool || l.Kind == kindScheduler }) {
+	if lo.EveryBy(levers, (*lever).broad) {
 		return end.saved
 	}
 	var freed money
-	for _, c := range end.commands {
+	for _, c := range commands {
 		freed += lo.SumBy(c.Nodes, func(name string) money { return t.held[name] })
 	}
 	return min(end.saved, freed)
@@ -98,7 +111,7 @@ func surveyLevers(ctx context.Context, settled *outcome) (*leverSurvey, error) {
 			s.raise(n.price, levers...).held[n.Name] = n.price
 		case liftable:
 			for _, l := range s.byCode[n.pool][codes[n.Name]] {
-				s.raise(n.price, l)
+				s.raise(n.price, l).held[n.Name] = n.price
 			}
 		}
 	}
@@ -107,7 +120,7 @@ func surveyLevers(ctx context.Context, settled *outcome) (*leverSurvey, error) {
 
 // raise adds to the stake of the trial of these levers.
 func (s *leverSurvey) raise(stake money, levers ...*lever) *trial {
-	key := fmt.Sprintf("%q", changesOf(levers))
+	key := keyOf(levers)
 	if s.sets[key] == nil {
 		s.sets[key] = &trial{levers: levers, held: map[string]money{}}
 	}
@@ -135,14 +148,19 @@ func (s *leverSurvey) trials() []trial {
 	return trials
 }
 
-// stillInTheWay returns the levers that answer the codes with which a trial left its nodes.
-func (s *leverSurvey) stillInTheWay(t trial, kept []Kept) (levers []*lever) {
+// nextInTheWay returns the lever that answers the code with which a trial left most of its nodes, by price, or nil.
+func (s *leverSurvey) nextInTheWay(t trial, kept []Kept) (next *lever) {
+	stakes := map[*lever]money{}
 	for _, k := range kept {
-		if lo.HasKey(t.held, k.Node) {
-			levers = append(levers, s.byCode[s.nodeByName[k.Node].pool][k.Code]...)
+		if price, held := t.held[k.Node]; held {
+			for _, l := range lo.Without(s.byCode[s.nodeByName[k.Node].pool][k.Code], t.levers...) {
+				if stakes[l] += price; stakes[l] > stakes[next] {
+					next = l
+				}
+			}
 		}
 	}
-	return levers
+	return next
 }
 
 func (s *leverSurvey) lever(change Change, edit func(*scenario)) *lever {
@@ -171,9 +189,7 @@ func (s *leverSurvey) blockersOf(n *node) (levers []*lever, liftable bool) {
 		}
 		levers = append(levers, found...)
 	}
-	slices.SortFunc(levers, func(a, b *lever) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Message, b.Message))
-	})
+	slices.SortFunc(levers, compareLevers)
 	return slices.Compact(levers), true
 }
 

@@ -132,7 +132,7 @@ func (s *leverSurvey) surveyRequirements(p *pool) {
 	sold := catalog.LabelKeys()
 	requirements := lo.Filter(p.Template.Requirements, func(r scheduling.Requirement, _ int) bool { return sold[r.Key] })
 	allowed := launchesIn(catalog.Filter(requirements))
-	flexible := slices.ContainsFunc(p.nodes, func(n *node) bool { return n.spot })
+	onSpot := slices.ContainsFunc(p.nodes, func(n *node) bool { return n.spot })
 	for i, dropped := range requirements {
 		if dropped.Key == scheduling.LabelOS {
 			continue // a container runs on one
@@ -143,7 +143,7 @@ func (s *leverSurvey) surveyRequirements(p *pool) {
 			continue
 		}
 		// More types also help a spot node to the number of cheaper ones that it needs, though none of them is bought.
-		l := s.launchLever(p, widening(dropped), lo.Ternary(flexible && p.SpotToSpot(s.SpotToSpot), nil, opened), func(p *nodepool.NodePool) {
+		l := s.launchLever(p, widening(dropped), lo.Ternary(onSpot, nil, opened), func(p *nodepool.NodePool) {
 			p.Template.Requirements = lo.Reject(p.Template.Requirements, func(r scheduling.Requirement, _ int) bool { return r.String() == dropped.String() })
 		})
 		s.raise(s.likeForLike(p, wider, opened), l)

@@ -150,6 +150,21 @@ func TestAdviseJoinsChangesThatHelpOnlyTogether(t *testing.T) {
 	assert.Regexp(t, `^0.15 PodDisruptionBudget default/db: .* \+ ReplicaSet default/db: .* \+ NodePool default: turn on spot-to-spot$`, lines[0])
 }
 
+func TestAdviseGoesOnFromSpotToSpotToTheTypesThatItNeeds(t *testing.T) {
+	var b plantest.Builder
+	for name, price := range map[string]float64{"small": 0.05, "other": 0.06, "large": 0.20} {
+		b.Type(name, 2, 8, 1)
+		b.Spot(name, price)
+	}
+	b.Pool("default").Template.Requirements = scheduling.Requirements{{Key: scheduling.LabelInstanceType, Operator: scheduling.NotIn, Values: []string{"other"}}}
+	b.Node("a", "default", "large", "spot")
+	b.Pod("db-0", "a", 1500, 1024)
+
+	lines := adviceLines(adviceOn(t, b.Cluster(), consolidation.Options{MinSpotTypes: 2}, consolidation.AdviseOptions{}))
+	require.Len(t, lines, 1)
+	assert.Regexp(t, `^0.15 NodePool default: turn on spot-to-spot \+ NodePool default: drop the requirement`, lines[0])
+}
+
 func TestAdviseCreditsAChangeOnlyWithWhatItAdds(t *testing.T) {
 	b, _ := oversized()
 	b.Type("huge", 16, 64, 0.80)

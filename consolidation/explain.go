@@ -106,6 +106,9 @@ func (p *Planner) Explain(ctx context.Context, cluster Cluster, name string) (Ex
 			e.Nearest = &NearMiss{o.pool.Name, o.launch(), why.Code, why.Message}
 		}
 	}
+	if first := &e.Blockers[0]; first.Code == CodeBudget && n.drift == "" && len(budgetRow(r, n, anyMethod)) == 0 {
+		first.Fix = "Nothing: carry out this plan, and plan again. Higher budgets would be faster."
+	}
 	for _, pod := range n.movers {
 		if pe := r.explainPod(pod); pe.Fitting == 0 {
 			e.Pods = append(e.Pods, pe)

@@ -2,6 +2,7 @@ package report
 
 import (
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/samber/lo"
@@ -60,7 +61,11 @@ func (s Style) Node(w io.Writer, cluster *consolidation.Cluster, e *consolidatio
 	if near := e.Nearest; near != nil {
 		p.heading("Nearest replacement")
 		p.line(2, plain.textf("%s, from NodePool %s", s.launch(near.Launch), near.NodePool))
-		p.line(2, yellow.text(string(near.Code)), plain.text(": "+near.Message))
+		why := ": " + near.Message
+		if slices.ContainsFunc(e.Blockers, func(b consolidation.Blocker) bool { return b.Message == near.Message }) {
+			why = ", as above"
+		}
+		p.line(2, plain.text("Refused as "), yellow.text(string(near.Code)), plain.text(why))
 	}
 	return p.flush(w)
 }

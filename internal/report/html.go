@@ -155,7 +155,7 @@ func (s Style) figures(cluster *consolidation.Cluster, sim *consolidation.Simula
 
 func (s Style) bars(holds []hold) []bar {
 	return lo.Map(holds, func(h hold, _ int) bar {
-		return bar{text(h.name), text(s.monthly(h.price)), text(Count(len(h.nodes), "node")), int(100 * share(h.price, holds[0].price))}
+		return bar{text(h.name), text(s.worth(h)), text(Count(len(h.nodes), "node")), int(100 * share(h.price, holds[0].price))}
 	})
 }
 
@@ -201,7 +201,7 @@ func (s Style) keptSections(inv inventory, kept []consolidation.Kept) []section 
 	return lo.Map(holdsBy(inv, kept, byCode), func(h hold, _ int) section {
 		return section{
 			Title:   text(h.name),
-			Summary: textf("%s, %s", Count(len(h.nodes), "node"), s.monthly(h.price)),
+			Summary: textf("%s, %s", Count(len(h.nodes), "node"), s.worth(h)),
 			Entries: lo.Map(h.nodes, func(k consolidation.Kept, _ int) entry {
 				return entry{Title: text(k.Node), Money: text(s.priceOf(inv, k.Node)), Detail: text(k.Message)}
 			}),

@@ -43,6 +43,13 @@ func holdsBy(inv inventory, kept []consolidation.Kept, name func(consolidation.K
 	return holds
 }
 
+func (s Style) worth(h hold) string {
+	if h.price == 0 {
+		return "no price"
+	}
+	return s.monthly(h.price)
+}
+
 func byCode(k consolidation.Kept) string { return string(k.Code) }
 
 // blockers groups the nodes that somebody's setting keeps by the object to change.
@@ -130,7 +137,7 @@ func (p *page) blockers(holds []hold) {
 	p.heading("Costliest blockers, by the price of the nodes that they hold")
 	shown, rest := head(p, holds, shownBlockers)
 	p.table(2, lo.Map(shown, func(h hold, _ int) []cell {
-		return []cell{yellow.figure(p.monthly(h.price)), plain.text(Count(len(h.nodes), "node")), plain.text(h.name)}
+		return []cell{yellow.figure(p.worth(h)), plain.text(Count(len(h.nodes), "node")), plain.text(h.name)}
 	}))
 	p.more(2, len(rest), "blocker")
 	p.line(2, faint.text(`"dovetail advise" finds what lifting each would save.`))

@@ -1,0 +1,212 @@
+package consolidation
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/nodepool"
+)
+
+const (
+	// A trial ends after trialRounds, or a round that adds less than the share trialTail to its
+	// saving. With no budget to pace them, the first rounds find nearly everything.
+	trialRounds, trialTail = 12, 0.01
+	// followUps is how often a trial that frees nothing goes on to the next thing in its nodes' way.
+	followUps = 2
+)
+
+// A scenario is a cluster and the options that it is planned with.
+type scenario struct {
+	cluster Cluster
+	options Options
+}
+
+// An outcome is where planning takes a scenario.
+type outcome struct {
+	scenario
+	saved  money
+	rounds [][]Command
+	kept   []Kept
+}
+
+// An attempt is a set of levers, simulated from where the best of its subsets ends.
+// It holds commands in place of the cluster that they lead to, which is far larger.
+type attempt struct {
+	levers []*lever
+	from   *attempt // nil for the attempt of no levers
+	rounds [][]Command
+	kept   []Kept
+	// credit is what it saves beyond from, and total what it saves with from.
+	credit, total money
+}
+
+func (t *attempt) pulled() []*lever { return lo.Without(t.levers, t.from.levers...) }
+
+type adviser struct {
+	AdviseOptions
+	advice    Advice
+	start     *outcome
+	reached   map[string]*attempt // by keyOf its levers
+	successes []*attempt
+}
+
+func (a *adviser) tryAll(ctx context.Context) error {
+	survey, err := surveyLevers(ctx, a.start)
+	if err != nil {
+		return err
+	}
+	all := survey.trials()
+	chosen := all[:min(len(all), a.MaxTrials)]
+	for i := 0; i < len(chosen) && ctx.Err() == nil; i++ {
+		if a.OnTrial != nil {
+			a.OnTrial(i+1, len(chosen))
+		}
+		if err := a.try(ctx, survey, chosen[i]); err != nil {
+			return err
+		}
+		a.advice.Tried++
+	}
+	a.advice.Untried = len(all) - a.advice.Tried
+	for _, s := range a.successes {
+		a.advice.Suggestions = append(a.advice.Suggestions, Suggestion{
+			Changes: changesOf(s.pulled()), After: changesOf(s.from.levers), Savings: s.credit.float(),
+			Evictions: lo.SumBy(lo.Flatten(s.rounds), func(c Command) int { return len(c.Moves) }),
+		})
+	}
+	slices.SortStableFunc(a.advice.Suggestions, func(x, y Suggestion) int { return cmp.Compare(y.Savings, x.Savings) })
+	// What failed alone and then helped beside another change is not fruitless.
+	a.advice.Fruitless = slices.DeleteFunc(a.advice.Fruitless, func(changes []Change) bool {
+		return slices.ContainsFunc(a.successes, func(s *attempt) bool { return lo.Every(changesOf(s.levers), changes) })
+	})
+	err = a.tryTogether(ctx)
+	a.advice.Incomplete = a.advice.Incomplete || ctx.Err() != nil
+	return err
+}
+
+// try simulates a trial and, while that saves nothing, adds what is then in its nodes' way.
+func (a *adviser) try(ctx context.Context, survey *leverSurvey, t trial) error {
+	for followed := 0; ; followed++ {
+		last, err := a.reach(ctx, t)
+		if err != nil || last.credit > 0 || ctx.Err() != nil {
+			return err
+		}
+		next := survey.nextInTheWay(t, last.kept)
+		if next == nil || followed == followUps || len(a.reached) >= 2*a.MaxTrials {
+			a.advice.Fruitless = append(a.advice.Fruitless, changesOf(t.levers[:len(t.levers)-followed]))
+			return nil
+		}
+		t.levers = append(slices.Clone(t.levers), next)
+	}
+}
+
+// reach simulates a set of levers once. The broad ones among them go first,
+// alone and together, so that what they save by themselves is not credited to the rest.
+func (a *adviser) reach(ctx context.Context, t trial) (*attempt, error) {
+	if known := a.reached[keyOf(t.levers)]; known != nil {
+		return known, nil
+	}
+	broad := lo.Filter(t.levers, func(l *lever, _ int) bool { return l.broad() })
+	for _, subset := range append(lo.Chunk(broad, 1), broad) {
+		if len(subset) > 0 && len(subset) < len(t.levers) {
+			if _, err := a.reach(ctx, trial{levers: subset}); err != nil {
+				return nil, err
+			}
+		}
+	}
+	this := &attempt{levers: t.levers, from: &attempt{}}
+	for _, s := range a.successes {
+		if s.total > this.from.total && lo.Every(t.levers, s.levers) {
+			this.from = s
+		}
+	}
+	before, err := a.replay(this)
+	if err != nil {
+		return nil, err
+	}
+	end, err := a.settle(ctx, before)
+	if err != nil {
+		return nil, err
+	}
+	this.rounds, this.kept, this.credit = end.rounds, end.kept, t.credit(this.pulled(), end)
+	if this.total = this.from.total + this.credit; this.credit > 0 {
+		a.successes = append(a.successes, this)
+	}
+	a.reached[keyOf(t.levers)] = this
+	return this, nil
+}
+
+// replay returns the scenario with the attempt's levers pulled, and such rounds as it has applied.
+func (a *adviser) replay(t *attempt) (scenario, error) {
+	if t.from == nil {
+		return a.start.scenario, nil
+	}
+	s, err := a.replay(t.from)
+	s = pull(s, t.pulled())
+	for i := 0; i < len(t.rounds) && err == nil; i++ {
+		s.cluster, err = s.cluster.Apply(t.rounds[i]...)
+	}
+	return s, err
+}
+
+func (a *adviser) tryTogether(ctx context.Context) error {
+	var best money
+	var levers []*lever
+	for _, s := range a.successes {
+		best, levers = max(best, s.total), append(levers, s.levers...)
+	}
+	if levers = lo.Uniq(levers); len(levers) > 0 && a.reached[keyOf(levers)] == nil {
+		end, err := a.settle(ctx, pull(a.start.scenario, levers))
+		if err != nil {
+			return err
+		}
+		best = max(best, end.saved)
+	}
+	a.advice.SavingsTogether = best.float()
+	return nil
+}
+
+// settle plans and applies until there is little left to gain.
+func (a *adviser) settle(ctx context.Context, s scenario) (*outcome, error) {
+	planner, end := &Planner{options: s.options}, &outcome{scenario: s}
+	for range trialRounds {
+		plan, err := planWithin(ctx, planner, end.cluster, a.PlanTimeout)
+		if err != nil {
+			return nil, err
+		}
+		end.kept, a.advice.Incomplete = plan.Kept, a.advice.Incomplete || plan.Incomplete
+		if len(plan.Commands) == 0 {
+			break
+		}
+		if end.cluster, err = end.cluster.Apply(plan.Commands...); err != nil {
+			return nil, err
+		}
+		end.rounds = append(end.rounds, plan.Commands)
+		saved := lo.SumBy(plan.Commands, func(c Command) money { return toMoney(c.Savings) })
+		if end.saved += saved; saved > 0 && saved < end.saved.times(trialTail) {
+			break
+		}
+	}
+	return end, nil
+}
+
+// unpaced lifts the budgets that only slow consolidation down, so that a trial takes few rounds. Closed ones stay closed.
+func unpaced(c Cluster) Cluster {
+	c.NodePools = slices.Clone(c.NodePools)
+	for i := range c.NodePools {
+		p := &c.NodePools[i]
+		if p.Validate() != nil {
+			continue
+		}
+		closed := []nodepool.Budget{}
+		for _, reason := range []nodepool.Reason{nodepool.ReasonEmpty, nodepool.ReasonUnderutilized, nodepool.ReasonDrifted} {
+			if p.AllowedDisruptions(reason, max(len(c.Nodes), 1), c.Now) == 0 {
+				closed = append(closed, nodepool.Budget{Nodes: "0", Reasons: []nodepool.Reason{reason}})
+			}
+		}
+		p.Disruption.Budgets = closed
+	}
+	return c
+}
