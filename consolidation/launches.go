@@ -73,7 +73,7 @@ func (q *request) fromPools() (best launchSet, closest *refusal) {
 		if best.pool != nil && p.Weight < best.pool.Weight {
 			break
 		}
-		if !q.command.buysFrom(p) {
+		if !q.command.buysFrom(p) || len(q.pods) > 0 && !slices.ContainsFunc(p.kinds, q.admitsFirstPod) {
 			continue
 		}
 		for shelf := range p.shelves {
@@ -99,6 +99,8 @@ func (q *request) fromPools() (best launchSet, closest *refusal) {
 	}
 	return best, q.noHome(q.pods[0])
 }
+
+func (q *request) admitsFirstPod(k fit.KindID) bool { return q.model.KindAdmits(k, q.pods[0]) }
 
 // fromShelf returns neither launches nor a refusal if nothing on the shelf holds the pods.
 func (q *request) fromShelf(p *pool, shelf int) (launchSet, *refusal) {

@@ -121,7 +121,7 @@ func (r *run) addOptions(c *fit.Compiler) {
 				var known bool
 				if o.kind, known = kinds[string(signature)]; !known {
 					o.kind = c.AddKind(p.newNode("", o.of, o.Offering).Labels, p.Template.Taints)
-					kinds[string(signature)] = o.kind
+					kinds[string(signature)], p.kinds = o.kind, append(p.kinds, o.kind)
 				}
 				if sizes[o.typeID] == nil {
 					sizes[o.typeID] = c.Vector(lowered(o.of.Allocatable, observed[o.of]))

@@ -31,6 +31,10 @@ func (r *run) consolidateSingleNodes() {
 			continue
 		}
 		nodes := []*node{n}
+		if n.avoided && r.deferring[n.pool] {
+			note(nodes, refusef(CodeDeferred, "a later plan is to remove it: what is left of the budget is too little for a good command"))
+			continue
+		}
 		if why := r.policyRefusal(n, MethodSingleNode); why != nil {
 			// As a multi-node command that does not shrink, it fails on the policy last of all.
 			_, other := r.whatIf(newDraft(MethodMultiNode, nodes))

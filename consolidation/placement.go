@@ -90,10 +90,9 @@ func (pl *placer) place(s strategy, pods []fit.PodID) (best draft, ok bool) {
 	}
 
 	lowest, placed := 2*anyPrice, pl.moves
-	for _, k := range pl.launchable {
-		admitted := func(p fit.PodID) bool { return pl.model.KindAdmits(k, p) }
+	for _, k := range pl.kindsFor(pods) {
 		sample := pl.roomiest(k)
-		if sample == nil || len(pods) > 0 && !slices.ContainsFunc(pods, admitted) {
+		if sample == nil {
 			continue
 		}
 		pl.moves = slices.Clip(placed)
@@ -104,6 +103,22 @@ func (pl *placer) place(s strategy, pods []fit.PodID) (best draft, ok bool) {
 		}
 	}
 	return best, ok
+}
+
+// kindsFor returns the kinds that can be launched and admit any of the pods, or all if there are no pods.
+func (r *run) kindsFor(pods []fit.PodID) (kinds []fit.KindID) {
+	if len(pods) == 0 {
+		return r.launchable
+	}
+	for _, p := range lo.UniqBy(pods, r.model.Profile) {
+		for k := range r.model.KindsAdmitting(p) {
+			if len(r.byKind[k]) > 0 {
+				kinds = append(kinds, k)
+			}
+		}
+	}
+	slices.Sort(kinds)
+	return slices.Compact(kinds)
 }
 
 // roomiest returns an offer of the kind that the draft may use, to stand for it while its size is open.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/internal/fit"
 	"github.com/dovetail/dovetail/nodepool"
 )
 
@@ -25,7 +26,8 @@ type pool struct {
 	blueprint
 	offers  []offer // that it may launch
 	shelves [len(capacityTypes)][]*offer
-	noSpot  bool // its requirements rule spot out
+	kinds   []fit.KindID // that they become
+	noSpot  bool         // its requirements rule spot out
 
 	// The totals of the nodes that are not on their way out.
 	price          money

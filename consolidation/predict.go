@@ -108,9 +108,14 @@ func (p *predictor) arrive(c *command, mv *fit.Move) bool {
 		}
 		return n == planned || p.suitsEveryLaunch(c.launches[n-c.firstBin], mv.Pod)
 	}
-	n := p.first.Choose(mv.Pod, nil, allowed)
-	if n == fit.Nowhere {
-		n = p.last.Choose(mv.Pod, nil, allowed)
+	n := fit.Nowhere
+	for _, sc := range []*fit.Scheduler{p.first, p.last} {
+		if n = sc.Choose(mv.Pod, allowed); n == fit.Nowhere && sc == p.schedulerOf(planned) && p.state.Fits(mv.Pod, planned) {
+			n = planned
+		}
+		if n != fit.Nowhere {
+			break
+		}
 	}
 	if n == fit.Nowhere {
 		return false

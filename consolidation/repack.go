@@ -14,6 +14,8 @@ import (
 // while a more cautious pass could still find a better way.
 var repairShare = pack.Tune("repairShare", 0.85)
 
+var deferA, deferB = pack.Tune("deferA", 0.5), pack.Tune("deferB", 0.2)
+
 const maxPasses = 3
 
 // Repack returns the default search. It prices each pod, chooses the nodes that
@@ -34,9 +36,11 @@ func (repack) Search(_ context.Context, w *WhatIf) error {
 	k := &repacker{run: r, inherited: len(r.commands), stop: r.searchTimer(), problem: r.packingProblem(), rules: r.newPackingRules()}
 	k.appraisal = pack.Appraise(k.problem)
 	k.avoidDoomedNodes()
-	k.search(true)
-	k.deferToLaterPlans()
-	k.search(false)
+	k.search(pack.Strict)
+	k.deferToLaterPlans(deferA)
+	k.search(pack.Loose)
+	k.deferToLaterPlans(deferB)
+	k.search(pack.Free)
 	if len(r.commands) == k.inherited && !k.stop() {
 		k.fallBack(longestPrefix(w, w.Candidates()))
 	}
@@ -55,11 +59,11 @@ type repacker struct {
 }
 
 // search makes one pass, and another with other luck if the gate refuses all that the first proposes.
-func (k *repacker) search(aimed bool) {
+func (k *repacker) search(aim pack.Aim) {
 	for range maxPasses {
 		k.passes++
 		pass := pack.Pass{
-			State: k.state, Alone: k.before, Rules: k.rules, Budgets: k.budgets(), Aimed: aimed,
+			State: k.state, Alone: k.before, Rules: k.rules, Budgets: k.budgets(), Aim: aim,
 			Seed: k.Seed + k.passes<<32, Effort: k.Effort, Stop: k.stop,
 		}
 		if k.predicts() {
@@ -75,7 +79,7 @@ func (k *repacker) search(aimed bool) {
 		before := len(k.commands)
 		k.submit(proposals)
 		if pack.Tune("debug", 0) > 0 {
-			println("  pass", aimed, len(proposals), len(k.commands)-before, "trials", trials)
+			println("  pass", aim, len(proposals), len(k.commands)-before, "trials", trials)
 		}
 		if len(proposals) == 0 || len(k.commands) > k.inherited {
 			return
@@ -120,7 +124,7 @@ func (r *run) draftOf(p *pack.Command) draft {
 
 // deferToLaterPlans closes the pools that are well on their way to the target. What
 // is left of their budget would buy a poor node, which a later plan would remove again.
-func (k *repacker) deferToLaterPlans() {
+func (k *repacker) deferToLaterPlans(share float64) {
 	doomed := map[*pool]int{}
 	for _, n := range k.candidates {
 		if n.avoided && n.removal == nil {
@@ -130,7 +134,7 @@ func (k *repacker) deferToLaterPlans() {
 	k.deferring = map[*pool]bool{}
 	for p, waiting := range doomed {
 		left := p.budgetLeft(MethodMultiNode.reason())
-		k.deferring[p] = p.removed > 0 && p.removed >= left && waiting > left
+		k.deferring[p] = p.removed > 0 && float64(p.removed) >= share*float64(left+p.removed) && waiting > left
 	}
 }
 

@@ -75,7 +75,7 @@ func (r *run) replayAlone(c *command) *fit.PodID {
 			replay.Nodes = append(replay.Nodes, near.nodes...)
 		}
 	}
-	if s.Abounds(&c.change, replay.Nodes) {
+	if s.Abounds(&c.change, replay.Nodes, 0) {
 		return nil
 	}
 	defer s.Rollback(s.Mark())

@@ -39,7 +39,7 @@ func (sc *Scheduler) Replay(s *State, r Replay, order int) (stranded []PodID) {
 			if i%1024 == 1023 && r.Abandon != nil && r.Abandon() {
 				return nil
 			}
-			if n := sc.Choose(p, random, nil); n != Nowhere {
+			if n := sc.schedule(p, random); n != Nowhere {
 				sc.Place(p, n)
 			} else {
 				stranded = append(stranded, p)
@@ -75,10 +75,10 @@ func (m *Model) arrivals(pods []PodID, leaning float64, random *rand.Rand) []Pod
 	return order
 }
 
-// Abounds reports whether each pod of the change fits on more of the nodes than there
-// are other pods to take them, so that no order of arrival need be tried. It leaves no trace.
-func (s *State) Abounds(c *Change, nodes []NodeID) bool {
-	if len(nodes) < len(c.Moves) {
+// Abounds reports whether each pod of the change fits on more of the nodes than its
+// other pods and some rivals can take, so that no order of arrival need be tried. It leaves no trace.
+func (s *State) Abounds(c *Change, nodes []NodeID, rivals int) bool {
+	if len(nodes) < len(c.Moves)+rivals {
 		return false
 	}
 	defer s.Rollback(s.Mark())
@@ -90,7 +90,7 @@ func (s *State) Abounds(c *Change, nodes []NodeID) bool {
 			return false
 		}
 		if s.m.Class(mv.Pod) != last || class.topological || s.m.pods[mv.Pod].attaches {
-			missing := len(c.Moves)
+			missing := len(c.Moves) + rivals
 			for i := 0; missing > 0; i++ {
 				if len(nodes)-i < missing {
 					return false

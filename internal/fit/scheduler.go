@@ -14,6 +14,8 @@ const (
 	minSamplePerKind = 3
 	// patience is how many nodes are visited for each one wanted, as long as some node has been found.
 	patience = 4
+	// farthest is how many nodes of each kind Choose visits before it gives up.
+	farthest = 128
 )
 
 // Scheduler places pods as kube-scheduler would, on a given set of nodes.
@@ -28,6 +30,9 @@ type Scheduler struct {
 	kinds  []KindID // whose lanes are in use
 	sample []NodeID
 	usable []KindID
+	// shortlists holds, for each class that the front of the lanes had no node for, all that might still take it.
+	// Placing pods only ever shortens them.
+	shortlists map[ClassID][]NodeID
 }
 
 // seat is a node's rank in the upper half, and the node in the lower, so that seats sort by rank.
@@ -37,12 +42,13 @@ func (st seat) node() NodeID { return NodeID(uint32(st)) }
 
 // NewScheduler returns a scheduler that scores by the LeastAllocated strategy, or by MostAllocated.
 func NewScheduler(mostAllocated bool) *Scheduler {
-	return &Scheduler{scorer: scorer{mostAllocated: mostAllocated}}
+	return &Scheduler{scorer: scorer{mostAllocated: mostAllocated}, shortlists: map[ClassID][]NodeID{}}
 }
 
 // Open makes the scheduler place pods in the state, on those of the nodes that are up.
 func (sc *Scheduler) Open(s *State, nodes []NodeID) {
 	sc.s = s
+	clear(sc.shortlists)
 	for _, k := range sc.kinds {
 		sc.lanes[k] = sc.lanes[k][:0]
 	}
@@ -72,12 +78,29 @@ func (sc *Scheduler) seatOf(n NodeID) seat {
 	return seat(rank)<<32 | seat(n)
 }
 
-// Choose returns the best node for the pod among those allowed, or Nowhere.
-// Ties go to the node met first if random is nil. A nil allowed allows all.
-func (sc *Scheduler) Choose(p PodID, random *rand.Rand, allowed func(NodeID) bool) NodeID {
+// Choose returns the best node for the pod among those allowed, or Nowhere. Ties go to the
+// node met first. In a large cluster it gives up early, and may overlook a node that fits.
+func (sc *Scheduler) Choose(p PodID, allowed func(NodeID) bool) NodeID {
+	population, visited := sc.sampleFront(p, allowed)
+	if len(sc.sample) == 0 && visited < population {
+		visited = sc.takeSample(p, 1, farthest, allowed)
+	}
+	return sc.best(p, population, visited, nil)
+}
+
+// schedule is Choose among all nodes, with ties broken at random. It overlooks no node,
+// as long as no pod has been lifted and no node admitted since Open.
+func (sc *Scheduler) schedule(p PodID, random *rand.Rand) NodeID {
+	population, visited := sc.sampleFront(p, nil)
+	if len(sc.sample) == 0 && visited < population {
+		visited = sc.sampleShortlist(p)
+	}
+	return sc.best(p, population, visited, random)
+}
+
+func (sc *Scheduler) sampleFront(p PodID, allowed func(NodeID) bool) (population, visited int) {
 	admits := &sc.s.m.profiles[sc.s.m.class(p).profile].admits
-	sc.usable = sc.usable[:0]
-	population := 0
+	sc.usable, sc.sample = sc.usable[:0], sc.sample[:0]
 	for _, k := range sc.kinds {
 		if admits.kinds.has(int32(k)) || admits.exceptions != nil {
 			sc.usable = append(sc.usable, k)
@@ -85,18 +108,48 @@ func (sc *Scheduler) Choose(p PodID, random *rand.Rand, allowed func(NodeID) boo
 		}
 	}
 	if population == 0 {
-		return Nowhere
+		return 0, 0
 	}
 	wanted := max(sampleSize/len(sc.usable), minSamplePerKind)
 	if population <= 2*sampleSize {
 		wanted = population
 	}
-	visited := sc.takeSample(p, wanted, patience*wanted, allowed)
-	if len(sc.sample) == 0 && wanted < population {
-		visited = sc.takeSample(p, 1, population, allowed)
+	return population, sc.takeSample(p, wanted, patience*wanted, allowed)
+}
+
+func (sc *Scheduler) sampleShortlist(p PodID) (visited int) {
+	class := sc.s.m.Class(p)
+	list, known := sc.shortlists[class]
+	if !known {
+		for _, k := range sc.usable {
+			for _, st := range sc.lanes[k] {
+				if sc.s.Free(st.node()).Holds(sc.s.m.Requests(p)) {
+					list = append(list, st.node())
+				}
+			}
+		}
 	}
-	if len(sc.sample) == 0 {
+	// A node that is struck off swaps places with the first, which is then cut off.
+	for i := 0; i < len(list) && len(sc.sample) < minSamplePerKind; i++ {
+		visited++
+		switch rule, _ := sc.s.filter(p, list[i]); rule { //nolint:exhaustive // the others can pass for a later pod
+		case None:
+			sc.sample = append(sc.sample, list[i])
+		case Room, HostPort, PodAntiAffinity, ExistingAntiAffinity, notAdmitted:
+			list[i] = list[0]
+			list, i = list[1:], i-1
+		}
+	}
+	sc.shortlists[class] = list
+	return visited
+}
+
+func (sc *Scheduler) best(p PodID, population, visited int, random *rand.Rand) NodeID {
+	switch len(sc.sample) {
+	case 0:
 		return Nowhere
+	case 1:
+		return sc.sample[0]
 	}
 	totals := sc.score(sc.s, p, sc.sample, population*len(sc.sample)/visited)
 	best, ties := 0, 1

@@ -80,7 +80,7 @@ func (s *searcher) cover(pods []fit.PodID, noise float64) bool {
 		}
 		s.best.option, s.best.score = nil, math.Inf(1)
 		for _, homebound := range []bool{true, false} {
-			if s.best.option == nil || !s.pass.Aimed && slices.ContainsFunc(pods, s.model.Zonal) {
+			if s.best.option == nil || s.pass.Aim != Strict && slices.ContainsFunc(pods, s.model.Zonal) {
 				for _, sh := range s.shelvesFor(pods, homebound) {
 					s.weighShelf(sh, homebound, noise)
 				}

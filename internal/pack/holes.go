@@ -36,7 +36,7 @@ func (s *searcher) findHoles() {
 		case !n.Receives || s.gone[n.id] || free[fit.Slots] <= 0:
 		case !n.doomed:
 			h.staying = append(h.staying, found)
-		case !s.pass.Aimed:
+		case s.pass.Aim == Free:
 			h.doomed = append(h.doomed, found)
 		}
 	}
@@ -66,7 +66,7 @@ func (s *searcher) fillHole(p fit.PodID, list []hole) bool {
 		return false
 	}
 	first, _ := slices.BinarySearchFunc(list, c.worth*(1-roundingMargin), func(h hole, worth float64) int { return cmp.Compare(h.worth, worth) })
-	homebound, home := s.pass.Aimed && s.model.Zonal(p), s.nodes[s.model.Home(p)].site
+	homebound, home := s.pass.Aim == Strict && s.model.Zonal(p), s.nodes[s.model.Home(p)].site
 	var best hole
 	lowest, strands, compared, visited := math.Inf(1), 0.0, 0, 0
 	for _, h := range list[first:] {
@@ -87,7 +87,7 @@ func (s *searcher) fillHole(p fit.PodID, list []hole) bool {
 		}
 	}
 	s.work += float64(compared)/4 + float64(visited)/32
-	if compared == 0 || s.pass.Aimed && !c.homeless && strands > spoilage*c.worth && s.outlook[best.site] > s.trial.value {
+	if compared == 0 || s.pass.Aim == Strict && !c.homeless && strands > spoilage*c.worth && s.outlook[best.site] > s.trial.value {
 		return false
 	}
 	s.place(p, best.node, fit.ToNode(best.node), best.site)
@@ -97,7 +97,7 @@ func (s *searcher) fillHole(p fit.PodID, list []hole) bool {
 
 // hopeAt returns the share of a hole's worth that later commands are likely to realise.
 func (s *searcher) hopeAt(site fit.SiteID) float64 {
-	if s.pass.Aimed && s.outlook[site] > s.trial.value {
+	if s.pass.Aim != Free && s.outlook[site] > s.trial.value {
 		return hope
 	}
 	return 0

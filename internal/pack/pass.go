@@ -21,9 +21,7 @@ type Pass struct {
 	State, Alone *fit.State
 	Rules        Rules
 	Budgets      []int // how many nodes each pool may lose
-	// Aimed makes only the commands that lead to the target, so that no pod moves twice.
-	// Without it, anything that saves money will do.
-	Aimed bool
+	Aim Aim
 	// Scheduler, if not nil, makes a scheduler under which the commands must strand no pod.
 	Scheduler func() *fit.Scheduler
 	Seed      uint64
@@ -31,6 +29,18 @@ type Pass struct {
 	// Stop is asked between trials. It must be safe for concurrent calls.
 	Stop func() bool
 }
+
+// Aim says how closely a pass keeps to the target, so that no pod moves twice.
+type Aim uint8
+
+const (
+	// Strict removes doomed nodes only, and sends their pods only to nodes that will stay, old or new.
+	Strict Aim = iota
+	// Loose also launches nodes that may not stay.
+	Loose
+	// Free makes any command that saves money.
+	Free
+)
 
 // Propose returns commands, best saving per eviction first, and the number of trials that it made. No two
 // use the same room, but together they may exceed the budgets. The result does not depend on the number of cores.

@@ -48,7 +48,7 @@ func (s *searcher) survives(c *fit.Change) bool {
 		return true
 	}
 	s.work += float64(len(c.Moves))
-	if s.state.Abounds(c, s.arena) {
+	if s.state.Abounds(c, s.arena, min(len(s.moved), maxRivals)) {
 		return true
 	}
 	defer s.state.Rollback(s.state.Mark())
@@ -73,4 +73,5 @@ func (s *searcher) survives(c *fit.Change) bool {
 	return true
 }
 
+var maxRivals = int(tune("maxRivals", 32))
 var replayWork = tune("replayWork", 1)

@@ -11,7 +11,7 @@ func Rehouse(p Problem, id fit.NodeID, maxBins int) (change fit.Change, ok bool)
 	}
 	a.rankClasses()
 	n.island.studyPods(a)
-	s := newSearcher(a, &Pass{State: p.State})
+	s := newSearcher(a, &Pass{State: p.State, Aim: Free})
 	s.open(&shard{island: n.island, nodes: n.island.nodes}, 0)
 	s.try([]*node{n}, Terms{MaxNodes: 1, MaxBins: maxBins}, caution{}, 0)
 	return s.trial.command().Change, s.trial.placed

@@ -30,7 +30,7 @@ func (a *Appraisal) dealShards(pass *Pass) (shards []*shard) {
 		for _, nodes := range is.deal() {
 			sh := &shard{island: is, nodes: nodes, budgets: map[int]int{}}
 			for _, n := range nodes {
-				if n.Removable && !n.Claimed && len(n.Pods) > 0 && pass.Budgets[n.Pool] > 0 && (n.doomed || !pass.Aimed) {
+				if n.Removable && !n.Claimed && len(n.Pods) > 0 && pass.Budgets[n.Pool] > 0 && (n.doomed || pass.Aim == Free) {
 					sh.seeds = append(sh.seeds, n)
 					sh.budgets[n.Pool]++
 					seeds[n.Pool]++

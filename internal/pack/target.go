@@ -31,9 +31,9 @@ func (is *island) chooseTarget(a *Appraisal) {
 	var order []rating
 	needed := 0.0
 	for _, n := range is.nodes {
-		usable := 0.0
+		var usable, stranded float64
 		if n.Receives {
-			usable, _ = is.split(a.State.Free(n.id))
+			usable, stranded = is.split(a.State.Free(n.id))
 		}
 		needed += n.value
 		switch {
@@ -41,7 +41,7 @@ func (is *island) chooseTarget(a *Appraisal) {
 			n.doomed = true
 		case n.Removable:
 			holds := n.value + usable*is.premiumOf(n.load, n.value)
-			order, n.doomed = append(order, rating{n, holds, dearness(n.Price, n.Toll, n.value, holds)}), true
+			order, n.doomed = append(order, rating{n, holds, dearness(n.Price, n.Toll, n.value, holds+pardon*stranded)}), true
 		default:
 			needed -= reachableFill * usable
 		}
@@ -73,6 +73,7 @@ func (is *island) chooseTarget(a *Appraisal) {
 	}
 }
 
+var pardon = tune("pardon", 0)
 var debug = tune("debug", 0)
 
 // dearness is what it costs to keep a node, for each unit of value that it can hold.

@@ -148,7 +148,7 @@ func (s *searcher) strays(p fit.PodID, site fit.SiteID) bool {
 // finding returns the last trial as a command, or nil if it may not be one.
 func (s *searcher) finding() *finding {
 	t := &s.trial
-	if t.price-t.toll-t.spent <= 0 || s.pass.Aimed && !s.binsWillStay() || !s.holdsTogether() {
+	if t.price-t.toll-t.spent <= 0 || s.pass.Aim == Strict && !s.binsWillStay() || !s.holdsTogether() {
 		return nil
 	}
 	f := &finding{Command: t.command(), bins: slices.Clone(t.bins), score: t.score}
@@ -158,7 +158,7 @@ func (s *searcher) finding() *finding {
 	}
 	f.Savings, f.score = t.price-t.toll-price, f.score-(price-t.spent)
 	f.merit = f.score + usualLoss*t.value
-	if !s.pass.Aimed {
+	if s.pass.Aim == Free {
 		f.merit = f.Savings
 	}
 	return f
