@@ -81,3 +81,34 @@ func TestAReplayKnowsNoBrakes(t *testing.T) {
 	assert.Empty(t, NewScheduler(false).Replay(s, Replay{Pods: []PodID{p}, Nodes: allNodes(s)}, 0))
 	assert.False(t, s.Fits(p, 0), "the brakes are on again")
 }
+
+func TestWhereRoomAboundsNoOrderStrandsAPod(t *testing.T) {
+	abounding := 0
+	rapid.Check(t, func(t *rapid.T) {
+		w := drawWhatIf(t)
+		change, mark := Change{Nodes: []NodeID{oneOf(w.generator, allNodes(w.s)...)}}, w.s.Mark()
+		w.s.Prepare(&change)
+		var pods []PodID
+		for _, p := range homeless(w.s) {
+			if n := firstFit(w.s, allNodes(w.s), p); n != Nowhere && w.s.Model().Home(p) != Nowhere {
+				w.s.Place(p, n)
+				pods, change.Moves = append(pods, p), append(change.Moves, Move{p, ToNode(n)})
+			}
+		}
+		w.s.Rollback(mark)
+		before := fingerprintOf(w.s)
+		abounds := w.s.Abounds(&change, allNodes(w.s), 0)
+		require.Equal(t, before, fingerprintOf(w.s))
+		// Where one pod can close several nodes to another, Abounds is only a good guess.
+		sharesHost := func(n *scheduling.Node) bool { return n.Labels[hostname] == "shared" }
+		if !abounds || len(pods) < 2 || lo.SomeBy(pods, w.s.Model().Zonal) || lo.SomeBy(w.Nodes, sharesHost) {
+			return
+		}
+		abounding++
+		w.s.Prepare(&change)
+		for order := range 8 {
+			require.Empty(t, NewScheduler(order%3 == 0).Replay(w.s, Replay{Pods: pods, Nodes: allNodes(w.s)}, order))
+		}
+	})
+	assert.Positive(t, abounding)
+}
