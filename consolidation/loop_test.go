@@ -46,14 +46,14 @@ const (
 
 func TestAControllerLoopStaysSafeAndGoesQuiet(t *testing.T) {
 	tally := map[string]int{}
-	rapid.Check(t, func(t *rapid.T) {
+	run := func(t *rapid.T) {
 		c := &loopController{loopWorld: newLoopWorld(t), t: t, progress: map[string]*loopProgress{}, tally: tally}
 		c.options = consolidation.Options{
 			SpotToSpot: true, MinSpotTypes: 1,
 			Placement: rapid.SampledFrom([]consolidation.Placement{consolidation.PlacementScheduler, consolidation.PlacementExact}).Draw(t, "placement"),
 		}
 		c.planner = lo.Must(consolidation.NewPlanner(c.options))
-		t.Repeat(map[string]func(*rapid.T){
+		events := map[string]func(*rapid.T){
 			"pods arrive":            c.podsArrive,
 			"pods leave":             c.podsLeave,
 			"spot is interrupted":    c.spotIsInterrupted,
@@ -65,11 +65,19 @@ func TestAControllerLoopStaysSafeAndGoesQuiet(t *testing.T) {
 			"the cluster catches up": func(*rapid.T) { c.reap(); c.schedule() },
 			"pods are scheduled":     func(*rapid.T) { c.schedule() },
 			"":                       func(*rapid.T) { c.tick() }, // after each of the others
-		})
+		}
+		for range 3 {
+			t.Repeat(events)
+		}
 		c.runUntilQuiet()
-	})
+	}
+
+	rapid.Check(t, run)
 
 	t.Log(tally)
+	if testing.Short() {
+		return // too few runs for everything to happen
+	}
 	assert.Greater(t, tally["ticks"], 2000)
 	for _, event := range []string{"failed launches", "abandoned drains", "refusals", "static", "empty", "drift", "multi-node", "single-node"} {
 		assert.Positive(t, tally[event], event)

@@ -13,6 +13,7 @@ import (
 	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
 )
 
 func TestNewPlannerNamesEveryFaultyOption(t *testing.T) {
@@ -103,4 +104,15 @@ func TestEventsAreForNodesThatAnOperatorCanFree(t *testing.T) {
 		{Node: "b", Reason: consolidation.EventDisruptionBlocked, Code: consolidation.CodePodDisruptionBudget, Message: plan.Kept[1].Message},
 	}, plan.Events())
 	assert.Equal(t, []string{"default/b-1", "default/b"}, []string{plan.Kept[1].Pod, plan.Kept[1].PodDisruptionBudget})
+}
+
+func TestExplainPodFindsALaunchForAPendingPod(t *testing.T) {
+	s := newOversized()
+	s.Pod("job-1", "", 3000, 1).NodeSelector = map[string]string{scheduling.LabelZone: "zone-c"}
+
+	e, err := s.planner(t).ExplainPod(t.Context(), s.cluster(), "default/job-1")
+
+	require.NoError(t, err)
+	assert.Equal(t, []int{1, 0}, []int{e.Nodes, e.Fitting})
+	assert.Equal(t, &consolidation.Launch{InstanceType: "medium", Zone: "zone-c", CapacityType: cloudprovider.OnDemand, Price: 0.20}, e.Launch)
 }

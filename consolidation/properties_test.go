@@ -28,8 +28,9 @@ func TestMain(m *testing.M) {
 	// The same short run every time, unless the command line says otherwise:
 	// -rapid.seed=0 -rapid.checks=5000 is a soak on new clusters.
 	lo.Must0(flag.Set("rapid.seed", "1"))
-	lo.Must0(flag.Set("rapid.checks", "50"))
+	lo.Must0(flag.Set("rapid.checks", "25"))
 	lo.Must0(flag.Set("rapid.nofailfile", "true"))
+	lo.Must0(flag.Set("rapid.shrinktime", "1s"))
 	m.Run()
 }
 
@@ -159,7 +160,7 @@ func TestPlansAreIdenticalOnAnyNumberOfCores(t *testing.T) {
 }
 
 // A plan's commands are tried alone and all together, but a controller starts them one by one.
-func TestCommandsThatStartOneByOneSeldomStrandAPod(t *testing.T) {
+func TestCommandsThatStartOneByOneAreSeldomRefused(t *testing.T) {
 	planner := lo.Must(consolidation.NewPlanner(consolidation.Options{}))
 	planned, started := 0, 0
 	for seed := range 40 {

@@ -108,16 +108,18 @@ func (r *run) seatAsPromised(pods []fit.PodID, usable func(*node) bool, seat fun
 	if len(promised) > 0 {
 		slices.SortStableFunc(pods, func(a, b fit.PodID) int { return order[r.model.Pod(a).Key()] - order[r.model.Pod(b).Key()] })
 	}
-	return slices.DeleteFunc(pods, func(p fit.PodID) bool {
+	for _, p := range pods {
+		if lo.HasKey(promised, r.model.Pod(p).Key()) && r.model.Home(p) != fit.Nowhere {
+			r.inTransit = append(r.inTransit, p)
+		}
+	}
+	return placeAll(r.model, pods, func(p fit.PodID) bool {
 		obj := r.model.Pod(p)
 		if n := r.nodeByName[obj.NominatedNodeName]; n != nil && r.model.Home(p) == fit.Nowhere && usable(n) {
 			seat(p, n) // even if it does not fit yet: it is preempting others
 			return true
 		}
-		n, moving := promised[obj.Key()]
-		if moving && r.model.Home(p) != fit.Nowhere {
-			r.inTransit = append(r.inTransit, p)
-		}
+		n := promised[obj.Key()]
 		if n == nil || !usable(n) || !r.state.Fits(p, n.id) {
 			return false
 		}

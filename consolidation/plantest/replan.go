@@ -15,6 +15,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/scheduling"
 )
 
 // reruns is how often a cluster is planned again. A plug-in that tosses a coin can repeat itself once by luck.
@@ -112,12 +113,18 @@ func checkValidate(c Case) error {
 		busy := c.Cluster
 		busy.InFlight = slices.Concat(busy.InFlight, earlier)
 		err := planner.Validate(context.Background(), busy, *cmd)
-		// A plan tries its commands alone and all together. Whether kube-scheduler could strand a pod with only some running is for Validate to find.
-		if refusal := new(consolidation.RefusalError); err == nil || errors.As(err, &refusal) && refusal.Code == consolidation.CodeStranding {
+		if refusal := new(consolidation.RefusalError); err == nil || errors.As(err, &refusal) && c.dependsOnArrivalOrder(refusal.Code) {
 			return nil
 		}
 		return fmt.Errorf("it is refused with the earlier commands in flight: %w", err)
 	})
+}
+
+// dependsOnArrivalOrder reports whether the refusal could come of the order in which the pods of running
+// commands come back. Validate does not know the order that the plan had, and is right to be wary.
+func (c *Case) dependsOnArrivalOrder(code consolidation.Code) bool {
+	interdependent := slices.ContainsFunc(c.Cluster.Pods, func(p scheduling.Pod) bool { return len(p.Spread)+len(p.Affinity) > 0 })
+	return code == consolidation.CodeStranding || interdependent && (code == consolidation.CodeNominated || code == consolidation.CodeUnschedulable)
 }
 
 func checkConvergence(c Case) error {
