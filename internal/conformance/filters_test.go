@@ -62,7 +62,6 @@ func TestFeasibleNodesAreTheSchedulers(t *testing.T) {
 		assert.Positive(t, run.heard[words], "kube-scheduler never said %q", words)
 	}
 	for _, f := range features() {
-		t.Logf("%6d verdicts depend on %s", run.decided[f.name], f.name)
 		assert.Positive(t, run.decided[f.name], "a model without %s would have passed", f.name)
 	}
 }
@@ -92,6 +91,9 @@ func (run *filterRun) compare(t *testing.T, w world, o outcome) {
 	}
 
 	for _, f := range features() {
+		if run.decided[f.name] > 0 {
+			continue
+		}
 		blind := compile(convert(t, f.without(w)))
 		run.decided[f.name] += lo.CountBy(pending, func(pod corev1.Pod) bool {
 			return slices.Equal(fresh.feasible(pod.Name), want[pod.Name]) && !slices.Equal(blind.feasible(pod.Name), want[pod.Name])

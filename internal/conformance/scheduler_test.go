@@ -92,8 +92,12 @@ func (s *server) schedule(t *testing.T, strategy string, bind bool) outcome {
 	t.Cleanup(listener.Close)
 	s.StartScheduler(t, fmt.Sprintf(schedulerConfig, strategy, listener.URL))
 
-	for deadline := time.Now().Add(settleTimeout); ; time.Sleep(settlePoll) {
-		before, pods := e.seen(), s.pods(t)
+	for deadline := time.Now().Add(settleTimeout); ; {
+		before := e.seen()
+		if time.Sleep(settlePoll); len(e.seen()) > len(before) && time.Now().Before(deadline) {
+			continue // it is still at work, and listing pods would slow it
+		}
+		pods := s.pods(t)
 		o := outcome{attempts: e.seen(), pods: lo.KeyBy(pods, func(pod corev1.Pod) string { return pod.Name })}
 		untried := lo.Filter(pods, func(pod corev1.Pod, _ int) bool { return isPending(pod) && refusalOf(pod) == "" })
 		binding := bind && slices.ContainsFunc(o.attempts, func(a attempt) bool { return isPending(o.pods[a.pod]) })
