@@ -79,8 +79,8 @@ func (p *Planner) Advise(ctx context.Context, cluster Cluster, options AdviseOpt
 		Version: PlanVersion, CostBefore: base.CostBefore, CostAfter: base.CostAfter,
 		Suggestions: []Suggestion{}, Incomplete: !base.Converged, Warnings: base.Warnings,
 	}}
-	// What the search finds merely by going on without budgets must not be credited to a change.
-	a.start, err = a.settle(ctx, scenario{unpaced(base.Final), p.options})
+	// What the search finds merely by going on at that pace must not be credited to a change.
+	a.start, err = a.settle(ctx, scenario{hastened(base.Final), p.options})
 	if err == nil {
 		err = a.tryAll(ctx)
 	}

@@ -49,9 +49,16 @@ func (s *leverSurvey) surveyPool(p *pool) {
 	noWait := func(p *nodepool.NodePool) { p.Disruption.ConsolidateAfter = 0 }
 	answers(CodeConsolidationDisabled, s.poolLever(p, "change consolidateAfter from Never to a duration", noWait))
 	answers(CodeConsolidateAfter, s.poolLever(p, "wait out or shorten its consolidateAfter of "+p.Disruption.ConsolidateAfter.String(), noWait))
-	answers(CodeBudget, s.poolLever(p, "open the disruption budget that allows no nodes now", func(p *nodepool.NodePool) {
-		p.Disruption.Budgets = []nodepool.Budget{}
-	}))
+	noBudgets := func(p *nodepool.NodePool) { p.Disruption.Budgets = []nodepool.Budget{} }
+	switch allowed := p.AllowedDisruptions(nodepool.ReasonUnderutilized, len(p.nodes), s.cluster.Now); {
+	case allowed == 0:
+		answers(CodeBudget, s.poolLever(p, "open the disruption budget that allows no nodes now", noBudgets))
+	case allowed < len(p.nodes):
+		l := answers(CodeBudget, s.poolLever(p, "raise its disruption budgets, so that more nodes can go at once", noBudgets))
+		s.raise(p.price.times(hiddenStake/10), l) // it seldom changes more than the pace
+	default:
+		answers(CodeBudget, s.poolLever(p, "open the disruption budget for empty nodes", noBudgets))
+	}
 	answers(CodeStranding, s.lever(Change{kindScheduler, "kube-scheduler", "score nodes by MostAllocated"}, func(sc *scenario) {
 		sc.options.Scoring = MostAllocated
 	}))

@@ -181,6 +181,20 @@ func TestAdviseCreditsAChangeOnlyWithWhatItAdds(t *testing.T) {
 	assert.InDelta(t, 1.1, advice.SavingsTogether, 1e-9)
 }
 
+func TestAdviseIsNotSlowedByABudgetOfOneNode(t *testing.T) {
+	var b plantest.Builder
+	b.Type("small", 2, 8, 0.10)
+	b.Type("half-price", 2, 8, 0.05)
+	pool := b.Pool("default")
+	pool.Disruption.Policy, pool.Disruption.Budgets = nodepool.WhenEmpty, []nodepool.Budget{{Nodes: "1"}}
+	for i := range 50 {
+		b.Node(fmt.Sprint("n", i), "default", "small")
+		b.Pod(fmt.Sprint("web-", i), fmt.Sprint("n", i), 1500, 1024)
+	}
+	advice := adviceOn(t, b.Cluster(), consolidation.Options{}, consolidation.AdviseOptions{MaxTrials: 1})
+	assert.InDelta(t, 50*0.05, advice.SavingsTogether, 1e-9)
+}
+
 func TestAdviseSaysWhatWouldNotHelp(t *testing.T) {
 	b, pod := oversized()
 	pod.Requests[scheduling.CPU] = 7 * scheduling.Core

@@ -7,13 +7,16 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/dovetail/dovetail/internal/share"
 	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
 )
 
 const (
-	// A trial ends after trialRounds, or a round that adds less than the share trialTail to its
-	// saving. With no budget to pace them, the first rounds find nearly everything.
-	trialRounds, trialTail = 12, 0.01
+	// A trial ends after trialRounds, or once its last tailRounds have added less than tailShare of its saving.
+	trialRounds, tailRounds, tailShare = 30, 3, 0.02
+	// slowestPace is the tightest open budget that a trial keeps to, so that trialRounds are enough.
+	slowestPace = "10%"
 	// followUps is how often a trial that frees nothing goes on to the next thing in its nodes' way.
 	followUps = 2
 )
@@ -184,29 +187,31 @@ func (a *adviser) settle(ctx context.Context, s scenario) (*outcome, error) {
 			return nil, err
 		}
 		end.rounds = append(end.rounds, plan.Commands)
-		saved := lo.SumBy(plan.Commands, func(c Command) money { return toMoney(c.Savings) })
-		if end.saved += saved; saved > 0 && saved < end.saved.times(trialTail) {
+		end.saved += savingsOf(plan.Commands)
+		if tail := savingsOf(lo.Flatten(lo.Subset(end.rounds, -tailRounds, tailRounds))); tail > 0 && tail < end.saved.times(tailShare) {
 			break
 		}
 	}
 	return end, nil
 }
 
-// unpaced lifts the budgets that only slow consolidation down, so that a trial takes few rounds. Closed ones stay closed.
-func unpaced(c Cluster) Cluster {
+func savingsOf(commands []Command) money {
+	return lo.SumBy(commands, func(c Command) money { return toMoney(c.Savings) })
+}
+
+// hastened raises open budgets to slowestPace. It goes no further, as budgets cap the size of commands, and so what can be saved.
+func hastened(c Cluster) Cluster {
+	sizes := lo.CountValuesBy(c.Nodes, func(n scheduling.Node) string { return n.Labels[nodepool.LabelNodePool] })
 	c.NodePools = slices.Clone(c.NodePools)
 	for i := range c.NodePools {
 		p := &c.NodePools[i]
-		if p.Validate() != nil {
-			continue
-		}
-		closed := []nodepool.Budget{}
-		for _, reason := range []nodepool.Reason{nodepool.ReasonEmpty, nodepool.ReasonUnderutilized, nodepool.ReasonDrifted} {
-			if p.AllowedDisruptions(reason, max(len(c.Nodes), 1), c.Now) == 0 {
-				closed = append(closed, nodepool.Budget{Nodes: "0", Reasons: []nodepool.Reason{reason}})
+		least, _ := share.Of(slowestPace, sizes[p.Name])
+		p.Disruption.Budgets = slices.Clone(p.Disruption.Budgets)
+		for j, b := range p.Disruption.Budgets {
+			if nodes, err := share.Of(b.Nodes, sizes[p.Name]); err == nil && 0 < nodes && nodes < least {
+				p.Disruption.Budgets[j].Nodes = slowestPace
 			}
 		}
-		p.Disruption.Budgets = closed
 	}
 	return c
 }
