@@ -141,6 +141,12 @@ func TestAWarningIsGivenOnceWithItsFile(t *testing.T) {
 	}
 }
 
+func TestAnOldSnapshotOnTodaysClockGetsAHint(t *testing.T) {
+	old := file(t, "old.yaml", editedSample(t, "  name: data-2\n", "  name: data-2\n  creationTimestamp: \"2020-06-01T11:20:00Z\"\n"))
+	assert.Contains(t, run(t, "plan", "-f", old).stderr, "--now 2020-06-01T12:00:00Z")
+	assert.Empty(t, run(t, "plan", "-f", old, "--now", "2030-01-01T00:00:00Z").stderr)
+}
+
 func TestManyWarningsAreCutButNeverThatBudgetsAreMissing(t *testing.T) {
 	objects := []string{editedSample(t, "kind: PodDisruptionBudget", "kind: Other")}
 	for i := range 30 {

@@ -110,6 +110,9 @@ func (a *app) prepare(ctx context.Context, p *planning) (*consolidation.Planner,
 		return nil, consolidation.Cluster{}, usageError{err}
 	}
 	cluster, err := a.load(ctx, &p.source)
+	if err == nil && p.source.now.IsZero() && len(p.source.files) > 0 && !p.source.connection.live {
+		a.warnOfAge(&cluster)
+	}
 	return planner, cluster, err
 }
 

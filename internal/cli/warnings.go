@@ -1,13 +1,22 @@
 package cli
 
 import (
+	"fmt"
+	"time"
+
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/consolidation/kube"
 	"github.com/dovetail/dovetail/internal/report"
 )
 
-// shownWarnings is how many ordinary warnings are printed without --all.
-const shownWarnings = 20
+const (
+	// shownWarnings is how many ordinary warnings are printed without --all.
+	shownWarnings = 20
+	// staleAfter is longer than a quiet weekend.
+	staleAfter = 4 * 24 * time.Hour
+)
 
 // warnings remembers what has been said, as the reader and the planner often find the same fault.
 type warnings struct {
@@ -40,6 +49,21 @@ func (c *console) warnOfResult(cluster *consolidation.Cluster, messages []string
 func (c *console) warnOfEstimate(cluster *consolidation.Cluster) {
 	if cluster.Catalog.Estimated {
 		c.warn("prices are estimates from a built-in model, not quotes; pass --catalog for real ones")
+	}
+}
+
+// warnOfAge catches an old snapshot on today's clock, by which its nodes are about to expire and not worth replacing.
+func (c *console) warnOfAge(cluster *consolidation.Cluster) {
+	var newest time.Time
+	for i := range cluster.Nodes {
+		newest = lo.Latest(newest, cluster.Nodes[i].Created)
+	}
+	for i := range cluster.Pods {
+		newest = lo.Latest(newest, cluster.Pods[i].Started)
+	}
+	if !newest.IsZero() && cluster.Now.Sub(newest) > staleAfter {
+		c.warn(fmt.Sprintf("no node or pod has started for %d days; if the snapshot is that old, plan it as of then with --now %s",
+			int(cluster.Now.Sub(newest).Hours()/24), newest.UTC().Truncate(time.Hour).Add(time.Hour).Format(time.RFC3339)))
 	}
 }
 
