@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -67,7 +68,7 @@ func TestReadCatalogNamesTheTypeAndField(t *testing.T) {
 		{`"instanceTypes"`, `"items"`, "lists no instance types"},
 		{`"name": "small",`, ``, "instanceTypes[0].name: is empty"},
 		{`"labels"`, `"lables"`, `instance type "small": lables: is unknown: is "labels" meant?`},
-		{`"available"`, `"availble"`, `offerings[1].availble: is unknown`},
+		{`"available"`, `"awailable"`, `offerings[1].awailable: is unknown`},
 		{`"capacityType": "spot"`, `"capacity_type": "spot"`, `offerings[1].capacity_type: is unknown`},
 		{`false`, `"false"`, "available: found a JSON string where true or false belongs"},
 		{`"6903Mi"`, `"7GB"`, `instance type "small": allocatable.memory: "7GB" is not a quantity`},
@@ -111,7 +112,7 @@ func TestWriteCatalogRefusesWhatCouldNotBeRead(t *testing.T) {
 	catalog := sample()
 	catalog.InstanceTypes[0].Offerings[0].Price = math.Inf(1)
 	assert.ErrorContains(t, cloudprovider.WriteCatalog(io.Discard, catalog), "offerings[0].price")
-	catalog.InstanceTypes = append(sample().InstanceTypes, sample().InstanceTypes...)
+	catalog.InstanceTypes = slices.Repeat(sample().InstanceTypes, 2)
 	assert.ErrorContains(t, cloudprovider.WriteCatalog(io.Discard, catalog), "is listed twice")
 }
 

@@ -156,7 +156,7 @@ func TestRefusals(t *testing.T) {
 		{"with --output json and without --query", []string{`["m5.large"]`}},
 		{"with --output json and without --query", []string{"INSTANCETYPES\tTrue\tm5.large"}},
 		{"with --output json and without --query", []string{`{"Reservations": []}`}},
-		{"InstanceTypes[2]: the JSON is cut off", []string{typesFile[:strings.Index(typesFile, "p4d")]}},
+		{"InstanceTypes[2]: the JSON is cut off", []string{strings.SplitN(typesFile, "p4d", 2)[0]}},
 		{"the JSON is cut off", []string{`{"InstanceTypes": []`}},
 		{"InstanceTypes[0]: m5.large: MemoryInfo.SizeInMiB: is missing, or not between", []string{strings.Replace(typesFile, "8192", "9223372036854775807", 1)}},
 		{`PriceList[0]: m5.large: terms.OnDemand: pricePerUnit: "-0.0960000000" is not a price`, []string{strings.Replace(productsFile, "0.096", "-0.096", 1)}},

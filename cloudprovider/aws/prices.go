@@ -104,6 +104,15 @@ func parsePrice(text string) (float64, error) {
 	return 0, fmt.Errorf("%.40q is not a price from 0 to %d", text, cloudprovider.MaxPrice)
 }
 
+// parseTime also takes a space before the time, and an offset without a colon, as scripts that save the API's answers write them.
+func parseTime(text string) (time.Time, error) {
+	text = strings.Replace(text, " ", "T", 1)
+	if t, err := time.Parse("2006-01-02T15:04:05Z0700", text); err == nil {
+		return t, nil
+	}
+	return time.Parse(time.RFC3339, text)
+}
+
 type spotPrice struct {
 	price float64
 	since time.Time
@@ -125,9 +134,9 @@ func (im *Importer) addSpotPrice(entry []byte) error {
 	if err != nil {
 		return fmt.Errorf("%s: SpotPrice: %w", record.InstanceType, err)
 	}
-	since, err := time.Parse(time.RFC3339, record.Timestamp)
+	since, err := parseTime(record.Timestamp)
 	if err != nil {
-		return fmt.Errorf("%s: Timestamp: %.40q is not an RFC 3339 time", record.InstanceType, record.Timestamp)
+		return fmt.Errorf("%s: Timestamp: %.40q is not an ISO 8601 time with a zone", record.InstanceType, record.Timestamp)
 	}
 	at := placed{record.InstanceType, record.AvailabilityZone}
 	if old, seen := im.spot[at]; !seen || cmp.Or(since.Compare(old.since), cmp.Compare(price, old.price)) > 0 {

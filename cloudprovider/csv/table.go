@@ -84,11 +84,12 @@ func (t *table) eachRow(visit func(*row) error) error {
 	for {
 		cells, err := reader.Read()
 		var malformed *csv.ParseError
-		if errors.Is(err, io.EOF) {
+		switch {
+		case errors.Is(err, io.EOF):
 			return nil
-		} else if errors.As(err, &malformed) {
+		case errors.As(err, &malformed):
 			return fmt.Errorf("line %d: not valid CSV: %w", t.linesAbove+malformed.StartLine, malformed.Err)
-		} else if err != nil {
+		case err != nil:
 			return err
 		}
 		for i := range cells {

@@ -132,8 +132,9 @@ func TestAnyNodesGiveOneValidCatalogThatPricesThem(t *testing.T) {
 		catalog := estimate.Catalog(nodes, nil)
 		require.NoError(t, catalog.Validate())
 		require.Equal(t, catalog, estimate.Catalog(rapid.Permutation(nodes).Draw(t, "order"), nil))
+		types := byName(catalog.InstanceTypes)
 		for _, n := range nodes {
-			require.True(t, slices.ContainsFunc(byName(catalog.InstanceTypes)[n.Labels[scheduling.LabelInstanceType]].Offerings, func(o cloudprovider.Offering) bool {
+			require.True(t, slices.ContainsFunc(types[n.Labels[scheduling.LabelInstanceType]].Offerings, func(o cloudprovider.Offering) bool {
 				return o.Zone == n.Labels[scheduling.LabelZone] && string(o.CapacityType) == n.Labels[nodepool.LabelCapacityType]
 			}), "no price for %v", n.Labels)
 		}

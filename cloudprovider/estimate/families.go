@@ -14,7 +14,7 @@ import (
 // rates are dollars per hour.
 type rates struct{ cpu, gib, gpu float64 }
 
-// baseRates give the list prices of EC2's c5, m5 and r5 in us-east-1 to within 2%, and a middling GPU.
+// baseRates give the list prices of EC2's c5, m5 and r5 in us-east-1 to about 2%, and a middling GPU.
 var baseRates = rates{cpu: 0.0352, gib: 0.0034, gpu: 0.8}
 
 const (
