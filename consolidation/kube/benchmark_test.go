@@ -1,3 +1,5 @@
+//go:build unix
+
 package kube_test
 
 import (
@@ -12,6 +14,7 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -34,10 +37,13 @@ func fullPod() string { return string(lo.Must(os.ReadFile("testdata/fullpod.yaml
 // numbered fills in what differs between pods.
 func numbered(template string, i int) string {
 	workload := i / podsPerWorkload
-	return strings.NewReplacer(
-		"POD", fmt.Sprintf("%08x", uint32(i)*2654435761), "WORKLOAD", fmt.Sprint(workload), "TEAM", fmt.Sprint(workload/100),
-		"NODE", fmt.Sprint(i*7919%5000), "111m", fmt.Sprint(100+workload%900, "m"),
-	).Replace(template)
+	for word, value := range map[string]string{
+		"POD": fmt.Sprintf("%08x", uint32(i)*2654435761), "WORKLOAD": fmt.Sprint(workload), "TEAM": fmt.Sprint(workload / 100),
+		"NODE": fmt.Sprint(i * 7919 % (1 + i/podsPerNode)), "REQUEST": fmt.Sprint(100+workload%900, "m"),
+	} {
+		template = strings.ReplaceAll(template, word, value)
+	}
+	return template
 }
 
 // A layout is a way to print a List.
@@ -87,7 +93,7 @@ func BenchmarkRead(b *testing.B) {
 		{"kubectl-1GB.json", kubectlJSON, 1e9},
 		{"compact-1GB.json", compactJSON, 1e9},
 		{"kubectl-1GB.json.gz", kubectlJSON, 1e9},
-		{"kubectl-200MB.yaml", kubectlYAML, 200e6},
+		{"kubectl-100MB.yaml", kubectlYAML, 100e6},
 	} {
 		b.Run(test.name, func(b *testing.B) {
 			path := filepath.Join(b.TempDir(), test.name)
@@ -101,7 +107,7 @@ func BenchmarkRead(b *testing.B) {
 			require.NoError(b, errors.Join(err, w.Close()))
 
 			b.SetBytes(int64(size))
-			peak := watchMemory()
+			peak, start := watchMemory(), cpuTime()
 			for b.Loop() {
 				var reader kube.Reader
 				require.NoError(b, reader.ReadPath(path))
@@ -109,6 +115,7 @@ func BenchmarkRead(b *testing.B) {
 				require.NoError(b, err)
 				require.Len(b, c.Pods, pods+1)
 			}
+			b.ReportMetric(float64(size)/1e6*float64(b.N)/(cpuTime()-start).Seconds(), "MB/cpu-s")
 			b.ReportMetric(peak(), "peak-MiB")
 			b.ReportMetric(float64(pods), "pods")
 		})
@@ -123,11 +130,19 @@ func BenchmarkObjects(b *testing.B) {
 	for i := range objects.Pods {
 		require.NoError(b, json.Unmarshal([]byte(numbered(template, i)), &objects.Pods[i]))
 	}
+	start := cpuTime()
 	for b.Loop() {
 		_, _, err := objects.Cluster()
 		require.NoError(b, err)
 	}
-	b.ReportMetric(float64(pods*b.N)/b.Elapsed().Seconds(), "pods/s")
+	b.ReportMetric(float64(pods*b.N)/(cpuTime()-start).Seconds(), "pods/cpu-s")
+}
+
+// cpuTime is that of all threads. Unlike the time on the clock, it hardly depends on what else the machine does.
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	lo.Must0(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // watchMemory samples what the process holds of the system's memory, until the result is called for the peak.

@@ -3,6 +3,7 @@ package kube_test
 import (
 	"context"
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 
@@ -134,6 +135,7 @@ func TestWhatIsIgnoredHasAWarning(t *testing.T) {
 		pool(anyMachine + "replicas: 1, disruption: {consolidateAfter: 1h}"): "spec.disruption.consolidateAfter: has no effect in a static pool",
 		"{kind: pod, metadata: {name: a}}":                                   `2.yaml: line 1: skipped an object of the kind "pod", which looks misspelled`,
 		"{kind: 'Pod ', metadata: {name: a}}":                                `skipped an object of the kind "Pod "`,
+		"{kind: Namespace, metadata: {name: shop, labels: [a]}}":             "2.yaml: Namespace shop: metadata.labels: must be an object",
 		"{kind: NodeOverlay, metadata: {name: free}, spec: {price: '-1'}}":   "NodeOverlay free: spec.price: -1 is not between",
 	} {
 		c, warnings := mustRead(t, sample(), object)
@@ -216,5 +218,41 @@ func TestADumpThatCannotBePlannedIsAnError(t *testing.T) {
 		_, _, err := read(dump)
 		require.ErrorContains(t, err, want)
 		require.ErrorContains(t, err, kube.DumpCommand)
+	}
+}
+
+// spoilEach puts wrong in the place of each value within value, one at a time, and calls check.
+func spoilEach(value, wrong any, check func()) {
+	switch value := value.(type) {
+	case fields:
+		for key, old := range value {
+			value[key] = wrong
+			check()
+			value[key] = old
+			spoilEach(old, wrong, check)
+		}
+	case []any:
+		for i, old := range value {
+			value[i] = wrong
+			check()
+			value[i] = old
+			spoilEach(old, wrong, check)
+		}
+	}
+}
+
+func TestWhateverAFieldHoldsTheFileIsRefusedOrPlanned(t *testing.T) {
+	base := toJSON(append(sampleObjects(), parse(otherPool)))
+	for _, object := range sampleObjects() {
+		for _, wrong := range []any{nil, []any{nil}, math.MinInt64} {
+			spoilEach(object, wrong, func() {
+				c, _, err := read(base, toJSON(object))
+				if err != nil {
+					require.ErrorContains(t, err, "2.yaml: line 1: ")
+					return
+				}
+				planSample(t, c)
+			})
+		}
 	}
 }

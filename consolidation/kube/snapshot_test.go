@@ -95,6 +95,24 @@ containers: [{ports: [{hostPort: 80, hostIP: 192.0.2.7}]}], topologySpreadConstr
 	assert.Contains(t, snapshot, `"node.kubernetes.io/instance-type":"m5.large"`)
 }
 
+func TestAnonymizeRenamesRunningCommandsAsItDoesTheirObjects(t *testing.T) {
+	var b plantest.Builder
+	b.Type("small", 2, 8, 0.1)
+	b.Type("large", 8, 32, 0.4)
+	b.Pool("acme")
+	b.Node("acme-1", "acme", "large")
+	b.Pod("acme-web", "acme-1", 500, 512)
+	c := b.Cluster()
+	c.InFlight = planOf(t, c).Commands
+	require.Len(t, c.InFlight, 1)
+
+	anonymous := kube.Anonymize(c)
+	assert.NotContains(t, toJSON(anonymous.InFlight), "acme")
+	command := anonymous.InFlight[0]
+	assert.Equal(t, []consolidation.Move{{Pod: anonymous.Pods[0].Key(), From: anonymous.Nodes[0].Name, To: command.Replacements[0].Name}}, command.Moves)
+	assert.Empty(t, planOf(t, anonymous).Commands)
+}
+
 func TestAnonymizeKeepsWhichLabelsAPoolCanGiveItsNodes(t *testing.T) {
 	for key, labels := range map[string]int{"tier": 1, "eks.amazonaws.com/compute-type": 0} {
 		var b plantest.Builder

@@ -1,6 +1,7 @@
 package kube_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -43,6 +44,10 @@ allowedTopologies: [{matchLabelExpressions: [{key: topology.kubernetes.io/zone, 
 		"not bound yet": {
 			claimed, []string{claim("data", "storageClassName: gp3"), immediate},
 			[]scheduling.Volume{{Name: "shop/data", Driver: ebs}}, "the claim shop/data, which is not bound yet",
+		},
+		"being deleted": {
+			claimed, []string{strings.Replace(claim("data", "volumeName: pv-1"), "shop", "shop, deletionTimestamp: now", 1)},
+			[]scheduling.Volume{{Name: "pv-1", Driver: ebs, NodeAffinity: inZone("zone-a")}}, "the claim shop/data, which is being deleted",
 		},
 		"faulty, and still attached": {
 			claimed, []string{claim("data", "volumeName: bad"), "{kind: PersistentVolume, metadata: {name: bad}, spec: {csi: {driver: d}, nodeAffinity: []}}"},

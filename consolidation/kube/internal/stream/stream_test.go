@@ -162,7 +162,15 @@ func TestSplitRefusesWhatIsTooLarge(t *testing.T) {
 	}
 	member := gzipped(t, bytes.Repeat([]byte{' '}, 1<<20))
 	_, err := pieces(bytes.NewReader(append(gzipped(t, []byte("{}")), bytes.Repeat(member, 1000)...)))
-	assert.ErrorContains(t, err, "limit of 500 times")
+	require.ErrorContains(t, err, "limit of 500 times")
+
+	items, member := 0, gzipped(t, bytes.Repeat([]byte(`{"a":1},`), 1<<17))
+	err = Split(bytes.NewReader(append(gzipped(t, []byte(`{"items":[`)), bytes.Repeat(member, 1000)...)), func(Piece) error {
+		items++
+		return nil
+	})
+	require.ErrorContains(t, err, "limit of 500 times")
+	assert.Less(t, items, 1<<20, "it must stop before the items can fill the memory")
 }
 
 func TestSplitReturnsTheErrorsOfItsReaderAndConsumer(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 // Dumps shrink to between a tenth and a hundredth of their size, and the best that gzip can do is 1 in 1,032.
 const (
 	maxGzipRatio  = 500
-	gzipFreeBytes = 64 << 20 // the ratio is checked beyond this
+	gzipFreeBytes = 4 << 20 // the ratio is checked beyond this
 )
 
 const bufferBytes = 64 << 10
@@ -38,7 +38,7 @@ func plainText(in io.Reader) (*bufio.Reader, error) {
 		if err != nil {
 			return nil, gzipError(err)
 		}
-		text = bufio.NewReaderSize(&gzipGuard{in: unpacked, packed: packed}, bufferBytes)
+		text = bufio.NewReaderSize(&gzipGuard{in: unpacked, packed: packed, ahead: text}, bufferBytes)
 	}
 	if start, err = peek(text, 1); err != nil {
 		return nil, err
@@ -64,13 +64,14 @@ func (c *countingReader) Read(p []byte) (int, error) {
 type gzipGuard struct {
 	in       io.Reader
 	packed   *countingReader
+	ahead    *bufio.Reader // holds what has been counted and not yet unpacked
 	unpacked int64
 }
 
 func (g *gzipGuard) Read(p []byte) (int, error) {
 	n, err := g.in.Read(p)
 	g.unpacked += int64(n)
-	if g.unpacked > gzipFreeBytes && g.unpacked > g.packed.bytes*maxGzipRatio {
+	if g.unpacked > gzipFreeBytes && g.unpacked > (g.packed.bytes-int64(g.ahead.Buffered()))*maxGzipRatio {
 		return n, fmt.Errorf("gzip data grows beyond the limit of %d times its size; if it is a real snapshot, unpack it first", maxGzipRatio)
 	}
 	return n, gzipError(err)
