@@ -44,6 +44,22 @@ func (r *run) resumes(n *node) bool {
 	return !n.deleting && r.resumed() && slices.Contains(r.validating.Nodes, n.Name)
 }
 
+// excuseLooserCommands keeps a command that has begun from losing its budget to
+// those that may have begun after it, under a larger budget for their own reason.
+func (r *run) excuseLooserCommands(m Method) {
+	if !r.resumed() {
+		return
+	}
+	for _, c := range r.running() {
+		for _, name := range c.Nodes {
+			n := r.nodeByName[name]
+			if n != nil && n.pool != nil && n.initialized && n.deleting && n.pool.allowed[c.Method.reason()] > n.pool.allowed[m.reason()] {
+				n.pool.unhealthy--
+			}
+		}
+	}
+}
+
 // byClaimName returns the nodes by the names of their claims.
 func (r *run) byClaimName() map[string]*node {
 	nodes := map[string]*node{}

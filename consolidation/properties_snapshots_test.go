@@ -45,6 +45,16 @@ var inconsistencies = map[string]func(*consolidation.Cluster, *scheduling.Node, 
 			c.NodeClaims = append(c.NodeClaims, nodepool.NodeClaim{Name: name, Labels: node.Labels, ProviderID: node.ProviderID, Created: node.Created})
 		}
 	},
+	"a NodeClaim that could not be read": func(c *consolidation.Cluster, node *scheduling.Node, _ []*scheduling.Pod) {
+		c.NodeClaims = slices.DeleteFunc(c.NodeClaims, func(claim nodepool.NodeClaim) bool { return claim.NodeName == node.Name })
+		c.NodeClaims = append(c.NodeClaims, nodepool.NodeClaim{Name: "odd", Labels: node.Labels, NodeName: node.Name, Invalid: "spec.expireAfter: bad"})
+	},
+	"a running command whose objects are gone": func(c *consolidation.Cluster, node *scheduling.Node, _ []*scheduling.Pod) {
+		c.InFlight = []consolidation.Command{{
+			ID: "old", Nodes: []string{"gone", node.Name}, Moves: []consolidation.Move{{Pod: "default/gone", From: "gone", To: "new"}},
+			Replacements: []consolidation.Replacement{{Name: "new", NodePool: "deleted"}, {Name: "newer", NodePool: c.NodePools[0].Name}},
+		}}
+	},
 	"a DaemonSet that is gone": func(c *consolidation.Cluster, _ *scheduling.Node, _ []*scheduling.Pod) {
 		c.DaemonSets = nil
 	},

@@ -30,8 +30,7 @@ func (r *run) chooseSurplus() (surplus []*node) {
 		}
 		members := p.members()
 		excess := max(len(members)-*p.Replicas, 0)
-		// What a running command counts on, or could not be read, must wait.
-		members = slices.DeleteFunc(members, func(n *node) bool { return n.nominated != "" || n.fault != "" })
+		members = slices.DeleteFunc(members, func(n *node) bool { return !n.sheddable() })
 		slices.SortStableFunc(members, func(a, b *node) int {
 			return cmp.Or(cmp.Compare(dispensability(a), dispensability(b)), cmp.Compare(r.costToEnd(a), r.costToEnd(b)))
 		})
@@ -41,6 +40,27 @@ func (r *run) chooseSurplus() (surplus []*node) {
 	}
 	return surplus
 }
+
+// surplusRefusal says why a scale-down should now take another node, or wait. Like chooseSurplus, it comes before waiting pods are seated.
+func (r *run) surplusRefusal(n *node, cmd *Command) *refusal {
+	if why := slices.Concat(validRow(r, n, MethodStatic), deletingRow(r, n, MethodStatic), nominatedRow(r, n, MethodStatic)); len(why) > 0 {
+		return why[0]
+	}
+	if len(n.movers) > 0 && !slices.Contains(cmd.Nodes, n.Name) {
+		return refusef(CodeStale, "its NodeClaim had no node when it was chosen, and now runs pods")
+	}
+	if why := protectedRow(r, n, MethodStatic); len(why) > 0 && n.pool.Static() {
+		members := n.pool.members()
+		others := lo.CountBy(members, func(m *node) bool { return m.sheddable() && dispensability(m) < dispensability(n) })
+		if others >= len(members)-*n.pool.Replicas {
+			return why[0]
+		}
+	}
+	return nil
+}
+
+// sheddable is false for a node that a running command counts on, or that could not be read.
+func (n *node) sheddable() bool { return n.nominated == "" && n.fault == "" }
 
 // dispensability is lowest for the nodes that a scale-down takes first.
 func dispensability(n *node) int {

@@ -50,9 +50,15 @@ func (r *run) validate(cmd *Command) *refusal {
 	if why != nil {
 		return why
 	}
-	for _, n := range c.nodes {
-		n.closed = c.method == MethodStatic
+	if c.method == MethodStatic {
+		for _, n := range c.nodes {
+			if why := r.surplusRefusal(n, cmd); why != nil {
+				return why.at(n)
+			}
+			n.closed = true
+		}
 	}
+	r.excuseLooserCommands(c.method)
 	r.openGate()
 	if why := cmp.Or(r.removalRefusal(c), r.purposeRefusal(c)); why != nil {
 		return why
@@ -80,8 +86,6 @@ func (r *run) purposeRefusal(c *command) *refusal {
 			return why.at(n)
 		case c.method == MethodDrift && n.drift == "":
 			return refusef(CodeStale, "it has not drifted").at(n)
-		case c.method == MethodStatic && n.deleting:
-			return deletingRow(r, n, c.method)[0].at(n)
 		case c.method == MethodStatic && (!n.pool.Static() || len(n.pool.members())+change[n.pool] < *n.pool.Replicas):
 			return refusef(CodeStale, "NodePool %s no longer has too many nodes", n.pool.Name).at(n)
 		case c.method == MethodDrift && n.pool.Static() && (c.only != n.pool || c.replacements() != len(c.nodes)):

@@ -156,7 +156,15 @@ func TestValidateAcceptsACommandInFlight(t *testing.T) {
 		s.budgets(nodepool.Budget{Nodes: "1"})
 		s.pool.Limits = scheduling.Resources{scheduling.CPU: 8 * scheduling.Core}
 	}
+	beside := func(budget nodepool.Budget) func(*scene) {
+		return func(s *scene) {
+			s.budgets(budget)
+			s.running(consolidation.Command{Method: consolidation.MethodEmpty, Nodes: []string{s.Node("b", "default", "small").Name}})
+		}
+	}
 	revalidate(t, newOversized, []verdict{
+		{"beside one under a larger budget", begun("", false, beside(nodepool.Budget{Nodes: "1", Reasons: []nodepool.Reason{nodepool.ReasonUnderutilized}})), ""},
+		{"but not beyond a budget that they share", begun("", false, beside(nodepool.Budget{Nodes: "1"})), "Budget"},
 		{"before its launch", begun("", false, tight), ""},
 		{"while it starts", begun("small", false, tight), ""},
 		{"once it is up", begun("small", true, tight), ""},
@@ -194,6 +202,11 @@ func TestValidateHoldsTheRulesOfEachMethod(t *testing.T) {
 	static := func(replicas int) func() *scene {
 		return func() *scene { s := newStatic(); s.pool.Replicas = &replicas; return s }
 	}
+	protect := func(s *scene) { s.web.Annotations[nodepool.AnnotationDoNotDisrupt] = "true" }
+	var claim *nodepool.NodeClaim
+	revalidate(t, func() *scene { s := newStatic(); claim = s.starting("new", "default", s.small); return s }, []verdict{
+		{"a surplus claim came up and got pods", then(func(s *scene) { claim.NodeName = s.loaded("c", "default", "small", 100).Name }), "Stale | now runs pods"},
+	})
 	revalidate(t, static(3), []verdict{
 		{"a scale-up was taken back", then(scaledTo(2, asItIs)), "Stale | more than its 2 replicas"},
 		{"or done by someone else", then(func(s *scene) { s.starting("new", "default", s.small) }), "Stale"},
@@ -202,6 +215,11 @@ func TestValidateHoldsTheRulesOfEachMethod(t *testing.T) {
 	revalidate(t, static(1), []verdict{
 		{"a scale-down was taken back", then(scaledTo(2, asItIs)), "Stale | no longer has too many"},
 		{"or another node went", then(func(s *scene) { s.a.Deleting = true }), "Stale"},
+		{"or a running command now counts on the node", then(func(s *scene) {
+			s.running(consolidation.Command{ID: "other", Moves: []consolidation.Move{{Pod: "default/job-1", To: "b"}}})
+		}), "Nominated"},
+		{"or it was annotated, and another could go", then(protect), "DoNotDisrupt"},
+		{"or it was annotated, and all must go", then(scaledTo(0, protect)), ""},
 		{"or a pod came that fits nowhere", then(func(s *scene) { s.Pod("job-1", "b", 1, 1).NodeSelector = map[string]string{"disk": "ssd"} }), ""},
 	})
 }

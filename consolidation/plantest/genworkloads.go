@@ -117,14 +117,13 @@ func (s source) topologyKey() string {
 
 // group picks some pods: mostly the pod's own workload, else another or a whole tier.
 func (s source) group(pod *scheduling.Pod) *scheduling.Selector {
-	switch {
-	case !s.oneIn(2):
+	if !s.oneIn(2) {
 		return appSelector(pod.Owner.Name)
-	case !s.oneIn(2):
-		return appSelector(workloadName(s.between(0, 2)))
-	default:
-		return &scheduling.Selector{MatchExpressions: scheduling.Requirements{where(labelTier, scheduling.In, pick(s, "front", "back"))}}
 	}
+	if !s.oneIn(2) {
+		return appSelector(workloadName(s.between(0, 2)))
+	}
+	return &scheduling.Selector{MatchExpressions: scheduling.Requirements{where(labelTier, scheduling.In, pick(s, "front", "back"))}}
 }
 
 func (s source) podTerm(pod *scheduling.Pod) scheduling.PodAffinityTerm {

@@ -18,10 +18,10 @@ func checkPreferences(c Case) error {
 		if !consolidates(cmd) {
 			return nil
 		}
-		before, after := c.worldAfter(earlier, nil), c.worldAfter(append(slices.Clone(earlier), *cmd), nil)
+		now, before, after := c.snapshot(), c.worldAfter(earlier, nil), c.worldAfter(append(slices.Clone(earlier), *cmd), nil)
 		for _, pod := range c.displaced(cmd.Nodes...) {
 			for _, g := range before.scatteredGroups(pod) {
-				if before.domainsOf(g) > 1 && after.domainsOf(g) == 1 {
+				if now.domainsOf(g) > 1 && before.domainsOf(g) > 1 && after.domainsOf(g) == 1 {
 					return fmt.Errorf("pod %s and all its siblings end up on one %s", pod.Key(), g.key)
 				}
 			}

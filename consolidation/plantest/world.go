@@ -122,13 +122,26 @@ func (w *world) remove(nodes []string) {
 // daemonsFor returns the DaemonSet pods that belong on the node. They ask for
 // what their live siblings do, as admission may have changed the template's requests.
 func (w *world) daemonsFor(node *scheduling.Node) []*scheduling.Pod {
-	pods := lo.ToSlicePtr(daemonPods(w.Cluster.DaemonSets, node))
+	pods := lo.ToSlicePtr(daemonPods(w.daemonSets(), node))
 	for _, pod := range pods {
 		if live := find(w.Cluster.Pods, func(p *scheduling.Pod) bool { return sameWorkload(p, pod) && !p.Finished() }); live != nil {
 			pod.Requests = live.Requests
 		}
 	}
 	return pods
+}
+
+// daemonSets returns those that the cluster lists, and those of which it has only the pods.
+func (c *Case) daemonSets() []scheduling.DaemonSet {
+	sets := slices.Clone(c.Cluster.DaemonSets)
+	for _, pod := range findAll(c.Cluster.Pods, func(p *scheduling.Pod) bool { return p.Owner.Kind == scheduling.KindDaemonSet && !p.Finished() }) {
+		if find(sets, func(s *scheduling.DaemonSet) bool { return s.Namespace == pod.Namespace && s.Name == pod.Owner.Name }) == nil {
+			template := *pod
+			template.NodeAffinity = nil // it pins the pod to its own node
+			sets = append(sets, scheduling.DaemonSet{Namespace: pod.Namespace, Name: pod.Owner.Name, Template: template})
+		}
+	}
+	return sets
 }
 
 func (w *world) addDueDaemons(h *host) {
