@@ -22,7 +22,7 @@ func TestInASmallClusterTheSchedulerChoosesAFavourite(t *testing.T) {
 		sc := NewScheduler(mostAllocated)
 		sc.Open(w.s, allNodes(w.s))
 		for _, p := range homeless(w.s) {
-			favourites, n := w.s.Favourites(p, mostAllocated), sc.Choose(p, nil, nil)
+			favourites, n := w.s.Favourites(p, mostAllocated), sc.Choose(p, nil)
 			if len(favourites) == 0 {
 				require.Equal(t, Nowhere, n)
 				continue
@@ -33,22 +33,62 @@ func TestInASmallClusterTheSchedulerChoosesAFavourite(t *testing.T) {
 	})
 }
 
-func TestInALargeClusterTheSchedulerFindsTheOnlyNodeThatFits(t *testing.T) {
+func TestTheSchedulerLooksPastTheEmptiestNodesOfThoseItMayUse(t *testing.T) {
 	var in Input
-	for i := range 500 {
+	for i := range farthest {
 		name := fmt.Sprintf("n%03d", i)
 		in.Nodes, in.Pods = append(in.Nodes, testNode(name, "a")), append(in.Pods, on(name, sized(0, 8)))
 	}
-	in.Pods[250].Requests = sized(3000, 1).Requests // the fullest, and so the last to be visited
+	in.Pods[50].Requests = sized(3000, 1).Requests // the fullest, and so the last to be visited
 	s, p := withPending(in, sized(100, 9))
 	sc := NewScheduler(false)
 	sc.Open(s, allNodes(s))
-	assert.Equal(t, NodeID(250), sc.Choose(p, nil, nil))
-	assert.Equal(t, Nowhere, sc.Choose(p, nil, func(n NodeID) bool { return n != 250 }))
-	sc.Dismiss(250)
-	assert.Equal(t, Nowhere, sc.Choose(p, nil, nil))
-	sc.Admit(250)
-	assert.Equal(t, NodeID(250), sc.Choose(p, nil, nil))
+	assert.Equal(t, NodeID(50), sc.Choose(p, nil))
+	assert.Equal(t, Nowhere, sc.Choose(p, func(n NodeID) bool { return n != 50 }))
+	sc.Dismiss(50)
+	assert.Equal(t, Nowhere, sc.Choose(p, nil))
+	sc.Admit(50)
+	assert.Equal(t, NodeID(50), sc.Choose(p, nil))
+}
+
+// enlarge gives each node and pod of the scenario copies, so that the scheduler works from samples and shortlists.
+func enlarge(sc scenario, copies int) scenario {
+	nodes, pods := sc.Nodes, sc.Pods
+	for i := range copies {
+		suffix := fmt.Sprint("-copy", i)
+		for _, original := range nodes {
+			n := *original
+			n.Name, n.Labels = n.Name+suffix, lo.Assign(n.Labels, labels{hostname: n.Name + suffix})
+			sc.Nodes = append(sc.Nodes, &n)
+		}
+		for _, p := range pods {
+			p.Name, p.NodeName = p.Name+suffix, lo.Ternary(p.NodeName == "", "", p.NodeName+suffix)
+			sc.Pods = append(sc.Pods, p)
+		}
+	}
+	return sc
+}
+
+func TestInALargeClusterAReplayOverlooksNoNode(t *testing.T) {
+	rescued := 0
+	rapid.Check(t, func(t *rapid.T) {
+		s := enlarge(drawScenario(t), 40).compile()
+		sc, nodes := NewScheduler(rapid.Bool().Draw(t, "mostAllocated")), allNodes(s)
+		sc.Open(s, nodes)
+		for _, p := range homeless(s) {
+			n := sc.schedule(p, nil)
+			if n == Nowhere {
+				require.Equal(t, Nowhere, firstFit(s, nodes, p))
+				continue
+			}
+			require.True(t, s.Fits(p, n))
+			if sc.sampleFront(p, nil); len(sc.sample) == 0 {
+				rescued++
+			}
+			sc.Place(p, n)
+		}
+	})
+	assert.Positive(t, rescued, "no pod needed a shortlist")
 }
 
 // replays returns the pods that any of a few arrival orders strands.
