@@ -111,8 +111,8 @@ func BenchmarkCancel(b *testing.B) {
 			step := time.Duration(whole.PlanSeconds * float64(time.Second) / moments)
 			var waits []time.Duration
 			for b.Loop() {
-				for moment := range time.Duration(moments) {
-					if wait, cutShort := waitAfterCancelling(b, planner, cluster, moment*step); cutShort {
+				for delay := time.Duration(0); delay < moments*step; delay += step {
+					if wait, cutShort := waitAfterCancelling(b, planner, cluster, delay); cutShort {
 						waits = append(waits, wait)
 					}
 				}
