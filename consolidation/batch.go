@@ -93,7 +93,7 @@ func (r *run) retractAll() {
 // settle replays the whole plan, and repairs or drops commands of the batch until no pod is stranded.
 func (r *run) settle() {
 	defer r.startBatch()
-	for round := 0; r.newPods > 0; round++ {
+	for round := 0; r.newPods > 0 && r.predicts(); round++ {
 		stranded, finished := r.replayTogether()
 		if !finished {
 			r.retract()

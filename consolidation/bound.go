@@ -25,7 +25,7 @@ func (p *Planner) lowerBound(ctx context.Context, cluster *Cluster) (money, erro
 		if !n.virtual {
 			pn.Price = n.price.float()
 		}
-		if n.pool != nil && n.pool.Static() && r.replicasOf(n.pool) > *n.pool.Replicas {
+		if n.pool != nil && n.pool.Static() && len(n.pool.members()) > *n.pool.Replicas {
 			pn.Removable, pn.Price = false, 0 // it may go without a home for its pods
 		}
 	}

@@ -60,8 +60,8 @@ func (r *run) packingProblem() pack.Problem {
 
 var (
 	fullShare = pack.Tune("fullShare", 0.06)
-	fullFrom  = pack.Tune("fullFrom", 0.88)
-	fullAt    = pack.Tune("fullAt", 0.97)
+	fullFrom  = pack.Tune("fullFrom", 0.75)
+	fullAt    = pack.Tune("fullAt", 0.9)
 )
 
 // reluctance is what repack asks beyond the toll to remove a node that is nearly full. Such a node is
@@ -168,10 +168,11 @@ func (k *packingRules) Quote(proposal *pack.Command) (price float64, ok bool) {
 func (c *command) withinLimits() bool {
 	rooms := map[*pool]scheduling.Resources{}
 	for _, l := range c.launches {
+		var over *refusal
 		if rooms[l.pool] == nil {
-			rooms[l.pool], _ = l.pool.limitRoom(c.nodes)
+			rooms[l.pool], over = l.pool.limitRoom(c.nodes)
 		}
-		if exceeds(l.cheapest().of, rooms[l.pool]) != "" {
+		if over != nil || exceeds(l.cheapest().of, rooms[l.pool]) != "" {
 			return false
 		}
 		l.pool.charge(rooms[l.pool], capacityOf(l.cheapest().of), -1)

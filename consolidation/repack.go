@@ -16,6 +16,8 @@ var repairShare = pack.Tune("repairShare", 0.85)
 
 var deferA, deferB = pack.Tune("deferA", 0.5), pack.Tune("deferB", 0.2)
 
+var debugTag = func(*run, *command, pack.Aim) {}
+
 const maxPasses = 3
 
 // Repack returns the default search. It prices each pod, chooses the nodes that
@@ -54,14 +56,19 @@ type repacker struct {
 	appraisal *pack.Appraisal
 	rules     *packingRules
 	stop      func() bool
+	aim       pack.Aim
 	passes    uint64
 	inherited int // the number of commands that earlier methods made
 }
 
 // search makes one pass, and another with other luck if the gate refuses all that the first proposes.
 func (k *repacker) search(aim pack.Aim) {
+	if pack.Tune("skip", -1) == float64(aim) {
+		return
+	}
 	for range maxPasses {
 		k.passes++
+		k.aim = aim
 		pass := pack.Pass{
 			State: k.state, Alone: k.before, Rules: k.rules, Budgets: k.budgets(), Aim: aim,
 			Seed: k.Seed + k.passes<<32, Effort: k.Effort, Stop: k.stop,
@@ -107,11 +114,12 @@ func (k *repacker) submit(proposals []*pack.Command) {
 		}
 		d := k.draftOf(p)
 		d.leastSavings = toMoney(p.Savings * repairShare)
-		if c, why := k.review(d); why == nil || why.Code != CodeBudget && why.Code != CodeDestination {
-			if why != nil && pack.Tune("debug", 0) > 1 {
-				println("    refused", len(d.nodes), len(d.change.Bins), why.Code, why.Message[:min(len(why.Message), 140)])
-			}
-			k.attempt(d.nodes, c, why)
+		// The search has rehearsed them, so one replay of them all will most likely do.
+		if c, why := k.review(d); why == nil {
+			k.apply(c)
+			debugTag(k.run, c, k.aim)
+		} else if why.Code != CodeBudget && why.Code != CodeDestination {
+			note(d.nodes, why)
 		}
 	}
 	k.settle()

@@ -21,8 +21,8 @@ const (
 )
 
 var (
-	alonePlacements    = int(pack.Tune("alone", 400))
-	togetherPlacements = int(pack.Tune("together", 2000))
+	alonePlacements    = int(pack.Tune("alone", 150))
+	togetherPlacements = int(pack.Tune("together", 800))
 	maxOrders          = int(pack.Tune("gateOrders", 32))
 )
 

@@ -10,7 +10,7 @@ import (
 // at 0 the order is random, and at 1 a pod's size matters as much as its luck.
 // Large pods are stranded when they come late, so a few leaning orders find
 // what would take very many random ones.
-var leanings = []float64{3, 0, 1, 0}
+var leanings = []float64{1.5, 0, 0.5, 0}
 
 // SetLeanings is temporary.
 func SetLeanings(a, b float64) { leanings[0], leanings[2] = a, b }

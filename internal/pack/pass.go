@@ -21,7 +21,7 @@ type Pass struct {
 	State, Alone *fit.State
 	Rules        Rules
 	Budgets      []int // how many nodes each pool may lose
-	Aim Aim
+	Aim          Aim
 	// Scheduler, if not nil, makes a scheduler under which the commands must strand no pod.
 	Scheduler func() *fit.Scheduler
 	Seed      uint64

@@ -48,12 +48,13 @@ func (s *searcher) survives(c *fit.Change) bool {
 		return true
 	}
 	s.work += float64(len(c.Moves))
-	if s.state.Abounds(c, s.arena, min(len(s.moved), maxRivals)) {
+	if s.state.Abounds(c, s.arena, min(len(s.moved), max(maxRivals-len(c.Moves), 0))) {
 		return true
 	}
 	defer s.state.Rollback(s.state.Mark())
-	replay := fit.Replay{Pods: append(s.replay.Pods[:0], s.moved...), Nodes: append(s.replay.Nodes[:0], s.arena...), Seed: s.random.Uint64()}
-	for _, p := range s.moved {
+	company := s.moved[max(len(s.moved)-maxCompany, 0):]
+	replay := fit.Replay{Pods: append(s.replay.Pods[:0], company...), Nodes: append(s.replay.Nodes[:0], s.arena...), Seed: s.random.Uint64()}
+	for _, p := range company {
 		s.state.Lift(p)
 	}
 	firstBin := s.state.Prepare(c)
@@ -73,5 +74,6 @@ func (s *searcher) survives(c *fit.Change) bool {
 	return true
 }
 
+var maxCompany = int(tune("maxCompany", 100))
 var maxRivals = int(tune("maxRivals", 32))
 var replayWork = tune("replayWork", 1)

@@ -12,7 +12,7 @@ var (
 	// usualLoss is the share of its price that a well-chosen new node loses for good, to its size and its shape.
 	usualLoss = tune("usualLoss", 0.015)
 	// doomAt is how far above par a node's dearness must be for the target to do without it.
-	doomAt = tune("doomAt", 0.015)
+	doomAt = tune("doomAt", 0.04)
 	// inertia favours the fuller of two equally good nodes, by this share of its pods' value.
 	inertia = tune("inertia", 0.01)
 	// reachableFill is how full the nodes that stay can be expected to get.

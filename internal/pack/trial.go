@@ -33,7 +33,8 @@ type trial struct {
 	// price, toll and value are those of the set, and spent is the price of the bins.
 	price, toll, value, spent float64
 	// loss is the value of the room that the trial uses up or buys, less that of its pods.
-	loss float64
+	loss   float64
+	regret float64
 	// score compares sets of different nodes: each node earns its credit, and the loss is taken off.
 	score float64
 }
@@ -107,7 +108,7 @@ func (s *searcher) try(set []*node, terms Terms, how caution, noise float64) {
 		t.leftover.Add(s.model.Requests(p))
 	}
 	t.placed = s.cover(pods, noise)
-	t.score -= t.loss
+	t.score -= t.loss + t.regret
 }
 
 // lineUp returns the set's pods in the order in which to place them. With noise, sizes count for less.
@@ -148,7 +149,7 @@ func (s *searcher) strays(p fit.PodID, site fit.SiteID) bool {
 // finding returns the last trial as a command, or nil if it may not be one.
 func (s *searcher) finding() *finding {
 	t := &s.trial
-	if t.price-t.toll-t.spent <= 0 || s.pass.Aim == Strict && !s.binsWillStay() || !s.holdsTogether() {
+	if t.price-t.toll-t.spent <= t.regret || s.pass.Aim == Strict && !s.binsWillStay() || !s.holdsTogether() {
 		return nil
 	}
 	f := &finding{Command: t.command(), bins: slices.Clone(t.bins), score: t.score}
