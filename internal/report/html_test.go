@@ -16,6 +16,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/dovetail/dovetail/consolidation"
 )
 
 const markup = `<img src=x onerror="document.title='run'"></pre></script>'&lt;`
@@ -39,6 +41,15 @@ func TestThePageNeedsNothingElseAndNoScript(t *testing.T) {
 	}
 	assert.Equal(t, 3, strings.Count(page, `<i class="removed"`))
 	assert.Equal(t, 1, strings.Count(page, `<i class="launched"`))
+}
+
+func TestTheFewNodesOfASmallClusterAreDrawnInProportion(t *testing.T) {
+	cluster := newCluster()
+	addNode(cluster, "a", large, "web", 1)
+	addNode(cluster, "b", small, "web", 1)
+	page := render(t, func(w io.Writer) error { return dollars.PlanHTML(w, cluster, &consolidation.Plan{}) })
+	assert.Regexp(t, `width:160px;[^>]* title="a `, page)
+	assert.Regexp(t, `width:40px;[^>]* title="b `, page)
 }
 
 func TestThePageEscapesNames(t *testing.T) {

@@ -68,6 +68,9 @@ func (s Style) pools(inv inventory, before, after *consolidation.Cluster) []pool
 	}
 	rows := min(mostRows, 1+len(was[names[0]])/nodesPerRow)
 	scale := share(float64(rows*rowWidth-len(was[names[0]])*min(1, mostRows-rows)), cost(names[0]))
+	if dearest := lo.Max(lo.Values(inv.prices)); dearest > 0 {
+		scale = min(scale, widestTile/dearest)
+	}
 
 	return lo.Map(names, func(name string, _ int) poolView {
 		return poolView{
@@ -138,7 +141,7 @@ func (s Style) tile(l *load, scale float64) tile {
 	width := unpricedTile
 	facts := []string{l.node.Name, l.node.Labels[scheduling.LabelInstanceType]}
 	if l.price > 0 {
-		width = int(math.Round(lo.Clamp(l.price*scale, narrowestTile, widestTile)))
+		width = int(math.Round(max(l.price*scale, narrowestTile)))
 		facts = append(facts, s.hourly(l.price))
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.requested)) {
