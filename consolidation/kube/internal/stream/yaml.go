@@ -156,6 +156,9 @@ func (s *yamlSplitter) parse() error {
 		text = append(s.continuation(text), text...)
 		lineOffset -= 2
 	}
+	if len(bytes.TrimSpace(text)) == 0 { // a parser is slow to start, and a file may hold a million empty documents
+		return nil
+	}
 	var root yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	err := decoder.Decode(&root)
