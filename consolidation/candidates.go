@@ -217,7 +217,8 @@ func supportedRow(_ *run, n *node, _ Method) []*refusal { return n.unsupported }
 // rankCandidates settles the disruption costs, and lists the nodes that consolidation may remove.
 func (r *run) rankCandidates() {
 	for _, n := range r.nodes {
-		if n.pool == nil || n.virtual || n.deleting {
+		// A pool's totals are as they were before running commands began, so that a policy judges the rest of their plan as it did then.
+		if n.pool == nil || n.virtual || n.deleting && !n.commanded || n.launchedBy != nil || n.ownLaunch {
 			continue
 		}
 		if r.Ranker != nil {

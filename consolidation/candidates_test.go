@@ -110,6 +110,7 @@ func TestTheEvictionAPIDecidesWhichPodsMayGo(t *testing.T) {
 			s.PDB("web", "1")
 			s.Pod("web-2", "", 9000, 1)
 		}, blocked + " | 1 healthy, 1 needed"},
+		{"and not one whose node is gone", func(s *scene) { s.PDB("web", "1"); s.Pod("web-2", "gone", 1, 1) }, blocked},
 		{"two open budgets block for good", func(s *scene) { s.PDB("web", "1"); s.PDB("web", "1").Name = "again" }, blocked + " | under two"},
 		{"an empty selector covers the namespace", func(s *scene) { s.PDB("all", "0").Selector = &scheduling.Selector{} }, blocked},
 		{"a missing selector covers nothing", func(s *scene) { s.PDB("web", "0").Selector = nil }, downsized},

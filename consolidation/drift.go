@@ -3,7 +3,12 @@ package consolidation
 import (
 	"cmp"
 	"slices"
+
+	"github.com/dovetail/dovetail/internal/fit"
 )
+
+// maxSpareBins is how many replacements drift may add only so that kube-scheduler strands no pod.
+const maxSpareBins = 4
 
 // driftOf returns why a node has drifted, or "".
 func driftOf(n *node) string {
@@ -47,7 +52,7 @@ func (r *run) replaceDriftedNodes() {
 		if c == nil && d.maySplit {
 			if split, ok := r.spreadOverSeveral(d); ok {
 				var other *refusal
-				if c, other = r.review(split); c != nil {
+				if c, other = r.reviewGenerously(split); c != nil {
 					why = nil
 				} else {
 					why = closer(why, other)
@@ -57,4 +62,30 @@ func (r *run) replaceDriftedNodes() {
 		r.attempt(d.nodes, c, why)
 	}
 	r.settle()
+}
+
+// reviewGenerously goes further than a repair, as a drifted node must go whatever it costs: it makes
+// every replacement large enough for the largest pod, and then adds such replacements one at a time.
+func (r *run) reviewGenerously(d draft) (*command, *refusal) {
+	c, why := r.review(d)
+	if c != nil || why.Code != CodeStranding || len(d.change.Bins) == 0 {
+		return c, why
+	}
+	largest := r.moversOf(d.nodes)[0]
+	admits := func(b fit.Bin) bool { return r.model.KindAdmits(r.model.OptionKind(b.Option), largest) }
+	spare := d.change.Bins[max(slices.IndexFunc(d.change.Bins, admits), 0)]
+	for range 1 + maxSpareBins {
+		d.slack = map[int]fit.Vector{}
+		for bin := range d.change.Bins {
+			load, slack := r.model.Demand(d.podsOn(bin)), slices.Clone(r.model.Requests(largest))
+			slack.RaiseTo(load)
+			slack.Subtract(load)
+			d.slack[bin] = slack
+		}
+		if c, _ = r.review(d); c != nil {
+			return c, nil
+		}
+		d.change.Bins = append(slices.Clone(d.change.Bins), spare)
+	}
+	return nil, why
 }

@@ -28,14 +28,17 @@ func (w workload) String() string { return w.namespace + "/" + w.owner.Kind + "/
 type outages struct {
 	counted  sync.Once
 	replicas map[workload]int // on nodes that are not deleting
-	leaving  map[workload]int // of those, the ones that accepted commands evict; kept only to forbid outages
+	draining map[workload]int // on those that are, which a PDB counts until they are evicted
+	leaving  map[workload]int // of the replicas, the ones that accepted commands evict; kept only to forbid outages
 }
 
 func (r *run) readyReplicas() map[workload]int {
 	r.counted.Do(func() {
-		r.replicas = map[workload]int{}
+		r.replicas, r.draining = map[workload]int{}, map[workload]int{}
 		for _, n := range r.nodes {
-			if !n.deleting {
+			if n.deleting {
+				r.countReady(r.draining, n, 1)
+			} else {
 				r.countReady(r.replicas, n, 1)
 			}
 		}
@@ -76,7 +79,7 @@ func (r *run) outagesOf(nodes []*node, leaving map[workload]int) (down []string)
 	}
 	for w, count := range here {
 		total := r.readyReplicas()[w]
-		if most, paced := allowed[w]; count+leaving[w] >= total && (!paced || most >= total || most == 0) {
+		if most, paced := allowed[w]; count+leaving[w] >= total && (!paced || most >= total+r.draining[w] || most == 0) {
 			down = append(down, w.String())
 		}
 	}

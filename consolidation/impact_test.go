@@ -50,6 +50,11 @@ func TestOutagesCanBeForbidden(t *testing.T) {
 			secondNode(s)
 			s.running(consolidation.Command{Method: consolidation.MethodDrift, Nodes: []string{"b"}})
 		}, "a: Outage; b: Deleting"},
+		{"unless a PDB paces them", func(s *scene) {
+			secondNode(s)
+			s.PDB("web", "1")
+			s.running(consolidation.Command{Method: consolidation.MethodDrift, Nodes: []string{"b"}})
+		}, downsized + "; b: Deleting"},
 		{"drift goes ahead", func(s *scene) { s.Claim("a").Drifted = true }, "drift a -> small"},
 	})
 }
@@ -73,6 +78,19 @@ func TestACommandMustSurviveTheSchedulersOwnChoices(t *testing.T) {
 		{"exact placement needs none", func(s *scene) { s.options.Placement = consolidation.PlacementExact }, "single-node a => x y"},
 		{"nor a scheduler that fills the fullest", func(s *scene) { s.options.Scoring = consolidation.MostAllocated }, "single-node a => x y"},
 	})
+}
+
+func TestAReplacementStaysOutOfAZoneWhereItWouldLureAnotherPod(t *testing.T) {
+	s := newScene()
+	s.options.Search = consolidation.Prefix()
+	soldOut(s.medium)
+	s.Node("a", "default", "large", "zone-b")
+	s.spare("x", "small", "zone-b")
+	s.Pod("big-1", "a", 1500, 1)
+	s.Pod("zonal-1", "a", 1000, 1).NodeSelector = map[string]string{scheduling.LabelZone: "zone-b"}
+	s.Pod("db-1", "x", 1000, 1)
+
+	assert.NotContains(t, s.replacement(t).Zones, "zone-b", "there zonal-1 could take the room of big-1")
 }
 
 func TestMovesPredictTheSchedulersScores(t *testing.T) {

@@ -81,7 +81,7 @@ func (r *run) readInFlight() {
 	for _, c := range r.running() {
 		for _, t := range targetsOf(c) {
 			if n := r.resolveTarget(t, byClaim); n != nil {
-				n.deleting = true
+				n.deleting, n.commanded = true, true
 			}
 		}
 		for i := range c.Replacements {

@@ -126,6 +126,7 @@ func (c *loopController) accepted(cmd consolidation.Command) bool {
 	if err := c.planner.Validate(c.t.Context(), c.Cluster, cmd); err != nil {
 		require.ErrorAs(c.t, err, new(*consolidation.RefusalError))
 		c.tally["refusals"]++
+		c.t.Logf("refused %s: %v", outlineCommand(cmd), err)
 		return false
 	}
 	if cmd.Method != consolidation.MethodStatic && !c.leavesEveryPodAHome(cmd) {
@@ -175,6 +176,7 @@ func (c *loopController) start(cmd consolidation.Command) {
 		prices := c.NodePrices()
 		require.Less(c.t, lo.SumBy(cmd.Replacements, c.dearestNow), lo.SumBy(cmd.Nodes, func(n string) float64 { return prices[n] }), "a validated command no longer saves")
 	}
+	c.t.Logf("started %s", outlineCommand(cmd))
 	c.InFlight, c.progress[cmd.ID] = append(c.InFlight, cmd), &loopProgress{}
 }
 

@@ -29,8 +29,9 @@ type node struct {
 
 	virtual     bool     // there is no Node yet
 	launchedBy  *Command // the running command that it is a replacement of
-	unbought    bool     // it is one whose offering is still open
-	ownLaunch   bool     // that command is the one being validated
+	commanded   bool     // a running command removes it
+	unbought    bool     // it is a replacement whose offering is still open
+	ownLaunch   bool     // it is a replacement of the command being validated
 	initialized bool
 	deleting    bool
 	fault       string // why it, its pool, its pods or their PDBs could not be read

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/internal/fit"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -54,11 +56,26 @@ func (r *run) computePDBStatuses() {
 			}
 		}
 	}
+	strays := r.strayPods()
 	for i := range r.pdbs {
 		if b := &r.pdbs[i]; b.Status == nil && b.fault == "" {
+			pods[i] += lo.CountBy(strays[b.Namespace], func(p *scheduling.Pod) bool { return b.Selector.Matches(p.Labels) })
 			b.status, _ = b.StatusFor(pods[i], healthy[i]) // it fails only where Validate has
 		}
 	}
+}
+
+// strayPods returns, by namespace, the pods whose node the snapshot lacks. They may be down, so they count as unhealthy.
+func (r *run) strayPods() map[string][]*scheduling.Pod {
+	strays := map[string][]*scheduling.Pod{}
+	if r.model.NumPods() < len(r.cluster.Pods) {
+		for i := range r.cluster.Pods {
+			if p := &r.cluster.Pods[i]; !p.Finished() && p.NodeName != "" && r.nodeByName[p.NodeName] == nil {
+				strays[p.Namespace] = append(strays[p.Namespace], p)
+			}
+		}
+	}
+	return strays
 }
 
 func ready(p *scheduling.Pod) bool {

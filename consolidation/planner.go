@@ -107,7 +107,10 @@ func (r *run) plan() (err error) {
 	if err := r.pluginError(); err != nil {
 		return err
 	}
-	r.phase(string(MethodSingleNode), r.consolidateSingleNodes)
+	r.phase(string(MethodSingleNode), func() {
+		r.consolidateSingleNodes()
+		r.noteCaps()
+	})
 	r.phase("predict", func() {
 		r.predictMoves()
 		r.pinZones()

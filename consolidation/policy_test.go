@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/nodepool"
@@ -69,6 +70,21 @@ func TestBalancedWeighsSavingsAgainstDisruption(t *testing.T) {
 			s.loaded("b", "default", "large", slices.Repeat([]int64{400}, 20)...).Annotations[nodepool.AnnotationDoNotDisrupt] = "true"
 		}, downsized + "; b: DoNotDisrupt"},
 	})
+}
+
+func TestBalancedJudgesACommandAlikeOnceOthersHaveBegun(t *testing.T) {
+	s := newScene()
+	s.pool.Disruption.Policy, s.options.Brakes.MaxNodes = nodepool.Balanced, 1
+	s.loaded("a", "default", "small", 2000)
+	s.loaded("b", "default", "small", 2000)
+	s.loaded("c", "default", "small", 2000)
+	s.loaded("d", "default", "large", 2000).Annotations[nodepool.AnnotationDoNotDisrupt] = "true"
+	commands := s.plan(t).Commands
+	require.Len(t, commands, 3, "each saves a seventh for a quarter of the disruption")
+
+	s.running(commands[:2]...)
+
+	require.NoError(t, s.planner(t).Validate(t.Context(), s.cluster(), commands[2]))
 }
 
 func TestCustomPoliciesSpeakInTheirOwnWords(t *testing.T) {

@@ -29,7 +29,7 @@ type pool struct {
 	kinds   []fit.KindID // that they become
 	noSpot  bool         // its requirements rule spot out
 
-	// The totals of the nodes that are not on their way out.
+	// The totals of its nodes, for policies.
 	price          money
 	disruptionCost float64
 	account

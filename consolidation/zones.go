@@ -8,10 +8,36 @@ import (
 	"github.com/dovetail/dovetail/internal/fit"
 )
 
-// pinZones keeps one command's launch from upsetting another's moves. The gate tries a command
+// pinZones narrows the launches of a finished plan where it matters which of them comes up, in ways that the gate does not try.
+func (r *run) pinZones() {
+	r.pinForOtherCommands()
+	for _, c := range r.commands {
+		if r.predicts() && !c.change.SelfContained() {
+			r.pinForOwnPods(c)
+		}
+	}
+}
+
+// pinForOwnPods drops the launches that admit pods which the cheapest does not. The replay
+// is of the cheapest alone, and kube-scheduler could give such a pod the room of another.
+func (r *run) pinForOwnPods(c *command) {
+	for bin, l := range c.launches {
+		lures := map[fit.KindID]bool{}
+		for _, o := range l.kinds[1:] {
+			if c.anyPod(func(p fit.PodID) bool { return r.model.KindAdmits(o.kind, p) && !r.model.KindAdmits(l.cheapest().kind, p) }) {
+				lures[o.kind] = true
+			}
+		}
+		if len(lures) > 0 { // within one zone, any choice of types is a grid
+			c.launches[bin] = r.narrowed(c, l, func(o *offer) bool { return !lures[o.kind] && o.Zone == l.cheapest().Zone })
+		}
+	}
+}
+
+// pinForOtherCommands keeps one command's launch from upsetting another's moves. The gate tries a command
 // with each launch of its own, but with only the cheapest of the others'. Were one of those to come
 // up in another zone, the pods on it, or the very zone, could break a spread or an affinity.
-func (r *run) pinZones() {
+func (r *run) pinForOtherCommands() {
 	zonal := lo.Filter(r.commands, func(c *command, _ int) bool { return c.anyPod(r.model.Zonal) })
 	running := slices.ContainsFunc(r.inTransit, r.model.Zonal)
 	if len(zonal) == 0 && !running {
@@ -32,15 +58,15 @@ func (r *run) pinZones() {
 			harmless := !slices.ContainsFunc(c.podsOn(bin), r.model.Zonal) &&
 				!slices.ContainsFunc(l.kinds, func(o *offer) bool { return !lasting[o.kind] })
 			if !harmless {
-				c.launches[bin] = r.pinned(c, l)
+				c.launches[bin] = r.narrowed(c, l, func(o *offer) bool { return r.model.SameDomains(o.kind, l.cheapest().kind) })
 			}
 		}
 	}
 }
 
-// pinned returns the launches that share the cheapest one's domains, unless the spot floor or minValues needs more.
-func (r *run) pinned(c *command, l launchSet) launchSet {
-	offers := lo.Filter(l.offers, func(o *offer, _ int) bool { return r.model.SameDomains(o.kind, l.cheapest().kind) })
+// narrowed returns the launches to keep, or all if the spot floor or minValues needs more. Validate then judges the one that comes up.
+func (r *run) narrowed(c *command, l launchSet, keep func(*offer) bool) launchSet {
+	offers := lo.Filter(l.offers, func(o *offer, _ int) bool { return keep(o) })
 	types := lo.PartitionBy(offers, func(o *offer) int32 { return o.typeID })
 	_, tooFew := l.pool.typesForMinValues(types)
 	if tooFew != nil || r.spotRulesFor(&c.draft).needsFloor(c, int(l.cheapest().shelf)) && len(types) < r.MinSpotTypes {

@@ -65,7 +65,9 @@ func (c *Case) statusOf(pdb *scheduling.PodDisruptionBudget) scheduling.PodDisru
 	// A snapshot has no controllers to ask for their scale, so the pods stand in for it.
 	// A terminating one may be waiting for its successor, and counts as unhealthy.
 	expected := findAll(c.Cluster.Pods, func(p *scheduling.Pod) bool { return covers(pdb, p) && !p.Finished() })
-	status := scheduling.PodDisruptionBudgetStatus{CurrentHealthy: lo.CountBy(expected, healthy)}
+	status := scheduling.PodDisruptionBudgetStatus{CurrentHealthy: lo.CountBy(expected, func(p *scheduling.Pod) bool {
+		return healthy(p) && c.node(p.NodeName) != nil
+	})}
 	if unavailable, ok := scaled(pdb.MaxUnavailable, len(expected)); ok {
 		status.DesiredHealthy = max(0, len(expected)-unavailable)
 	} else if status.DesiredHealthy, ok = scaled(pdb.MinAvailable, len(expected)); !ok {

@@ -56,15 +56,18 @@ func (c *Case) worldAfter(commands []consolidation.Command, chosen choice) *worl
 
 // resume finishes a running command. The cluster has changed since it was
 // planned, so only the moves that are still to be made, and still have room, count.
+// A pod that has no such move stays for now, and so does its node.
 func (w *world) resume(cmd *consolidation.Command) {
 	w.launch(cmd, nil)
-	w.remove(cmd.Nodes)
 	for _, move := range cmd.Moves {
-		pod, to := w.pod(move.Pod), w.node(move.To)
-		if pod != nil && to != nil && pod.NodeName == move.From && hasRoom(pod, to) == nil {
-			to.pods = append(to.pods, recreated(pod))
+		pod, from, to := w.pod(move.Pod), w.node(move.From), w.node(move.To)
+		if from != nil && to != nil && slices.Contains(from.pods, pod) && hasRoom(pod, to) == nil {
+			from.pods, to.pods = lo.Without(from.pods, pod), append(to.pods, recreated(pod))
 		}
 	}
+	w.hosts = slices.DeleteFunc(w.hosts, func(h *host) bool {
+		return slices.Contains(cmd.Nodes, h.Name) && w.leaving(h.Node) && !slices.ContainsFunc(h.pods, (*scheduling.Pod).NeedsHome)
+	})
 }
 
 func (w *world) node(name string) *host {
