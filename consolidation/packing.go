@@ -22,13 +22,16 @@ func (s spotRules) menu() pack.Menu {
 }
 
 // packingProblem describes what is left to consolidate.
-func (r *run) packingProblem() pack.Problem {
+func (r *run) packingProblem(rules *packingRules) pack.Problem {
 	problem := pack.Problem{State: r.state, Nodes: make([]pack.Node, len(r.nodes))}
 	for i, n := range r.nodes {
 		problem.Nodes[i] = pack.Node{Disruption: 1, Receives: r.destinationFor(MethodMultiNode, n), Leaving: r.comesLast(n)}
 	}
 	for _, p := range r.pools {
 		problem.Budgets = append(problem.Budgets, p.budgetLeft(MethodMultiNode.reason()))
+	}
+	if r.predicts() {
+		problem.Scheduler = r.newScheduler
 	}
 	var used [pack.Menus]bool
 	for rank, n := range r.candidates {
@@ -37,7 +40,7 @@ func (r *run) packingProblem() pack.Problem {
 		}
 		pn := &problem.Nodes[n.id]
 		pn.Removable, pn.Pods, pn.Pool, pn.Disruption = true, n.movers, n.pool.index, n.disruptionCost
-		pn.Price, pn.Toll = (n.price + n.pool.surcharge()).float(), (n.toll() + r.reluctance(n)).float()
+		pn.Price, pn.Toll, pn.Fickle = rules.priceIn(n.pool, n.price), n.toll().float(), n.pool.brakes.EvictionPrice != nil
 		pn.Menu = r.spotRulesFor(&draft{method: MethodSingleNode, nodes: []*node{n}}).menu()
 		if used[pn.Menu] = true; r.Ranker != nil {
 			pn.Precedence = rank
@@ -46,32 +49,16 @@ func (r *run) packingProblem() pack.Problem {
 	// Spot nodes mixed with others are not all spot, and nodes of an open pool mixed with those of a closed one are closed.
 	used[2] = used[3] && used[0]
 	problem.Options = r.packingOptions(func(o *offer) (on [pack.Menus]bool) {
-		for menu, rules := range menus {
-			on[menu] = used[menu] && rules.permits(o)
+		for menu, spot := range menus {
+			on[menu] = used[menu] && spot.permits(o)
 		}
 		return on
 	}, r.sells)
 	for i := range problem.Options {
 		o := &problem.Options[i]
-		o.Price += r.offers[o.ID].pool.surcharge().float()
+		o.Price = rules.priceIn(r.offers[o.ID].pool, r.offers[o.ID].price)
 	}
 	return problem
-}
-
-var (
-	fullShare = pack.Tune("fullShare", 0.06)
-	fullFrom  = pack.Tune("fullFrom", 0.75)
-	fullAt    = pack.Tune("fullAt", 0.9)
-)
-
-// reluctance is what repack asks beyond the toll to remove a node that is nearly full. Such a node is
-// most likely its own work, and without this it would keep repacking the same pods for ever smaller gains.
-func (r *run) reluctance(n *node) money {
-	if n.pool.brakes.EvictionPrice != nil {
-		return 0
-	}
-	fullness := (1 - r.state.FreeShare(n.id) - fullFrom) / (fullAt - fullFrom)
-	return n.price.times(fullShare * min(max(fullness, 0), 1))
 }
 
 // sells reports whether a consolidating command could launch anything from the pool.
@@ -108,6 +95,8 @@ type packingRules struct {
 	loners []bool // by node: its policy allows no multi-node command
 	// intricate means that weights or minValues can make a launch differ from the cheapest offer that fits.
 	intricate bool
+	// unbraked overlooks the caps on a command, the surcharges, and whether it is worth while.
+	unbraked bool
 }
 
 func (r *run) newPackingRules() *packingRules {
@@ -122,6 +111,13 @@ func (r *run) newPackingRules() *packingRules {
 	return rules
 }
 
+func (k *packingRules) priceIn(p *pool, price money) float64 {
+	if !k.unbraked {
+		price += p.surcharge()
+	}
+	return price.float()
+}
+
 func (k *packingRules) Terms(ids []fit.NodeID) pack.Terms {
 	terms, spot := pack.Terms{MaxNodes: maxPrefix, MaxBins: maxBins}, spotRules{all: true}
 	for _, id := range ids {
@@ -129,10 +125,10 @@ func (k *packingRules) Terms(ids []fit.NodeID) pack.Terms {
 		if spot = k.spotRulesWith(spot, n); k.loners[id] {
 			terms.MaxNodes = 1
 		}
-		if most := n.pool.brakes.MaxNodes; most > 0 {
+		if most := n.pool.brakes.MaxNodes; most > 0 && !k.unbraked {
 			terms.MaxNodes = min(terms.MaxNodes, most)
 		}
-		if most := n.pool.brakes.MaxReplacements; most > 0 {
+		if most := n.pool.brakes.MaxReplacements; most > 0 && !k.unbraked {
 			terms.MaxBins = min(terms.MaxBins, most)
 		}
 		if n.expiring(k.cluster.Now) {
@@ -146,7 +142,7 @@ func (k *packingRules) Terms(ids []fit.NodeID) pack.Terms {
 // Quote is the gate without the placement checks. It takes the search's word for the launches where that is safe.
 func (k *packingRules) Quote(proposal *pack.Command) (price float64, ok bool) {
 	c := &command{draft: k.draftOf(proposal)}
-	if c.method == MethodSingleNode && k.policyRefusal(c.nodes[0], c.method) != nil || k.shapeRefusal(c) != nil {
+	if c.method == MethodSingleNode && k.policyRefusal(c.nodes[0], c.method) != nil || !k.unbraked && k.shapeRefusal(c) != nil {
 		return 0, false
 	}
 	spot, plain := k.spotRulesFor(&c.draft), !k.intricate
@@ -155,11 +151,11 @@ func (k *packingRules) Quote(proposal *pack.Command) (price float64, ok bool) {
 		c.launches = append(c.launches, launchSet{pool: o.pool, offers: []*offer{o}})
 		plain = plain && !spot.needsFloor(c, int(o.shelf))
 	}
-	if (!plain || !c.withinLimits()) && k.chooseLaunches(c, nil) != nil || k.worthRefusal(c) != nil {
+	if (!plain || !c.withinLimits()) && k.chooseLaunches(c, nil) != nil || !k.unbraked && k.worthRefusal(c) != nil {
 		return 0, false
 	}
 	for _, l := range c.launches {
-		price += (l.cheapest().price + l.pool.surcharge()).float()
+		price += k.priceIn(l.pool, l.cheapest().price)
 	}
 	return price, true
 }

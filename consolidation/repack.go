@@ -35,7 +35,8 @@ func (repack) Search(_ context.Context, w *WhatIf) error {
 	if !slices.ContainsFunc(r.candidates, func(n *node) bool { return len(n.movers) > 0 && within(n, MethodMultiNode) }) || r.expired() {
 		return nil
 	}
-	k := &repacker{run: r, inherited: len(r.commands), stop: r.searchTimer(), problem: r.packingProblem(), rules: r.newPackingRules()}
+	k := &repacker{run: r, inherited: len(r.commands), stop: r.searchTimer(), rules: r.newPackingRules()}
+	k.problem = r.packingProblem(k.rules)
 	k.appraisal = pack.Appraise(k.problem)
 	k.avoidDoomedNodes()
 	k.search(pack.Strict)
@@ -46,6 +47,7 @@ func (repack) Search(_ context.Context, w *WhatIf) error {
 	if len(r.commands) == k.inherited && !k.stop() {
 		k.fallBack(longestPrefix(w, w.Candidates()))
 	}
+	k.blameBrakes()
 	return nil
 }
 
@@ -67,21 +69,13 @@ func (k *repacker) search(aim pack.Aim) {
 		return
 	}
 	for range maxPasses {
-		k.passes++
 		k.aim = aim
-		pass := pack.Pass{
-			State: k.state, Alone: k.before, Rules: k.rules, Budgets: k.budgets(), Aim: aim,
-			Seed: k.Seed + k.passes<<32, Effort: k.Effort, Stop: k.stop,
-		}
-		if k.predicts() {
-			pass.Scheduler = k.newScheduler
-		}
 		for i, n := range k.nodes {
 			pn := &k.problem.Nodes[i]
 			pn.Removable, pn.Receives = pn.Removable && n.removal == nil, pn.Receives && n.removal == nil
 			pn.Claimed = !n.free()
 		}
-		proposals, trials := k.appraisal.Propose(pass)
+		proposals, trials := k.appraisal.Propose(k.newPass(aim, k.rules))
 		k.stats.WhatIfs += trials
 		before := len(k.commands)
 		k.submit(proposals)
@@ -91,6 +85,14 @@ func (k *repacker) search(aim pack.Aim) {
 		if len(proposals) == 0 || len(k.commands) > k.inherited {
 			return
 		}
+	}
+}
+
+func (k *repacker) newPass(aim pack.Aim, rules pack.Rules) pack.Pass {
+	k.passes++
+	return pack.Pass{
+		State: k.state, Alone: k.before, Rules: rules, Budgets: k.budgets(), Aim: aim,
+		Seed: k.Seed + k.passes<<32, Effort: k.Effort, Stop: k.stop,
 	}
 }
 
@@ -146,6 +148,26 @@ func (k *repacker) deferToLaterPlans(share float64) {
 	}
 }
 
+// blameBrakes searches once more without the brakes that the search never oversteps,
+// only to tell the nodes that one of them keeps. The gate refuses all that needs them off.
+func (k *repacker) blameBrakes() {
+	braked := func(p *pool) bool {
+		return p.brakes.MaxNodes > 0 || p.brakes.MaxReplacements > 0 || p.brakes.NodeSurcharge > 0
+	}
+	if !slices.ContainsFunc(k.candidates, func(n *node) bool { return braked(n.pool) && within(n, MethodMultiNode) }) || k.stop() {
+		return
+	}
+	rules := *k.rules
+	rules.unbraked = true
+	proposals, _ := pack.Appraise(k.packingProblem(&rules)).Propose(k.newPass(pack.Free, &rules))
+	for _, p := range proposals {
+		d := k.draftOf(p)
+		if _, why := k.inspect(d); why != nil && (why.Code == CodeCommandSize || why.Code == CodeNodeSurcharge) {
+			note(d.nodes, why)
+		}
+	}
+}
+
 // fallBack takes what Prefix finds, which can be a merge of more nodes than the search tries, part by part.
 func (k *repacker) fallBack(o Outcome) {
 	if !o.OK() {
@@ -165,7 +187,7 @@ func (k *repacker) fallBack(o Outcome) {
 		return slices.Contains(apart, k.nodes[k.model.Home(mv.Pod)])
 	})
 	part, why := k.review(d)
-	if why != nil || part.savings().float() > lo.SumBy(shared, func(n *node) float64 { return k.problem.Nodes[n.id].Toll }) {
+	if why != nil || part.savings().float() > lo.SumBy(shared, func(n *node) float64 { return k.appraisal.Toll(n.id) }) {
 		k.attempt(shared, part, why)
 	}
 }

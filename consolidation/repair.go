@@ -3,6 +3,8 @@ package consolidation
 import (
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/internal/fit"
 )
 
@@ -11,7 +13,7 @@ const maxRepairs = 3
 // repair gives the command more room for a pod that was stranded: a larger replacement, or one more. The cheaper wins.
 func (r *run) repair(c *command, p fit.PodID) (best *command, why *refusal) {
 	if c.repairs < maxRepairs {
-		for _, d := range slices.Concat(r.enlarged(c, p), r.split(c, p)) {
+		for _, d := range slices.Concat(r.enlarged(c, p), r.split(c, p), r.evened(c, p)) {
 			if repaired, _ := r.inspect(d); repaired != nil && (best == nil || repaired.savings() > best.savings()) {
 				best = repaired
 			}
@@ -54,6 +56,23 @@ func (r *run) enlarged(c *command, p fit.PodID) []draft {
 		}
 	}
 	return []draft{d}
+}
+
+// evened returns the command's draft with every bin that admits the pod large enough for it,
+// so that it matters less which node the other pods take.
+func (r *run) evened(c *command, p fit.PodID) []draft {
+	d, grown := c.draft, false
+	d.slack = lo.Assign(c.slack)
+	for bin, l := range c.launches {
+		if r.model.KindAdmits(l.cheapest().kind, p) && !c.change.Bins[bin].Room.Holds(r.model.Requests(p)) {
+			load := r.model.Demand(c.podsOn(bin))
+			need := slices.Clone(load)
+			need.RaiseTo(r.model.Requests(p))
+			need.Subtract(load)
+			d.slack[bin], grown = need, true
+		}
+	}
+	return lo.Ternary(grown, []draft{d}, nil)
 }
 
 // split returns the command's draft with a new bin for the pod, if the pod is its own and it may have one.

@@ -38,10 +38,6 @@ type rules struct {
 	spread []spreadRule
 }
 
-func (r *rules) empty() bool {
-	return len(r.ports)+len(r.avoid)+len(r.shuns)+len(r.need)+len(r.spread) == 0
-}
-
 func (r *rules) counters() []counterID {
 	all := slices.Concat(r.ports, r.avoid, r.shuns, r.need)
 	for _, s := range r.spread {

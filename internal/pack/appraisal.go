@@ -12,6 +12,7 @@ import (
 type Appraisal struct {
 	Problem
 	model   *fit.Model
+	temper  temper
 	islands []*island
 	nodes   []node  // by fit.NodeID
 	classes []class // by fit.ClassID
@@ -29,7 +30,10 @@ type node struct {
 	site   fit.SiteID
 	load   fit.Vector // of its Pods, if it is removable
 	value  float64    // of the same
-	doomed bool
+	// toll is the Toll and the reluctance to undo a good packing, for the pass at hand.
+	toll     float64
+	fullness float64
+	doomed   bool
 }
 
 func (n *node) waste() float64 { return n.Price - n.value }
@@ -50,8 +54,14 @@ type class struct {
 
 // Appraise prices the problem. It keeps the problem's slices, and reads its State only during the call.
 func Appraise(p Problem) *Appraisal {
-	a := appraise(p, true)
+	a := newAppraisal(p, true)
+	a.setValues()
+	if a.temper = exactTemper; p.Scheduler != nil {
+		a.temper = scheduledTemper
+	}
 	a.rankClasses()
+	a.measureFullness()
+	a.setTolls(Strict)
 	for _, is := range a.islands {
 		is.studyPods(a)
 		is.chooseTarget(a)
@@ -59,23 +69,27 @@ func Appraise(p Problem) *Appraisal {
 	return a
 }
 
-func appraise(p Problem, braked bool) *Appraisal {
+func newAppraisal(p Problem, braked bool) *Appraisal {
 	m := p.State.Model()
 	a := &Appraisal{Problem: p, model: m, boundless: m.Boundless(), unbraked: !braked}
 	a.takeInventory()
 	a.findIslands()
+	return a
+}
+
+func (a *Appraisal) setValues() {
 	for _, is := range a.islands {
 		is.setPrices(a)
 	}
 	a.valueClasses()
 	for i := range a.nodes {
-		if n := &a.nodes[i]; n.Removable {
+		n := &a.nodes[i]
+		if n.value = 0; n.Removable {
 			for _, pod := range n.Pods {
 				n.value += a.class(pod).value
 			}
 		}
 	}
-	return a
 }
 
 func (a *Appraisal) class(p fit.PodID) *class { return &a.classes[a.model.Class(p)] }

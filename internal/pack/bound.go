@@ -2,15 +2,22 @@ package pack
 
 import (
 	"cmp"
-	"math"
+	"maps"
 	"slices"
+
+	"github.com/dovetail/dovetail/internal/fit"
 )
 
-// roundingMargin keeps the bound below the optimum when the two are equal but for floating-point error.
-const roundingMargin = 1e-9
+const (
+	// roundingMargin keeps the bound below the optimum when the two are equal but for floating-point error.
+	roundingMargin   = 1e-9
+	stepsPerResource = 12
+	// dearClasses is how many of the classes with the highest premiums are tested against each node. The next is assumed to fit.
+	dearClasses = 256
+)
 
 // premiumCaps are tried in turn. Premiums raise the pods' value, but also what the existing nodes must be assumed to hold.
-var premiumCaps = []float64{1, 1.02, 1.05, 1.1, 1.25, 1.5, 2, 4}
+var premiumCaps = []float64{1, 1.05, 1.25, 2, 8}
 
 // LowerBound returns a cost that no choice of removable nodes and options gets below.
 //
@@ -18,38 +25,73 @@ var premiumCaps = []float64{1, 1.02, 1.05, 1.1, 1.25, 1.5, 2, 4}
 // their value, less whatever the nodes that exist and the options in limited
 // stock hold beyond their own price.
 func LowerBound(p Problem) float64 {
-	a := appraise(p, false)
-	bound := 0.0
+	a := newAppraisal(p, false)
+	bound, best := 0.0, make([]float64, len(a.islands))
 	for i := range a.nodes {
 		if n := &a.nodes[i]; !n.Removable {
 			bound += n.Price
 		}
 	}
-	for _, is := range a.islands {
-		best := 0.0
-		for _, most := range premiumCaps {
-			best = max(best, is.lowerBound(a, most))
+	// Any prices give a true bound, so it is the best of several.
+	for range 2 {
+		a.setValues()
+		for i, is := range a.islands {
+			best[i] = max(best[i], is.lowerBound(a))
+			is.chooseSteps(a)
 		}
-		bound += best
+	}
+	for _, cost := range best {
+		bound += cost
 	}
 	return bound * (1 - roundingMargin)
 }
 
-// supply is room that is there to be had at a price, but only once.
-type supply struct{ holds, price float64 }
-
-func (is *island) lowerBound(a *Appraisal, premiumCap float64) float64 {
-	value, highest := 0.0, 0.0
-	for _, id := range is.classes {
-		// A pod that names nodes might leave for another island.
-		if c := &a.classes[id]; !a.model.NamesNodes(c.sample) && c.worth > 0 {
-			premium := min(c.value/c.worth, premiumCap)
-			value, highest = value+c.worth*premium*float64(c.count), max(highest, premium)
+// chooseSteps takes the sizes in which most of each resource is asked for.
+func (is *island) chooseSteps(a *Appraisal) {
+	is.steps = nil
+	for d := range a.boundless {
+		asked := map[int64]float64{}
+		for _, id := range is.classes {
+			if size := a.model.ClassRequests(id)[d]; size > 1 {
+				asked[size] += float64(size) * float64(a.classes[id].count)
+			}
+		}
+		sizes := slices.SortedFunc(maps.Keys(asked), func(x, y int64) int { return cmp.Or(cmp.Compare(asked[y], asked[x]), cmp.Compare(y, x)) })
+		for _, size := range sizes[:min(len(sizes), stepsPerResource)] {
+			is.steps = append(is.steps, step{dimension: d, size: size})
 		}
 	}
+}
+
+// supply is room that is there to be had at a price, but only once.
+type supply struct {
+	// It holds pods of at most that worth, and that premium.
+	worth, premium, price float64
+}
+
+func (is *island) lowerBound(a *Appraisal) (bound float64) {
+	// A pod that names nodes might leave for another island.
+	classes := slices.DeleteFunc(slices.Clone(is.classes), func(id fit.ClassID) bool {
+		return a.classes[id].worth == 0 || a.model.NamesNodes(a.classes[id].sample)
+	})
+	premium := func(id fit.ClassID) float64 { return a.classes[id].value / a.classes[id].worth }
+	slices.SortStableFunc(classes, func(x, y fit.ClassID) int { return cmp.Compare(premium(y), premium(x)) })
+	highestPremium := func(room fit.Vector, admits func(fit.PodID) bool) float64 {
+		for i, id := range classes {
+			if i == dearClasses || room.Holds(a.model.ClassRequests(id)) && admits(a.classes[id].sample) {
+				return premium(id)
+			}
+		}
+		return 0
+	}
+
 	var supplies []supply
 	for _, n := range is.nodes {
-		s := supply{holds: highest * is.worth(a.room(n))}
+		room := a.room(n)
+		admits := func(p fit.PodID) bool {
+			return a.State.Admits(p, n.id) || slices.ContainsFunc(n.Pods, func(own fit.PodID) bool { return a.model.Class(own) == a.model.Class(p) })
+		}
+		s := supply{worth: is.worth(room), premium: highestPremium(room, admits)}
 		if n.Removable {
 			s.price = n.Price
 		}
@@ -57,21 +99,29 @@ func (is *island) lowerBound(a *Appraisal, premiumCap float64) float64 {
 	}
 	for _, sh := range is.shelves {
 		for _, o := range sh.options {
-			if o.Stock > 0 {
-				supplies = append(supplies, supply{highest * o.worth * float64(o.Stock), o.Price * float64(o.Stock)})
+			if stock := float64(o.Stock); stock > 0 {
+				supplies = append(supplies, supply{o.worth * stock, highestPremium(o.room, func(fit.PodID) bool { return true }), o.Price * stock})
 			}
 		}
 	}
-	return cheapestCover(value, supplies)
+	for _, most := range premiumCaps {
+		value := 0.0
+		for _, id := range classes {
+			value += a.classes[id].worth * min(premium(id), most) * float64(a.classes[id].count)
+		}
+		bound = max(bound, cheapestCover(value, supplies, most))
+	}
+	return bound
 }
 
 // cheapestCover returns the cost of holding pods of that value: in the supplies that are bargains, best first, and the rest at par.
-func cheapestCover(value float64, supplies []supply) (cost float64) {
-	supplies = slices.DeleteFunc(supplies, func(s supply) bool { return s.holds <= s.price })
-	slices.SortFunc(supplies, func(x, y supply) int { return cmp.Compare(x.price/x.holds, y.price/y.holds) })
+func cheapestCover(value float64, supplies []supply, premiumCap float64) (cost float64) {
+	holds := func(s supply) float64 { return s.worth * min(s.premium, premiumCap) }
+	supplies = slices.DeleteFunc(slices.Clone(supplies), func(s supply) bool { return holds(s) <= s.price })
+	slices.SortFunc(supplies, func(x, y supply) int { return cmp.Compare(x.price/holds(x), y.price/holds(y)) })
 	for _, s := range supplies {
-		taken := math.Min(value, s.holds)
-		value, cost = value-taken, cost+taken*s.price/s.holds
+		taken := min(value, holds(s))
+		value, cost = value-taken, cost+taken*s.price/holds(s)
 	}
 	return cost + value
 }

@@ -234,7 +234,7 @@ func (s *searcher) weighBatch(sh *shelf, b *batch) {
 		return
 	}
 	rest := s.lossOfRest(sh, b)
-	premium, par := s.island.premiumOf(b.load, b.value), s.island.parAt(sh.site, t.terms.Menu)
+	premium := s.island.premiumOf(b.load, b.value)
 	for i, o := range options[first:] {
 		// A larger node is worth a look only if later commands will fill it, and this one can pay for it.
 		if i > 0 && (s.hopeAt(sh.site) == 0 || t.spent+o.Price+s.all.value-b.value >= t.price-t.toll) {
@@ -244,22 +244,12 @@ func (s *searcher) weighBatch(sh *shelf, b *batch) {
 			continue
 		}
 		usable := s.usableOn(o, sh.site, b.load, premium)
-		if score := o.Price - b.value - s.hopeAt(sh.site)*usable + s.regretOf(o, b.value, usable, par) + rest; score < s.best.score {
+		if score := o.Price - b.value - s.hopeAt(sh.site)*usable + rest; score < s.best.score {
 			s.best.option, s.best.shelf, s.best.roomy, s.best.score = o, sh, i > 0 || t.caution.cushion > 0, score
 			s.best.set(b)
 		}
 	}
 }
-
-// regretOf is the cost of putting pods on a node that a later plan will want to remove.
-func (s *searcher) regretOf(o *option, value, usable, par float64) float64 {
-	if s.pass.Aim == Free || dearness(o.Price, 0, value, value+usable) <= par+regretAt {
-		return 0
-	}
-	return regret * value
-}
-
-var regret, regretAt = tune("regret", 0), tune("regretAt", 0.08)
 
 // usableOn returns the value of the pods that later commands could add to the option.
 func (s *searcher) usableOn(o *option, site fit.SiteID, load fit.Vector, premium float64) float64 {
@@ -391,6 +381,5 @@ func (s *searcher) launch(pods []fit.PodID) []fit.PodID {
 		}
 	}
 	t.bins, t.spent, t.loss = append(t.bins, b), t.spent+b.Price, t.loss+b.Price-b.value-s.hopeAt(b.site)*b.usable
-	t.regret += s.regretOf(f.option, b.value, b.usable, s.island.parAt(b.site, t.terms.Menu))
 	return slices.DeleteFunc(pods, func(p fit.PodID) bool { return s.state.At(p) != fit.Nowhere })
 }

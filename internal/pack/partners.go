@@ -66,11 +66,11 @@ func (s *searcher) goalsFor(seed *node) (goals []*option) {
 	}
 	s.prices = s.prices[:0]
 	for n := range s.draw([]*node{seed}, len(s.shard.seeds), false) {
-		s.prices = append(s.prices, n.Price-n.Toll)
+		s.prices = append(s.prices, n.Price-n.toll)
 		s.work -= 0.4
 	}
 	slices.Sort(s.prices)
-	funds := seed.Price - seed.Toll
+	funds := seed.Price - seed.toll
 	for _, price := range s.prices[max(len(s.prices)-s.slotsFor(seed)+1, 0):] {
 		funds += price
 	}

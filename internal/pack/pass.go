@@ -22,10 +22,8 @@ type Pass struct {
 	Rules        Rules
 	Budgets      []int // how many nodes each pool may lose
 	Aim          Aim
-	// Scheduler, if not nil, makes a scheduler under which the commands must strand no pod.
-	Scheduler func() *fit.Scheduler
-	Seed      uint64
-	Effort    float64
+	Seed         uint64
+	Effort       float64
 	// Stop is asked between trials. It must be safe for concurrent calls.
 	Stop func() bool
 }
@@ -47,6 +45,7 @@ const (
 //
 // Between calls, the caller may change Claimed, and clear Removable and Receives, on the problem's nodes.
 func (a *Appraisal) Propose(pass Pass) (commands []*Command, trials int) {
+	a.setTolls(pass.Aim)
 	shards := a.dealShards(&pass)
 	// A lone shard is searched twice, with other luck, rather than leave a core idle.
 	restarts := 1

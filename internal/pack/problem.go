@@ -8,6 +8,8 @@ type Problem struct {
 	Nodes   []Node   // by fit.NodeID
 	Options []Option // cheapest first within each kind
 	Budgets []int    // how many nodes each pool may lose in one plan
+	// Scheduler, if not nil, makes a scheduler that places the pods, and must strand none.
+	Scheduler func() *fit.Scheduler
 }
 
 // Node is a node that exists.
@@ -15,6 +17,8 @@ type Node struct {
 	Price float64
 	// Toll is the least saving that is worth evicting its pods.
 	Toll float64
+	// Fickle lets the search remove it for the Toll alone, however well it is filled.
+	Fickle bool
 	// Disruption is what it costs its pods to lose it. It must be above 0.
 	Disruption float64
 	// Precedence, lowest first, orders the nodes ahead of their waste for each unit of Disruption.

@@ -44,7 +44,7 @@ func (s *searcher) setCushion(pods []fit.PodID) {
 
 // survives reports whether every pod of the change, and of the shard's earlier commands, finds room when they all run at once.
 func (s *searcher) survives(c *fit.Change) bool {
-	if s.pass.Scheduler == nil || len(s.moved) == 0 && c.SelfContained() {
+	if s.scheduler == nil || len(s.moved) == 0 && c.SelfContained() {
 		return true
 	}
 	s.work += float64(len(c.Moves))

@@ -4,7 +4,8 @@ import "github.com/dovetail/dovetail/internal/fit"
 
 // Rehouse finds new homes for the pods of one removable node, whatever that costs, with up to maxBins options of the first menu.
 func Rehouse(p Problem, id fit.NodeID, maxBins int) (change fit.Change, ok bool) {
-	a := appraise(p, false)
+	a := newAppraisal(p, false)
+	a.setValues()
 	n := &a.nodes[id]
 	if n.island == nil {
 		return fit.Change{}, false

@@ -45,8 +45,8 @@ func newSearcher(a *Appraisal, pass *Pass) *searcher {
 	}
 	s.state.Brake(!a.unbraked)
 	s.trial.leftover, s.trial.cushion = a.vector(), a.vector()
-	if pass.Scheduler != nil {
-		s.scheduler = pass.Scheduler()
+	if a.Scheduler != nil {
+		s.scheduler = a.Scheduler()
 	}
 	return s
 }

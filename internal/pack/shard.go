@@ -54,7 +54,7 @@ func (a *Appraisal) dealShards(pass *Pass) (shards []*shard) {
 
 // byPromise puts first the nodes from which there is most to gain, for the disruption.
 func byPromise(x, y *node) int {
-	return cmp.Or(x.Precedence-y.Precedence, cmp.Compare((y.waste()-y.Toll)/y.Disruption, (x.waste()-x.Toll)/x.Disruption))
+	return cmp.Or(x.Precedence-y.Precedence, cmp.Compare((y.waste()-y.toll)/y.Disruption, (x.waste()-x.toll)/x.Disruption))
 }
 
 // deal keeps a site's nodes together where it can, since pods that spread over zones stay in theirs.

@@ -116,6 +116,7 @@ func dominated(o *option, cheaper []*option) bool {
 }
 
 func (sh *shelf) appraise(t *tariff) {
+	sh.bargains = nil
 	for _, o := range sh.options {
 		o.worth = t.worth(o.room)
 		if o.Stock == 0 && o.worth > 0 {

@@ -11,8 +11,6 @@ import (
 var (
 	// usualLoss is the share of its price that a well-chosen new node loses for good, to its size and its shape.
 	usualLoss = tune("usualLoss", 0.015)
-	// doomAt is how far above par a node's dearness must be for the target to do without it.
-	doomAt = tune("doomAt", 0.04)
 	// inertia favours the fuller of two equally good nodes, by this share of its pods' value.
 	inertia = tune("inertia", 0.01)
 	// reachableFill is how full the nodes that stay can be expected to get.
@@ -41,7 +39,7 @@ func (is *island) chooseTarget(a *Appraisal) {
 			n.doomed = true
 		case n.Removable:
 			holds := n.value + usable*is.premiumOf(n.load, n.value)
-			order, n.doomed = append(order, rating{n, holds, dearness(n.Price, n.Toll, n.value, holds+pardon*stranded)}), true
+			order, n.doomed = append(order, rating{n, holds, dearness(n.Price, n.toll, n.value, holds+a.temper.pardon*stranded)}), true
 		default:
 			needed -= reachableFill * usable
 		}
@@ -52,8 +50,9 @@ func (is *island) chooseTarget(a *Appraisal) {
 		is.setPar(a)
 		left := needed
 		for _, n := range order {
-			// A node is surplus when the others leave it less than half of what it could hold.
-			if n.doomed = left < n.holds/2 || n.dearness > is.parAt(n.site, n.Menu)+doomAt; !n.doomed {
+			// A node that the others leave too little to fill is dearer for it, and at less than half it is surplus.
+			unfilled := max(n.holds*reachableFill/left, 1)
+			if n.doomed = left < n.holds/2 || n.dearness*unfilled > is.parAt(n.site, n.Menu)+a.temper.doomAt; !n.doomed {
 				left -= reachableFill * n.holds
 			}
 		}
@@ -73,7 +72,6 @@ func (is *island) chooseTarget(a *Appraisal) {
 	}
 }
 
-var pardon = tune("pardon", 0)
 var debug = tune("debug", 0)
 
 // dearness is what it costs to keep a node, for each unit of value that it can hold.
@@ -151,7 +149,7 @@ var fundShare = tune("fundShare", 0.8)
 
 // likelyFill returns the value that the option would hold of pods like the batch's, if their mix can be steered by the latitude.
 func (t *tariff) likelyFill(o *option, b *batch, latitude float64) float64 {
-	holds := o.worth * t.premiumOf(b.load, b.value)
+	holds := min(o.worth*t.premiumOf(b.load, b.value), b.value)
 	for d, amount := range b.load {
 		if amount > 0 {
 			holds = min(holds, latitude*b.value*float64(o.room[d])/float64(amount))

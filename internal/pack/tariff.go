@@ -23,15 +23,39 @@ const (
 type tariff struct {
 	// unit is a price for each resource, at which no option is worth more than it costs.
 	unit []float64
+	// steps have prices in the same way. Only the lower bound uses them.
+	steps []step
 	// yield is the most worth that a unit of each resource can bring in, with the pods that need least of it.
 	yield []float64
 	// grain is the size of a small pod.
 	grain fit.Vector
 }
 
+// step is a resource counted in whole lumps of one size. No node holds more lumps than its room
+// has, so this is a resource like any other, and one that knows that large pods cannot be split.
+type step struct {
+	dimension int
+	size      int64
+	price     float64
+}
+
+func (st step) lumps(v fit.Vector) int64 { return max(v[st.dimension], 0) / st.size }
+
+// stepped returns v with a further dimension for each step.
+func (t *tariff) stepped(v fit.Vector) fit.Vector {
+	v = slices.Clip(v)
+	for _, st := range t.steps {
+		v = append(v, st.lumps(v))
+	}
+	return v
+}
+
 func (t *tariff) worth(v fit.Vector) (sum float64) {
 	for d, price := range t.unit {
 		sum += price * float64(max(v[d], 0))
+	}
+	for _, st := range t.steps {
+		sum += st.price * float64(st.lumps(v))
 	}
 	return sum
 }
@@ -63,7 +87,7 @@ func (is *island) setPrices(a *Appraisal) {
 	for _, sh := range is.shelves {
 		for _, o := range sh.options {
 			if o.Stock == 0 && o.Price > 0 {
-				rooms, prices = append(rooms, o.room), append(prices, o.Price)
+				rooms, prices = append(rooms, is.stepped(o.room)), append(prices, o.Price)
 			}
 		}
 	}
@@ -71,11 +95,15 @@ func (is *island) setPrices(a *Appraisal) {
 		// Nothing can be bought, so the nodes are measured against each other.
 		for _, n := range is.nodes {
 			if n.Removable && n.Price > 0 {
-				rooms, prices = append(rooms, a.room(n)), append(prices, n.Price)
+				rooms, prices = append(rooms, is.stepped(a.room(n))), append(prices, n.Price)
 			}
 		}
 	}
-	is.unit = unitPrices(demand, rooms, prices)
+	unit, width := unitPrices(demand, rooms, prices), len(a.boundless)
+	is.unit = unit[:width]
+	for i, price := range unit[width:] {
+		is.steps[i].price = price
+	}
 	for _, sh := range is.shelves {
 		sh.appraise(&is.tariff)
 	}
@@ -83,10 +111,16 @@ func (is *island) setPrices(a *Appraisal) {
 
 // demand is what the pods that can move ask for, less the holes that cost nothing to fill.
 func (is *island) demand(a *Appraisal) []float64 {
-	load, holes := make([]float64, len(a.boundless)), make([]float64, len(a.boundless))
+	width := len(a.boundless) + len(is.steps)
+	load, holes := make([]float64, width), make([]float64, width)
+	for _, id := range is.classes {
+		for d, amount := range is.stepped(a.model.ClassRequests(id)) {
+			load[d] += float64(amount) * float64(a.classes[id].count)
+		}
+	}
 	for _, n := range is.nodes {
-		for d, free := range a.State.Free(n.id) {
-			if load[d] += float64(n.load[d]); !n.Removable && n.Receives {
+		if !n.Removable && n.Receives {
+			for d, free := range is.stepped(a.State.Free(n.id)) {
 				holes[d] += float64(max(free, 0))
 			}
 		}
@@ -126,6 +160,18 @@ func unitPrices(demand []float64, rooms []fit.Vector, prices []float64) []float6
 		if amount > 0 {
 			unit[d] /= amount * largest
 		}
+	}
+	// Rounding in the simplex must not leave a room worth more than its price.
+	excess := 1.0
+	for i, room := range rooms {
+		worth := 0.0
+		for d, price := range unit {
+			worth += price * float64(room[d])
+		}
+		excess = max(excess, worth/prices[i])
+	}
+	for d := range unit {
+		unit[d] /= excess
 	}
 	return unit
 }

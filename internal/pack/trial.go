@@ -33,8 +33,7 @@ type trial struct {
 	// price, toll and value are those of the set, and spent is the price of the bins.
 	price, toll, value, spent float64
 	// loss is the value of the room that the trial uses up or buys, less that of its pods.
-	loss   float64
-	regret float64
+	loss float64
 	// score compares sets of different nodes: each node earns its credit, and the loss is taken off.
 	score float64
 }
@@ -59,7 +58,7 @@ type finding struct {
 
 // credit is what it is worth to have the node in this command rather than in another, or in none.
 func (n *node) credit() float64 {
-	gain := n.waste() - n.Toll
+	gain := n.waste() - n.toll
 	return min(gain, usualLoss*n.value+urgency*gain)
 }
 
@@ -97,7 +96,7 @@ func (s *searcher) try(set []*node, terms Terms, how caution, noise float64) {
 	}
 	for _, n := range set {
 		s.state.Drain(n.id)
-		t.price, t.toll, t.value, t.score = t.price+n.Price, t.toll+n.Toll, t.value+n.value, t.score+n.credit()
+		t.price, t.toll, t.value, t.score = t.price+n.Price, t.toll+n.toll, t.value+n.value, t.score+n.credit()
 	}
 	pods := s.lineUp(set, noise)
 	s.work += float64(len(pods))
@@ -108,7 +107,7 @@ func (s *searcher) try(set []*node, terms Terms, how caution, noise float64) {
 		t.leftover.Add(s.model.Requests(p))
 	}
 	t.placed = s.cover(pods, noise)
-	t.score -= t.loss + t.regret
+	t.score -= t.loss
 }
 
 // lineUp returns the set's pods in the order in which to place them. With noise, sizes count for less.
@@ -149,7 +148,7 @@ func (s *searcher) strays(p fit.PodID, site fit.SiteID) bool {
 // finding returns the last trial as a command, or nil if it may not be one.
 func (s *searcher) finding() *finding {
 	t := &s.trial
-	if t.price-t.toll-t.spent <= t.regret || s.pass.Aim == Strict && !s.binsWillStay() || !s.holdsTogether() {
+	if t.price-t.toll-t.spent <= 0 || s.pass.Aim == Strict && !s.binsWillStay() || !s.holdsTogether() {
 		return nil
 	}
 	f := &finding{Command: t.command(), bins: slices.Clone(t.bins), score: t.score}
