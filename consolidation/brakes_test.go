@@ -72,7 +72,9 @@ func TestBrakesShapeACommand(t *testing.T) {
 	})
 	play(t, newMergeable, []scenario{{"the strictest pool decides", func(s *scene) {
 		s.a.Labels[nodepool.LabelNodePool], s.Pool("other").Annotations[nodepool.AnnotationMinSavings] = "other", "0.11"
-	}, "a: MinSavings; b: MinSavings"}})
+	}, "a: MinSavings; b: MinSavings"}, {"but each pod has its own pool's price", func(s *scene) {
+		s.a.Labels[nodepool.LabelNodePool], s.Pool("other").Annotations[nodepool.AnnotationEvictionPrice] = "other", "0.09"
+	}, merged}})
 
 	s := newOversized()
 	s.options.Brakes.MinSavings = 0.25

@@ -72,7 +72,7 @@ func TestValidateAcceptsWhatIsStillSound(t *testing.T) {
 		{"another node came", then(func(s *scene) { s.loaded("b", "default", "large", 500) }), ""},
 		{"a pod came that fits too", then(func(s *scene) { s.Pod("web-2", "a", 1000, 1) }), ""},
 		{"a pod is pending that has room elsewhere", then(func(s *scene) {
-			s.loaded("b", "default", "large", 100)
+			s.Node("b", "default", "large")
 			s.Pod("job-1", "", 6000, 1)
 		}), ""},
 		{"the pod was replaced", then(func(s *scene) { s.web.Name = "web-9" }), ""},
@@ -258,4 +258,19 @@ func TestARunningCommandsLaunchIsNoSpreadDomainBeforeItsPodsMove(t *testing.T) {
 	s.running(move("b", "zone-a"))
 
 	require.NoError(t, s.planner(t).Validate(t.Context(), s.cluster(), move("a", "zone-c")))
+}
+
+func TestRunningCommandsDoNotMoveAWaitingPodIntoAnothersRoom(t *testing.T) {
+	s := newOversized()
+	s.options.Placement = consolidation.PlacementExact
+	s.loaded("x", "default", "large", 4000).Labels["disk"] = "ssd"
+	s.web.NodeSelector = map[string]string{"disk": "ssd"}
+	s.loaded("y", "default", "medium", 500)
+	s.Pod("job-1", "", 3500, 1) // it has room on y, or on x in place of web-1
+	s.loaded("b", "default", "small", 100)
+	s.running(consolidation.Command{Nodes: []string{"b"}, Moves: []consolidation.Move{{Pod: "default/b-1", From: "b", To: "x"}}})
+
+	err := s.planner(t).Validate(t.Context(), s.cluster(), consolidation.Command{Method: consolidation.MethodSingleNode, Nodes: []string{"a"}})
+
+	require.NoError(t, err)
 }

@@ -51,7 +51,10 @@ func brakesOf(pool *nodepool.NodePool, brakes nodepool.Brakes) nodepool.Brakes {
 }
 
 func (c *Case) checkSavings(cmd *consolidation.Command, brakes nodepool.Brakes) error {
-	least := max(brakes.MinSavings, c.priceRemoved(cmd)*brakes.MinSavingsPercent/100, *brakes.EvictionPrice*float64(len(cmd.Moves)))
+	toll := lo.SumBy(c.removed(cmd), func(node *scheduling.Node) float64 { // each pod at its own pool's price
+		return *brakesOf(c.poolOf(node), c.Options.Brakes).EvictionPrice * float64(len(c.displaced(node.Name)))
+	})
+	least := max(brakes.MinSavings, c.priceRemoved(cmd)*brakes.MinSavingsPercent/100, toll)
 	if len(cmd.Moves) > 0 && cmd.Savings < least-tolerance {
 		return fmt.Errorf("it saves %g, and must save %g", cmd.Savings, least)
 	}
