@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/internal/fit"
 	"github.com/dovetail/dovetail/internal/parallel"
@@ -72,11 +74,16 @@ func (r *run) listOffers() {
 
 func (p *pool) listOffers() {
 	typeSieve, offeringSieve := p.sieves()
+	var allowed []int
+	most := 0
 	for i := range p.types {
-		t := &p.types[i]
-		if !typeSieve.passes(t, nil) {
-			continue
+		if typeSieve.passes(&p.types[i], nil) {
+			allowed, most = append(allowed, i), most+len(p.types[i].Offerings)
 		}
+	}
+	p.offers = make([]offer, 0, most)
+	for _, i := range allowed {
+		t := &p.types[i]
 		for j := range t.Offerings {
 			if o := &t.Offerings[j]; o.Launchable() && offeringSieve.passes(t, o) {
 				shelf := slices.Index(capacityTypes[:], capacityTypeOf(o))
@@ -102,35 +109,52 @@ func (p *pool) forbidsSpot() bool {
 
 // addOptions tells the compiler what each offer would become.
 func (r *run) addOptions(c *fit.Compiler) {
-	var keys []string
-	for _, key := range c.NodeKeys() {
-		keys = append(keys, stableKey(key))
-	}
-	var signature []byte
+	count := lo.SumBy(r.pools, func(p *pool) int { return len(p.offers) })
+	c.ExpectOptions(count)
+	r.offers = make([]*offer, 0, count)
 	for _, p := range r.pools {
-		kinds, sizes, observed := map[string]fit.KindID{}, make([]fit.Vector, len(p.types)), p.observedAllocatable()
-		for _, shelf := range p.shelves {
-			for _, o := range shelf {
-				signature = signature[:0]
-				for _, key := range keys {
-					if value, ok := catalogLabel(o.of, o.Offering, key); ok {
-						signature = append(append(signature, 1), value...)
-					}
-					signature = append(signature, 0)
-				}
-				var known bool
-				if o.kind, known = kinds[string(signature)]; !known {
-					o.kind = c.AddKind(p.newNode("", o.of, o.Offering).Labels, p.Template.Taints)
-					kinds[string(signature)], p.kinds = o.kind, append(p.kinds, o.kind)
-				}
-				if sizes[o.typeID] == nil {
-					sizes[o.typeID] = c.Vector(lowered(o.of.Allocatable, observed[o.of]))
-				}
-				o.option = c.AddOption(o.kind, sizes[o.typeID], o.of.VolumeLimits, p.brakes.HeadroomPercent/100)
-				r.offers = append(r.offers, o)
-			}
+		if len(p.offers) > 0 && !r.overdue() {
+			r.addOptionsOf(p, c)
 		}
 	}
+}
+
+func (r *run) addOptionsOf(p *pool, c *fit.Compiler) {
+	keys := lo.Map(c.NodeKeys(), func(key string, _ int) string { return stableKey(key) })
+	offeringKeys, typeKeys := lo.FilterReject(keys, func(key string, _ int) bool { return p.byOffering[key] })
+	// What the offers of one type share is worked out once.
+	type common struct {
+		size      fit.Vector
+		signature []byte
+	}
+	types, kinds, observed := make([]common, len(p.types)), map[string]fit.KindID{}, p.observedAllocatable()
+	var signature []byte
+	for _, shelf := range p.shelves {
+		for _, o := range shelf {
+			t := &types[o.typeID]
+			if t.size == nil {
+				*t = common{c.Vector(lowered(o.of.Allocatable, observed[o.of])), o.appendLabels(nil, typeKeys)}
+			}
+			signature = o.appendLabels(append(signature[:0], t.signature...), offeringKeys)
+			var known bool
+			if o.kind, known = kinds[string(signature)]; !known {
+				o.kind = c.AddKind(p.newNode("", o.of, o.Offering).Labels, p.Template.Taints)
+				kinds[string(signature)], p.kinds = o.kind, append(p.kinds, o.kind)
+			}
+			o.option = c.AddOption(o.kind, t.size, o.of.VolumeLimits, p.brakes.HeadroomPercent/100)
+			r.offers = append(r.offers, o)
+		}
+	}
+}
+
+func (o *offer) appendLabels(signature []byte, keys []string) []byte {
+	for _, key := range keys {
+		if value, ok := catalogLabel(o.of, o.Offering, key); ok {
+			signature = append(append(signature, 1), value...)
+		}
+		signature = append(signature, 0)
+	}
+	return signature
 }
 
 // observedAllocatable returns, by type, the least that the pool's running nodes have of each resource.

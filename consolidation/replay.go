@@ -86,10 +86,8 @@ func (r *run) replayAlone(c *command) *fit.PodID {
 	for bin := range c.change.Bins {
 		replay.Nodes = append(replay.Nodes, firstBin+fit.NodeID(bin))
 	}
-	for order := range orders(alonePlacements, len(replay.Pods)) {
-		if stranded := r.scheduler.Replay(s, replay, order); len(stranded) > 0 {
-			return &stranded[0]
-		}
+	if stranded, _ := r.scheduler.ReplayUntilStranded(s, replay, orders(alonePlacements, len(replay.Pods))); len(stranded) > 0 {
+		return &stranded[0]
 	}
 	return nil
 }
@@ -123,10 +121,12 @@ func (r *run) replayTogether() (stranded []fit.PodID, finished bool) {
 	defer r.state.Rollback(r.state.Mark())
 	replay := r.liftAll()
 	replay.Abandon = r.overdue
-	count, workers := orders(togetherPlacements, len(replay.Pods)), 1
-	if count*len(replay.Pods) >= parallelPlacements {
-		workers = parallel.Workers(count)
+	count := orders(togetherPlacements, len(replay.Pods))
+	if count*len(replay.Pods) < parallelPlacements {
+		stranded, _ = r.scheduler.ReplayUntilStranded(r.state, replay, count)
+		return stranded, !r.overdue()
 	}
+	workers := parallel.Workers(count)
 	states, schedulers := []*fit.State{r.state}, []*fit.Scheduler{r.scheduler}
 	for range workers - 1 {
 		states, schedulers = append(states, r.state.Clone()), append(schedulers, r.newScheduler())

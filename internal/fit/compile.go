@@ -94,6 +94,9 @@ func (c *Compiler) AddKind(labels map[string]string, taints []scheduling.Taint) 
 	return k
 }
 
+// ExpectOptions makes room for that many more.
+func (c *Compiler) ExpectOptions(count int) { c.m.options = slices.Grow(c.m.options, count) }
+
 // AddOption adds a launchable node. IDs count up from 0. For a driver without
 // a volume limit, the lowest in the cluster is assumed.
 func (c *Compiler) AddOption(k KindID, allocatable Vector, volumeLimits map[string]int, headroom float64) OptionID {

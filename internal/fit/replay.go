@@ -27,10 +27,33 @@ type Replay struct {
 
 // Replay places the pods in one arrival order and returns those left Pending. It leaves no trace in the state.
 func (sc *Scheduler) Replay(s *State, r Replay, order int) (stranded []PodID) {
+	sc.Open(s, r.Nodes)
+	return sc.replay(r, order)
+}
+
+// ReplayUntilStranded tries the first count orders, and stops at one that strands a pod. It returns how many it tried.
+func (sc *Scheduler) ReplayUntilStranded(s *State, r Replay, count int) (stranded []PodID, tried int) {
+	sc.Open(s, r.Nodes)
+	sc.opening = sc.opening[:0]
+	for _, k := range sc.kinds {
+		sc.opening = append(sc.opening, sc.lanes[k]...)
+	}
+	for ; tried < count && len(stranded) == 0; tried++ {
+		seats := sc.opening
+		for _, k := range sc.kinds {
+			seats = seats[copy(sc.lanes[k], seats):]
+		}
+		clear(sc.shortlists)
+		stranded = sc.replay(r, tried)
+	}
+	return stranded, tried
+}
+
+func (sc *Scheduler) replay(r Replay, order int) (stranded []PodID) {
+	s := sc.s
 	defer s.Rollback(s.Mark())
 	defer s.Brake(s.Brake(false)) // kube-scheduler knows no brakes
 	random := rand.New(rand.NewPCG(r.Seed, uint64(order)))
-	sc.Open(s, r.Nodes)
 	pending := s.m.arrivals(r.Pods, leanings[order%len(leanings)], random)
 	// One pod's arrival can make way for another, so those refused are tried until none is placed.
 	for {

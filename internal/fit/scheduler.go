@@ -25,11 +25,12 @@ const (
 // best nodes are at the front and the rest need not be visited.
 type Scheduler struct {
 	scorer
-	s      *State
-	lanes  [][]seat // by kind
-	kinds  []KindID // whose lanes are in use
-	sample []NodeID
-	usable []KindID
+	s       *State
+	lanes   [][]seat // by kind
+	kinds   []KindID // whose lanes are in use
+	sample  []NodeID
+	usable  []KindID
+	opening []seat // the lanes as Open left them
 	// shortlists holds, for each class that the front of the lanes had no node for, all that might still take it.
 	// Placing pods only ever shortens them.
 	shortlists map[ClassID][]NodeID

@@ -65,13 +65,9 @@ func (s *searcher) survives(c *fit.Change) bool {
 		replay.Pods = append(replay.Pods, mv.Pod)
 	}
 	s.replay = replay
-	for order := range min(max(rehearsedPlacements/len(replay.Pods), minOrders), maxOrders) {
-		s.work += replayWork*float64(len(replay.Pods)) + float64(len(replay.Nodes))/16
-		if len(s.scheduler.Replay(s.state, replay, order)) > 0 {
-			return false
-		}
-	}
-	return true
+	stranded, tried := s.scheduler.ReplayUntilStranded(s.state, replay, min(max(rehearsedPlacements/len(replay.Pods), minOrders), maxOrders))
+	s.work += replayWork*float64(tried*len(replay.Pods)) + float64(len(replay.Nodes))/8
+	return len(stranded) == 0
 }
 
 var maxCompany = int(tune("maxCompany", 100))
