@@ -48,7 +48,7 @@ func (c *console) warnOfResult(cluster *consolidation.Cluster, messages []string
 
 func (c *console) warnOfEstimate(cluster *consolidation.Cluster) {
 	if cluster.Catalog.Estimated {
-		c.warn("prices are estimates from a built-in model, not quotes; pass --catalog for real ones")
+		c.warn(`prices are estimates, not quotes; "dovetail catalog" builds real ones for --catalog`)
 	}
 }
 

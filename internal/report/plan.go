@@ -10,7 +10,7 @@ import (
 
 const (
 	shownRounds  = 8
-	estimateNote = "Prices are estimates from a built-in model, not quotes. Pass --catalog for real ones."
+	estimateNote = `Prices are estimates, not quotes. "dovetail catalog" builds real ones for --catalog.`
 )
 
 // Plan writes a plan for the cluster as text.

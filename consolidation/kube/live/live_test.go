@@ -141,7 +141,7 @@ func TestReadFallsBackOnV1beta1(t *testing.T) {
 		if r.URL.Path != "/apis/karpenter.sh/v1beta1/nodepools" {
 			return false
 		}
-		fmt.Fprint(w, `{"apiVersion": "karpenter.sh/v1beta1", "items": [{"metadata": {"name": "old"}, "spec": {"template": {"spec": {}}}}], "kind": "NodePoolList"}`)
+		fmt.Fprint(w, `{"apiVersion": "karpenter.sh/v1beta1", "items": [{"metadata": {"name": "old"}, "spec": {"template": {"spec": {"requirements": []}}, "disruption": {"consolidationPolicy": "WhenUnderutilized"}}}], "kind": "NodePoolList"}`)
 		return true
 	}}
 	cluster, _, err := s.read(t.Context(), live.Options{})
