@@ -22,7 +22,7 @@ func (s spotRules) menu() pack.Menu {
 }
 
 // packingProblem describes what is left to consolidate.
-func (r *run) packingProblem(rules *packingRules) pack.Problem {
+func (r *run) packingProblem() pack.Problem {
 	problem := pack.Problem{State: r.state, Nodes: make([]pack.Node, len(r.nodes))}
 	for i, n := range r.nodes {
 		problem.Nodes[i] = pack.Node{Disruption: 1, Receives: r.destinationFor(MethodMultiNode, n), Leaving: r.comesLast(n)}
@@ -40,7 +40,7 @@ func (r *run) packingProblem(rules *packingRules) pack.Problem {
 		}
 		pn := &problem.Nodes[n.id]
 		pn.Removable, pn.Pods, pn.Pool, pn.Disruption = true, n.movers, n.pool.index, n.disruptionCost
-		pn.Price, pn.Toll, pn.Fickle = rules.priceIn(n.pool, n.price), n.toll().float(), n.pool.brakes.EvictionPrice != nil
+		pn.Price, pn.Toll, pn.Fickle = (n.price + n.pool.surcharge()).float(), n.toll().float(), n.pool.brakes.EvictionPrice != nil
 		pn.Menu = r.spotRulesFor(&draft{method: MethodSingleNode, nodes: []*node{n}}).menu()
 		if used[pn.Menu] = true; r.Ranker != nil {
 			pn.Precedence = rank
@@ -56,7 +56,7 @@ func (r *run) packingProblem(rules *packingRules) pack.Problem {
 	}, r.sells)
 	for i := range problem.Options {
 		o := &problem.Options[i]
-		o.Price = rules.priceIn(r.offers[o.ID].pool, r.offers[o.ID].price)
+		o.Price += r.offers[o.ID].pool.surcharge().float()
 	}
 	return problem
 }
@@ -95,8 +95,6 @@ type packingRules struct {
 	loners []bool // by node: its policy allows no multi-node command
 	// intricate means that weights or minValues can make a launch differ from the cheapest offer that fits.
 	intricate bool
-	// unbraked overlooks the caps on a command, the surcharges, and whether it is worth while.
-	unbraked bool
 }
 
 func (r *run) newPackingRules() *packingRules {
@@ -111,13 +109,6 @@ func (r *run) newPackingRules() *packingRules {
 	return rules
 }
 
-func (k *packingRules) priceIn(p *pool, price money) float64 {
-	if !k.unbraked {
-		price += p.surcharge()
-	}
-	return price.float()
-}
-
 func (k *packingRules) Terms(ids []fit.NodeID) pack.Terms {
 	terms, spot := pack.Terms{MaxNodes: maxPrefix, MaxBins: maxBins}, spotRules{all: true}
 	for _, id := range ids {
@@ -125,10 +116,10 @@ func (k *packingRules) Terms(ids []fit.NodeID) pack.Terms {
 		if spot = k.spotRulesWith(spot, n); k.loners[id] {
 			terms.MaxNodes = 1
 		}
-		if most := n.pool.brakes.MaxNodes; most > 0 && !k.unbraked {
+		if most := n.pool.brakes.MaxNodes; most > 0 {
 			terms.MaxNodes = min(terms.MaxNodes, most)
 		}
-		if most := n.pool.brakes.MaxReplacements; most > 0 && !k.unbraked {
+		if most := n.pool.brakes.MaxReplacements; most > 0 {
 			terms.MaxBins = min(terms.MaxBins, most)
 		}
 		if n.expiring(k.cluster.Now) {
@@ -142,7 +133,7 @@ func (k *packingRules) Terms(ids []fit.NodeID) pack.Terms {
 // Quote is the gate without the placement checks. It takes the search's word for the launches where that is safe.
 func (k *packingRules) Quote(proposal *pack.Command) (price float64, ok bool) {
 	c := &command{draft: k.draftOf(proposal)}
-	if c.method == MethodSingleNode && k.policyRefusal(c.nodes[0], c.method) != nil || !k.unbraked && k.shapeRefusal(c) != nil {
+	if c.method == MethodSingleNode && k.policyRefusal(c.nodes[0], c.method) != nil || k.shapeRefusal(c) != nil {
 		return 0, false
 	}
 	spot, plain := k.spotRulesFor(&c.draft), !k.intricate
@@ -151,11 +142,11 @@ func (k *packingRules) Quote(proposal *pack.Command) (price float64, ok bool) {
 		c.launches = append(c.launches, launchSet{pool: o.pool, offers: []*offer{o}})
 		plain = plain && !spot.needsFloor(c, int(o.shelf))
 	}
-	if (!plain || !c.withinLimits()) && k.chooseLaunches(c, nil) != nil || !k.unbraked && k.worthRefusal(c) != nil {
+	if (!plain || !c.withinLimits()) && k.chooseLaunches(c, nil) != nil || k.worthRefusal(c) != nil {
 		return 0, false
 	}
 	for _, l := range c.launches {
-		price += k.priceIn(l.pool, l.cheapest().price)
+		price += (l.cheapest().price + l.pool.surcharge()).float()
 	}
 	return price, true
 }

@@ -36,7 +36,7 @@ func (repack) Search(_ context.Context, w *WhatIf) error {
 		return nil
 	}
 	k := &repacker{run: r, inherited: len(r.commands), stop: r.searchTimer(), rules: r.newPackingRules()}
-	k.problem = r.packingProblem(k.rules)
+	k.problem = r.packingProblem()
 	k.appraisal = pack.Appraise(k.problem)
 	k.avoidDoomedNodes()
 	k.search(pack.Strict)
@@ -47,7 +47,6 @@ func (repack) Search(_ context.Context, w *WhatIf) error {
 	if len(r.commands) == k.inherited && !k.stop() {
 		k.fallBack(longestPrefix(w, w.Candidates()))
 	}
-	k.blameBrakes()
 	return nil
 }
 
@@ -75,8 +74,12 @@ func (k *repacker) search(aim pack.Aim) {
 			pn.Removable, pn.Receives = pn.Removable && n.removal == nil, pn.Receives && n.removal == nil
 			pn.Claimed = !n.free()
 		}
-		proposals, trials := k.appraisal.Propose(k.newPass(aim, k.rules))
+		found := k.appraisal.Propose(k.newPass(aim))
+		proposals, trials := found.Commands, found.Trials
 		k.stats.WhatIfs += trials
+		for _, loss := range found.Losses {
+			note(k.nodesOf(loss.Nodes), k.strands(loss.Pod))
+		}
 		before := len(k.commands)
 		k.submit(proposals)
 		if pack.Tune("debug", 0) > 0 {
@@ -88,10 +91,10 @@ func (k *repacker) search(aim pack.Aim) {
 	}
 }
 
-func (k *repacker) newPass(aim pack.Aim, rules pack.Rules) pack.Pass {
+func (k *repacker) newPass(aim pack.Aim) pack.Pass {
 	k.passes++
 	return pack.Pass{
-		State: k.state, Alone: k.before, Rules: rules, Budgets: k.budgets(), Aim: aim,
+		State: k.state, Alone: k.before, Rules: k.rules, Budgets: k.budgets(), Aim: aim,
 		Seed: k.Seed + k.passes<<32, Effort: k.Effort, Stop: k.stop,
 	}
 }
@@ -127,8 +130,12 @@ func (k *repacker) submit(proposals []*pack.Command) {
 	k.settle()
 }
 
+func (r *run) nodesOf(ids []fit.NodeID) []*node {
+	return lo.Map(ids, func(id fit.NodeID, _ int) *node { return r.nodes[id] })
+}
+
 func (r *run) draftOf(p *pack.Command) draft {
-	nodes := lo.Map(p.Nodes, func(id fit.NodeID, _ int) *node { return r.nodes[id] })
+	nodes := r.nodesOf(p.Nodes)
 	return draft{method: methodOn(nodes), nodes: nodes, change: p.Change, slack: p.Spare, maySplit: true}
 }
 
@@ -145,26 +152,6 @@ func (k *repacker) deferToLaterPlans(share float64) {
 	for p, waiting := range doomed {
 		left := p.budgetLeft(MethodMultiNode.reason())
 		k.deferring[p] = p.removed > 0 && float64(p.removed) >= share*float64(left+p.removed) && waiting > left
-	}
-}
-
-// blameBrakes searches once more without the brakes that the search never oversteps,
-// only to tell the nodes that one of them keeps. The gate refuses all that needs them off.
-func (k *repacker) blameBrakes() {
-	braked := func(p *pool) bool {
-		return p.brakes.MaxNodes > 0 || p.brakes.MaxReplacements > 0 || p.brakes.NodeSurcharge > 0
-	}
-	if !slices.ContainsFunc(k.candidates, func(n *node) bool { return braked(n.pool) && within(n, MethodMultiNode) }) || k.stop() {
-		return
-	}
-	rules := *k.rules
-	rules.unbraked = true
-	proposals, _ := pack.Appraise(k.packingProblem(&rules)).Propose(k.newPass(pack.Free, &rules))
-	for _, p := range proposals {
-		d := k.draftOf(p)
-		if _, why := k.inspect(d); why != nil && (why.Code == CodeCommandSize || why.Code == CodeNodeSurcharge) {
-			note(d.nodes, why)
-		}
 	}
 }
 

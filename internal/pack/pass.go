@@ -40,11 +40,24 @@ const (
 	Free
 )
 
-// Propose returns commands, best saving per eviction first, and the number of trials that it made. No two
-// use the same room, but together they may exceed the budgets. The result does not depend on the number of cores.
+// Result is what a pass finds.
+type Result struct {
+	// Commands are in order of saving per disruption. No two use the same room, but together they may exceed the budgets.
+	Commands []*Command
+	Losses   []Loss
+	Trials   int
+}
+
+// Loss is some nodes that could go, but for a pod that the scheduler might leave without room.
+type Loss struct {
+	Nodes []fit.NodeID
+	Pod   fit.PodID
+}
+
+// Propose makes one pass. The result does not depend on the number of cores.
 //
 // Between calls, the caller may change Claimed, and clear Removable and Receives, on the problem's nodes.
-func (a *Appraisal) Propose(pass Pass) (commands []*Command, trials int) {
+func (a *Appraisal) Propose(pass Pass) (all Result) {
 	a.setTolls(pass.Aim)
 	shards := a.dealShards(&pass)
 	// A lone shard is searched twice, with other luck, rather than leave a core idle.
@@ -52,7 +65,7 @@ func (a *Appraisal) Propose(pass Pass) (commands []*Command, trials int) {
 	if len(shards) == 1 {
 		restarts = 2
 	}
-	results := make([][]*Command, len(shards)*restarts)
+	results := make([]Result, len(shards)*restarts)
 	searchers := make([]*searcher, parallel.Workers(len(results)))
 	parallel.For(len(results), len(searchers), func(worker, i int) {
 		if pass.Stop() {
@@ -64,21 +77,20 @@ func (a *Appraisal) Propose(pass Pass) (commands []*Command, trials int) {
 		results[i] = searchers[worker].search(shards[i/restarts], uint64(i))
 	})
 	for found := range slices.Chunk(results, restarts) {
-		commands = append(commands, slices.MaxFunc(found, func(x, y []*Command) int { return cmp.Compare(merit(x), merit(y)) })...)
+		best := slices.MaxFunc(found, func(x, y Result) int { return cmp.Compare(x.merit(), y.merit()) })
+		all.Commands, all.Losses = append(all.Commands, best.Commands...), append(all.Losses, best.Losses...)
 	}
-	for _, s := range searchers {
-		if s != nil {
-			trials += s.trials
-		}
+	for _, r := range results {
+		all.Trials += r.Trials
 	}
-	slices.SortStableFunc(commands, func(x, y *Command) int {
+	slices.SortStableFunc(all.Commands, func(x, y *Command) int {
 		return cmp.Or(x.precedence-y.precedence, cmp.Compare(y.Savings/y.disruption, x.Savings/x.disruption))
 	})
-	return commands, trials
+	return all
 }
 
-func merit(commands []*Command) (sum float64) {
-	for _, c := range commands {
+func (r Result) merit() (sum float64) {
+	for _, c := range r.Commands {
 		sum += c.merit
 	}
 	return sum

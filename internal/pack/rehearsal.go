@@ -42,14 +42,14 @@ func (s *searcher) setCushion(pods []fit.PodID) {
 	}
 }
 
-// survives reports whether every pod of the change, and of the shard's earlier commands, finds room when they all run at once.
-func (s *searcher) survives(c *fit.Change) bool {
+// rehearse runs the change together with the shard's latest commands, and returns the pods that find no room.
+func (s *searcher) rehearse(c *fit.Change) (stranded []fit.PodID) {
 	if s.scheduler == nil || len(s.moved) == 0 && c.SelfContained() {
-		return true
+		return nil
 	}
 	s.work += float64(len(c.Moves))
 	if s.state.Abounds(c, s.arena, min(len(s.moved), max(maxRivals-len(c.Moves), 0))) {
-		return true
+		return nil
 	}
 	defer s.state.Rollback(s.state.Mark())
 	company := s.moved[max(len(s.moved)-maxCompany, 0):]
@@ -67,7 +67,7 @@ func (s *searcher) survives(c *fit.Change) bool {
 	s.replay = replay
 	stranded, tried := s.scheduler.ReplayUntilStranded(s.state, replay, min(max(rehearsedPlacements/len(replay.Pods), minOrders), maxOrders))
 	s.work += replayWork*float64(tried*len(replay.Pods)) + float64(len(replay.Nodes))/8
-	return len(stranded) == 0
+	return stranded
 }
 
 var maxCompany = int(tune("maxCompany", 100))

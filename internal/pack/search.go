@@ -53,7 +53,7 @@ func newSearcher(a *Appraisal, pass *Pass) *searcher {
 
 func (s *searcher) open(sh *shard, stream uint64) {
 	s.shard, s.island, s.budgets, s.launched = sh, sh.island, maps.Clone(sh.budgets), nil
-	s.random, s.work = rand.New(rand.NewPCG(s.pass.Seed, stream)), 0
+	s.random, s.work, s.trials = rand.New(rand.NewPCG(s.pass.Seed, stream)), 0, 0
 	s.partners = map[fit.SiteID][]*node{}
 	for _, n := range sh.seeds {
 		s.partners[n.site] = append(s.partners[n.site], n)
@@ -75,7 +75,7 @@ func (s *searcher) survey() {
 }
 
 // search makes a command around each seed in turn, until the budget or the work runs out.
-func (s *searcher) search(sh *shard, stream uint64) (commands []*Command) {
+func (s *searcher) search(sh *shard, stream uint64) (found Result) {
 	defer s.state.Rollback(s.state.Mark())
 	s.open(sh, stream)
 	slots := 0
@@ -92,13 +92,17 @@ func (s *searcher) search(sh *shard, stream uint64) (commands []*Command) {
 			break
 		}
 		start := s.work
-		if best := s.searchAround(seed, work/float64(len(sh.seeds)), work/float64(slots)); best != nil {
-			commands = append(commands, s.commit(best))
-		} else {
-			wasted += s.work - start
+		best, loss := s.searchAround(seed, work/float64(len(sh.seeds)), work/float64(slots))
+		if best != nil {
+			found.Commands = append(found.Commands, s.commit(best))
+			continue
+		}
+		if wasted += s.work - start; loss != nil {
+			found.Losses = append(found.Losses, *loss)
 		}
 	}
-	return commands
+	found.Trials = s.trials
+	return found
 }
 
 func (s *searcher) available(n *node) bool {

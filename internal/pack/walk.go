@@ -29,16 +29,16 @@ type walk struct {
 	leftover fit.Vector
 	best     *finding
 	caution  int
-	wary     bool
+	loss     *Loss // the latest, if any
 }
 
 // searchAround grows a set from the seed while that helps, and then tries small changes to it.
 // It may spend idle work without finding a command, and perNode for each node of one.
-func (s *searcher) searchAround(seed *node, idle, perNode float64) *finding {
+func (s *searcher) searchAround(seed *node, idle, perNode float64) (*finding, *Loss) {
 	w := &walk{searcher: s, score: math.Inf(-1), leftover: s.vector()}
 	start, set := s.work, []*node{seed}
 	if w.visit(set, 0); w.best != nil && len(w.best.Bins) == 0 {
-		return w.best
+		return w.best, nil
 	}
 	leftover := slices.Clone(s.trial.leftover)
 	for _, o := range s.goalsFor(seed) {
@@ -72,7 +72,7 @@ func (s *searcher) searchAround(seed *node, idle, perNode float64) *finding {
 			stale = -1
 		}
 	}
-	return w.best
+	return w.best, w.loss
 }
 
 // visit tries a set, and reports whether it is the best so far in either sense.
@@ -91,13 +91,14 @@ func (w *walk) visit(set []*node, noise float64) (better bool) {
 		}
 		switch {
 		case f != nil && (w.best == nil || f.score > w.best.score):
-			if w.survives(&f.Change) {
+			stranded := w.rehearse(&f.Change)
+			if len(stranded) == 0 {
 				w.best, w.caution = f, level
 				w.standAt(set)
 				return true
 			}
-			w.wary = true
-		case level == first && (level == 0 || w.best != nil || !w.wary):
+			w.loss = &Loss{f.Nodes, stranded[0]}
+		case level == first && (level == 0 || w.best != nil || w.loss == nil):
 			return w.best == nil && t.placed && t.score > w.score && w.standAt(set)
 		}
 	}

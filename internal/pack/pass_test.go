@@ -1,0 +1,108 @@
+package pack
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/dovetail/dovetail/internal/fit"
+)
+
+func TestProposalsHoldTogetherAndStayAboveTheBound(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		p := drawProblem(t)
+		terms := Terms{MaxNodes: rapid.IntRange(1, 6).Draw(t, "nodes"), MaxBins: rapid.IntRange(0, 3).Draw(t, "bins")}
+		aim := rapid.SampledFrom([]Aim{Strict, Loose, Free}).Draw(t, "aim")
+		cost, state := 0.0, p.State.Clone()
+		for _, n := range p.Nodes {
+			cost += n.Price
+		}
+		for _, c := range propose(p, aim, terms).Commands {
+			require.LessOrEqual(t, len(c.Nodes), terms.MaxNodes)
+			require.LessOrEqual(t, len(c.Bins), terms.MaxBins)
+			var want, moved []fit.PodID
+			price, _ := listPrices{problem: p}.Quote(c)
+			for _, n := range c.Nodes {
+				require.True(t, p.Nodes[n].Removable && state.Up(n))
+				want, price = append(want, p.Nodes[n].Pods...), price-p.Nodes[n].Price
+			}
+			for _, mv := range c.Moves {
+				moved = append(moved, mv.Pod)
+			}
+			require.ElementsMatch(t, want, moved)
+			require.Negative(t, price)
+			_, why := state.Verify(&c.Change)
+			require.Equal(t, fit.None, why.Rule)
+			state.Apply(&c.Change)
+			cost += price
+		}
+		require.LessOrEqual(t, LowerBound(p), cost+1e-9)
+	})
+}
+
+func TestManySmallNodesLeapToALargeBargain(t *testing.T) {
+	small, bargain := machine{size{2, 2}, 2}, machine{size{32, 32}, 24}
+	p := problemOf([]machine{small, bargain}, slices.Repeat([]host{{machine: small, pods: []size{{2, 2}}}}, 16)...)
+	found := propose(p, Strict, anyShape).Commands
+	require.Len(t, found, 1)
+	assert.Len(t, found[0].Nodes, 16)
+	assert.Equal(t, []fit.Bin{{Option: 1}}, found[0].Bins)
+}
+
+func TestAFullNodeGoesOnlyForALargerSaving(t *testing.T) {
+	own := machine{size{10, 10}, 100}
+	replaced := func(price float64, load int64, fickle bool) bool {
+		p := problemOf([]machine{{own.size, price}}, host{machine: own, pods: []size{{load, load}}})
+		p.Nodes[0].Fickle = fickle
+		return len(propose(p, Free, anyShape).Commands) > 0
+	}
+	assert.True(t, replaced(97, 5, false))
+	assert.False(t, replaced(97, 10, false))
+	assert.True(t, replaced(97, 10, true))
+	assert.True(t, replaced(80, 10, false))
+}
+
+func TestAPackingThatTheSchedulerWouldSpoilIsALoss(t *testing.T) {
+	box := machine{size{80, 80}, 1}
+	p := problemOf([]machine{box},
+		host{box, []size{{50, 1}}, true},
+		host{machine: box, pods: []size{{35, 1}, {15, 1}}},
+		host{machine: box, pods: []size{{35, 1}, {11, 1}}},
+	)
+	require.Len(t, propose(p, Free, anyShape).Commands, 1)
+
+	p.Scheduler = func() *fit.Scheduler { return fit.NewScheduler(false) }
+	found := propose(p, Free, anyShape)
+	assert.Empty(t, found.Commands)
+	require.NotEmpty(t, found.Losses)
+	assert.ElementsMatch(t, []fit.NodeID{1, 2}, found.Losses[0].Nodes)
+	assert.EqualValues(t, 35, p.State.Model().Requests(found.Losses[0].Pod)[fit.CPU])
+}
+
+func TestShardsShareOutTheNodesAndTheBudget(t *testing.T) {
+	box := machine{size{10, 10}, 1}
+	p := problemOf([]machine{box}, slices.Repeat([]host{{machine: box, pods: []size{{3, 3}}}}, 4*shardSize)...)
+	shards := Appraise(p).dealShards(&Pass{Budgets: []int{100}, Aim: Free})
+	require.Len(t, shards, 4)
+	seen := map[fit.NodeID]bool{}
+	for _, sh := range shards {
+		assert.Len(t, sh.nodes, shardSize)
+		assert.Equal(t, map[int]int{0: 25}, sh.budgets)
+		for _, n := range sh.nodes {
+			seen[n.id] = true
+		}
+	}
+	assert.Len(t, seen, 4*shardSize)
+}
+
+func TestRehouseBuysWhatItMustAtAnyPrice(t *testing.T) {
+	p := problemOf([]machine{{size{4, 4}, 5}}, host{machine: machine{size{12, 12}, 1}, pods: []size{{3, 3}, {3, 3}, {3, 3}}})
+	change, ok := Rehouse(p, 0, 3)
+	require.True(t, ok)
+	assert.Len(t, change.Bins, 3)
+	_, ok = Rehouse(p, 0, 2)
+	assert.False(t, ok)
+}
