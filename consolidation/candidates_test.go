@@ -55,6 +55,9 @@ func TestWhatCannotBeReadKeepsItsNodes(t *testing.T) {
 		{"a claim", func(s *scene) { s.Claim("a").Invalid = "spec.expireAfter: bad" }, "a: Invalid | NodeClaim a"},
 		{"two claims for one node", func(s *scene) { s.Claim("a"); s.Claim("a").Name = "twin" }, "a: Invalid | two NodeClaims, a and twin"},
 		{"a PDB", func(s *scene) { s.PDB("web", "some") }, "a: Invalid | PodDisruptionBudget default/web"},
+		{"one whose selector might have meant any pod", func(s *scene) {
+			s.PDB("db", "1").Selector.MatchExpressions = requirement("tier", "Like", "front")
+		}, "a: Invalid | PodDisruptionBudget default/db"},
 		{"but not one over other pods", func(s *scene) { s.PDB("db", "some") }, downsized + " | PodDisruptionBudget default/db"},
 		{"a pool, while the others go on", func(s *scene) {
 			s.Pool("odd").Disruption.Policy = "Whenever"

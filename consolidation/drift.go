@@ -49,43 +49,40 @@ func (r *run) replaceDriftedNodes() {
 			}
 		}
 		c, why := r.whatIf(d)
-		if c == nil && d.maySplit {
-			if split, ok := r.spreadOverSeveral(d); ok {
-				var other *refusal
-				if c, other = r.reviewGenerously(split); c != nil {
-					why = nil
-				} else {
-					why = closer(why, other)
-				}
-			}
+		if r.attempt(d.nodes, c, why); n.removal == nil && d.maySplit {
+			r.replaceBySeveral(d)
 		}
-		r.attempt(d.nodes, c, why)
 	}
 	r.settle()
 }
 
-// reviewGenerously goes further than a repair, as a drifted node must go whatever it costs: it makes
-// every replacement large enough for the largest pod, and then adds such replacements one at a time.
-func (r *run) reviewGenerously(d draft) (*command, *refusal) {
-	c, why := r.review(d)
-	if c != nil || why.Code != CodeStranding || len(d.change.Bins) == 0 {
-		return c, why
+// replaceBySeveral goes further than a repair, as a drifted node must go whatever it costs. While a pod could
+// be stranded, it makes every replacement large enough for the largest pod, and then adds more such replacements.
+func (r *run) replaceBySeveral(d draft) {
+	d, ok := r.spreadOverSeveral(d)
+	for round := 0; ok && round <= 1+maxSpareBins && !r.expired(); round++ {
+		if round > 0 {
+			d = r.roomier(d, round > 1)
+		}
+		c, why := r.review(d)
+		r.attempt(d.nodes, c, why)
+		ok = d.nodes[0].removal == nil && (why == nil || why.Code == CodeStranding) && len(d.change.Bins) > 0
 	}
+}
+
+// roomier returns the draft with room for its largest pod in each bin, and perhaps with one bin more.
+func (r *run) roomier(d draft, addBin bool) draft {
 	largest := r.moversOf(d.nodes)[0]
-	admits := func(b fit.Bin) bool { return r.model.KindAdmits(r.model.OptionKind(b.Option), largest) }
-	spare := d.change.Bins[max(slices.IndexFunc(d.change.Bins, admits), 0)]
-	for range 1 + maxSpareBins {
-		d.slack = map[int]fit.Vector{}
-		for bin := range d.change.Bins {
-			load, slack := r.model.Demand(d.podsOn(bin)), slices.Clone(r.model.Requests(largest))
-			slack.RaiseTo(load)
-			slack.Subtract(load)
-			d.slack[bin] = slack
-		}
-		if c, _ = r.review(d); c != nil {
-			return c, nil
-		}
-		d.change.Bins = append(slices.Clone(d.change.Bins), spare)
+	if bins := d.change.Bins; addBin {
+		admits := func(b fit.Bin) bool { return r.model.KindAdmits(r.model.OptionKind(b.Option), largest) }
+		d.change.Bins = append(slices.Clone(bins), bins[max(slices.IndexFunc(bins, admits), 0)])
 	}
-	return nil, why
+	d.slack = map[int]fit.Vector{}
+	for bin := range d.change.Bins {
+		load, slack := r.model.Demand(d.podsOn(bin)), slices.Clone(r.model.Requests(largest))
+		slack.RaiseTo(load)
+		slack.Subtract(load)
+		d.slack[bin] = slack
+	}
+	return d
 }

@@ -245,3 +245,12 @@ func Example_provider() {
 	// multi-node: remove [a b], launch 1
 	// keep c: DoNotDisrupt
 }
+
+func ExamplePlan_Events() {
+	plan := lo.Must(lo.Must(consolidation.NewPlanner(consolidation.Options{})).Plan(context.Background(), exampleCluster()))
+
+	for _, event := range plan.Events() {
+		fmt.Println(event.Node, event.Reason, event.Message)
+	}
+	// Output: c DisruptionBlocked pod default/backup-1 has karpenter.sh/do-not-disrupt
+}

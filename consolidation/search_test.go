@@ -2,6 +2,7 @@ package consolidation_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -83,6 +84,15 @@ func TestShuffleFollowsItsSeedAndLeavesTiesToPrefix(t *testing.T) {
 	play(t, newMergeable, []scenario{{"any pair saves the same", using(consolidation.Shuffle(20), func(s *scene) {
 		s.loaded("c", "default", "medium", 3000)
 	}), merged + "; c: NotCheaper"}})
+}
+
+func TestASearchsErrorIsWrapped(t *testing.T) {
+	s := newMergeable()
+	s.options.Search = consolidation.SearchFunc(func(context.Context, *consolidation.WhatIf) error { return errors.ErrUnsupported })
+
+	_, err := s.planner(t).Plan(t.Context(), s.cluster())
+
+	require.ErrorIs(t, err, errors.ErrUnsupported)
 }
 
 func TestASearchLearnsWhatATryWouldDo(t *testing.T) {

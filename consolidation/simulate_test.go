@@ -57,6 +57,20 @@ func TestASimulationThatIsStoppedHasNotConverged(t *testing.T) {
 	}
 }
 
+func TestAPlanThatTimesOutEndsASimulationUnconverged(t *testing.T) {
+	s := newPaced()
+	s.options.Search = consolidation.SearchFunc(func(ctx context.Context, _ *consolidation.WhatIf) error {
+		<-ctx.Done()
+		return ctx.Err()
+	})
+
+	simulation, err := consolidation.Simulate(t.Context(), s.planner(t), s.cluster(), consolidation.SimulateOptions{PlanTimeout: time.Millisecond})
+
+	require.NoError(t, err)
+	assert.False(t, simulation.Converged)
+	assert.True(t, simulation.Rounds[0].Incomplete)
+}
+
 func TestCostsCountOnlyPricedNodesOfPools(t *testing.T) {
 	s := newScene()
 	s.spare("x", "large").Cordoned = true

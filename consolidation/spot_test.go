@@ -40,6 +40,9 @@ func TestSpotToSpotNeedsItsGate(t *testing.T) {
 		{"deleting needs no gate", func(s *scene) { s.spare("x", "small") }, "single-node a => x"},
 		{"nor does drift", func(s *scene) { s.Claim("a").Drifted = true }, "drift a -> s01/spot"},
 		{"nor does leaving on-demand", func(s *scene) { s.a.Labels[nodepool.LabelCapacityType] = "on-demand" }, replaced},
+		{"a pool whose nodes are labelled on-demand may launch that", func(s *scene) {
+			s.Pool("steady").Template.Labels = map[string]string{nodepool.LabelCapacityType: "on-demand"}
+		}, "single-node a -> small@steady"},
 		{"a pool that forbids spot may launch on-demand", func(s *scene) {
 			s.Pool("steady").Template.Requirements = requirement(nodepool.LabelCapacityType, scheduling.In, "on-demand")
 		}, "single-node a -> small@steady"},

@@ -93,8 +93,8 @@ func TestConvergenceCatchesAPolicyThatChangesItsMind(t *testing.T) {
 	var calls, patience atomic.Int64
 	options := withPolicy(func() bool { return calls.Add(1) > patience.Load() })
 	patience.Store(math.MaxInt64)
-	plan(t, options, b.Cluster())
-	patience.Store(calls.Swap(0)) // it refuses for one plan
+	lo.Must(consolidation.Simulate(t.Context(), lo.Must(consolidation.NewPlanner(options)), b.Cluster(), consolidation.SimulateOptions{}))
+	patience.Store(calls.Swap(0)) // it refuses for one simulation
 
 	err := plantest.Verify(plantest.Case{Options: options, Cluster: b.Cluster()}, invariant("convergence"))
 

@@ -60,7 +60,11 @@ func (s source) cluster() consolidation.Cluster {
 		}
 	}
 	least := cmp.Or(s.shape.MinNodes, 1)
-	machines := several(s, least, max(least, cmp.Or(s.shape.MaxNodes, defaultMaxNodes)), func(s source) machine { return s.machine(&c.Cluster, workloads) })
+	most := max(least, cmp.Or(s.shape.MaxNodes, defaultMaxNodes))
+	if s.oneIn(2) { // rapid likes short lists, and it takes a few nodes to merge
+		least = (least + most) / 2
+	}
+	machines := several(s, least, most, func(s source) machine { return s.machine(&c.Cluster, workloads) })
 	c.populate(machines)
 	if s.has(Churn) {
 		s.addWaiting(&c.Cluster, workloads)
@@ -76,9 +80,8 @@ func (s source) machine(cluster *consolidation.Cluster, workloads []workload) ma
 	m := pick(s, options...)
 	m.age = pick(s, nodeAge, nodeAge, nodeAge, 10*time.Minute)
 	m.hasClaim = m.pool.Name != "" && (s.has(Drift) || s.oneIn(2))
-	m.replicas = several(s, 0, cmp.Or(s.shape.MaxPodsPerNode, defaultMaxPodsPerNode), func(s source) replica { return s.replica(workloads) })
-	if len(m.replicas) == 0 && s.oneIn(2) { // empty nodes are the least interesting
-		m.replicas = []replica{s.replica(workloads)}
+	if !s.oneIn(12) { // empty nodes are the least interesting, and the filters make more of them
+		m.replicas = several(s, 1, cmp.Or(s.shape.MaxPodsPerNode, defaultMaxPodsPerNode), func(s source) replica { return s.replica(workloads) })
 	}
 	m.incident = s.nodeIncident(cluster.Now)
 	return m

@@ -48,15 +48,17 @@ func TestGeneratedNodesHoldTheirPods(t *testing.T) {
 }
 
 func TestMostGeneratedClustersYieldCommands(t *testing.T) {
-	yielding, byMethod := 0, map[consolidation.Method]int{}
+	yielding, evicting, byMethod := 0, 0, map[consolidation.Method]int{}
 	for _, cluster := range sample(plantest.Shape{}) {
 		commands := plan(t, consolidation.Options{}, cluster).Commands
 		yielding += min(len(commands), 1)
+		evicting += min(lo.CountBy(commands, func(cmd consolidation.Command) bool { return cmd.Reason == nodepool.ReasonUnderutilized }), 1)
 		for _, cmd := range commands {
 			byMethod[cmd.Method]++
 		}
 	}
-	t.Logf("%d of %d clusters yield commands: %v", yielding, samples, byMethod)
+	t.Logf("%d of %d clusters yield commands, and %d move pods to save money: %v", yielding, samples, evicting, byMethod)
+	assert.Greater(t, evicting, samples/3)
 	assert.Greater(t, yielding, samples*3/4)
 	assert.Len(t, byMethod, 5)
 }

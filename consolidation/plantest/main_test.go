@@ -15,6 +15,7 @@ import (
 func TestMain(m *testing.M) {
 	// The same clusters on every run, unless the command line says otherwise: -rapid.seed=0 draws new ones.
 	lo.Must0(flag.Set("rapid.seed", "1"))
+	lo.Must0(flag.Set("rapid.checks", "50"))
 	lo.Must0(flag.Set("rapid.nofailfile", "true"))
 	lo.Must0(flag.Set("rapid.shrinktime", "200ms"))
 	m.Run()

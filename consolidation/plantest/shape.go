@@ -12,7 +12,7 @@ import (
 
 // Shape tunes the generators. Its zero value gives clusters of up to 12 nodes that may have any Feature.
 type Shape struct {
-	// MinNodes and MaxNodes bound the number of nodes. Sizes near the minimum are the most common.
+	// MinNodes and MaxNodes bound the number of nodes.
 	MinNodes, MaxNodes int
 	// MaxPodsPerNode bounds the pods on a node, apart from DaemonSet pods. Zero means 6.
 	MaxPodsPerNode int

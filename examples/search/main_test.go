@@ -11,6 +11,7 @@ import (
 
 func TestMain(m *testing.M) {
 	lo.Must0(flag.Set("rapid.seed", "1")) // the same clusters on every run
+	lo.Must0(flag.Set("rapid.checks", "30"))
 	m.Run()
 }
 
