@@ -109,6 +109,22 @@ func TestAReplayStrandsALargePodOnceSmallOnesHaveSpreadOut(t *testing.T) {
 	assert.Empty(t, replays(t, in, true))
 }
 
+func TestOrdersInARowEndAsEachWouldAlone(t *testing.T) {
+	const orders = 6
+	rapid.Check(t, func(t *rapid.T) {
+		s := enlarge(drawScenario(t), 1).compile()
+		replay := Replay{Pods: homeless(s), Nodes: allNodes(s), Seed: rapid.Uint64().Draw(t, "seed")}
+		var want []PodID
+		wantTried := 0
+		for ; wantTried < orders && len(want) == 0; wantTried++ {
+			want = NewScheduler(false).Replay(s, replay, wantTried)
+		}
+		stranded, tried := NewScheduler(false).ReplayUntilStranded(s, replay, orders)
+		require.ElementsMatch(t, want, stranded)
+		require.Equal(t, wantTried, tried)
+	})
+}
+
 func TestAReplayRetriesAPodWhoseCompanyComesLater(t *testing.T) {
 	assert.Empty(t, replays(t, threeNodes(scheduling.Pod{Affinity: terms(hostname, "db")}, podOf("db")), false))
 }
