@@ -125,3 +125,20 @@ func TestMovesPredictTheSchedulersScores(t *testing.T) {
 	s.options.Placement = consolidation.PlacementExact
 	assert.False(t, s.command(t).MovesPredicted)
 }
+
+// The prediction for a sends db-1 to z, which breaks the spread of b's web-1 there.
+func TestAPredictionThatFailsIsDroppedWhole(t *testing.T) {
+	s := newScene()
+	s.noLaunches()
+	s.options.Search, s.pool.Disruption.Policy = consolidation.Prefix(), nodepool.WhenCheaper
+	s.Node("a", "default", "large").Cordoned = true
+	s.Node("b", "default", "medium").Cordoned = true
+	s.spare("y", "small", "zone-b")
+	s.spare("z", "large", "zone-c")
+	s.Pod("job-1", "y", 1000, 1)
+	s.Pod("db-1", "a", 1000, 1).Owner = scheduling.Owner{Kind: "Job", Name: "db"} // which the default spread leaves alone
+	s.Pod("db-2", "b", 1500, 1)
+	s.Pod("web-1", "b", 100, 1).Spread = append(spreadOver(scheduling.LabelZone, "web"), spreadOver(scheduling.LabelHostname, "db")...)
+
+	assert.Equal(t, "single-node a => y; single-node b => z", outline(s.plan(t)))
+}

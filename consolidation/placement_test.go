@@ -205,3 +205,19 @@ func TestOneCommandsLaunchCannotUpsetAnothersPods(t *testing.T) {
 	assert.Len(t, zones, 2, "each launch has one zone")
 	assert.Len(t, lo.Uniq(zones), 2)
 }
+
+func TestNoListedZoneCountsOnAPendingPodForItsSpread(t *testing.T) {
+	s := newScene()
+	s.options.Search = consolidation.Prefix()
+	s.Spot("small", 0.06)
+	s.small.Offerings[1].Price = 0.05 // zone-b is tried first, though spot in zone-a is what comes to be cheapest
+	s.Node("a", "default", "large", "zone-c")
+	s.spare("x", "small", "zone-b")
+	s.spare("y", "small", "zone-c")
+	s.starting("new", "lost", s.small) // in zone-a, where web-4 is to go
+	for name, node := range map[string]string{"web-1": "a", "web-2": "x", "web-3": "y", "web-4": ""} {
+		s.Pod(name, node, 1500, 1).Spread = spreadOver(scheduling.LabelZone, "web")
+	}
+
+	assert.Equal(t, []string{"zone-a"}, s.replacement(t).Zones)
+}

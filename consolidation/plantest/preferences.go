@@ -21,7 +21,9 @@ func checkPreferences(c Case) error {
 		now, before, after := c.snapshot(), c.worldAfter(earlier, nil), c.worldAfter(append(slices.Clone(earlier), *cmd), nil)
 		for _, pod := range c.displaced(cmd.Nodes...) {
 			for _, g := range before.scatteredGroups(pod) {
-				if now.domainsOf(g) > 1 && before.domainsOf(g) > 1 && after.domainsOf(g) == 1 {
+				// A sibling that a scale-down leaves pending may yet go elsewhere.
+				whole := len(after.domainsOf(g)) >= len(now.domainsOf(g))
+				if whole && len(lo.Uniq(now.domainsOf(g))) > 1 && len(lo.Uniq(before.domainsOf(g))) > 1 && len(lo.Uniq(after.domainsOf(g))) == 1 {
 					return fmt.Errorf("pod %s and all its siblings end up on one %s", pod.Key(), g.key)
 				}
 			}
@@ -49,14 +51,16 @@ func (w *world) scatteredGroups(pod *scheduling.Pod) []group {
 	})
 }
 
-func (w *world) domainsOf(g group) int {
-	domains := map[string]bool{}
+// domainsOf returns the domain of each pod of the group.
+func (w *world) domainsOf(g group) (domains []string) {
 	for _, h := range w.hosts {
-		if domain, ok := h.Labels[g.key]; ok && slices.ContainsFunc(h.pods, func(p *scheduling.Pod) bool { return g.has(p) && !p.Terminating }) {
-			domains[domain] = true
+		for _, pod := range h.pods {
+			if domain, ok := h.Labels[g.key]; ok && g.has(pod) && !pod.Terminating {
+				domains = append(domains, domain)
+			}
 		}
 	}
-	return len(domains)
+	return domains
 }
 
 // asRequired returns the pod with the rules that its move must keep: under PreferencesRespect, the soft ones too.
