@@ -44,7 +44,7 @@ func (r *run) replaceDriftedNodes() {
 		}
 		d := newDraft(MethodDrift, []*node{n})
 		if d.maySplit = !n.pool.Static(); n.pool.Static() {
-			if d.only = n.pool; r.replicasOf(n.pool) > *n.pool.Replicas {
+			if d.only = n.pool; len(n.pool.members()) > *n.pool.Replicas {
 				continue // the pool is shrinking first
 			}
 		}

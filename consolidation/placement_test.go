@@ -183,6 +183,9 @@ func TestPreferencesBlockOnlyGatheringAWorkload(t *testing.T) {
 			s.web.Spread, s.web.AntiAffinity = nil, affinityTerm(host, "web")
 			s.web.AntiAffinity[0].Weight = 100
 		}), "a: Preference"},
+		{"a terminating replica does not count", prefer(zone, consolidation.PreferencesDefault, func(s *scene) {
+			s.Pod("web-3", s.Node("b", "default", "small").Name, 1, 1).Terminating = true
+		}), "empty b; a: Preference"},
 		{"not if it is in one zone already", prefer(zone, consolidation.PreferencesDefault, func(s *scene) { s.a.Labels[zone] = "zone-b" }), moved},
 		{"nor if a third replica is elsewhere", prefer(zone, consolidation.PreferencesDefault, third), moved},
 		{"nor for a preferred node", prefer(host, consolidation.PreferencesDefault, wantsSSD), moved},

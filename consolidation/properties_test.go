@@ -127,12 +127,9 @@ func TestPlanningWithAPlanInFlightKeepsTheInvariants(t *testing.T) {
 	planner := lo.Must(consolidation.NewPlanner(consolidation.Options{}))
 	inFlight := plantest.Invariant{Name: "in-flight", Check: func(c plantest.Case) (err error) {
 		c.Cluster.InFlight = c.Plan.Commands[:(len(c.Plan.Commands)+1)/2]
-		for _, running := range c.Cluster.InFlight {
-			// Only the whole plan, and each command alone, has been tried under kube-scheduler's scores.
-			err = planner.Validate(t.Context(), c.Cluster, running)
-			if refusal := new(consolidation.RefusalError); err != nil && (!errors.As(err, &refusal) || refusal.Code != consolidation.CodeStranding) {
-				return fmt.Errorf("the running command on %v is refused: %w", running.Nodes, err)
-			}
+		// Each is validated with the others in flight too. A command that is listed twice counts once.
+		if err = plantest.Verify(plantest.Case{Cluster: c.Cluster, Plan: consolidation.Plan{Commands: c.Cluster.InFlight}}, invariantsNamed("validate")...); err != nil {
+			return err
 		}
 		if c.Plan, err = planner.Plan(t.Context(), c.Cluster); err != nil {
 			return err

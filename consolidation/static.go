@@ -19,9 +19,6 @@ func (p *pool) members() []*node {
 	return slices.DeleteFunc(slices.Clone(p.nodes), func(n *node) bool { return n.deleting || n.ownLaunch })
 }
 
-// replicasOf counts the pool's members before any command of this plan.
-func (*run) replicasOf(p *pool) int { return len(p.members()) }
-
 // chooseSurplus picks the nodes that static pools have too many of, and closes them so that they receive no pods.
 func (r *run) chooseSurplus() (surplus []*node) {
 	for _, p := range r.pools {

@@ -107,16 +107,22 @@ func checkValidate(c Case) error {
 		return err
 	}
 	return c.eachCommand(func(cmd *consolidation.Command, earlier []consolidation.Command) error {
-		if err := planner.Validate(context.Background(), c.Cluster, *cmd); err != nil {
+		validate := func(cluster consolidation.Cluster) error {
+			err := planner.Validate(context.Background(), cluster, *cmd)
+			if refusal := new(consolidation.RefusalError); len(cluster.InFlight) > 0 && errors.As(err, &refusal) && c.dependsOnArrivalOrder(refusal.Code) {
+				return nil
+			}
+			return err
+		}
+		if err := validate(c.Cluster); err != nil {
 			return fmt.Errorf("it is refused by itself: %w", err)
 		}
 		busy := c.Cluster
 		busy.InFlight = slices.Concat(busy.InFlight, earlier)
-		err := planner.Validate(context.Background(), busy, *cmd)
-		if refusal := new(consolidation.RefusalError); err == nil || errors.As(err, &refusal) && c.dependsOnArrivalOrder(refusal.Code) {
-			return nil
+		if err := validate(busy); err != nil {
+			return fmt.Errorf("it is refused with the earlier commands in flight: %w", err)
 		}
-		return fmt.Errorf("it is refused with the earlier commands in flight: %w", err)
+		return nil
 	})
 }
 
