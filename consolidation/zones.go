@@ -24,7 +24,9 @@ func (r *run) pinForOwnPods(c *command) {
 	for bin, l := range c.launches {
 		lures := map[fit.KindID]bool{}
 		for _, o := range l.kinds[1:] {
-			if c.anyPod(func(p fit.PodID) bool { return r.model.KindAdmits(o.kind, p) && !r.model.KindAdmits(l.cheapest().kind, p) }) {
+			if c.anyPod(func(p fit.PodID) bool {
+				return r.model.KindAdmits(o.kind, p) && !r.model.KindAdmits(l.cheapest().kind, p)
+			}) {
 				lures[o.kind] = true
 			}
 		}
