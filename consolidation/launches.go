@@ -36,6 +36,9 @@ func (r *run) chooseLaunches(c *command, rehearse func(*draft) bool) *refusal {
 		q.need.Add(c.slack[bin])
 		q.ceiling = r.ceiling(c, bin)
 		l, why := q.fromPools()
+		if why == nil && !q.suggestionHolds(l) {
+			l, why = q.fromPools()
+		}
 		if why != nil {
 			return why
 		}
@@ -43,6 +46,16 @@ func (r *run) chooseLaunches(c *command, rehearse func(*draft) bool) *refusal {
 		c.change.Bins[bin] = fit.Bin{Option: l.cheapest().option, Room: l.room()}
 	}
 	return nil
+}
+
+// suggestionHolds rehearses the suggested kind if it is listed but not the cheapest, which alone the gate goes on to verify.
+func (q *request) suggestionHolds(l launchSet) bool {
+	suggested := q.model.OptionKind(q.command.change.Bins[q.bin].Option)
+	if i := slices.IndexFunc(l.kinds, func(o *offer) bool { return o.kind == suggested }); i > 0 && q.rehearse != nil && q.command.anyPod(q.model.Topological) {
+		q.verdicts[suggested] = q.rehearse(q.withBin(&q.command.draft, q.bin, l.kinds[i]))
+		return q.verdicts[suggested]
+	}
+	return true
 }
 
 // ceiling shares the price of the nodes among the bins still open, in proportion to their suggested prices.

@@ -31,7 +31,7 @@ func (r *run) predictMoves() {
 	last, first := lo.FilterReject(r.arena, func(n fit.NodeID, _ int) bool { return r.comesLast(r.nodes[n]) })
 	p.first.Open(r.state, first)
 	p.last.Open(r.state, last)
-	planned := r.commands
+	planned := slices.Clone(r.commands)
 	predicted := make([]*command, len(planned))
 	for i, c := range planned {
 		if r.overdue() {

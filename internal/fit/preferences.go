@@ -23,7 +23,9 @@ const (
 func (c *Compiler) keepApart(cl *class, topologyKey string, s selection) {
 	if c.m.in.Preferences != IgnorePreferences && c.index.picks(s, cl.sample) &&
 		(topologyKey == scheduling.LabelHostname || topologyKey == scheduling.LabelZone) {
-		cl.apart = append(cl.apart, c.countSelected(counter{key: c.keyOf(topologyKey), scope: noScope}, s))
+		// A scope of all nodes, for its overlooking terminating pods.
+		everywhere := c.scopeOf(cl.sample, &scheduling.SpreadConstraint{TopologyKey: topologyKey, IgnoreNodeAffinity: true}, []string{topologyKey})
+		cl.apart = append(cl.apart, c.countSelected(counter{key: c.keyOf(topologyKey), scope: everywhere}, s))
 	}
 }
 
