@@ -61,7 +61,7 @@ func (p *publisher) explain(cluster consolidation.Cluster, kept []consolidation.
 		uids[cluster.Nodes[i].Name] = cluster.Nodes[i].UID
 	}
 	for _, event := range kept {
-		tell(topic{nodeReference(event.Node, uids[event.Node]), string(event.Reason), string(event.Code)}, event.Message)
+		tell(topic{nodeReference(event.Node, uids[event.Node]), event.Reason, string(event.Code)}, event.Message)
 	}
 	p.told = told
 }
