@@ -86,6 +86,9 @@ func TestExhaustiveOptimumOfAKnownCluster(t *testing.T) {
 }
 
 func TestRepackIsNearTheOptimumOfSmallClusters(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes many clusters to measure a rate")
+	}
 	const clusters, maxPods, rounding = 200, 20, 1e-6
 	generated := plantest.Clusters(plantest.Shape{
 		MinNodes: 3, MaxNodes: 8, MaxPodsPerNode: 5, Without: plantest.AllFeatures,

@@ -160,6 +160,9 @@ func TestPlansAreIdenticalOnAnyNumberOfCores(t *testing.T) {
 
 // A plan's commands are tried alone and all together, but a controller starts them one by one.
 func TestCommandsThatStartOneByOneAreSeldomRefused(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes many clusters to measure a rate")
+	}
 	planner := lo.Must(consolidation.NewPlanner(consolidation.Options{}))
 	planned, started := 0, 0
 	for seed := range 40 {
