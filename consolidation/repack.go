@@ -14,7 +14,7 @@ import (
 // while a more cautious pass could still find a better way.
 var repairShare = pack.Tune("repairShare", 0.85)
 
-var deferA, deferB = pack.Tune("deferA", 0.5), pack.Tune("deferB", 0.2)
+var deferA, deferB = pack.Tune("deferA", 0.6), pack.Tune("deferB", 0.15)
 
 var debugTag = func(*run, *command, pack.Aim) {}
 

@@ -17,7 +17,7 @@ var (
 	// lastBinLoss is what the last of several bins is expected to waste, as a share of the cheapest option's price.
 	lastBinLoss = tune("lastBinLoss", 0.6)
 	restLoss    = tune("restLoss", 0.03)
-	patchShare  = tune("patchShare", 0.5)
+	patchShare  = tune("patchShare", 0.9)
 )
 
 // covering is the memory in which cover works.
@@ -330,6 +330,7 @@ func (s *searcher) fill(o *option) {
 	copy(room, o.room)
 	room.Subtract(s.trial.cushion)
 	_, stranded := s.island.split(room)
+	stranded += steerF * s.island.lean(room)
 	for i, p := range s.suitable.pods {
 		requests := s.model.Requests(p)
 		if i > 0 && !room.Holds(requests) {
@@ -337,6 +338,7 @@ func (s *searcher) fill(o *option) {
 		}
 		room.Subtract(requests)
 		_, after := s.island.split(room)
+		after += steerF * s.island.lean(room)
 		if i > 0 && after-stranded > fussiness*s.class(p).worth && !s.model.Solitary(p) {
 			room.Add(requests)
 			s.skipped = append(s.skipped, p)
@@ -354,6 +356,7 @@ func (s *searcher) fill(o *option) {
 	s.work += float64(len(s.suitable.pods)) / 8
 }
 
+var steerF = tune("steerF", 0)
 var fussiness = tune("fussiness", 0.05)
 
 // launch makes s.best a bin of the trial, and returns the pods that still have no place.

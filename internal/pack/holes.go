@@ -14,8 +14,10 @@ var (
 	// snugness weighs the room that a pod leaves in a hole against the room that it strands.
 	snugness = tune("snugness", 0.02)
 	// spoilage is the most that an aimed pass lets a pod strand, as a multiple of its own worth.
-	spoilage = tune("spoilage", 0.5)
+	spoilage = tune("spoilage", 2)
 )
+
+var steer = tune("steer", 0)
 
 // holes lists the free room of a shard's nodes, smallest first. A trial only
 // uses room up, so a hole that is listed as too small is too small.
@@ -79,7 +81,7 @@ func (s *searcher) fillHole(p fit.PodID, list []hole) bool {
 		s.free.Subtract(requests)
 		_, before := s.island.split(free)
 		usable, after := s.island.split(s.free)
-		if score := after - before + snugness*(usable+after); score < lowest {
+		if score := after - before + steer*(s.island.lean(s.free)-s.island.lean(free)) + snugness*(usable+after); score < lowest {
 			best, lowest, strands = h, score, after-before
 		}
 		if compared++; compared == holesCompared {

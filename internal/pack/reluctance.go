@@ -7,12 +7,12 @@ import "github.com/dovetail/dovetail/internal/fit"
 
 var (
 	exactTemper = temper{
-		reluctance: [...]float64{Strict: tune("relS", 0.06), Loose: tune("relL", 0.1), Free: tune("relF", 0.1)},
+		reluctance: [...]float64{Strict: tune("relS", 0.08), Loose: tune("relL", 0.1), Free: tune("relF", 0.1)},
 		fullFrom:   tune("fullFrom", 0.88), fullAt: tune("fullAt", 0.97), doomAt: tune("doomAt", 0.02), pardon: tune("pardon", 0),
 	}
 	scheduledTemper = temper{
-		reluctance: [...]float64{Strict: tune("relS", 0.06), Loose: tune("relL", 0.1), Free: tune("relF", 0.1)},
-		fullFrom:   tune("fullFrom", 0.75), fullAt: tune("fullAt", 0.9), doomAt: tune("doomAt", 0.04), pardon: tune("pardon", 0),
+		reluctance: [...]float64{Strict: tune("relS", 0.08), Loose: tune("relL", 0.1), Free: tune("relF", 0.1)},
+		fullFrom:   tune("fullFrom", 0.78), fullAt: tune("fullAt", 0.9), doomAt: tune("doomAt", 0.04), pardon: tune("pardon", 0.2),
 	}
 )
 
@@ -28,6 +28,8 @@ type temper struct {
 	pardon float64
 }
 
+var fewPods = tune("fewPods", 3)
+
 func (a *Appraisal) measureFullness() {
 	for i := range a.nodes {
 		n, used := &a.nodes[i], 0.0
@@ -40,6 +42,7 @@ func (a *Appraisal) measureFullness() {
 			}
 		}
 		n.fullness = min(max((used-a.temper.fullFrom)/(a.temper.fullAt-a.temper.fullFrom), 0), 1)
+		n.fullness *= float64(len(n.Pods)) / (float64(len(n.Pods)) + fewPods)
 	}
 }
 

@@ -15,7 +15,7 @@ var (
 	inertia = tune("inertia", 0.01)
 	// reachableFill is how full the nodes that stay can be expected to get.
 	reachableFill = tune("reachableFill", 0.98)
-	parLatitude   = tune("parLatitude", 1.25)
+	parLatitude   = tune("parLatitude", 1.2)
 )
 
 // rating is a removable node, judged as it would be if it were filled.
@@ -132,7 +132,7 @@ func (is *island) setPar(a *Appraisal) {
 		for _, sh := range is.shelves {
 			for _, o := range sh.menus[at.menu] {
 				if o.Price < funds*fundShare {
-					par := o.Price / is.likelyFill(o, &mix, parLatitude)
+					par := o.Price / max(is.likelyFill(o, &mix, parLatitude)-lump*is.lump, o.worth/2)
 					if anywhere = math.Min(anywhere, par); sh.site == at.site {
 						here = math.Min(here, par)
 					}
@@ -145,7 +145,8 @@ func (is *island) setPar(a *Appraisal) {
 	}
 }
 
-var fundShare = tune("fundShare", 0.8)
+var lump = tune("lump", 0.3)
+var fundShare = tune("fundShare", 0.9)
 
 // likelyFill returns the value that the option would hold of pods like the batch's, if their mix can be steered by the latitude.
 func (t *tariff) likelyFill(o *option, b *batch, latitude float64) float64 {

@@ -9,13 +9,15 @@ import (
 
 var (
 	// hope is how much of the usable room on a node that stays counts as an asset, while there are doomed pods to fill it.
-	hope = tune("hope", 0.7)
+	hope = tune("hope", 0.9)
 	// urgency is the share of a node's waste that counts as lost if it is left to another command.
-	urgency = tune("urgency", 0.05)
+	urgency = tune("urgency", 0.2)
 	// leniency is the dearness up to which an aimed pass launches a node.
-	leniency   = tune("leniency", 0.03)
+	leniency   = tune("leniency", 0.01)
 	minorShare = tune("minorShare", 0.12)
 )
+
+var looseBins, looseLeniency = int(tune("looseBins", 8)), tune("looseLeniency", 9)
 
 // trial is the outcome of placing the pods of a set of nodes.
 type trial struct {
@@ -148,7 +150,7 @@ func (s *searcher) strays(p fit.PodID, site fit.SiteID) bool {
 // finding returns the last trial as a command, or nil if it may not be one.
 func (s *searcher) finding() *finding {
 	t := &s.trial
-	if t.price-t.toll-t.spent <= 0 || s.pass.Aim == Strict && !s.binsWillStay() || !s.holdsTogether() {
+	if t.price-t.toll-t.spent <= 0 || s.pass.Aim != Free && !s.binsWillStay() || !s.holdsTogether() {
 		return nil
 	}
 	f := &finding{Command: t.command(), bins: slices.Clone(t.bins), score: t.score}
@@ -190,7 +192,10 @@ func (s *searcher) binsWillStay() bool {
 			price, value, holds = price+b.Price, value+b.value, holds+b.value+b.usable
 		}
 	}
-	return price == 0 || dearness(price, 0, value, holds) <= s.island.parAt(t.set[0].site, t.set[0].Menu)+leniency
+	if s.pass.Aim == Loose {
+		return len(t.bins) <= len(t.set)+looseBins && (price == 0 || dearness(price, 0, value, holds) <= s.island.parAt(t.set[0].site, t.set[0].Menu)+looseLeniency)
+	}
+	return price == 0 || dearness(price, 0, value, holds) <= s.island.parAt(t.set[0].site, t.set[0].Menu)+s.temper.doomAt+leniency
 }
 
 // holdsTogether reports whether shared bins link all the set's nodes. If not, each part is a command of its own.
