@@ -4,11 +4,15 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"sync"
+
+	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/internal/fit"
 	"github.com/dovetail/dovetail/scheduling"
 )
+
+// podsPerCheck is how many pods are counted between looks at the clock.
+const podsPerCheck = 8192
 
 type workload struct {
 	namespace string
@@ -26,24 +30,25 @@ func (w workload) String() string { return w.namespace + "/" + w.owner.Kind + "/
 
 // outages counts each workload's ready replicas.
 type outages struct {
-	counted  sync.Once
 	replicas map[workload]int // on nodes that are not deleting
 	draining map[workload]int // on those that are, which a PDB counts until they are evicted
 	leaving  map[workload]int // of the replicas, the ones that accepted commands evict; kept only to forbid outages
 }
 
-func (r *run) readyReplicas() map[workload]int {
-	r.counted.Do(func() {
-		r.replicas, r.draining = map[workload]int{}, map[workload]int{}
-		for _, n := range r.nodes {
-			if n.deleting {
-				r.countReady(r.draining, n, 1)
-			} else {
-				r.countReady(r.replicas, n, 1)
+// countReplicas needs no model, so it runs beside the compiler.
+func (r *run) countReplicas() {
+	r.replicas, r.draining = map[workload]int{}, map[workload]int{}
+	for pods := range slices.Chunk(r.cluster.Pods, podsPerCheck) {
+		if r.overdue() {
+			return
+		}
+		for i := range pods {
+			p := &pods[i]
+			if n := r.nodeByName[p.NodeName]; n != nil && p.NeedsHome() && ready(p) {
+				lo.Ternary(n.deleting, r.draining, r.replicas)[workloadOf(p)]++
 			}
 		}
-	})
-	return r.replicas
+	}
 }
 
 func (r *run) countReady(counts map[workload]int, n *node, delta int) {
@@ -78,7 +83,7 @@ func (r *run) outagesOf(nodes []*node, leaving map[workload]int) (down []string)
 		}
 	}
 	for w, count := range here {
-		total := r.readyReplicas()[w]
+		total := r.replicas[w]
 		if most, paced := allowed[w]; count+leaving[w] >= total && (!paced || most >= total+r.draining[w] || most == 0) {
 			down = append(down, w.String())
 		}

@@ -119,11 +119,13 @@ func (k *repacker) submit(proposals []*pack.Command) {
 		}
 		d := k.draftOf(p)
 		d.leastSavings = toMoney(p.Savings * repairShare)
-		// The search has rehearsed them, so one replay of them all will most likely do.
-		if c, why := k.review(d); why == nil {
-			k.apply(c)
+		switch c, why := k.review(d); {
+		case why == nil && k.cut.Load():
+			k.accept(c) // settled as they come, so that the best are in the plan when time is up
+		case why == nil:
+			k.apply(c) // the search has rehearsed them, so one replay of them all will most likely do
 			debugTag(k.run, c, k.aim)
-		} else if why.Code != CodeBudget && why.Code != CodeDestination {
+		case why.Code != CodeBudget && why.Code != CodeDestination:
 			note(d.nodes, why)
 		}
 	}

@@ -89,8 +89,14 @@ func (r *run) compile() error {
 	if r.overdue() {
 		return nil
 	}
-	r.addOptions(compiler)
-	state := compiler.Finish()
+	var state *fit.State
+	parallel.Do(
+		func() {
+			r.addOptions(compiler)
+			state = compiler.Finish()
+		},
+		r.countReplicas,
+	)
 	if state == nil || r.overdue() {
 		return nil
 	}

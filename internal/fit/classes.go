@@ -75,12 +75,18 @@ func (c *Compiler) classify(v variants, templates []*scheduling.Pod) {
 	m := c.m
 	keys := make([]string, len(v.samples))
 	parallel.Ranges(len(keys), variantsPerTask, func(from, to int) {
+		if c.abandoned() {
+			return
+		}
 		var k key
 		for i := from; i < to; i++ {
 			keys[i] = c.classKey(&k, v.samples[i])
 		}
 	})
 
+	if c.abandoned() {
+		return
+	}
 	const unseen = -1
 	ids, classOf := make(map[string]ClassID, len(keys)), slices.Repeat([]ClassID{unseen}, len(keys))
 	var firsts []*scheduling.Pod

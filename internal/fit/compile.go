@@ -70,7 +70,9 @@ func (c *Compiler) inTurn(stages ...func()) bool {
 	return !c.abandoned()
 }
 
-func (c *Compiler) abandoned() bool { return c.m.in.Abandon != nil && c.m.in.Abandon() }
+func (c *Compiler) abandoned() bool { return c.m.abandoned() }
+
+func (m *Model) abandoned() bool { return m.in.Abandon != nil && m.in.Abandon() }
 
 // Compile builds a model that can launch nothing, and its initial state.
 func Compile(in Input) *State { return NewCompiler(in).Finish() }

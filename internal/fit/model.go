@@ -42,6 +42,7 @@ type Input struct {
 	// Scores keeps the counters that a Scheduler needs.
 	Scores bool
 	// Abandon, if not nil, is asked now and then whether to give up, in which case Finish returns nil.
+	// It must be safe for concurrent calls, and once true stay so.
 	Abandon func() bool
 }
 

@@ -38,8 +38,13 @@ func (c *Compiler) orderPods() variants {
 	sightings := make([]sighting, len(m.in.Pods))
 	samples := make([][]*scheduling.Pod, (len(sightings)+podsPerTask-1)/podsPerTask)
 	parallel.Ranges(len(sightings), podsPerTask, func(from, to int) {
-		samples[from/podsPerTask] = c.sight(m.in.Pods[from:to], sightings[from:to])
+		if !c.abandoned() {
+			samples[from/podsPerTask] = c.sight(m.in.Pods[from:to], sightings[from:to])
+		}
 	})
+	if c.abandoned() {
+		return variants{}
+	}
 
 	// A counting sort by node, in which the unbound pods form a last bucket.
 	bucket := func(s *sighting) int { return (int(s.home) + len(m.in.Nodes) + 1) % (len(m.in.Nodes) + 1) }
@@ -69,6 +74,9 @@ func (c *Compiler) orderPods() variants {
 	m.nodes = make([]node, len(m.in.Nodes))
 	m.pods, m.objects, v.of = make([]pod, total), make([]*scheduling.Pod, total), make([]int32, total)
 	parallel.Ranges(len(m.nodes)+1, nodesPerTask, func(from, to int) {
+		if c.abandoned() {
+			return
+		}
 		for n := from; n < to; n++ {
 			first, end := starts[n], starts[n+1]
 			slices.SortFunc(ordered[first:end], func(a, b sighting) int { return comparePods(a.object, b.object) })

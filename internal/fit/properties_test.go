@@ -99,6 +99,9 @@ func TestEveryVerdictIsTheOracles(t *testing.T) {
 			}
 		}
 	})
+	if testing.Short() {
+		return // too few clusters to show every rule
+	}
 	for rule := None; rule <= Vetoed; rule++ {
 		assert.Positive(t, heard[rule], "no generated cluster showed rule %d", rule)
 	}

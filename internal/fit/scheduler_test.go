@@ -166,5 +166,14 @@ func TestWhereRoomAboundsNoOrderStrandsAPod(t *testing.T) {
 			require.Empty(t, NewScheduler(order%3 == 0).Replay(w.s, Replay{Pods: pods, Nodes: allNodes(w.s)}, order))
 		}
 	})
-	assert.Positive(t, abounding)
+	assert.True(t, abounding > 0 || testing.Short(), "no generated change had room to spare")
+}
+
+func TestAReplacementThatMayBeSmallerIsScoredAsAnEmptyNode(t *testing.T) {
+	c := NewCompiler(Input{})
+	option := c.AddOption(c.AddKind(nil, nil), Vector{8000, 32 << 30, 110}, nil, 0)
+	s := c.Finish()
+	n := s.Launch(option, Vector{2000, 8 << 30, 110})
+	assert.InDelta(t, 1, s.FreeShare(n), 0)
+	assert.Equal(t, Vector{2000, 8 << 30, 110}, s.Allocatable(n))
 }

@@ -67,6 +67,9 @@ func newState(m *Model) *State {
 	}
 	s.tallies, s.domains = newTallies(sizes), make([]tally, len(m.scopes))
 	for i := range m.nodes {
+		if i%nodesPerTask == 0 && m.abandoned() {
+			return nil
+		}
 		n, nd := NodeID(i), &m.nodes[i]
 		s.nodes[n] = nodeState{shape: &nd.shape, kind: nd.kind, host: nd.host}
 		copy(s.Free(n), nd.allocatable)
@@ -179,10 +182,16 @@ func (s *State) Remove(n NodeID) { s.changeStatus(n, gone) }
 // Launch adds a node with its DaemonSet pods. If room is not nil, the node has that much for other pods.
 func (s *State) Launch(id OptionID, room Vector) NodeID {
 	o, n := &s.m.options[id], NodeID(len(s.nodes))
+	size := &o.shape
 	if room == nil {
 		room = o.room
+	} else if !room.Holds(o.room) {
+		// It stands for a smaller type. With the option's size, scores would take it for a node that is partly full.
+		smaller := o.shape
+		smaller.allocatable, size = slices.Clone(room), &smaller
+		smaller.allocatable.Add(s.m.kinds[o.kind].overhead)
 	}
-	s.nodes = append(s.nodes, nodeState{shape: &o.shape, kind: o.kind, host: int32(n), status: gone})
+	s.nodes = append(s.nodes, nodeState{shape: size, kind: o.kind, host: int32(n), status: gone})
 	s.free = append(s.free, room...)
 	s.setStatus(n, up)
 	s.log = append(s.log, step{action: launched, node: n})
