@@ -39,7 +39,7 @@ linters:
             - "**/scheduling/**"
             - "**/nodepool/**"
             - "**/cloudprovider/**"
-            - "**/internal/{fit,pack,parallel,share,syntax}/**"
+            - "**/internal/{fit,nodelabel,pack,parallel,share,syntax}/**"
             - "**/consolidation/*.go"
             - "!$test"
           allow:
@@ -51,6 +51,7 @@ linters:
             - github.com/dovetail/dovetail/nodepool
             - github.com/dovetail/dovetail/cloudprovider
             - github.com/dovetail/dovetail/internal/fit
+            - github.com/dovetail/dovetail/internal/nodelabel
             - github.com/dovetail/dovetail/internal/pack
             - github.com/dovetail/dovetail/internal/parallel
             - github.com/dovetail/dovetail/internal/share

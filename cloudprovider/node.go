@@ -1,24 +1,28 @@
 package cloudprovider
 
 import (
-	"cmp"
 	"maps"
 	"strings"
 
+	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
+// launchLabels is about how many labels a launch adds of its own, aliases included.
+const launchLabels = 16
+
 // NewNode returns the ready, initialized node that a launch becomes. It does not check that
 // the pool allows the launch. The node's labels are its own; it shares all else with the arguments.
 //
-// From weakest to strongest, the labels come from CustomLabels, the node class, the type, the offering,
-// the pool's template, and the launch itself: host name, pool, type, zone, capacity type and reservation.
-// Each of LabelAliases then repeats its stable label.
+// From weakest to strongest, the labels come from the pool's requirements on keys of the operator's own
+// (the first allowed value), the node class, the type, the offering, the pool's template, and the launch
+// itself: host name, pool, type, zone, capacity type and reservation. The beta and CSI labels
+// then repeat the stable ones.
 func NewNode(name string, pool *nodepool.NodePool, t *InstanceType, o *Offering) scheduling.Node {
 	template := &pool.Template
-	labels := make(map[string]string, len(t.Labels)+len(o.Labels)+len(template.Labels)+2*len(labelAliases))
-	maps.Copy(labels, CustomLabels(pool, nil))
+	labels := make(map[string]string, len(t.Labels)+len(o.Labels)+len(template.Labels)+launchLabels)
+	maps.Copy(labels, nodelabel.Custom(pool, nil))
 	if class := template.NodeClass; class.Group != "" {
 		labels[class.Group+"/"+strings.ToLower(class.Kind)] = class.Name
 	}
@@ -32,11 +36,7 @@ func NewNode(name string, pool *nodepool.NodePool, t *InstanceType, o *Offering)
 	}
 	labels[scheduling.LabelHostname] = name
 	labels[nodepool.LabelRegistered], labels[nodepool.LabelInitialized] = "true", "true"
-	for alias, key := range labelAliases {
-		if value, ok := labels[key]; ok {
-			labels[alias] = value
-		}
-	}
+	nodelabel.AddAliases(labels)
 
 	capacity := t.Capacity
 	if capacity == nil {
@@ -82,7 +82,7 @@ func (l launch) ownLabel(key string) string {
 }
 
 func (l launch) label(key string) (value string, ok bool) {
-	key = cmp.Or(labelAliases[key], key)
+	key = nodelabel.Stable(key)
 	if value = l.ownLabel(key); value != "" {
 		return value, true
 	}

@@ -35,21 +35,12 @@ func TestNewNodeCarriesEveryLabelOfItsLaunch(t *testing.T) {
 	assert.Equal(t, small.Allocatable, cloudprovider.NewNode("n", &pool, small, &small.Offerings[0]).Capacity)
 }
 
-func TestCustomLabelsAreOnlyTheOperatorsOwn(t *testing.T) {
-	pool := nodepool.NodePool{Template: nodepool.Template{
-		Labels: map[string]string{"templated": "b"},
-		Requirements: scheduling.Requirements{
-			{Key: "listed", Operator: scheduling.In, Values: []string{"a", "b"}},
-			{Key: "listed", Operator: scheduling.NotIn, Values: []string{"a"}},
-			{Key: "node-role.kubernetes.io/web", Operator: scheduling.Exists},
-			{Key: "slot", Operator: scheduling.Gt, Values: []string{"4"}},
-			{Key: "optional", Operator: scheduling.NotIn, Values: []string{"a"}},
-			{Key: "templated", Operator: scheduling.Exists},
-			{Key: "generation", Operator: scheduling.Exists},
-			{Key: "karpenter.k8s.aws/instance-gpu-name", Operator: scheduling.Exists},
-		},
-	}}
-	assert.Equal(t, map[string]string{"listed": "b", "node-role.kubernetes.io/web": "0", "slot": "5"}, cloudprovider.CustomLabels(&pool, sample().LabelKeys()))
+func TestLabelKeysAreThoseThatAnOfferingDecides(t *testing.T) {
+	keys := sample().LabelKeys()
+	assert.True(t, keys["generation"])
+	assert.True(t, keys[scheduling.LabelZone])
+	assert.True(t, keys[cloudprovider.LabelReservationID])
+	assert.False(t, keys[scheduling.LabelHostname])
 }
 
 func TestFilterKeepsTheOfferingsThatMatch(t *testing.T) {

@@ -6,11 +6,10 @@ import (
 	"slices"
 
 	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
-
-var labelAliases = cloudprovider.LabelAliases()
 
 // blueprint says where the labels of a pool's new nodes come from.
 type blueprint struct {
@@ -24,7 +23,7 @@ type blueprint struct {
 	byOffering map[string]bool
 }
 
-func stableKey(key string) string { return cmp.Or(labelAliases[key], key) }
+func stableKey(key string) string { return nodelabel.Stable(key) }
 
 func (p *pool) drawBlueprint() {
 	p.byOffering = map[string]bool{scheduling.LabelZone: true, nodepool.LabelCapacityType: true, cloudprovider.LabelReservationID: true}
@@ -46,7 +45,7 @@ func (p *pool) drawBlueprint() {
 			p.decided[req.Key] = true
 		}
 	}
-	p.custom, p.assumed = cloudprovider.CustomLabels(&p.NodePool, p.decided), map[string]string{}
+	p.custom, p.assumed = nodelabel.Custom(&p.NodePool, p.decided), map[string]string{}
 	for _, req := range p.Template.Requirements {
 		if !p.decided[req.Key] && req.Operator == scheduling.In {
 			if value, ok := p.Template.Requirements.Allowed(req.Key).Pick(); ok {

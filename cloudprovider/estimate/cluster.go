@@ -11,6 +11,7 @@ import (
 
 	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/cloudprovider/internal/machine"
+	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -68,7 +69,7 @@ func (c *cluster) notePool(template *nodepool.Template) {
 		if r.Operator != scheduling.In {
 			continue
 		}
-		switch cmp.Or(labelAliases[r.Key], r.Key) {
+		switch nodelabel.Stable(r.Key) {
 		case scheduling.LabelZone:
 			c.zones = append(c.zones, r.Values...)
 		case scheduling.LabelInstanceType:
@@ -83,8 +84,6 @@ func (c *cluster) notePool(template *nodepool.Template) {
 		c.zones = append(c.zones, zone)
 	}
 }
-
-var labelAliases = cloudprovider.LabelAliases()
 
 // findZones adds the zones of the nodes to those of the pools.
 func (c *cluster) findZones(nodes []*scheduling.Node) {

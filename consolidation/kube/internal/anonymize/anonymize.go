@@ -21,11 +21,9 @@ type anonymizer struct {
 	nodes, pools, classes, namespaces, pods, workloads, volumes, others *names
 	keys, values, ids, addresses, kinds                                 *names
 
-	catalogKeys  map[string]bool   // labels that the catalog gives new nodes
-	aliases      map[string]string // of those
-	platformKeys map[string]bool   // remembers onPlatform
-	classKeys    map[string]bool   // labels that name a node class
-	comparedKeys map[string]bool   // labels under Gt or Lt, whose numbers must stay
+	catalogKeys  map[string]bool // labels that the catalog gives new nodes
+	classKeys    map[string]bool // labels that name a node class
+	comparedKeys map[string]bool // labels under Gt or Lt, whose numbers must stay
 }
 
 // Cluster returns a renamed copy of c.
@@ -39,8 +37,7 @@ func Cluster(c consolidation.Cluster) consolidation.Cluster {
 		nodes: sort("node"), pools: sort("pool"), classes: sort("class"), namespaces: sort("namespace"), pods: sort("pod"),
 		workloads: sort("workload"), volumes: sort("volume"), others: sort("object"),
 		keys: sort("label"), values: sort("value"), ids: sort("id"), addresses: sort("address"), kinds: sort("Kind"),
-		catalogKeys: c.Catalog.LabelKeys(), aliases: cloudprovider.LabelAliases(), platformKeys: map[string]bool{},
-		classKeys: map[string]bool{}, comparedKeys: map[string]bool{},
+		catalogKeys: c.Catalog.LabelKeys(), classKeys: map[string]bool{}, comparedKeys: map[string]bool{},
 	}
 	for _, pool := range c.NodePools {
 		if class := pool.Template.NodeClass; class.Kind != "" {

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/internal/manifest"
+	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -29,7 +29,7 @@ var publicNames = []string{
 // public reports whether a label or taint keeps both its key and its value.
 func (a *anonymizer) public(key string) bool {
 	domain, name, _ := strings.Cut(key, "/")
-	if a.aliases[key] != "" || key == "topology.k8s.aws/zone-id" {
+	if nodelabel.Stable(key) != key || key == "topology.k8s.aws/zone-id" {
 		return true
 	}
 	return a.catalogKeys[key] || key == nodepool.TaintToBeDeleted || slices.Contains(publicDomains, domain) &&
@@ -57,21 +57,10 @@ func (a *anonymizer) key(key string) string {
 	if a.referent(key) != nil || a.public(key) {
 		return key
 	}
-	if key != "" && a.onPlatform(key) {
+	if nodelabel.OnPlatform(key) { // a pool cannot give its nodes such a key by requiring it, so the new name must be one too
 		return a.keys.of(key) + ".k8s.io/label"
 	}
 	return a.keys.of(key)
-}
-
-// onPlatform reports whether a key is one that a pool cannot give its nodes by requiring it. Its new name must be one too.
-func (a *anonymizer) onPlatform(key string) bool {
-	platform, known := a.platformKeys[key]
-	if !known {
-		pool := nodepool.NodePool{Template: nodepool.Template{Requirements: scheduling.Requirements{{Key: key, Operator: scheduling.Exists}}}}
-		platform = cloudprovider.CustomLabels(&pool, nil) == nil
-		a.platformKeys[key] = platform
-	}
-	return platform
 }
 
 func (a *anonymizer) value(key, value string) string {

@@ -1,0 +1,78 @@
+// Package nodelabel knows which keys of node labels mean the same, and which are an operator's own.
+package nodelabel
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// aliases maps each beta or CSI key to the stable one whose value it repeats.
+var aliases = map[string]string{
+	"beta.kubernetes.io/arch":                  scheduling.LabelArch,
+	"beta.kubernetes.io/os":                    scheduling.LabelOS,
+	"beta.kubernetes.io/instance-type":         scheduling.LabelInstanceType,
+	"failure-domain.beta.kubernetes.io/region": scheduling.LabelRegion,
+	"failure-domain.beta.kubernetes.io/zone":   scheduling.LabelZone,
+	"topology.ebs.csi.aws.com/zone":            scheduling.LabelZone,
+	"topology.disk.csi.azure.com/zone":         scheduling.LabelZone,
+	"topology.gke.io/zone":                     scheduling.LabelZone,
+}
+
+// Stable returns the key of which this one is an alias, or else the key itself.
+func Stable(key string) string { return cmp.Or(aliases[key], key) }
+
+// AddAliases repeats each stable label under its aliases.
+func AddAliases(labels map[string]string) {
+	for alias, key := range aliases {
+		if value, ok := labels[key]; ok {
+			labels[alias] = value
+		}
+	}
+}
+
+// Custom returns the value that the pool's new nodes get for each custom key in its
+// requirements: the first listed value that meets all requirements on the key, or a made-up
+// one if none is listed. A key that may be absent gets none. The result is nil if it is empty.
+//
+// A key is custom unless it is in catalogKeys, the pool's template sets it, or it is OnPlatform.
+func Custom(pool *nodepool.NodePool, catalogKeys map[string]bool) map[string]string {
+	var labels map[string]string
+	requirements := pool.Template.Requirements
+	for _, r := range requirements {
+		if _, set := pool.Template.Labels[r.Key]; set || catalogKeys[r.Key] || OnPlatform(r.Key) {
+			continue
+		}
+		allowed := requirements.Allowed(r.Key)
+		if value, ok := allowed.Pick(); ok && allowed.Required() {
+			if labels == nil {
+				labels = map[string]string{}
+			}
+			labels[r.Key] = value
+		}
+	}
+	return labels
+}
+
+var (
+	platformDomains = []string{
+		"kubernetes.io", "k8s.io", "karpenter.sh",
+		"k8s.aws", "eks.amazonaws.com", "csi.aws.com", "azure.com",
+		"k8s.gcp", "gke.io", "cloud.google.com", "k8s.alibabacloud", "k8s.oracle",
+	}
+	// operatorDomains lie within platformDomains, but are set aside for operators.
+	operatorDomains = []string{"node.kubernetes.io", "node-restriction.kubernetes.io", "node-role.kubernetes.io", "kops.k8s.io"}
+)
+
+// OnPlatform reports whether the key belongs to Kubernetes, Karpenter or a cloud, so that only the machine could vouch for it.
+func OnPlatform(key string) bool {
+	if key == scheduling.LabelInstanceType || key == "node.kubernetes.io/windows-build" {
+		return true
+	}
+	domain, _, prefixed := strings.Cut(key, "/")
+	within := func(parent string) bool { return domain == parent || strings.HasSuffix(domain, "."+parent) }
+	return prefixed && slices.ContainsFunc(platformDomains, within) && !slices.ContainsFunc(operatorDomains, within)
+}
