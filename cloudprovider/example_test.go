@@ -1,6 +1,7 @@
 package cloudprovider_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"strings"
@@ -27,6 +28,31 @@ func ExampleReadCatalog() {
 		fmt.Println(t.Name, t.Allocatable, t.Offerings[0].Price)
 	}
 	// Output: small cpu=1930m,memory=7Gi,pods=29 0.035
+}
+
+func ExampleWriteCatalog() {
+	catalog := cloudprovider.Catalog{InstanceTypes: []cloudprovider.InstanceType{{
+		Name:        "small",
+		Allocatable: scheduling.Resources{scheduling.CPU: 2 * scheduling.Core, scheduling.Pods: 29},
+		Offerings:   []cloudprovider.Offering{{Zone: "a", Price: 0.096}},
+	}}}
+	var file bytes.Buffer
+	if err := cloudprovider.WriteCatalog(&file, catalog); err != nil {
+		panic(err)
+	}
+	saved, err := cloudprovider.ReadCatalog(&file)
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println(saved.InstanceTypes[0].Name, saved.InstanceTypes[0].Allocatable)
+	// Output: small cpu=2,pods=29
+}
+
+func ExampleNewNode() {
+	small := cloudprovider.InstanceType{Name: "small", Offerings: []cloudprovider.Offering{{Zone: "a", CapacityType: cloudprovider.Spot}}}
+	node := cloudprovider.NewNode("node-1", &nodepool.NodePool{Name: "web"}, &small, &small.Offerings[0])
+	fmt.Println(node.Labels[nodepool.LabelNodePool], node.Labels[scheduling.LabelZone], node.Labels[nodepool.LabelCapacityType])
+	// Output: web a spot
 }
 
 func ExampleResolve() {

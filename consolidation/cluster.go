@@ -24,6 +24,7 @@ type Cluster struct {
 	NodePools  []nodepool.NodePool
 	NodeClaims []nodepool.NodeClaim
 
+	// Catalog prices the nodes and lists what can be launched. The planner applies the Overlays to it.
 	Catalog  cloudprovider.Catalog
 	Overlays []cloudprovider.Overlay
 

@@ -2,7 +2,11 @@
 // with what, and says why every other node stays.
 //
 // [Planner.Plan] is a pure function of a [Cluster]. Searches and plug-ins only
-// propose: every command passes one gate before it enters a plan, and
-// [Planner.Validate] is that gate on a fresh snapshot. [Simulate] plans and
-// applies until nothing is left to gain.
+// propose: one gate checks every command, and [Planner.Validate] repeats that
+// check when it is time to act. [Simulate] plans and applies until nothing is
+// left to gain.
+//
+// For operators, [Planner.Explain] says all that keeps a node, [Planner.Advise]
+// what to change, and [Lint] what is wrong with a NodePool. To extend the planner,
+// give [Options] a [Policy], [Search], [Ranker] or [Constraint].
 package consolidation

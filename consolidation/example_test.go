@@ -187,6 +187,20 @@ func ExampleSearch() {
 	// keep c: DoNotDisrupt
 }
 
+func ExampleRepack() {
+	printExamplePlan(consolidation.Options{Search: consolidation.Repack(), Effort: 2}, exampleCluster())
+	// Output:
+	// multi-node: remove [a b], launch 1
+	// keep c: DoNotDisrupt
+}
+
+func ExamplePrefix() {
+	printExamplePlan(consolidation.Options{Search: consolidation.Prefix()}, exampleCluster())
+	// Output:
+	// multi-node: remove [a b], launch 1
+	// keep c: DoNotDisrupt
+}
+
 func ExampleShuffle() {
 	printExamplePlan(consolidation.Options{Search: consolidation.Shuffle(20), Seed: 42}, exampleCluster())
 	// Output:

@@ -68,8 +68,8 @@ const (
 type Preferences string
 
 const (
-	// PreferencesDefault refuses one thing: to put all replicas of a workload that
-	// prefers to spread over nodes or zones on one, when they are on several now.
+	// PreferencesDefault refuses only to gather a workload: one that would rather be
+	// spread, and is, must not end up on a single node or in a single zone.
 	PreferencesDefault Preferences = ""
 	// PreferencesIgnore refuses nothing.
 	PreferencesIgnore Preferences = "ignore"

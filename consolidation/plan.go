@@ -14,9 +14,9 @@ const PlanVersion = 1
 // Plan is what to do now. Its JSON form is the file that the command line saves.
 type Plan struct {
 	Version int `json:"version"`
-	// Commands never promise the same room twice, and none needs another's replacement.
+	// Commands are independent: they can run in any order, or all at once.
 	Commands []Command `json:"commands"`
-	// Kept has one entry for each node that no command names, in order of name.
+	// Kept lists all other nodes, in order of name.
 	Kept []Kept `json:"kept"`
 	// Avoid lists nodes that a later plan is likely to remove. Moves uses them last, so that pods move
 	// once. To have kube-scheduler do the same, taint them PreferNoSchedule; safety does not depend on it.
@@ -27,7 +27,8 @@ type Plan struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// PlanSeconds is the time spent in Planner.Plan.
 	PlanSeconds float64 `json:"planSeconds"`
-	Stats       Stats   `json:"-"`
+	// Stats is for metrics, and is not saved.
+	Stats Stats `json:"-"`
 }
 
 // Stats describes the work behind a plan.
@@ -39,7 +40,8 @@ type Stats struct {
 	// WhatIfs is the number of trial removals.
 	WhatIfs int
 	// Phases are in the order in which they ran.
-	Phases      []Phase
+	Phases []Phase
+	// DeadlineHit repeats Plan.Incomplete, for code that is given only the Stats.
 	DeadlineHit bool
 }
 
@@ -73,7 +75,7 @@ type Command struct {
 	// Targets identifies them exactly, and also lists NodeClaims to remove that have no node.
 	Targets      []Target      `json:"targets"`
 	Replacements []Replacement `json:"replacements"`
-	// Moves lists every pod that needs a new home, in an order in which each passes kube-scheduler's filters.
+	// Moves gives each of the nodes' pods that needs one a new home. Bound in this order, they pass kube-scheduler's filters.
 	Moves []Move `json:"moves"`
 	// MovesPredicted means that kube-scheduler places the pods, and may choose other nodes than Moves does.
 	MovesPredicted bool `json:"movesPredicted"`
@@ -110,7 +112,7 @@ type Replacement struct {
 	MaxPrice      float64                      `json:"maxPrice"`
 	// Requests is what the moved pods and the DaemonSets ask of the node.
 	Requests scheduling.Resources `json:"requests,omitempty"`
-	// Labels holds the value chosen for each custom key in the pool's requirements.
+	// Labels is what the node gets for the operator's own keys that its pool requires.
 	Labels map[string]string `json:"labels,omitempty"`
 }
 

@@ -120,8 +120,8 @@ func (p Proposal) Now() time.Time { return p.run.cluster.Now }
 // NodePool returns the name of the pool whose policy is being asked.
 func (p Proposal) NodePool() string { return p.pool.Name }
 
-// PoolPrice returns what all of that pool's nodes cost per hour.
+// PoolPrice returns the price per hour of all nodes of the pool whose policy is being asked.
 func (p Proposal) PoolPrice() float64 { return p.pool.price.float() }
 
-// PoolDisruptionCost returns the sum of their disruption costs.
+// PoolDisruptionCost returns the summed disruption cost of all nodes of the pool whose policy is being asked.
 func (p Proposal) PoolDisruptionCost() float64 { return p.pool.disruptionCost }

@@ -78,17 +78,17 @@ type PolicyName string
 
 // The built-in policies. All of them remove empty nodes.
 const (
-	// WhenEmpty does nothing else.
+	// WhenEmpty removes only empty nodes.
 	WhenEmpty PolicyName = "WhenEmpty"
 	// WhenCheaper allows commands on one node.
 	WhenCheaper PolicyName = "WhenCheaper"
 	// WhenUnderutilized allows commands that turn several nodes into fewer.
 	WhenUnderutilized PolicyName = "WhenUnderutilized"
-	// WhenUnderutilizedOrCheaper allows both, and is the default.
+	// WhenUnderutilizedOrCheaper allows both kinds of command, and is the default.
 	WhenUnderutilizedOrCheaper PolicyName = "WhenUnderutilizedOrCheaper"
 	// WhenEmptyOrUnderutilized is Karpenter's name for the default.
 	WhenEmptyOrUnderutilized PolicyName = "WhenEmptyOrUnderutilized"
-	// Balanced allows both, if the share of a pool's cost saved is at least half the share of its disruption cost spent.
+	// Balanced allows both, at a rate: to spend 10% of a pool's disruption cost, a command must save 5% of its cost.
 	Balanced PolicyName = "Balanced"
 )
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/consolidation/kube/internal/convert"
+	"github.com/dovetail/dovetail/internal/manifest"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -177,7 +178,7 @@ func (a *assembly) addPools(r *Reader) error {
 		return nil
 	case noPools:
 		return errors.New("the snapshot has no NodePool, and no node has the node-group label of EKS, GKE or AKS: " +
-			"name a label to infer pools from, or take a snapshot with: " + DumpCommand)
+			"name a label to infer pools from, or take a snapshot with: " + manifest.DumpCommand)
 	}
 	return errors.New("no NodePool is valid: " + strings.Join(faults, "; "))
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/dovetail/dovetail/internal/manifest"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
@@ -49,7 +50,7 @@ func (a *assembly) checkCompleteness() error {
 	case e.complete:
 		return nil
 	case len(c.Nodes) == 0 && len(a.store.pools.rows) == 0:
-		return errors.New("the snapshot has no nodes and no NodePools; take one with: " + DumpCommand)
+		return errors.New("the snapshot has no nodes and no NodePools; take one with: " + manifest.DumpCommand)
 	case len(c.Nodes) == 0:
 		if slices.ContainsFunc(c.Pods, func(pod scheduling.Pod) bool { return pod.NodeName != "" }) {
 			a.warnIncomplete("the snapshot has running pods but no nodes")
@@ -58,7 +59,7 @@ func (a *assembly) checkCompleteness() error {
 	case len(c.Pods) == 0 && !e.listed[kindPod]:
 		const problem = "the snapshot has nodes but no pods, so every node looks empty"
 		if e.liveNodes || e.fromKubectl || len(e.witnesses) > 0 || len(a.store.pools.rows) == 0 {
-			return errors.New(problem + "; take one with: " + DumpCommand)
+			return errors.New(problem + "; take one with: " + manifest.DumpCommand)
 		}
 		a.warnIncomplete(problem)
 		return nil
@@ -102,7 +103,7 @@ func attachesVolumes(pod scheduling.Pod) bool {
 }
 
 func (a *assembly) warnIncomplete(problem string) {
-	a.warnings = append(a.warnings, Warning{Message: problem + "; a whole one comes from: " + DumpCommand, Incomplete: true})
+	a.warnings = append(a.warnings, Warning{Message: problem + "; a whole one comes from: " + manifest.DumpCommand, Incomplete: true})
 }
 
 // signOfMissingPods returns a reason to think that kubectl ran without -A, or "".

@@ -6,5 +6,5 @@
 // object that launches it, [NodePoolManifest] a pool into its manifest, and
 // [WriteSnapshot] a cluster into a file, which [Anonymize] makes fit to share.
 //
-// The package has no client and makes no calls.
+// The package has no client and makes no calls. Its subpackage live lists a running cluster.
 package kube

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/dovetail/dovetail/consolidation"
-	"github.com/dovetail/dovetail/consolidation/kube"
+	"github.com/dovetail/dovetail/internal/manifest"
 )
 
 func jsonNames(t reflect.Type) []string {
@@ -33,7 +33,7 @@ func jsonNames(t reflect.Type) []string {
 
 func TestTheFormatsPageIsUpToDate(t *testing.T) {
 	page := string(lo.Must(os.ReadFile("../../docs/formats.md")))
-	assert.Contains(t, page, kube.DumpCommand)
+	assert.Contains(t, page, manifest.DumpCommand)
 
 	names := append(jsonNames(reflect.TypeFor[consolidation.Plan]()), jsonNames(reflect.TypeFor[consolidation.Simulation]())...)
 	codes := regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(string(lo.Must(os.ReadFile("../kept.go"))), -1)

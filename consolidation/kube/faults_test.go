@@ -14,6 +14,7 @@ import (
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/consolidation/kube"
 	"github.com/dovetail/dovetail/consolidation/plantest"
+	"github.com/dovetail/dovetail/internal/manifest"
 	"github.com/dovetail/dovetail/nodepool"
 )
 
@@ -204,7 +205,7 @@ func TestADumpThatLacksObjectsHasAProminentWarning(t *testing.T) {
 		require.NoError(t, err, want)
 		require.Len(t, warnings, 1, want)
 		assert.Contains(t, warnings[0].Message, want)
-		assert.Contains(t, warnings[0].Message, kube.DumpCommand)
+		assert.Contains(t, warnings[0].Message, manifest.DumpCommand)
 		assert.True(t, warnings[0].Incomplete, want)
 	}
 }
@@ -217,7 +218,7 @@ func TestADumpThatCannotBePlannedIsAnError(t *testing.T) {
 	} {
 		_, _, err := read(dump)
 		require.ErrorContains(t, err, want)
-		require.ErrorContains(t, err, kube.DumpCommand)
+		require.ErrorContains(t, err, manifest.DumpCommand)
 	}
 }
 

@@ -12,12 +12,9 @@ import (
 	"strings"
 
 	"github.com/dovetail/dovetail/consolidation/kube/internal/stream"
+	"github.com/dovetail/dovetail/internal/manifest"
 	"github.com/dovetail/dovetail/nodepool"
 )
-
-// DumpCommand prints a snapshot with all that the planner needs.
-const DumpCommand = "kubectl get nodes,pods,daemonsets,pdb,pv,pvc,storageclasses,csinodes,namespaces," +
-	"nodepools.karpenter.sh,nodeclaims -A -o json"
 
 // Reader gathers Kubernetes objects into a Cluster. The zero value is ready.
 // It is not safe for concurrent use.
@@ -63,7 +60,7 @@ func (r *Reader) readSource(name string, read func(*source) error) error {
 	s := newSource(&r.store)
 	err := s.finish(name, read(s))
 	if errors.Is(err, stream.ErrCutOff) || errors.Is(err, stream.ErrTable) || errors.Is(err, errEmpty) {
-		err = fmt.Errorf("%w; take a snapshot with: %s", err, DumpCommand)
+		err = fmt.Errorf("%w; take a snapshot with: %s", err, manifest.DumpCommand)
 	}
 	r.err = cmp.Or(r.err, err)
 	return err

@@ -18,6 +18,7 @@ import (
 
 	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/consolidation/kube"
+	"github.com/dovetail/dovetail/internal/manifest"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -190,7 +191,7 @@ func TestAnEditedBudgetLosesTheStatusThatWasCopiedWithIt(t *testing.T) {
 }
 
 func TestAnUnreadableFileIsAnErrorThatNamesTheCause(t *testing.T) {
-	const cure = "; take a snapshot with: " + kube.DumpCommand
+	const cure = "; take a snapshot with: " + manifest.DumpCommand
 	for text, want := range map[string]string{
 		"": "there is no Kubernetes object in it" + cure,
 		"NAME     STATUS   ROLES\nnode-a   Ready    <none>\n":       "this is kubectl's table or describe output, which lacks the objects" + cure,

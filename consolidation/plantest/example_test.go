@@ -3,6 +3,7 @@ package plantest_test
 import (
 	"context"
 	"fmt"
+	"testing"
 
 	"github.com/samber/lo"
 
@@ -47,4 +48,17 @@ func ExampleClusters() {
 	cluster := plantest.Clusters(plantest.Shape{MinNodes: 40, MaxNodes: 40, Without: plantest.Spot}).Example(1)
 	fmt.Println(len(cluster.Nodes))
 	// Output: 40
+}
+
+// Check needs a test's t, so this is the test to write. The examples/policy folder runs a whole one.
+func ExampleCheck() {
+	_ = func(t *testing.T) {
+		options := consolidation.Options{Search: consolidation.Shuffle(4), Brakes: nodepool.Brakes{MaxNodes: 3}}
+		plantest.Check(t, options, plantest.Invariant{Name: "complete", Check: func(c plantest.Case) error {
+			if c.Plan.Incomplete {
+				return fmt.Errorf("the plan stopped after %d commands", len(c.Plan.Commands))
+			}
+			return nil
+		}})
+	}
 }

@@ -91,7 +91,7 @@ func featuresSeen(shape plantest.Shape) plantest.Feature {
 }
 
 func TestEveryFeatureAppearsUnlessLeftOut(t *testing.T) {
-	assert.Equal(t, plantest.AllFeatures, featuresSeen(plantest.Shape{}))
+	assert.Equal(t, plantest.Churn<<1-1, featuresSeen(plantest.Shape{}))
 	assert.Equal(t, plantest.Spot|plantest.Drift, featuresSeen(plantest.Shape{Without: plantest.AllFeatures &^ (plantest.Spot | plantest.Drift)}))
 }
 

@@ -50,8 +50,11 @@ const (
 	Drift                           // drifted and expiring NodeClaims
 	Churn                           // pending and terminating pods, and nodes that are starting, unready or deleting
 
-	AllFeatures Feature = 1<<iota - 1
+	endOfFeatures
 )
+
+// AllFeatures is every feature, including those that a later release adds.
+const AllFeatures = ^Feature(0)
 
 const (
 	defaultMaxNodes       = 12
@@ -68,7 +71,7 @@ type source struct {
 func generator[T any](shape Shape, draw func(source) T) *rapid.Generator[T] {
 	return rapid.Custom(func(t *rapid.T) T {
 		s := source{t: t, shape: shape}
-		for feature := Feature(1); feature < AllFeatures; feature <<= 1 {
+		for feature := Feature(1); feature < endOfFeatures; feature <<= 1 {
 			if rapid.Bool().Draw(t, "feature") {
 				s.features |= feature &^ shape.Without
 			}

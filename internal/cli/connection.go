@@ -15,6 +15,7 @@ import (
 
 	"github.com/dovetail/dovetail/consolidation/kube"
 	"github.com/dovetail/dovetail/consolidation/kube/live"
+	"github.com/dovetail/dovetail/internal/manifest"
 	"github.com/dovetail/dovetail/internal/report"
 )
 
@@ -60,7 +61,7 @@ func (a *app) readLive(ctx context.Context, c *connection, reader *kube.Reader) 
 	config, err := c.config().ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return errors.New("no cluster to read: there is no -f and no current kubeconfig context. To make a file for -f, run\n" +
-			kube.DumpCommand + " > cluster.json")
+			manifest.DumpCommand + " > cluster.json")
 	}
 	if err != nil {
 		return fmt.Errorf("kubeconfig: %w", err)

@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/dovetail/dovetail/consolidation"
-	"github.com/dovetail/dovetail/consolidation/kube"
 	"github.com/dovetail/dovetail/internal/controlplane"
+	"github.com/dovetail/dovetail/internal/manifest"
 )
 
 const crd = `
@@ -100,7 +100,7 @@ func TestOnARealAPIServer(t *testing.T) {
 
 	t.Run("kubectl's dumps give the sample's plan", func(t *testing.T) {
 		for _, format := range []string{"json", "yaml"} {
-			dump := s.kubectl(t, "", append(strings.Fields(kube.DumpCommand)[1:], "-o", format, "--show-managed-fields")...)
+			dump := s.kubectl(t, "", append(strings.Fields(manifest.DumpCommand)[1:], "-o", format, "--show-managed-fields")...)
 			require.Contains(t, dump, "secret-value")
 			assert.Equal(t, want, decisions(planOf(t, "-f", file(t, "dump."+format, dump))), format)
 		}

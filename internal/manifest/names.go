@@ -1,0 +1,25 @@
+package manifest
+
+// Annotations that carry what the model knows and Kubernetes has no field for.
+const (
+	AnnotationInvalid     = "dovetail/invalid"
+	AnnotationUnsupported = "dovetail/unsupported"
+	AnnotationInferred    = "dovetail/inferred"
+)
+
+// AnnotationMirror marks the API server's copy of a pod that a kubelet runs from a file.
+const AnnotationMirror = "kubernetes.io/config.mirror"
+
+// LabelNamespaceName is the label that the API server gives every namespace.
+const LabelNamespaceName = "kubernetes.io/metadata.name"
+
+// The API versions of Karpenter's kinds.
+const (
+	KarpenterV1       = "karpenter.sh/v1"
+	KarpenterV1Beta1  = "karpenter.sh/v1beta1"
+	KarpenterV1Alpha1 = "karpenter.sh/v1alpha1"
+)
+
+// DumpCommand is the shell command that prints a snapshot with all that the planner needs.
+const DumpCommand = "kubectl get nodes,pods,daemonsets,pdb,pv,pvc,storageclasses,csinodes,namespaces," +
+	"nodepools.karpenter.sh,nodeclaims -A -o json"
