@@ -167,10 +167,12 @@ func (r *run) verifyOn(s *fit.State, d *draft) *refusal {
 		return nil
 	}
 	code, target := CodeUnschedulable, "a new node"
-	if why.Rule == fit.Headroom {
+	switch why.Rule {
+	case fit.Headroom:
 		code = CodeHeadroom
-	} else if why.Rule == fit.Preference {
+	case fit.Preference:
 		code = CodePreference
+	default:
 	}
 	if _, toBin := mv.To.Bin(); !toBin {
 		target = r.nodes[mv.To].Name

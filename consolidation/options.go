@@ -47,7 +47,7 @@ type Options struct {
 type Placement string
 
 const (
-	// PlacementScheduler, the default, leaves it to kube-scheduler. A command must then find
+	// PlacementScheduler is the default, and leaves it to kube-scheduler. A command must then find
 	// room for its pods when they are placed by that scheduler's scores, in several arrival orders.
 	PlacementScheduler Placement = "scheduler"
 	// PlacementExact is for callers that bind each pod as Command.Moves says. It packs tighter.
@@ -58,7 +58,7 @@ const (
 type Scoring string
 
 const (
-	// LeastAllocated, the default, prefers the emptiest node.
+	// LeastAllocated is the default, and prefers the emptiest node.
 	LeastAllocated Scoring = "LeastAllocated"
 	// MostAllocated prefers the fullest.
 	MostAllocated Scoring = "MostAllocated"

@@ -140,9 +140,6 @@ func (m *Model) NumPods() int { return len(m.pods) }
 // NumClasses returns the number of ClassIDs.
 func (m *Model) NumClasses() int { return len(m.classes) }
 
-// NumProfiles returns the number of ProfileIDs.
-func (m *Model) NumProfiles() int { return len(m.profiles) }
-
 // NumKinds returns the number of KindIDs.
 func (m *Model) NumKinds() int { return len(m.kinds) }
 

@@ -62,12 +62,6 @@ func (w *whatIf) change() {
 	case step == 0 && w.drainable(n):
 		w.s.Drain(n)
 		w.o.drain(n)
-	case step <= 1 && w.o.nodes[n].draining && !w.o.nodes[n].gone && w.oneIn(3):
-		w.s.Restore(n)
-		w.o.nodes[n] = oracleNode{Node: *w.Nodes[n]}
-		for _, p := range lo.Filter(loose, func(p PodID, _ int) bool { return w.s.Model().Home(p) == n }) {
-			w.o.place(w.s.Model(), p, n)
-		}
 	case step <= 1 && w.o.nodes[n].draining:
 		w.s.Remove(n)
 		w.o.nodes[n].gone = true

@@ -166,16 +166,6 @@ func (s *State) Drain(n NodeID) {
 	s.changeStatus(n, draining)
 }
 
-// Restore undoes a Drain out of turn. The residents must be nowhere.
-func (s *State) Restore(n NodeID) {
-	s.changeStatus(n, up)
-	for p := s.m.nodes[n].first; p < s.m.nodes[n].end; p++ {
-		if s.at[p] == Nowhere {
-			s.Place(p, n)
-		}
-	}
-}
-
 // Remove deletes a node that is drained, or was launched and holds only its DaemonSets.
 func (s *State) Remove(n NodeID) { s.changeStatus(n, gone) }
 
