@@ -109,6 +109,7 @@ func (r *run) plan() (err error) {
 	}
 	r.phase(string(MethodSingleNode), func() {
 		r.consolidateSingleNodes()
+		r.trySmallSets()
 		r.noteCaps()
 	})
 	r.phase("predict", func() {

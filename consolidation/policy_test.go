@@ -21,13 +21,17 @@ func newMergeable() *scene {
 	return s
 }
 
-const merged = "multi-node a b -> xlarge"
+const (
+	merged = "multi-node a b -> xlarge"
+	// Only Repack tries a merge that the policy forbids.
+	unmerged = "a: NotCheaper; b: NotCheaper, or with repack a: Policy; b: Policy"
+)
 
 func TestEachBuiltInPolicyAllowsItsMethods(t *testing.T) {
 	const kept, bothKept = "a: Policy", "a: Policy; b: Policy"
 	for policy, want := range map[nodepool.PolicyName]struct{ single, multi string }{
 		nodepool.WhenEmpty:                  {kept, bothKept},
-		nodepool.WhenCheaper:                {downsized, "a: NotCheaper; b: NotCheaper"},
+		nodepool.WhenCheaper:                {downsized, unmerged},
 		nodepool.WhenUnderutilized:          {kept, merged},
 		nodepool.WhenUnderutilizedOrCheaper: {downsized, merged},
 		nodepool.WhenEmptyOrUnderutilized:   {downsized, merged},
@@ -50,7 +54,7 @@ func TestPoliciesBelongToPools(t *testing.T) {
 		{"nodes of two pools merge", func(s *scene) { s.a.Labels[nodepool.LabelNodePool] = s.Pool("other").Name }, merged},
 		{"only if both allow it", func(s *scene) {
 			s.a.Labels[nodepool.LabelNodePool], s.Pool("other").Disruption.Policy = "other", nodepool.WhenCheaper
-		}, "a: NotCheaper; b: NotCheaper"},
+		}, unmerged},
 	})
 }
 

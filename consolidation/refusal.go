@@ -62,17 +62,28 @@ func closer(a, b *refusal) *refusal {
 // note records a failed attempt on its nodes. That several nodes fit nowhere,
 // or cost no more than their replacement, says little about any one of them.
 func note(nodes []*node, why *refusal) {
-	if len(nodes) > 1 {
-		if slices.Index(closeness, why.Code) <= slices.Index(closeness, CodeNotCheaper) {
-			return
-		}
-		together := *why
-		together.Message = fmt.Sprintf("in a command on %d nodes: %s", len(nodes), why.Message)
-		why = &together
+	if len(nodes) > 1 && why.vague() {
+		return
 	}
+	why = why.sharedBy(nodes)
 	for _, n := range nodes {
 		n.closest = closer(why, n.closest)
 	}
+}
+
+// vague reports whether the refusal names no rule that stands between the nodes and a saving.
+func (why *refusal) vague() bool {
+	return slices.Index(closeness, why.Code) <= slices.Index(closeness, CodeNotCheaper)
+}
+
+// sharedBy returns the refusal of a command on the nodes, worded for each one of them.
+func (why *refusal) sharedBy(nodes []*node) *refusal {
+	if len(nodes) == 1 {
+		return why
+	}
+	together := *why
+	together.Message = fmt.Sprintf("in a command on %d nodes: %s", len(nodes), why.Message)
+	return &together
 }
 
 func plural(n int, one, many string) string {

@@ -47,7 +47,7 @@ func TestRepackTurnsAnyNodesIntoAny(t *testing.T) {
 		{"which prefix cannot either", using(prefix, asItIs), "a: NotCheaper"},
 		{"and which is a single-node command to a policy", using(repack, func(s *scene) {
 			s.pool.Disruption.Policy = nodepool.WhenUnderutilized
-		}), "a: NotCheaper"},
+		}), "a: Policy"},
 	})
 }
 

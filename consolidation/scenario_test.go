@@ -205,11 +205,12 @@ func play(t *testing.T, start func() *scene, scenarios []scenario) {
 				searches = map[string]consolidation.Search{"its own search": s.options.Search}
 			}
 			want, words, _ := strings.Cut(scenario.want, " | ")
+			want, wantOfRepack, differs := strings.Cut(want, ", or with repack ")
 			for name, search := range searches {
 				s.options.Search = search
 				plan := s.plan(t)
 				said := fmt.Sprint(plan.Kept, plan.Warnings)
-				assert.Equal(t, want, outline(plan), "with %s: %s", name, said)
+				assert.Equal(t, lo.Ternary(differs && name == "repack", wantOfRepack, want), outline(plan), "with %s: %s", name, said)
 				assert.Contains(t, said, words, "with %s", name)
 			}
 		})
