@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	"github.com/samber/lo"
-
-	"github.com/dovetail/dovetail/internal/fit"
 )
 
 // Repack steers by prices per pod and spares well-filled nodes, which pays where there are many.
@@ -22,64 +20,171 @@ const (
 	smallReviews = 32
 )
 
-// smallSearch packs sets of nodes first fit, largest pod first, on replacements of one size.
+// smallSearch looks for the best commands on a few candidates.
 type smallSearch struct {
 	*run
-	work float64
+	few     []*node
+	work    float64
+	reviews int
+	// notes says that the plan is empty, so that a refusal may be why a node stays.
+	notes bool
 }
 
 // saver is a draft that would save money at the prices of its suggested offers.
 type saver struct {
 	draft
+	// gain is the saving net of tolls.
 	gain money
+	// uses has a bit for each of the few that it removes or fills.
+	uses   uint
+	passed bool // the gate, on its own
 }
 
-// trySmallSets ends a plan of Repack that is still empty. It takes the best command
-// that any set of a few candidates gives, or tells their nodes what rules it out.
+// trySmallSets follows Repack where there are few candidates. If other sets of them save more, it
+// swaps the consolidating commands for those: a later plan would do so at the cost of more evictions.
 func (r *run) trySmallSets() {
-	if _, repacks := r.Search.(repack); !repacks || len(r.commands) > 0 || len(r.candidates) > maxSmallCandidates {
+	if _, repacks := r.Search.(repack); !repacks || len(r.candidates) > maxSmallCandidates || r.expired() {
 		return
 	}
-	nodes := lo.Filter(r.candidates, func(n *node, _ int) bool { return len(n.movers) > 0 && within(n, MethodMultiNode) })
-	s := &smallSearch{run: r}
-	var allowed, forbidden []saver
-	for _, set := range subsets(nodes) {
-		if s.work > smallWork*r.Effort || r.expired() {
+	planned, toBeat := slices.Clone(r.commands), r.gainOf(r.commands)
+	earlier := lo.Reject(planned, func(c *command, _ int) bool { return c.repacks() })
+	r.replaceCommands(earlier)
+	s := &smallSearch{run: r, notes: len(planned) == 0}
+	s.few = lo.Filter(r.candidates, func(n *node, _ int) bool { return len(n.movers) > 0 && within(n, MethodMultiNode) })
+	// Under a tight budget, Repack saves less now to spare pods later.
+	if len(planned) == 0 || s.withinBudgets() {
+		s.improveOn(toBeat)
+	}
+	if len(r.commands) > len(earlier) {
+		r.consolidateSingleNodes()
+	}
+	if len(planned) > len(earlier) && r.gainOf(r.commands) <= toBeat {
+		r.replaceCommands(planned)
+	}
+}
+
+func (c *command) repacks() bool { return c.method == MethodSingleNode || c.method == MethodMultiNode }
+
+func (r *run) gainOf(commands []*command) (gain money) {
+	for _, c := range commands {
+		if c.repacks() {
+			gain += c.savings() - r.surchargeChange(c) - tollOf(c.nodes)
+		}
+	}
+	return gain
+}
+
+func tollOf(nodes []*node) (toll money) {
+	for _, n := range nodes {
+		toll = min(toll+n.toll(), anyPrice)
+	}
+	return toll
+}
+
+// replaceCommands makes the plan these commands, which must have been settled together before.
+func (r *run) replaceCommands(commands []*command) {
+	r.retractAll()
+	for _, c := range commands {
+		r.apply(c)
+	}
+	r.startBatch()
+}
+
+func (s *smallSearch) withinBudgets() bool {
+	for p, count := range lo.CountValuesBy(s.few, func(n *node) *pool { return n.pool }) {
+		if count > p.budgetLeft(MethodMultiNode.reason()) {
+			return false
+		}
+	}
+	return true
+}
+
+// improveOn accepts the best savers that the gate passes, if together they gain more.
+func (s *smallSearch) improveOn(gain money) {
+	savers, forbidden := s.findSavers()
+	for {
+		best := bestDisjoint(savers, len(s.few))
+		if lo.SumBy(best, func(v *saver) money { return v.gain }) <= gain {
 			break
 		}
-		switch why := r.removalRefusal(&command{draft: newDraft(methodOn(set), set)}); {
+		v, found := lo.Find(best, func(v *saver) bool { return !v.passed })
+		if !found {
+			for _, v := range best {
+				if c, why := s.review(v.draft); why == nil {
+					s.accept(c)
+				}
+			}
+			s.settle()
+			return
+		}
+		if c := s.test(v); c != nil {
+			v.gain, v.passed = s.gainOf([]*command{c}), true
+		} else {
+			savers = lo.Without(savers, v)
+		}
+	}
+	if s.notes {
+		s.reviews = 0
+		for _, v := range slices.Concat(savers, forbidden) {
+			s.test(v)
+		}
+	}
+}
+
+// findSavers returns, best first, the savers on sets that may go, and on those that only a policy keeps.
+func (s *smallSearch) findSavers() (allowed, forbidden []*saver) {
+	for _, set := range subsets(s.few) {
+		if s.work > smallWork*s.Effort || s.expired() {
+			break
+		}
+		d := newDraft(methodOn(set), set)
+		spot := s.spotRulesFor(&d)
+		switch why := s.removalRefusal(&command{draft: d}); {
+		case spot.closed != nil && !spot.all && !s.notes:
+			// Their replacement could not be spot, so a later plan would replace it again.
 		case why == nil:
 			allowed = append(allowed, s.saversOf(set)...)
-		case why.Code == CodePolicy:
+		case why.Code == CodePolicy && s.notes:
 			forbidden = append(forbidden, s.saversOf(set)...)
 		}
 	}
-	for _, savers := range [][]saver{allowed, forbidden} {
-		slices.SortStableFunc(savers, func(a, b saver) int {
-			return cmp.Or(cmp.Compare(b.gain, a.gain), len(a.change.Moves)-len(b.change.Moves))
-		})
-		for _, d := range savers[:min(len(savers), smallReviews)] {
-			if len(r.commands) == 0 && !r.expired() {
-				s.submit(d.draft)
+	byGain := func(a, b *saver) int { return cmp.Compare(b.gain, a.gain) }
+	slices.SortStableFunc(allowed, byGain)
+	slices.SortStableFunc(forbidden, byGain)
+	return allowed, forbidden
+}
+
+// test returns the saver's command, or nil. A node that has no reason of its own to stay gets the refusal.
+func (s *smallSearch) test(v *saver) *command {
+	if s.reviews++; s.reviews > smallReviews || s.expired() {
+		return nil
+	}
+	s.stats.WhatIfs++
+	c, why := s.review(v.draft)
+	for _, n := range v.nodes {
+		if s.notes && why != nil && !why.vague() && (n.closest == nil || n.closest.vague()) {
+			n.closest = why.sharedBy(v.nodes)
+		}
+	}
+	return c
+}
+
+// bestDisjoint returns the savers that gain most together, of those that have no node in common.
+func bestDisjoint(savers []*saver, nodes int) (chosen []*saver) {
+	savers = lo.UniqBy(slices.SortedStableFunc(slices.Values(savers), func(a, b *saver) int { return cmp.Compare(b.gain, a.gain) }),
+		func(v *saver) uint { return v.uses })
+	gains, last := make([]money, 1<<nodes), make([]*saver, 1<<nodes)
+	for free := range uint(len(gains)) {
+		for _, v := range savers {
+			if v.uses&^free == 0 && v.gain+gains[free&^v.uses] > gains[free] {
+				gains[free], last[free] = v.gain+gains[free&^v.uses], v
 			}
 		}
 	}
-}
-
-func (s *smallSearch) submit(d draft) {
-	s.stats.WhatIfs++
-	c, why := s.review(d)
-	if why == nil {
-		s.accept(c)
-		s.settle()
-		return
+	for free := uint(len(gains) - 1); last[free] != nil; free &^= last[free].uses {
+		chosen = append(chosen, last[free])
 	}
-	// A node that has a reason of its own keeps it.
-	for _, n := range d.nodes {
-		if !why.vague() && (n.closest == nil || n.closest.vague()) {
-			n.closest = why.sharedBy(d.nodes)
-		}
-	}
+	return chosen
 }
 
 // subsets returns the sets of one or more nodes: all of them together, and then from the smallest up.
@@ -89,133 +194,4 @@ func subsets(nodes []*node) [][]*node {
 	return lo.Map(masks, func(mask uint, _ int) []*node {
 		return lo.Filter(nodes, func(_ *node, i int) bool { return mask>>i&1 == 1 })
 	})
-}
-
-// saversOf packs the set on each likely size, with and without the room on other nodes.
-func (s *smallSearch) saversOf(set []*node) (savers []saver) {
-	d, pods := newDraft(methodOn(set), set), s.moversOf(set)
-	d.maySplit = true
-	offers := s.offersFor(&d, pods)
-	for _, size := range s.sizesFor(offers, pods) {
-		for _, useRoom := range []bool{true, false} {
-			packed, ok := s.pack(d, pods, offers, size, useRoom)
-			if !ok || !s.linked(&packed) {
-				continue
-			}
-			found := saver{packed, priceOf(set) - s.trim(&packed, offers)}
-			same := func(o saver) bool { return o.gain == found.gain && len(o.change.Bins) == len(found.change.Bins) }
-			if found.gain > 0 && !slices.ContainsFunc(savers, same) {
-				savers = append(savers, found)
-			}
-		}
-	}
-	return savers
-}
-
-// offersFor returns, by price, what costs less than the draft's nodes and admits one of their pods.
-// Spot behind a closed gate is among them only if nothing else may be, so that the gate is named.
-func (s *smallSearch) offersFor(d *draft, pods []fit.PodID) (offers []*offer) {
-	spot, price := s.spotRulesFor(d), priceOf(d.nodes)
-	for _, k := range s.kindsFor(pods) {
-		for _, o := range s.byKind[k] {
-			if o.price < price && d.buysFrom(o.pool) && s.inStock(o) && (spot.permits(o) || spot.all && o.shelf == spotShelf) {
-				offers = append(offers, o)
-			}
-		}
-	}
-	s.work += float64(len(offers))
-	slices.SortFunc(offers, compareOffers)
-	return offers
-}
-
-// sizesFor returns offers of the types that would hold the pods for least, if nodes came in fractions beyond the first.
-func (s *smallSearch) sizesFor(offers []*offer, pods []fit.PodID) []*offer {
-	load := s.model.Demand(pods)
-	cost := func(o *offer) float64 {
-		count := 1.0
-		for d, amount := range load {
-			count = max(count, float64(amount)/float64(max(o.room[d], 1)))
-		}
-		return count * o.price.float()
-	}
-	sizes := lo.UniqBy(offers, func(o *offer) int32 { return o.typeID })
-	sizes = slices.DeleteFunc(sizes, func(o *offer) bool { return !o.room.Holds(s.model.Requests(pods[len(pods)-1])) })
-	slices.SortStableFunc(sizes, func(a, b *offer) int { return cmp.Compare(cost(a), cost(b)) })
-	return sizes[:min(len(sizes), smallSizes)]
-}
-
-// pack gives the draft its moves and bins. A pod that the size does not take gets the cheapest offer that does.
-func (s *smallSearch) pack(d draft, pods []fit.PodID, offers []*offer, size *offer, useRoom bool) (draft, bool) {
-	defer s.state.Rollback(s.state.Mark())
-	defer s.state.Brake(s.state.Brake(d.braked()))
-	s.state.Prepare(&d.change)
-	pl := &placer{run: s.run, index: s.roomIndex(d.method)}
-	ofSize, others := lo.FilterReject(offers, func(o *offer, _ int) bool { return o.typeID == size.typeID })
-	s.work += float64(len(offers)) / 16
-	var bins []fit.NodeID
-	onBin := func(p fit.PodID, bin int) bool {
-		if s.work++; !s.state.Fits(p, bins[bin]) {
-			return false
-		}
-		s.state.Place(p, bins[bin])
-		pl.moves = append(pl.moves, fit.Move{Pod: p, To: fit.ToBin(bin)})
-		return true
-	}
-	onNewBin := func(p fit.PodID, choices []*offer) bool {
-		var refused []fit.KindID
-		for _, o := range choices {
-			if len(bins) == maxBins || !o.room.Holds(s.model.Requests(p)) || slices.Contains(refused, o.kind) || !s.stocks(&d, o) {
-				continue
-			}
-			mark := s.state.Mark()
-			if bins = append(bins, s.state.Launch(o.option, nil)); onBin(p, len(bins)-1) {
-				d.change.Bins = append(d.change.Bins, fit.Bin{Option: o.option})
-				return true
-			}
-			s.state.Rollback(mark)
-			bins, refused = bins[:len(bins)-1], append(refused, o.kind)
-		}
-		return false
-	}
-	left := placeAll(s.model, pods, func(p fit.PodID) bool {
-		if useRoom && pl.onExisting(p) {
-			return true
-		}
-		for bin := range bins {
-			if onBin(p, bin) {
-				return true
-			}
-		}
-		return onNewBin(p, ofSize) || onNewBin(p, others)
-	})
-	d.change.Moves = pl.moves
-	return d, len(left) == 0
-}
-
-// stocks reports whether the offer can be had for one more bin of the draft.
-func (s *smallSearch) stocks(d *draft, o *offer) bool {
-	return o.shelf != reservedShelf || s.stock(o.of, o.Offering) > lo.CountBy(d.change.Bins, func(b fit.Bin) bool { return b.Option == o.option })
-}
-
-// trim makes each bin the cheapest offer of its kind that holds its pods, and returns their price.
-func (s *smallSearch) trim(d *draft, offers []*offer) (price money) {
-	for bin, b := range d.change.Bins {
-		need, own := s.model.Demand(d.podsOn(bin)), s.offers[b.Option]
-		i := slices.IndexFunc(offers, func(o *offer) bool { return o == own || o.kind == own.kind && o.room.Holds(need) && s.stocks(d, o) })
-		d.change.Bins[bin].Option, price = offers[i].option, price+offers[i].price
-	}
-	return price
-}
-
-// linked reports whether shared replacements join all the draft's nodes. If not, each part must pass alone.
-func (s *smallSearch) linked(d *draft) bool {
-	joined, bins := map[fit.NodeID]bool{d.nodes[0].id: true}, map[int]bool{}
-	for range 2 * len(d.nodes) {
-		for _, mv := range d.change.Moves {
-			if bin, toBin := mv.To.Bin(); toBin && (bins[bin] || joined[s.model.Home(mv.Pod)]) {
-				bins[bin], joined[s.model.Home(mv.Pod)] = true, true
-			}
-		}
-	}
-	return len(joined) == len(d.nodes)
 }

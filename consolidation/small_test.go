@@ -36,6 +36,24 @@ func TestAmongFewNodesRepackMissesNoPlainSaving(t *testing.T) {
 	})
 }
 
+func TestAmongFewNodesRepackGoesStraightToTheEnd(t *testing.T) {
+	repack := consolidation.Repack()
+	play(t, newScene, []scenario{
+		{"not by way of one smaller node", using(repack, func(s *scene) {
+			soldOut(s.medium)
+			reprice(s.large, 0.36)
+			s.Type("huge", 32, 128, 1.60)
+			s.loaded("a", "default", "huge", 1500, 1500, 1500)
+		}), "single-node a -> small small small"},
+		{"nor by way of a deletion", using(repack, func(s *scene) {
+			soldOut(s.small)
+			reprice(s.medium, 0.30)
+			s.loaded("a", "default", "large", 500)
+			s.loaded("b", "default", "large", 500)
+		}), "multi-node a b -> medium"},
+	})
+}
+
 func TestARefusedSplitOrMergeNamesWhatRulesItOut(t *testing.T) {
 	repack := consolidation.Repack()
 	policy := func(name nodepool.PolicyName) func(*scene) {
