@@ -3,17 +3,15 @@ package consolidation
 import (
 	"strings"
 	"time"
-
-	"github.com/dovetail/dovetail/internal/pack"
 )
 
 // Unless the operator sets a price per eviction, a command must save a share of
 // what its nodes cost, plus a little for each pod. The share is above the
 // day-to-day noise in spot prices; the flat part stops thirty pods from being
 // evicted for a tenth of a cent.
-var (
-	defaultTollShare  = pack.Tune("tollShare", 0.01)
-	defaultTollPerPod = pack.Tune("tollPod", 0.00005)
+const (
+	defaultTollShare  = 0.01
+	defaultTollPerPod = 0.00005
 )
 
 // toll is the least saving that is worth evicting the node's pods.

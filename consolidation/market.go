@@ -211,6 +211,16 @@ func (r *run) stockShelves() {
 		}
 	}
 	for _, p := range r.pools {
+		type outlet struct {
+			kind fit.KindID
+			zone string
+		}
 		p.noSpot = p.forbidsSpot()
+		seen := map[outlet]bool{}
+		for _, o := range p.shelves[spotShelf] {
+			if at := (outlet{o.kind, o.Zone}); !seen[at] {
+				seen[at], p.spotOutlets = true, append(p.spotOutlets, o)
+			}
+		}
 	}
 }

@@ -43,7 +43,7 @@ func (o *Options) validate() error {
 	var faults []error
 	check := func(ok bool, field, format string, args ...any) {
 		if !ok {
-			faults = append(faults, fmt.Errorf("Options.%s: %s", field, fmt.Sprintf(format, args...)))
+			faults = append(faults, fmt.Errorf("Options.%s: %s", field, fmt.Sprintf(format, args...))) //nolint:staticcheck // it starts with the name of a type
 		}
 	}
 	check(o.Effort >= 0 && o.Effort <= maxEffort, "Effort", "%v is not between 0 and %d", o.Effort, maxEffort)

@@ -27,7 +27,9 @@ type pool struct {
 	offers  []offer // that it may launch
 	shelves [len(capacityTypes)][]*offer
 	kinds   []fit.KindID // that they become
-	noSpot  bool         // its requirements rule spot out
+	// spotOutlets has one spot offer of each kind and zone.
+	spotOutlets []*offer
+	noSpot      bool // its requirements rule spot out
 
 	// The totals of its nodes, for policies.
 	price          money

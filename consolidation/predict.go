@@ -8,8 +8,6 @@ import (
 	"github.com/dovetail/dovetail/internal/fit"
 )
 
-var debugHook = func(*run) {}
-
 // predictor redoes a plan's moves by kube-scheduler's scores. The searches pack
 // pods only to prove that they fit; this says where they will go.
 type predictor struct {
@@ -23,7 +21,6 @@ type predictor struct {
 // on which the gate's checks rest, and then has the gate check them again.
 func (r *run) predictMoves() {
 	r.settle()
-	debugHook(r)
 	if !r.predicts() || r.settledPods == 0 || r.overdue() {
 		return
 	}

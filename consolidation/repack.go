@@ -10,15 +10,13 @@ import (
 	"github.com/dovetail/dovetail/internal/pack"
 )
 
-// repairShare is how much of its saving a command must keep through a repair,
-// while a more cautious pass could still find a better way.
-var repairShare = pack.Tune("repairShare", 0.85)
-
-var deferA, deferB = pack.Tune("deferA", 0.6), pack.Tune("deferB", 0.15)
-
-var debugTag = func(*run, *command, pack.Aim) {}
-
-const maxPasses = 3
+const (
+	// repairShare is how much of its saving a command must keep through a repair. A later plan can do better than less.
+	repairShare = 0.85
+	// strictShare is how much of a pool's budget the first pass must use, for the rest to be left unused.
+	strictShare = 0.6
+	maxPasses   = 3
+)
 
 // Repack returns the default search. It prices each pod, chooses the nodes that
 // are worth keeping, and turns the others, any N into any M, into a few that are
@@ -40,9 +38,9 @@ func (repack) Search(_ context.Context, w *WhatIf) error {
 	k.appraisal = pack.Appraise(k.problem)
 	k.avoidDoomedNodes()
 	k.search(pack.Strict)
-	k.deferToLaterPlans(deferA)
+	k.deferToLaterPlans(strictShare)
 	k.search(pack.Loose)
-	k.deferToLaterPlans(deferB)
+	k.deferToLaterPlans(0)
 	k.search(pack.Free)
 	if len(r.commands) == k.inherited && !k.stop() {
 		k.fallBack(longestPrefix(w, w.Candidates()))
@@ -57,35 +55,24 @@ type repacker struct {
 	appraisal *pack.Appraisal
 	rules     *packingRules
 	stop      func() bool
-	aim       pack.Aim
 	passes    uint64
 	inherited int // the number of commands that earlier methods made
 }
 
 // search makes one pass, and another with other luck if the gate refuses all that the first proposes.
 func (k *repacker) search(aim pack.Aim) {
-	if pack.Tune("skip", -1) == float64(aim) {
-		return
-	}
 	for range maxPasses {
-		k.aim = aim
 		for i, n := range k.nodes {
 			pn := &k.problem.Nodes[i]
 			pn.Removable, pn.Receives = pn.Removable && n.removal == nil, pn.Receives && n.removal == nil
 			pn.Claimed = !n.free()
 		}
 		found := k.appraisal.Propose(k.newPass(aim))
-		proposals, trials := found.Commands, found.Trials
-		k.stats.WhatIfs += trials
+		k.stats.WhatIfs += found.Trials
 		for _, loss := range found.Losses {
 			note(k.nodesOf(loss.Nodes), k.strands(loss.Pod))
 		}
-		before := len(k.commands)
-		k.submit(proposals)
-		if pack.Tune("debug", 0) > 0 {
-			println("  pass", aim, len(proposals), len(k.commands)-before, "trials", trials)
-		}
-		if len(proposals) == 0 || len(k.commands) > k.inherited {
+		if k.submit(found.Commands); len(found.Commands) == 0 || len(k.commands) > k.inherited {
 			return
 		}
 	}
@@ -124,7 +111,6 @@ func (k *repacker) submit(proposals []*pack.Command) {
 			k.accept(c) // settled as they come, so that the best are in the plan when time is up
 		case why == nil:
 			k.apply(c) // the search has rehearsed them, so one replay of them all will most likely do
-			debugTag(k.run, c, k.aim)
 		case why.Code != CodeBudget && why.Code != CodeDestination:
 			note(d.nodes, why)
 		}
@@ -141,8 +127,8 @@ func (r *run) draftOf(p *pack.Command) draft {
 	return draft{method: methodOn(nodes), nodes: nodes, change: p.Change, slack: p.Spare, maySplit: true}
 }
 
-// deferToLaterPlans closes the pools that are well on their way to the target. What
-// is left of their budget would buy a poor node, which a later plan would remove again.
+// deferToLaterPlans closes the pools that have used that share of their budget, and need more plans
+// anyway. What is left would buy a poor node, which a later plan would remove again.
 func (k *repacker) deferToLaterPlans(share float64) {
 	doomed := map[*pool]int{}
 	for _, n := range k.candidates {
@@ -163,20 +149,29 @@ func (k *repacker) fallBack(o Outcome) {
 		return
 	}
 	c := o.command
-	shared, apart := lo.FilterReject(c.nodes, func(n *node, _ int) bool {
-		return slices.ContainsFunc(c.change.Moves, func(mv fit.Move) bool { return mv.To == fit.ToBin(0) && k.model.Home(mv.Pod) == n.id })
-	})
-	// Nodes that share no replacement are left to the single-node method.
-	if len(shared) < 2 {
+	merged, deleted := lo.FilterReject(c.nodes, func(n *node, _ int) bool { return k.sends(c, n, fit.ToBin(0)) })
+	k.submitPart(c, merged, c.change.Bins)
+	// The others are for the single-node method. Where a policy forbids that, those that fill the same node are one part.
+	deleted = lo.Filter(deleted, func(n *node, _ int) bool { return k.policyRefusal(n, MethodSingleNode) != nil })
+	for _, to := range lo.Uniq(lo.Map(c.change.Moves, func(mv fit.Move, _ int) fit.Target { return mv.To })) {
+		k.submitPart(c, lo.Filter(deleted, func(n *node, _ int) bool { return n.free() && k.sends(c, n, to) }), nil)
+	}
+}
+
+func (r *run) sends(c *command, n *node, to fit.Target) bool {
+	return slices.ContainsFunc(c.change.Moves, func(mv fit.Move) bool { return mv.To == to && r.model.Home(mv.Pod) == n.id })
+}
+
+// submitPart takes the command's moves for two or more of its nodes to the gate.
+func (k *repacker) submitPart(whole *command, nodes []*node, bins []fit.Bin) {
+	if len(nodes) < 2 {
 		return
 	}
-	d := newDraft(MethodMultiNode, shared)
-	d.change.Bins = c.change.Bins
-	d.change.Moves = slices.DeleteFunc(slices.Clone(c.change.Moves), func(mv fit.Move) bool {
-		return slices.Contains(apart, k.nodes[k.model.Home(mv.Pod)])
-	})
+	d := newDraft(MethodMultiNode, nodes)
+	d.change.Bins = bins
+	d.change.Moves = lo.Filter(whole.change.Moves, func(mv fit.Move, _ int) bool { return slices.Contains(d.change.Nodes, k.model.Home(mv.Pod)) })
 	part, why := k.review(d)
-	if why != nil || part.savings().float() > lo.SumBy(shared, func(n *node) float64 { return k.appraisal.Toll(n.id) }) {
-		k.attempt(shared, part, why)
+	if why != nil || part.savings().float() > lo.SumBy(nodes, func(n *node) float64 { return k.appraisal.Toll(n.id) }) {
+		k.attempt(nodes, part, why)
 	}
 }

@@ -6,24 +6,20 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/internal/fit"
-	"github.com/dovetail/dovetail/internal/pack"
 	"github.com/dovetail/dovetail/internal/parallel"
 )
 
 const (
 	// A replay places about this many pods over all its arrival orders, so that a small
 	// command, where one stranded pod weighs more, is tried in more of them.
-	minOrders = 2
+	alonePlacements    = 150
+	togetherPlacements = 800
+	minOrders          = 2
+	maxOrders          = 32
 	// nearbyPerKind is how many of the emptiest nodes of each kind take part when one command is replayed alone.
 	nearbyPerKind = 96
 	// parallelPlacements is the work from which arrival orders are worth a state of their own on each core.
 	parallelPlacements = 8000
-)
-
-var (
-	alonePlacements    = int(pack.Tune("alone", 150))
-	togetherPlacements = int(pack.Tune("together", 800))
-	maxOrders          = int(pack.Tune("gateOrders", 32))
 )
 
 // rehearsals is what the gate needs to try commands as kube-scheduler would run them.

@@ -3,6 +3,8 @@ package consolidation
 import (
 	"cmp"
 	"slices"
+
+	"github.com/samber/lo"
 )
 
 // spotRules say which capacity types may replace a set of nodes.
@@ -61,7 +63,8 @@ func (r *run) belowFloor(found int, nearest *offer) *refusal {
 // pods allow, so that no choice of zone can undo that either.
 func (q *request) cutToFloor(p *pool, valid []*offer) (launchSet, *refusal) {
 	var zones []string
-	for _, o := range p.shelves[spotShelf] {
+	// Without volumes, one offer speaks for all of its kind and zone.
+	for _, o := range lo.Ternary(q.volumes == nil, p.spotOutlets, p.shelves[spotShelf]) {
 		if !slices.Contains(zones, o.Zone) && q.model.OptionAttaches(o.option, q.volumes) && q.suits(o) {
 			zones = append(zones, o.Zone)
 		}

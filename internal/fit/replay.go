@@ -12,9 +12,6 @@ import (
 // what would take very many random ones.
 var leanings = []float64{1.5, 0, 0.5, 0}
 
-// SetLeanings is temporary.
-func SetLeanings(a, b float64) { leanings[0], leanings[2] = a, b }
-
 // Replay is a trial of how kube-scheduler would place some pods, which must be nowhere.
 type Replay struct {
 	Pods  []PodID

@@ -32,7 +32,7 @@ type node struct {
 	value  float64    // of the same
 	// toll is the Toll and the reluctance to undo a good packing, for the pass at hand.
 	toll     float64
-	fullness float64
+	fullness float64 // from 0 to 1: how much of that reluctance applies
 	doomed   bool
 }
 

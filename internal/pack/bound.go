@@ -32,7 +32,7 @@ func LowerBound(p Problem) float64 {
 			bound += n.Price
 		}
 	}
-	// Any prices give a true bound, so it is the best of several.
+	// Any prices give a true bound, so it is the better of those without steps and with.
 	for range 2 {
 		a.setValues()
 		for i, is := range a.islands {

@@ -8,17 +8,8 @@ import (
 	"github.com/dovetail/dovetail/internal/fit"
 )
 
-var (
-	// shelvesCompared bounds the shelves that are tried for one bin, and sizesCompared the options of each that get a trial filling.
-	shelvesCompared = int(tune("shelvesCompared", 4))
-	sizesCompared   = int(tune("sizesCompared", 3))
-	// latitude is how far the shape of some pods can be steered by picking among them.
-	latitude = tune("latitude", 1.15)
-	// lastBinLoss is what the last of several bins is expected to waste, as a share of the cheapest option's price.
-	lastBinLoss = tune("lastBinLoss", 0.6)
-	restLoss    = tune("restLoss", 0.03)
-	patchShare  = tune("patchShare", 0.9)
-)
+// shelvesCompared bounds the shelves that are tried for one bin.
+const shelvesCompared = 4
 
 // covering is the memory in which cover works.
 type covering struct {
@@ -30,13 +21,6 @@ type covering struct {
 	// crowding is how many more bins the pods that exclude each other need.
 	crowding int
 	best     filling
-}
-
-// batch is some pods, with their totals.
-type batch struct {
-	pods  []fit.PodID
-	load  fit.Vector
-	value float64
 }
 
 // filling is an option with the pods for it. Its score is its loss, plus that expected of the pods left over.
@@ -51,21 +35,6 @@ type filling struct {
 func newCovering(a *Appraisal) covering {
 	empty := func() batch { return batch{load: a.vector()} }
 	return covering{all: empty(), suitable: empty(), chosen: empty(), best: filling{batch: empty()}, rest: a.vector(), padded: a.vector()}
-}
-
-func (b *batch) reset() {
-	b.pods, b.value = b.pods[:0], 0
-	clear(b.load)
-}
-
-func (b *batch) set(other *batch) {
-	b.pods, b.value = append(b.pods[:0], other.pods...), other.value
-	copy(b.load, other.load)
-}
-
-func (s *searcher) add(b *batch, p fit.PodID) {
-	b.pods, b.value = append(b.pods, p), b.value+s.class(p).value
-	b.load.Add(s.model.Requests(p))
 }
 
 // cover launches one bin after another, until all the pods are placed.
@@ -125,21 +94,6 @@ func (s *searcher) shelvesFor(pods []fit.PodID, homebound bool) []*shelf {
 	return s.shelves[:min(len(s.shelves), shelvesCompared)]
 }
 
-// shelfFor returns a shelf that is likely to take most of the node's pods, or nil if nothing can be bought for them.
-func (s *searcher) shelfFor(n *node, menu Menu) (best *shelf) {
-	for _, p := range n.Pods {
-		for _, sh := range s.class(p).reach.shelves {
-			if len(sh.menus[menu]) > 0 && (best == nil || sh.site == n.site && best.site != n.site) {
-				best = sh
-			}
-		}
-		if best != nil {
-			break
-		}
-	}
-	return best
-}
-
 // weighShelf improves s.best with what the shelf offers: one option for all the pods that suit it, or one for some of them.
 func (s *searcher) weighShelf(sh *shelf, homebound bool, noise float64) {
 	t := &s.trial
@@ -193,33 +147,7 @@ func (s *searcher) findSuitable(sh *shelf, homebound bool) {
 	for _, p := range s.skipped {
 		take(p)
 	}
-	s.work += float64(len(s.all.pods)) / 4
-}
-
-func (s *searcher) inStock(o *option) bool {
-	if o.Stock == 0 {
-		return true
-	}
-	left := o.Stock - s.sold[o.stock]
-	for _, b := range s.trial.bins {
-		if b.option == o {
-			left--
-		}
-	}
-	return left > 0
-}
-
-// cheapest returns the index of the first option that holds the load, or the number of options.
-func (s *searcher) cheapest(options []*option, load fit.Vector) int {
-	i := 0
-	if s.stocked == 0 {
-		// No option is worth more than its price, so the cheaper ones cannot hold it.
-		i, _ = slices.BinarySearchFunc(options, s.island.worth(load)*(1-1e-6), func(o *option, worth float64) int { return cmp.Compare(o.Price, worth) })
-	}
-	for i < len(options) && (!options[i].room.Holds(load) || !s.inStock(options[i])) {
-		i++
-	}
-	return i
+	s.work += workPerFilter * float64(len(s.all.pods))
 }
 
 // weighBatch makes the batch s.best, with the option that suits it, if that is an improvement.
@@ -251,114 +179,6 @@ func (s *searcher) weighBatch(sh *shelf, b *batch) {
 	}
 }
 
-// usableOn returns the value of the pods that later commands could add to the option.
-func (s *searcher) usableOn(o *option, site fit.SiteID, load fit.Vector, premium float64) float64 {
-	copy(s.free, o.room)
-	s.free.Subtract(load)
-	usable, _ := s.island.split(s.free)
-	return min(usable*premium, max(patchShare*(s.outlook[site]-s.trial.value), 0))
-}
-
-// lossOfRest guesses what the bins for the pods outside the batch will lose.
-func (s *searcher) lossOfRest(sh *shelf, b *batch) float64 {
-	if len(b.pods) == len(s.all.pods) {
-		return 0
-	}
-	copy(s.rest, s.all.load)
-	s.rest.Subtract(b.load)
-	value := s.all.value - b.value
-	loss := s.likelyLoss(sh, s.trial.terms.Menu, s.rest, s.island.premiumOf(s.rest, value))
-	if s.crowding > 1 {
-		smallest := sh.menus[s.trial.terms.Menu][0].Price
-		loss = max(loss, float64(s.crowding)*smallest*(1+lastBinLoss)-value)
-	}
-	return loss
-}
-
-// likelyLoss guesses, from totals alone, what it loses to hold a load on one option or on several.
-func (s *searcher) likelyLoss(sh *shelf, menu Menu, load fit.Vector, premium float64) float64 {
-	options, value := sh.menus[menu], premium*s.island.worth(load)
-	loss := 2*lastBinLoss*options[0].Price + restLoss*value + lumpiness*value/float64(max(load[fit.Slots], 1))
-	if i := s.cheapest(options, load); i < len(options) {
-		loss = min(loss, options[i].Price-value-s.hopeAt(sh.site)*s.usableOn(options[i], sh.site, load, premium))
-	}
-	return loss
-}
-
-var lumpiness = tune("lumpiness", 0.5)
-
-const maxSizes = 8
-
-// likelySizes returns the options that some of the suitable pods, the first among them, are likely to fill best.
-func (s *searcher) likelySizes(sh *shelf, noise float64) (sizes [maxSizes]*option) {
-	b, options := &s.suitable, sh.menus[s.trial.terms.Menu]
-	first := s.model.Requests(b.pods[0])
-	var scores [maxSizes]float64
-	premium, most := s.island.premiumOf(b.load, b.value), b.value
-	if s.crowding > 0 {
-		most = b.value * 0.9
-	}
-	for _, o := range options {
-		if o.worth*premium > 1.5*b.value {
-			continue
-		}
-		if !o.room.Holds(first) || s.trial.caution.cushion == 0 && o.room.Holds(b.load) || !s.inStock(o) {
-			continue
-		}
-		score := o.Price / min(s.island.likelyFill(o, b, latitude), most)
-		if noise > 0 {
-			score *= 1 + noise*s.random.Float64()/4
-		}
-		for i := range sizesCompared {
-			if sizes[i] == nil || score < scores[i] {
-				sizes[i], scores[i], o, score = o, score, sizes[i], scores[i]
-			}
-			if o == nil {
-				break
-			}
-		}
-	}
-	s.work += float64(len(options)) / 32
-	return sizes
-}
-
-// fill chooses pods for the option: first those that keep its room in a usable shape, and then any that fit.
-func (s *searcher) fill(o *option) {
-	s.chosen.reset()
-	s.skipped = s.skipped[:0]
-	room := s.rest
-	copy(room, o.room)
-	room.Subtract(s.trial.cushion)
-	_, stranded := s.island.split(room)
-	stranded += steerF * s.island.lean(room)
-	for i, p := range s.suitable.pods {
-		requests := s.model.Requests(p)
-		if i > 0 && !room.Holds(requests) {
-			continue
-		}
-		room.Subtract(requests)
-		_, after := s.island.split(room)
-		after += steerF * s.island.lean(room)
-		if i > 0 && after-stranded > fussiness*s.class(p).worth && !s.model.Solitary(p) {
-			room.Add(requests)
-			s.skipped = append(s.skipped, p)
-			continue
-		}
-		stranded = after
-		s.add(&s.chosen, p)
-	}
-	for _, p := range s.skipped {
-		if room.Holds(s.model.Requests(p)) {
-			room.Subtract(s.model.Requests(p))
-			s.add(&s.chosen, p)
-		}
-	}
-	s.work += float64(len(s.suitable.pods)) / 8
-}
-
-var steerF = tune("steerF", 0)
-var fussiness = tune("fussiness", 0.05)
-
 // launch makes s.best a bin of the trial, and returns the pods that still have no place.
 func (s *searcher) launch(pods []fit.PodID) []fit.PodID {
 	t, f := &s.trial, &s.best
@@ -373,8 +193,7 @@ func (s *searcher) launch(pods []fit.PodID) []fit.PodID {
 	b := bin{option: f.option, site: f.shelf.site, value: s.chosen.value, solitary: slices.ContainsFunc(s.chosen.pods, s.model.Solitary)}
 	b.usable = s.usableOn(f.option, b.site, s.chosen.load, s.island.premiumOf(s.chosen.load, b.value))
 	if f.roomy {
-		b.spare = s.vector()
-		copy(b.spare, f.option.room)
+		b.spare = slices.Clone(f.option.room)
 		b.spare.Subtract(s.chosen.load)
 		// Of resources that few pods ask for, a smaller option may have less without being the worse for it.
 		for d := fit.Slots; d < len(b.spare); d++ {

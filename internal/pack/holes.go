@@ -8,16 +8,16 @@ import (
 	"github.com/dovetail/dovetail/internal/fit"
 )
 
-var (
+const (
 	// holesCompared is how many of the smallest holes that take a pod are compared.
-	holesCompared = int(tune("holesCompared", 6))
-	// snugness weighs the room that a pod leaves in a hole against the room that it strands.
-	snugness = tune("snugness", 0.02)
-	// spoilage is the most that an aimed pass lets a pod strand, as a multiple of its own worth.
-	spoilage = tune("spoilage", 2)
+	holesCompared = 6
+	// snugness weighs the room that a pod leaves in a hole against the room that it spoils.
+	snugness = 0.02
+	// maxStranding is the most that a Strict pass lets a pod strand, as a share of its own worth, while others could fill the hole.
+	maxStranding = 0.5
+	// hope is how much of the usable room on a node that stays counts as an asset, while there are doomed pods to fill it.
+	hope = 0.8
 )
-
-var steer = tune("steer", 0)
 
 // holes lists the free room of a shard's nodes, smallest first. A trial only
 // uses room up, so a hole that is listed as too small is too small.
@@ -79,17 +79,17 @@ func (s *searcher) fillHole(p fit.PodID, list []hole) bool {
 		}
 		copy(s.free, free)
 		s.free.Subtract(requests)
-		_, before := s.island.split(free)
-		usable, after := s.island.split(s.free)
-		if score := after - before + steer*(s.island.lean(s.free)-s.island.lean(free)) + snugness*(usable+after); score < lowest {
-			best, lowest, strands = h, score, after-before
+		stranded, spoilt := s.spoilage(free)
+		strandedAfter, spoiltAfter := s.spoilage(s.free)
+		if score := spoiltAfter - spoilt + snugness*s.island.worth(s.free); score < lowest {
+			best, lowest, strands = h, score, strandedAfter-stranded
 		}
 		if compared++; compared == holesCompared {
 			break
 		}
 	}
-	s.work += float64(compared)/4 + float64(visited)/32
-	if compared == 0 || s.pass.Aim == Strict && !c.homeless && strands > spoilage*c.worth && s.outlook[best.site] > s.trial.value {
+	s.work += workPerFilter*float64(compared) + workPerGlance*float64(visited)
+	if compared == 0 || s.pass.Aim == Strict && !c.homeless && strands > maxStranding*c.worth && s.outlook[best.site] > s.trial.value {
 		return false
 	}
 	s.place(p, best.node, fit.ToNode(best.node), best.site)

@@ -12,6 +12,7 @@ type island struct {
 	classes []fit.ClassID
 	shelves []*shelf
 	tariff
+	shapes
 	par map[outlet]float64
 }
 

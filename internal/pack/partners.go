@@ -9,22 +9,33 @@ import (
 	"github.com/dovetail/dovetail/internal/fit"
 )
 
-// goalStep is how much larger than the last an option must be, to be a goal of its own.
-var goalStep = tune("goalStep", 1.9)
-var maxGoals = int(tune("maxGoals", 3))
+const (
+	// screened is about how many partners are compared, by their totals alone, for each that gets a trial.
+	screened = 12
+	// wanderlust is the number of draws of which one is from any site.
+	wanderlust = 6
+	// maxGoals is how many large options a walk makes for, and goalStep how much they must differ in size.
+	maxGoals = 3
+	goalStep = 1.9
+)
+
+// partnersOf returns the seeds of the set's own site, unless it has no more of them.
+func (s *searcher) partnersOf(set []*node, anySite bool) []*node {
+	if near := s.partners[set[0].site]; !anySite && len(near) > len(set) {
+		return near
+	}
+	return s.shard.seeds
+}
 
 // draw yields up to count nodes that could join the set, in a random order.
 func (s *searcher) draw(set []*node, count int, anySite bool) iter.Seq[*node] {
-	pool := s.partners[set[0].site]
-	if anySite || len(pool) <= len(set) {
-		pool = s.shard.seeds
-	}
+	pool := s.partnersOf(set, anySite)
 	return func(yield func(*node) bool) {
 		first, stride := s.random.IntN(len(pool)), coprime(len(pool), s.random)
 		for i := 0; i < len(pool) && count > 0; i++ {
 			if n := pool[(first+i*stride)%len(pool)]; s.available(n) && !slices.Contains(set, n) && s.affords(set, n) {
 				count--
-				if s.work += 0.5; !yield(n) {
+				if s.work += 2 * workPerFilter; !yield(n) {
 					return
 				}
 			}
@@ -34,8 +45,6 @@ func (s *searcher) draw(set []*node, count int, anySite bool) iter.Seq[*node] {
 
 // pickPartner draws some nodes, and returns the one whose load best fills a new node together with the leftover.
 func (s *searcher) pickPartner(set []*node, leftover fit.Vector) (best *node) {
-	// One draw in this many is from any site.
-	const wanderlust = 6
 	terms := s.termsFor(set)
 	shelf := s.shelfFor(set[0], terms.Menu)
 	if shelf == nil || len(set) >= min(terms.MaxNodes, maxNodes) {
@@ -65,10 +74,12 @@ func (s *searcher) goalsFor(seed *node) (goals []*option) {
 		return nil
 	}
 	s.prices = s.prices[:0]
-	for n := range s.draw([]*node{seed}, len(s.shard.seeds), false) {
-		s.prices = append(s.prices, n.Price-n.toll)
-		s.work -= 0.4
+	for _, n := range s.partnersOf([]*node{seed}, false) {
+		if n != seed && s.available(n) {
+			s.prices = append(s.prices, n.Price-n.toll)
+		}
 	}
+	s.work += workPerSum * float64(len(s.prices))
 	slices.Sort(s.prices)
 	funds := seed.Price - seed.toll
 	for _, price := range s.prices[max(len(s.prices)-s.slotsFor(seed)+1, 0):] {
@@ -137,4 +148,19 @@ func coprime(n int, random *rand.Rand) int {
 			return stride
 		}
 	}
+}
+
+// shelfFor returns a shelf that is likely to take most of the node's pods, or nil if nothing can be bought for them.
+func (s *searcher) shelfFor(n *node, menu Menu) (best *shelf) {
+	for _, p := range n.Pods {
+		for _, sh := range s.class(p).reach.shelves {
+			if len(sh.menus[menu]) > 0 && (best == nil || sh.site == n.site && best.site != n.site) {
+				best = sh
+			}
+		}
+		if best != nil {
+			break
+		}
+	}
+	return best
 }

@@ -8,11 +8,16 @@ import (
 	"github.com/dovetail/dovetail/internal/parallel"
 )
 
-var (
-	// workPerNode is the counted work, about a pod placed, that a pass spends on improving commands and on failed tries.
-	workPerNode = tune("workPerNode", 60)
+// Work is counted in pods placed and lifted again.
+const (
+	workPerFilter = 1.0 / 4
+	workPerSum    = 1.0 / 8
+	workPerGlance = 1.0 / 32
+	// workPerNode is what a pass spends, at an Effort of 1, on improving commands and on failed tries.
+	// Four times as much gains under a point of cost.
+	workPerNode = 70
 	// leastWork lets a small cluster be searched almost exhaustively.
-	leastWork = tune("leastWork", 6000)
+	leastWork = 6000
 )
 
 // Pass is one search for commands.
@@ -34,7 +39,7 @@ type Aim uint8
 const (
 	// Strict removes doomed nodes only, and sends their pods only to nodes that will stay, old or new.
 	Strict Aim = iota
-	// Loose also launches nodes that may not stay.
+	// Loose also launches nodes that are less likely to stay.
 	Loose
 	// Free makes any command that saves money.
 	Free

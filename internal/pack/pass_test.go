@@ -54,8 +54,8 @@ func TestManySmallNodesLeapToALargeBargain(t *testing.T) {
 
 func TestAFullNodeGoesOnlyForALargerSaving(t *testing.T) {
 	own := machine{size{10, 10}, 100}
-	replaced := func(price float64, load int64, fickle bool) bool {
-		p := problemOf([]machine{{own.size, price}}, host{machine: own, pods: []size{{load, load}}})
+	replaced := func(price float64, load int, fickle bool) bool {
+		p := problemOf([]machine{{own.size, price}}, host{machine: own, pods: slices.Repeat([]size{{1, 1}}, load)})
 		p.Nodes[0].Fickle = fickle
 		return len(propose(p, Free, anyShape).Commands) > 0
 	}

@@ -17,13 +17,17 @@ type caution struct {
 }
 
 // cautions are tried in turn.
-var cautions = []caution{{}, {aloof: true, single: true}, {cushion: tune("c1", 1)}, {aloof: true, cushion: tune("c2", 0.4)}, {aloof: true, cushion: tune("c3", 1)}}
+var cautions = []caution{{}, {aloof: true, single: true}, {cushion: 1}, {aloof: true, cushion: 0.4}, {aloof: true, cushion: 1}}
 
-var (
+const (
 	// A rehearsal places about this many pods over all its arrival orders. The caller's own is the one that counts.
-	rehearsedPlacements = int(tune("rehearsed", 300))
-	minOrders           = int(tune("minOrders", 2))
-	maxOrders           = int(tune("maxOrders", 16))
+	rehearsedPlacements = 300
+	minOrders           = 2
+	maxOrders           = 16
+	// maxCompany is how many pods of earlier commands take part.
+	maxCompany = 100
+	// A small command is spared a rehearsal only if it has room to spare beside pods of earlier commands, up to this many in all.
+	maxRivals = 32
 )
 
 func (s *searcher) setCushion(pods []fit.PodID) {
@@ -66,10 +70,6 @@ func (s *searcher) rehearse(c *fit.Change) (stranded []fit.PodID) {
 	}
 	s.replay = replay
 	stranded, tried := s.scheduler.ReplayUntilStranded(s.state, replay, min(max(rehearsedPlacements/len(replay.Pods), minOrders), maxOrders))
-	s.work += replayWork*float64(tried*len(replay.Pods)) + float64(len(replay.Nodes))/8
+	s.work += float64(tried*len(replay.Pods)) + workPerSum*float64(len(replay.Nodes))
 	return stranded
 }
-
-var maxCompany = int(tune("maxCompany", 100))
-var maxRivals = int(tune("maxRivals", 32))
-var replayWork = tune("replayWork", 1)

@@ -8,14 +8,15 @@ import (
 	"github.com/dovetail/dovetail/internal/fit"
 )
 
-var (
-	// usualLoss is the share of its price that a well-chosen new node loses for good, to its size and its shape.
-	usualLoss = tune("usualLoss", 0.015)
+const (
 	// inertia favours the fuller of two equally good nodes, by this share of its pods' value.
-	inertia = tune("inertia", 0.01)
+	inertia = 0.015
 	// reachableFill is how full the nodes that stay can be expected to get.
-	reachableFill = tune("reachableFill", 0.98)
-	parLatitude   = tune("parLatitude", 1.2)
+	reachableFill = 0.98
+	// parLatitude is how far, for par, the mix of pods on a new node is taken to be steerable.
+	parLatitude = 1.2
+	// fundShare is how much of the price of the dearest doomed nodes a command can be expected to spend on one new node.
+	fundShare = 0.9
 )
 
 // rating is a removable node, judged as it would be if it were filled.
@@ -57,22 +58,7 @@ func (is *island) chooseTarget(a *Appraisal) {
 			}
 		}
 	}
-	if debug > 0 {
-		d := 0
-		for _, n := range order {
-			if n.doomed {
-				d++
-			}
-		}
-		print("doomed ", d, " of ", len(order))
-		for _, p := range is.par {
-			print(" ", int(p*1000))
-		}
-		println()
-	}
 }
-
-var debug = tune("debug", 0)
 
 // dearness is what it costs to keep a node, for each unit of value that it can hold.
 func dearness(price, toll, value, holds float64) float64 {
@@ -132,9 +118,9 @@ func (is *island) setPar(a *Appraisal) {
 		for _, sh := range is.shelves {
 			for _, o := range sh.menus[at.menu] {
 				if o.Price < funds*fundShare {
-					par := o.Price / max(is.likelyFill(o, &mix, parLatitude)-lump*is.lump, o.worth/2)
-					if anywhere = math.Min(anywhere, par); sh.site == at.site {
-						here = math.Min(here, par)
+					par := o.Price / max(is.likelyFill(o, &mix, parLatitude), o.worth/2)
+					if anywhere = min(anywhere, par); sh.site == at.site {
+						here = min(here, par)
 					}
 				}
 			}
@@ -144,9 +130,6 @@ func (is *island) setPar(a *Appraisal) {
 		}
 	}
 }
-
-var lump = tune("lump", 0.3)
-var fundShare = tune("fundShare", 0.9)
 
 // likelyFill returns the value that the option would hold of pods like the batch's, if their mix can be steered by the latitude.
 func (t *tariff) likelyFill(o *option, b *batch, latitude float64) float64 {

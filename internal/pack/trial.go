@@ -1,23 +1,17 @@
 package pack
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/dovetail/dovetail/internal/fit"
 )
 
-var (
-	// hope is how much of the usable room on a node that stays counts as an asset, while there are doomed pods to fill it.
-	hope = tune("hope", 0.9)
+const (
+	// usualLoss is the share of its pods' value that a well-chosen new node loses for good, to its size and its shape.
+	usualLoss = 0.015
 	// urgency is the share of a node's waste that counts as lost if it is left to another command.
-	urgency = tune("urgency", 0.2)
-	// leniency is the dearness up to which an aimed pass launches a node.
-	leniency   = tune("leniency", 0.01)
-	minorShare = tune("minorShare", 0.12)
+	urgency = 0.2
 )
-
-var looseBins, looseLeniency = int(tune("looseBins", 8)), tune("looseLeniency", 9)
 
 // trial is the outcome of placing the pods of a set of nodes.
 type trial struct {
@@ -49,13 +43,6 @@ type bin struct {
 	solitary      bool // one of its pods is
 	// spare is the room that it is bought to have left, if a cheaper option would hold its pods.
 	spare fit.Vector
-}
-
-// finding is a trial that makes a command.
-type finding struct {
-	Command
-	bins  []bin
-	score float64
 }
 
 // credit is what it is worth to have the node in this command rather than in another, or in none.
@@ -145,78 +132,4 @@ func (s *searcher) place(p fit.PodID, n fit.NodeID, to fit.Target, site fit.Site
 // Commands whose pods do not stray cannot upset each other's spread.
 func (s *searcher) strays(p fit.PodID, site fit.SiteID) bool {
 	return s.model.Zonal(p) && s.nodes[s.model.Home(p)].site != site
-}
-
-// finding returns the last trial as a command, or nil if it may not be one.
-func (s *searcher) finding() *finding {
-	t := &s.trial
-	if t.price-t.toll-t.spent <= 0 || s.pass.Aim != Free && !s.binsWillStay() || !s.holdsTogether() {
-		return nil
-	}
-	f := &finding{Command: t.command(), bins: slices.Clone(t.bins), score: t.score}
-	price, ok := s.pass.Rules.Quote(&f.Command)
-	if !ok || t.roamed && !s.holdsAlone(&f.Change) {
-		return nil
-	}
-	f.Savings, f.score = t.price-t.toll-price, f.score-(price-t.spent)
-	f.merit = f.score + usualLoss*t.value
-	if s.pass.Aim == Free {
-		f.merit = f.Savings
-	}
-	return f
-}
-
-func (t *trial) command() (c Command) {
-	c.Moves, c.precedence = slices.Clone(t.moves), t.set[0].Precedence
-	for _, n := range t.set {
-		c.Nodes, c.precedence, c.disruption = append(c.Nodes, n.id), min(c.precedence, n.Precedence), c.disruption+n.Disruption
-	}
-	for i, b := range t.bins {
-		if c.Bins = append(c.Bins, fit.Bin{Option: b.ID}); b.spare != nil {
-			if c.Spare == nil {
-				c.Spare = map[int]fit.Vector{}
-			}
-			c.Spare[i] = b.spare
-		}
-	}
-	return c
-}
-
-// binsWillStay reports whether the next plan would find the bins, on the whole, good enough to keep.
-func (s *searcher) binsWillStay() bool {
-	t := &s.trial
-	var price, value, holds float64
-	for _, b := range t.bins {
-		// Pods that exclude each other need their small nodes however the others are packed.
-		if !b.solitary || b.Price > minorShare*t.spent {
-			price, value, holds = price+b.Price, value+b.value, holds+b.value+b.usable
-		}
-	}
-	if s.pass.Aim == Loose {
-		return len(t.bins) <= len(t.set)+looseBins && (price == 0 || dearness(price, 0, value, holds) <= s.island.parAt(t.set[0].site, t.set[0].Menu)+looseLeniency)
-	}
-	return price == 0 || dearness(price, 0, value, holds) <= s.island.parAt(t.set[0].site, t.set[0].Menu)+s.temper.doomAt+leniency
-}
-
-// holdsTogether reports whether shared bins link all the set's nodes. If not, each part is a command of its own.
-func (s *searcher) holdsTogether() bool {
-	t := &s.trial
-	s.parts = s.parts.reset(len(t.set) + len(t.bins))
-	parts := len(s.parts)
-	for _, mv := range t.moves {
-		if b, toBin := mv.To.Bin(); toBin && s.parts.join(slices.Index(t.set, &s.nodes[s.model.Home(mv.Pod)]), len(t.set)+b) {
-			parts--
-		}
-	}
-	return parts == 1
-}
-
-// holdsAlone reports whether the change works if no other command runs.
-func (s *searcher) holdsAlone(c *fit.Change) bool {
-	if s.alone == nil {
-		s.alone = cmp.Or(s.pass.Alone, s.pass.State).Clone()
-	}
-	s.work += float64(len(c.Moves))
-	_, why := s.alone.Verify(c)
-	return why.Rule == fit.None
 }

@@ -7,28 +7,28 @@ import (
 	"github.com/dovetail/dovetail/internal/fit"
 )
 
-var (
+const (
 	// maxNodes keeps a command small enough to carry out in one piece.
-	maxNodes = int(tune("maxNodes", 20))
+	maxNodes = 20
 	// maxGrowth is the size up to which a set is grown one trial at a time.
-	maxGrowth = int(tune("maxGrowth", 5))
+	maxGrowth = 5
 	// growthPatience is how many nodes are added to a set that is getting no better.
-	growthPatience = int(tune("growthPatience", 3))
+	growthPatience = 3
 	// polishPatience is how many changes in a row may fail to improve a set, at an Effort of 1.
-	polishPatience = tune("polishPatience", 40)
-	// screened is how many partners are compared, by their totals alone, for each that gets a trial.
-	screened = int(tune("screened", 12))
+	polishPatience = 40
+	// daring is the share of trials that are packed tightly again, after one has needed caution.
+	daring = 0.15
 )
 
 // walk is a local search over sets of nodes.
 type walk struct {
 	*searcher
-	// set is where it stands: the best set so far, whether or not that makes a command.
+	// set is where it stands: the best command's set, or while there is none, the set with the best score.
 	set      []*node
 	score    float64
 	leftover fit.Vector
 	best     *finding
-	caution  int
+	caution  int   // with which the best was packed
 	loss     *Loss // the latest, if any
 }
 
@@ -75,39 +75,42 @@ func (s *searcher) searchAround(seed *node, idle, perNode float64) (*finding, *L
 	return w.best, w.loss
 }
 
-// visit tries a set, and reports whether it is the best so far in either sense.
+// visit tries a set, and reports whether the walk has moved to it.
 // It starts with the caution that last worked, and takes more for as long as a pod is stranded.
-func (w *walk) visit(set []*node, noise float64) (better bool) {
-	t, terms := &w.trial, w.termsFor(set)
-	level := w.caution
-	if level > 0 && w.random.Float64() < daring {
-		level = 0
+func (w *walk) visit(set []*node, noise float64) (moved bool) {
+	t, terms, first := &w.trial, w.termsFor(set), w.caution
+	if first > 0 && w.random.Float64() < daring {
+		first = 0
 	}
-	for first := level; level < len(cautions); level++ {
+	for level := first; level < len(cautions); level++ {
 		w.try(set, terms, cautions[level], noise)
-		var f *finding
-		if t.placed && (w.best == nil || t.score > w.best.score) {
-			f = w.finding()
-		}
-		switch {
-		case f != nil && (w.best == nil || f.score > w.best.score):
+		if f := w.improvement(); f != nil {
 			stranded := w.rehearse(&f.Change)
 			if len(stranded) == 0 {
 				w.best, w.caution = f, level
-				w.standAt(set)
-				return true
+				return w.moveTo(set)
 			}
 			w.loss = &Loss{f.Nodes, stranded[0]}
-		case level == first && (level == 0 || w.best != nil || w.loss == nil):
-			return w.best == nil && t.placed && t.score > w.score && w.standAt(set)
+		} else if level == first {
+			// Caution only costs more. Until there is a command, the walk follows the score.
+			return w.best == nil && t.placed && t.score > w.score && w.moveTo(set)
 		}
 	}
-	return w.set == nil && w.standAt(set)
+	return w.set == nil && w.moveTo(set)
 }
 
-var daring = tune("daring", 0.15)
+// improvement returns the last trial as a command, if it makes one that beats the best.
+func (w *walk) improvement() *finding {
+	beats := func(score float64) bool { return w.best == nil || score > w.best.score }
+	if w.trial.placed && beats(w.trial.score) {
+		if f := w.finding(); f != nil && beats(f.score) {
+			return f
+		}
+	}
+	return nil
+}
 
-func (w *walk) standAt(set []*node) bool {
+func (w *walk) moveTo(set []*node) bool {
 	w.set, w.score = set, w.trial.score
 	copy(w.leftover, w.trial.leftover)
 	return true
@@ -116,11 +119,12 @@ func (w *walk) standAt(set []*node) bool {
 // neighbour returns the set with a node added, swapped or dropped, or else the same set and a noise to pack it with.
 // The first node always stays.
 func (w *walk) neighbour() (set []*node, noise float64) {
-	const shake = 0.5
+	// Of the rolls, a tenth drop a node, half swap one, a quarter add one, and the rest only shake the pods.
+	const addFrom, dropBelow, addBelow, shake = 0.1, 0.6, 0.85, 0.5
 	set, leftover := slices.Clone(w.set), w.need
 	copy(leftover, w.leftover)
 	roll := w.random.Float64()
-	drop, add := len(set) > 1 && roll < 0.6, roll > 0.1 && roll < 0.85
+	drop, add := len(set) > 1 && roll < dropBelow, roll > addFrom && roll < addBelow
 	if drop {
 		i := 1 + w.random.IntN(len(set)-1)
 		for d, amount := range set[i].load {
