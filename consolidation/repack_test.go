@@ -108,6 +108,21 @@ func TestRepackCannotDodgeARuleByBundling(t *testing.T) {
 	})
 }
 
+func TestAPolicyOfMergesAloneStillDeletesNodesThatFillTheSameNode(t *testing.T) {
+	start := func() *scene {
+		s := newScene()
+		s.options.Search, s.pool.Disruption.Policy = consolidation.Repack(), nodepool.WhenUnderutilized
+		soldOut(s.small)
+		soldOut(s.medium)
+		soldOut(s.large)
+		s.loaded("a", "default", "medium", 500)
+		s.loaded("b", "default", "medium", 500)
+		s.loaded("c", "default", "medium", 500).Annotations = map[string]string{nodepool.AnnotationDoNotDisrupt: "true"}
+		return s
+	}
+	play(t, start, []scenario{{"two into the third", asItIs, "multi-node a b; c: DoNotDisrupt"}})
+}
+
 func TestAConvergedClusterSitsOutSmallPriceChanges(t *testing.T) {
 	s := newScene()
 	s.options.SpotToSpot, s.options.MinSpotTypes = true, 1
