@@ -120,7 +120,7 @@ func TestAPolicyOfMergesAloneStillDeletesNodesThatFillTheSameNode(t *testing.T) 
 		s.loaded("c", "default", "medium", 500).Annotations = map[string]string{nodepool.AnnotationDoNotDisrupt: "true"}
 		return s
 	}
-	play(t, start, []scenario{{"two into the third", asItIs, "multi-node a b; c: DoNotDisrupt"}})
+	play(t, start, []scenario{{"two into the third", asItIs, "multi-node a b => c; c: DoNotDisrupt"}})
 }
 
 func TestAConvergedClusterSitsOutSmallPriceChanges(t *testing.T) {
