@@ -14,6 +14,8 @@ const (
 	// and dropRounds how often they are dropped before half the batch is.
 	repairRounds = 2
 	dropRounds   = 5
+	// maxFutile is how many pods the replays that fail may hold in all, before a plan that has commands counts as full.
+	maxFutile = 20_000
 )
 
 // batch is the commands that have been accepted but not yet replayed with all the others.
@@ -90,6 +92,9 @@ func (r *run) retractAll() {
 	r.retract()
 }
 
+// saturated reports whether further commands would mostly compete for room that the plan's own need.
+func (r *run) saturated() bool { return r.futile > maxFutile && r.settledPods > 0 }
+
 // settle replays the whole plan, and repairs or drops commands of the batch until no pod is stranded.
 func (r *run) settle() {
 	defer r.startBatch()
@@ -102,9 +107,10 @@ func (r *run) settle() {
 		if len(stranded) == 0 {
 			return
 		}
+		r.futile += r.settledPods + r.newPods
 		culprits := r.blame(stranded)
 		batch := r.retract()
-		if round >= dropRounds {
+		if round >= dropRounds || round > repairRounds && r.saturated() {
 			for _, c := range batch[len(batch)/2:] {
 				culprits[c] = stranded[0]
 			}

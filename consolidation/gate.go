@@ -18,6 +18,7 @@ type gate struct {
 	openMark      int // in run.state, from before the first command
 	commands      []*command
 	dropped       int // commands that passed alone, but not with the others
+	futile        int // pods in the replays that showed it
 	batch
 
 	indexes     map[bool]*fit.RoomIndex // by whether the method consolidates

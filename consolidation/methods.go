@@ -35,6 +35,10 @@ func (r *run) consolidateSingleNodes() {
 			note(nodes, refusef(CodeDeferred, "a later plan is to remove it: what is left of the budget is too little for a good command"))
 			continue
 		}
+		if r.saturated() {
+			note(nodes, refusef(CodeDeferred, "this plan's commands need the room that is left; a later plan tries it"))
+			continue
+		}
 		if why := r.policyRefusal(n, MethodSingleNode); why != nil {
 			// As a multi-node command that does not shrink, it fails on the policy last of all.
 			_, other := r.whatIf(newDraft(MethodMultiNode, nodes))

@@ -122,9 +122,10 @@ func (sc *Scheduler) sampleShortlist(p PodID) (visited int) {
 	class := sc.s.m.Class(p)
 	list, known := sc.shortlists[class]
 	if !known {
+		requests := sc.s.m.Requests(p)
 		for _, k := range sc.usable {
 			for _, st := range sc.lanes[k] {
-				if sc.s.Free(st.node()).Holds(sc.s.m.Requests(p)) {
+				if sc.s.Free(st.node()).Holds(requests) {
 					list = append(list, st.node())
 				}
 			}
