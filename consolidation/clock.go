@@ -8,7 +8,7 @@ import (
 
 const (
 	// grace is how long work goes on after the context has ended, to pass what was found through the gate.
-	grace = 15 * time.Millisecond
+	grace = 10 * time.Millisecond
 	// searchShare is the part of the time to a deadline that a search may use. The gate needs the rest.
 	searchShare = 0.6
 )

@@ -38,6 +38,9 @@ func (r *run) predictMoves() {
 		guess.change.Moves, predicted[i] = p.predict(c), &guess
 	}
 
+	if r.expired() {
+		return // to start on the checks would mean undoing them
+	}
 	r.retractAll()
 	for _, c := range predicted {
 		if r.overdue() || r.verifyLaunches(c) != nil {

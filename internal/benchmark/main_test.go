@@ -62,8 +62,9 @@ func TestCompareThenSweep(t *testing.T) {
 	want := compared.Results[0]
 	want.Reused = true
 	assert.Equal(t, want, swept.Results[0])
-	require.Len(t, swept.Results, 2+len(swept.sweptPrices()))
-	assert.Greater(t, swept.Results[2].Evictions, swept.Results[len(swept.Results)-1].Evictions, "a price should brake")
+	last := 1 + len(swept.sweptPrices())
+	require.Greater(t, len(swept.Results), last)
+	assert.Greater(t, swept.Results[2].Evictions, swept.Results[last].Evictions, "a price should brake")
 	picture, err := os.ReadFile(svg)
 	require.NoError(t, err)
 	assert.Equal(t, plot([]report{swept}), string(picture))
@@ -123,4 +124,18 @@ func TestBadInput(t *testing.T) {
 		assert.Contains(t, stderr, want.message, args)
 		assert.Empty(t, stdout, args)
 	}
+}
+
+func TestASweepClosesInOnKarpentersEvictions(t *testing.T) {
+	r := report{Results: []result{{Planner: plannerKarpenter, Evictions: 50}}}
+	for price, evictions := range map[float64]int{0: 90, 1: 60, 2: 40, 4: 10} {
+		r.Results = append(r.Results, result{Planner: "exact", EvictionPrice: &price, Evictions: evictions})
+	}
+	price, ok := r.crossing("exact")
+	require.True(t, ok)
+	assert.InDelta(t, 1.5, price, 0)
+
+	r.Results[0].Evictions = 5
+	_, ok = r.crossing("exact")
+	assert.False(t, ok, "no price gets below it")
 }

@@ -1,11 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
 	"os"
+	"slices"
 
 	"github.com/samber/lo"
 )
@@ -55,7 +58,7 @@ func measureAll(ctx context.Context, c config, progress io.Writer) ([]report, er
 	}
 	for i, s := range c.subjects {
 		r := &reports[i]
-		for _, j := range c.jobs(s, *r) {
+		for j := range c.jobs(s, r) {
 			a, err := runInChild(ctx, j, progress)
 			if err != nil {
 				return nil, fmt.Errorf("running %s on %s: %w", j.Planner, r.Name, err)
@@ -70,20 +73,48 @@ func measureAll(ctx context.Context, c config, progress io.Writer) ([]report, er
 	return reports, nil
 }
 
-// jobs lists what is still to run on a cluster.
-func (c config) jobs(s subject, r report) []job {
-	var plain, swept []job
-	for _, p := range c.planners {
-		if _, done := r.plain(p); !done {
-			plain = append(plain, job{Subject: s, Planner: p, Deadline: c.deadline})
+// jobs yields what is still to run on a cluster. The last prices of a sweep depend on the results before them.
+func (c config) jobs(s subject, r *report) iter.Seq[job] {
+	return func(yield func(job) bool) {
+		for _, p := range c.planners {
+			if _, done := r.plain(p); !done && !yield(job{Subject: s, Planner: p, Deadline: c.deadline}) {
+				return
+			}
 		}
-		if c.sweepPath != "" && p.swept() {
+		for _, p := range c.planners {
+			if c.sweepPath == "" || !p.swept() {
+				continue
+			}
+			at := func(price float64) job {
+				return job{Subject: s, Planner: p, Deadline: c.deadline, EvictionPrice: &price}
+			}
 			for _, price := range r.sweptPrices() {
-				swept = append(swept, job{Subject: s, Planner: p, Deadline: c.deadline, EvictionPrice: &price})
+				if !yield(at(price)) {
+					return
+				}
+			}
+			for range bisections {
+				if price, ok := r.crossing(p); ok && !yield(at(price)) {
+					return
+				}
 			}
 		}
 	}
-	return append(plain, swept...)
+}
+
+// bisections is how often a sweep halves the gap in which its evictions fall below Karpenter's.
+const bisections = 5
+
+// crossing returns the price halfway between the lowest that gave fewer evictions than Karpenter, and the next below it.
+func (r report) crossing(p planner) (price float64, ok bool) {
+	peer, ok := r.plain(plannerKarpenter)
+	runs := r.swept(p)
+	slices.SortFunc(runs, func(a, b result) int { return cmp.Compare(*a.EvictionPrice, *b.EvictionPrice) })
+	i := slices.IndexFunc(runs, func(res result) bool { return res.Evictions < peer.Evictions })
+	if !ok || i < 1 {
+		return 0, false
+	}
+	return (*runs[i-1].EvictionPrice + *runs[i].EvictionPrice) / 2, true
 }
 
 // reuse gives each report the result that Karpenter had on the very same cluster.
