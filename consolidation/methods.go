@@ -2,6 +2,9 @@ package consolidation
 
 import "cmp"
 
+// maxDeferredPods bounds the attempts that can yield no command, only a reason.
+const maxDeferredPods = 6000
+
 // attempt accepts the command, or notes on the nodes why there is none.
 func (r *run) attempt(nodes []*node, c *command, why *refusal) {
 	if why != nil {
@@ -26,6 +29,7 @@ func (r *run) removeEmptyNodes() {
 // consolidateSingleNodes tries each node that is left, also where its policy allows
 // multi-node commands only: the attempt is what tells why the node stays.
 func (r *run) consolidateSingleNodes() {
+	tried := 0
 	for _, n := range r.candidates {
 		if len(n.movers) == 0 || !within(n, MethodSingleNode) || r.expired() {
 			continue
@@ -34,6 +38,12 @@ func (r *run) consolidateSingleNodes() {
 		if n.avoided && r.deferring[n.pool] {
 			note(nodes, refusef(CodeDeferred, "a later plan is to remove it: what is left of the budget is too little for a good command"))
 			continue
+		}
+		if r.deferring[n.pool] {
+			if tried += len(n.movers); tried > maxDeferredPods {
+				note(nodes, refusef(CodeDeferred, "what is left of the budget of NodePool %s is held for a later plan, which tries it", n.pool.Name))
+				continue
+			}
 		}
 		if r.saturated() {
 			note(nodes, refusef(CodeDeferred, "this plan's commands need the room that is left; a later plan tries it"))
