@@ -29,24 +29,17 @@ func (r *run) removeEmptyNodes() {
 // consolidateSingleNodes tries each node that is left, also where its policy allows
 // multi-node commands only: the attempt is what tells why the node stays.
 func (r *run) consolidateSingleNodes() {
-	tried := 0
+	deferredPods := 0
 	for _, n := range r.candidates {
 		if len(n.movers) == 0 || !within(n, MethodSingleNode) || r.expired() {
 			continue
 		}
 		nodes := []*node{n}
-		if n.avoided && r.deferring[n.pool] {
-			note(nodes, refusef(CodeDeferred, "a later plan is to remove it: what is left of the budget is too little for a good command"))
-			continue
+		if r.deferring[n.pool] && !n.avoided {
+			deferredPods += len(n.movers)
 		}
-		if r.deferring[n.pool] {
-			if tried += len(n.movers); tried > maxDeferredPods {
-				note(nodes, refusef(CodeDeferred, "what is left of the budget of NodePool %s is held for a later plan, which tries it", n.pool.Name))
-				continue
-			}
-		}
-		if r.saturated() {
-			note(nodes, refusef(CodeDeferred, "this plan's commands need the room that is left; a later plan tries it"))
+		if why := r.postponement(n, deferredPods); why != nil {
+			note(nodes, why)
 			continue
 		}
 		if why := r.policyRefusal(n, MethodSingleNode); why != nil {
@@ -62,4 +55,18 @@ func (r *run) consolidateSingleNodes() {
 		r.attempt(nodes, c, why)
 	}
 	r.settle()
+}
+
+// postponement says why the node is left to a later plan without an attempt, or returns nil.
+// deferredPods counts the pods of the attempts so far in deferring pools, this one included.
+func (r *run) postponement(n *node, deferredPods int) *refusal {
+	switch {
+	case r.deferring[n.pool] && n.avoided:
+		return refusef(CodeDeferred, "a later plan is to remove it: what is left of the budget is too little for a good command")
+	case r.deferring[n.pool] && deferredPods > maxDeferredPods:
+		return refusef(CodeDeferred, "what is left of the budget of NodePool %s is held for a later plan, which tries it", n.pool.Name)
+	case r.saturated():
+		return refusef(CodeDeferred, "this plan's commands need the room that is left; a later plan tries it")
+	}
+	return nil
 }

@@ -15,7 +15,16 @@ const (
 )
 
 // menus are the ways in which the spot rules can limit a replacement.
-var menus = [pack.Menus]spotRules{{}, {all: true}, {closed: &pool{}}, {all: true, closed: &pool{}}}
+var menus = [pack.Menus]spotRules{
+	openMenu: {}, spotMenu: {all: true}, mixedClosedMenu: {closed: &pool{}}, spotClosedMenu: {all: true, closed: &pool{}},
+}
+
+const (
+	openMenu pack.Menu = iota
+	spotMenu
+	mixedClosedMenu
+	spotClosedMenu
+)
 
 func (s spotRules) menu() pack.Menu {
 	return pack.Menu(slices.IndexFunc(menus[:], func(m spotRules) bool { return m.all == s.all && (m.closed == nil) == (s.closed == nil) }))
@@ -46,8 +55,8 @@ func (r *run) packingProblem() pack.Problem {
 			pn.Precedence = rank
 		}
 	}
-	// Spot nodes mixed with others are not all spot, and nodes of an open pool mixed with those of a closed one are closed.
-	used[2] = used[3] && used[0]
+	// Spot nodes of a closed pool, mixed with nodes that are not spot, make a menu that no node has alone.
+	used[mixedClosedMenu] = used[spotClosedMenu] && used[openMenu]
 	problem.Options = r.packingOptions(func(o *offer) (on [pack.Menus]bool) {
 		for menu, spot := range menus {
 			on[menu] = used[menu] && spot.permits(o)
