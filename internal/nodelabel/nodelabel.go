@@ -6,21 +6,27 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
-// aliases maps each beta or CSI key to the stable one whose value it repeats.
-var aliases = map[string]string{
-	"beta.kubernetes.io/arch":                  scheduling.LabelArch,
-	"beta.kubernetes.io/os":                    scheduling.LabelOS,
-	"beta.kubernetes.io/instance-type":         scheduling.LabelInstanceType,
-	"failure-domain.beta.kubernetes.io/region": scheduling.LabelRegion,
-	"failure-domain.beta.kubernetes.io/zone":   scheduling.LabelZone,
-	"topology.ebs.csi.aws.com/zone":            scheduling.LabelZone,
-	"topology.disk.csi.azure.com/zone":         scheduling.LabelZone,
-	"topology.gke.io/zone":                     scheduling.LabelZone,
+// betaKeys are, by their stable keys, the ones that old nodes have instead.
+var betaKeys = map[string]string{
+	scheduling.LabelArch:         "beta.kubernetes.io/arch",
+	scheduling.LabelOS:           "beta.kubernetes.io/os",
+	scheduling.LabelInstanceType: "beta.kubernetes.io/instance-type",
+	scheduling.LabelRegion:       "failure-domain.beta.kubernetes.io/region",
+	scheduling.LabelZone:         "failure-domain.beta.kubernetes.io/zone",
 }
+
+// aliases maps each beta or CSI key to the stable one whose value it repeats.
+var aliases = lo.Assign(lo.Invert(betaKeys), map[string]string{
+	"topology.ebs.csi.aws.com/zone":    scheduling.LabelZone,
+	"topology.disk.csi.azure.com/zone": scheduling.LabelZone,
+	"topology.gke.io/zone":             scheduling.LabelZone,
+})
 
 // Stable returns the key of which this one is an alias, or else the key itself.
 func Stable(key string) string { return cmp.Or(aliases[key], key) }
