@@ -41,6 +41,7 @@ linters:
             - "**/cloudprovider/**"
             - "**/internal/{fit,nodelabel,pack,parallel,share,syntax}/**"
             - "**/consolidation/*.go"
+            - "**/consolidation/internal/**"
             - "!$test"
           allow:
             - $gostd
@@ -50,6 +51,7 @@ linters:
             - github.com/dovetail/dovetail/scheduling
             - github.com/dovetail/dovetail/nodepool
             - github.com/dovetail/dovetail/cloudprovider
+            - github.com/dovetail/dovetail/consolidation/internal/market
             - github.com/dovetail/dovetail/internal/fit
             - github.com/dovetail/dovetail/internal/nodelabel
             - github.com/dovetail/dovetail/internal/pack

@@ -207,14 +207,17 @@ func (s *leverSurvey) nodeLever(n *node) *lever {
 // workloadLever lets all the pods of the pod's workload be evicted.
 func (s *leverSurvey) workloadLever(p *scheduling.Pod) *lever {
 	w := workloadOf(p)
-	change := Change{w.owner.Kind, w.namespace + "/" + w.owner.Name, "give it a controller, or annotate it " + scheduling.AnnotationSafeToEvict + `: "true"`}
+	change := Change{w.owner.Kind, w.namespace + "/" + w.owner.Name, "annotate it " + scheduling.AnnotationSafeToEvict + `: "true"`}
 	if deployment, ok := strings.CutSuffix(change.Name, "-"+p.Labels["pod-template-hash"]); ok && change.Kind == scheduling.KindReplicaSet {
 		change.Kind, change.Name = "Deployment", deployment
 	}
-	if protection(p, s.cluster.Now) != nil {
+	switch safe := p.Annotations[scheduling.AnnotationSafeToEvict]; {
+	case protection(p, s.cluster.Now) != nil:
 		change.Message = "remove " + nodepool.AnnotationDoNotDisrupt
-	} else if p.Annotations[scheduling.AnnotationSafeToEvict] == "false" {
-		change.Message = "remove " + scheduling.AnnotationSafeToEvict + `: "false"`
+	case safe == "false" || safe == onCompletion:
+		change.Message = fmt.Sprintf("remove %s: %q", scheduling.AnnotationSafeToEvict, safe)
+	case p.Owner.Kind == "":
+		change.Message = "give it a controller, or " + change.Message
 	}
 	return s.lever(change, func(sc *scenario) {
 		for i := range sc.cluster.Pods {

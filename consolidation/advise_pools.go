@@ -2,11 +2,13 @@ package consolidation
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/consolidation/internal/market"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -59,6 +61,12 @@ func (s *leverSurvey) surveyPool(p *pool) {
 	default:
 		answers(CodeBudget, s.poolLever(p, "open the disruption budget for empty nodes", noBudgets))
 	}
+	if p.minSize() > 0 {
+		least := min(p.minSize()-1, 1) // some clouds ask for one
+		answers(CodeGroupMinimum, s.poolLever(p, fmt.Sprintf("lower its minimum size from %d to %d, if its cloud allows", p.minSize(), least), func(p *nodepool.NodePool) {
+			editGroup(p, func(g *nodepool.Group) { g.MinSize = least })
+		}))
+	}
 	answers(CodeStranding, s.lever(Change{kindScheduler, "kube-scheduler", "score nodes by MostAllocated"}, func(sc *scenario) {
 		sc.options.Scoring = MostAllocated
 	}))
@@ -88,7 +96,10 @@ func (s *leverSurvey) surveyPool(p *pool) {
 			continue
 		}
 		if len(other.Limits) > 0 {
-			answers(CodePoolLimit, s.launchLever(other, "raise its limits", nil, func(p *nodepool.NodePool) { p.Limits = nil }))
+			answers(CodePoolLimit, s.launchLever(other, lo.Ternary(other.maxSize() != nil, "raise its maximum size", "raise its limits"), nil, func(p *nodepool.NodePool) {
+				p.Limits = nil
+				editGroup(p, func(g *nodepool.Group) { g.MaxSize = nil })
+			}))
 		}
 		if slices.ContainsFunc(other.Template.Requirements, func(r scheduling.Requirement) bool { return r.MinValues > 0 }) {
 			answers(CodeMinValues, s.launchLever(other, "lower minValues", nil, func(p *nodepool.NodePool) {
@@ -105,6 +116,14 @@ func (s *leverSurvey) surveyPool(p *pool) {
 		}
 	}
 	s.surveyRequirements(p)
+}
+
+// editGroup changes a copy, as scenarios share the pool's own.
+func editGroup(p *nodepool.NodePool, edit func(*nodepool.Group)) {
+	if p.Group != nil {
+		p.Group = lo.ToPtr(*p.Group)
+		edit(p.Group)
+	}
 }
 
 func (s *leverSurvey) poolLever(p *pool, message string, edit func(*nodepool.NodePool)) *lever {
@@ -130,12 +149,12 @@ func (s *leverSurvey) launchLever(p *pool, message string, opened map[Launch]boo
 	return l
 }
 
-// surveyRequirements finds each requirement that alone keeps the pool from buying something.
+// surveyRequirements finds each requirement that alone keeps the pool from buying something. A group has its types for good.
 func (s *leverSurvey) surveyRequirements(p *pool) {
-	if !p.launches() || p.price == 0 {
+	if !p.launches() || p.price == 0 || s.DeleteOnly || p.OwnTypesOnly() {
 		return
 	}
-	catalog := cloudprovider.Catalog{InstanceTypes: p.types}
+	catalog := cloudprovider.Catalog{InstanceTypes: p.Types}
 	sold := catalog.LabelKeys()
 	requirements := lo.Filter(p.Template.Requirements, func(r scheduling.Requirement, _ int) bool { return sold[r.Key] })
 	allowed := launchesIn(catalog.Filter(requirements))
@@ -176,7 +195,7 @@ func launchesIn(c cloudprovider.Catalog) map[Launch]bool {
 	for _, t := range c.InstanceTypes {
 		for i := range t.Offerings {
 			if o := &t.Offerings[i]; o.Launchable() {
-				launches[Launch{InstanceType: t.Name, Zone: o.Zone, CapacityType: capacityTypeOf(o)}] = true
+				launches[Launch{InstanceType: t.Name, Zone: o.Zone, CapacityType: market.CapacityType(o)}] = true
 			}
 		}
 	}
@@ -192,7 +211,7 @@ func (s *leverSurvey) likeForLike(p *pool, wider cloudprovider.Catalog, opened m
 	var shapes []shape
 	for _, t := range wider.InstanceTypes {
 		for i := range t.Offerings {
-			if o := &t.Offerings[i]; opened[Launch{InstanceType: t.Name, Zone: o.Zone, CapacityType: capacityTypeOf(o)}] {
+			if o := &t.Offerings[i]; opened[Launch{InstanceType: t.Name, Zone: o.Zone, CapacityType: market.CapacityType(o)}] {
 				shapes = append(shapes, shape{t.Allocatable, toMoney(o.Price)})
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/consolidation/internal/market"
 	"github.com/dovetail/dovetail/internal/fit"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
@@ -27,25 +28,22 @@ func (c Cluster) NodePrices() map[string]float64 {
 	return prices
 }
 
-// eachPrice visits the nodes that belong to a pool. A cluster that Plan would refuse has none.
+// eachPrice visits the nodes that belong to a pool. A cluster with a faulty overlay has none.
 func (c *Cluster) eachPrice(visit func(n *scheduling.Node, price money, known bool)) {
-	pools, _ := poolsOf(c)
-	byName := lo.KeyBy(pools, func(p *pool) string { return p.Name })
+	listings, _ := market.List(c.NodePools, c.Catalog, c.Overlays)
+	byPool := lo.SliceToMap(lo.Range(len(listings)), func(i int) (string, *market.Listing) { return c.NodePools[i].Name, listings[i] })
 	for i := range c.Nodes {
 		n := &c.Nodes[i]
-		if p := byName[n.Labels[nodepool.LabelNodePool]]; p != nil {
-			if _, o := p.offeringOf(n.Labels); o != nil {
-				visit(n, toMoney(o.Price), true)
-			} else {
-				visit(n, 0, false)
-			}
+		if l := byPool[n.Labels[nodepool.LabelNodePool]]; l != nil {
+			_, o := l.OfferingOf(n)
+			visit(n, toMoney(lo.FromPtr(o).Price), o != nil)
 		}
 	}
 }
 
 // Apply returns the cluster as it is once the commands have been carried out.
-// Each replacement becomes a ready node of its cheapest launch, with its
-// DaemonSet pods. Moved pods keep their names and are healthy, and unplaced ones are pending.
+// Each replacement becomes a ready node of its cheapest launch, with the
+// pods that come with one. Moved pods keep their names and are healthy, and unplaced ones are pending.
 //
 // It does not check that the commands are safe. The result shares what did not change with c.
 func (c Cluster) Apply(commands ...Command) (Cluster, error) {
@@ -103,8 +101,8 @@ func (a *application) read(cmd *Command) error {
 			return fmt.Errorf("there is no node %q", t.Node)
 		}
 		a.removed[t.Node] = true
-		if p := a.pools[n.Labels[nodepool.LabelNodePool]]; p != nil {
-			if t, o := p.offeringOf(n.Labels); o != nil && o.CapacityType == cloudprovider.Reserved {
+		if p := a.poolOf(n); p != nil {
+			if t, o := p.OfferingOf(n); o != nil && o.CapacityType == cloudprovider.Reserved {
 				a.reservations[reservationOf(t, o)]++
 			}
 		}
@@ -131,17 +129,19 @@ func (a *application) launch(rep *Replacement) error {
 	if a.nodes[rep.Name] != nil {
 		return nil // it was in flight, and is up already
 	}
-	t, o := p.find(rep.Cheapest)
-	if o == nil {
+	n, ok := p.cheapestNode(rep.Name, rep)
+	if !ok {
 		return fmt.Errorf("the catalog has no %s (%s) in %s", rep.Cheapest.InstanceType, rep.Cheapest.CapacityType, rep.Cheapest.Zone)
 	}
-	if o.CapacityType == cloudprovider.Reserved {
+	if t, o := p.find(rep.Cheapest); o.CapacityType == cloudprovider.Reserved {
 		a.reservations[reservationOf(t, o)]--
 	}
-	n := p.newNode(rep.Name, t, o)
-	n.Created = a.before.Now
 	a.nodes[n.Name], a.launched, a.claimsGone[n.Name] = &n, append(a.launched, &n), true
-	// With no pod event on record, the node counts as having waited out consolidateAfter.
+	// The node counts as having waited out consolidateAfter: a group's by its age, and another by a claim with no pod event on record.
+	if n.Created = a.before.Now; p.IsGroup() {
+		n.Created = a.waitedOut(p)
+		return nil
+	}
 	a.claims = append(a.claims, nodepool.NodeClaim{
 		Name: n.Name, NodeName: n.Name, Labels: n.Labels, Created: n.Created, Taints: n.Taints,
 		ExpireAfter:            cmp.Or(p.Template.ExpireAfter, nodepool.DefaultExpireAfter),
@@ -150,37 +150,22 @@ func (a *application) launch(rep *Replacement) error {
 	return nil
 }
 
+// waitedOut returns the latest time at which something can have happened on the pool's nodes that no longer holds them.
+func (a *application) waitedOut(p *pool) time.Time {
+	return a.before.Now.Add(-max(p.Disruption.ConsolidateAfter, 0))
+}
+
 func (a *application) replaceNodes() {
 	providers, filled := map[string]bool{}, lo.Keyify(lo.Values(a.destinations))
-	lowestLimits, observed := map[string]int{}, map[[2]string]scheduling.Resources{}
-	typeOf := func(n *scheduling.Node) [2]string {
-		return [2]string{n.Labels[nodepool.LabelNodePool], n.Labels[scheduling.LabelInstanceType]}
-	}
 	a.after.Nodes = nil
 	for i := range a.before.Nodes {
-		n := &a.before.Nodes[i]
-		for driver, limit := range n.VolumeLimits {
-			if lowest, ok := lowestLimits[driver]; !ok || limit < lowest {
-				lowestLimits[driver] = limit
-			}
-		}
-		if least := observed[typeOf(n)]; n.Labels[nodepool.LabelInitialized] == "true" && !n.NotReady && n.Invalid == "" {
-			observed[typeOf(n)] = lo.Ternary(least == nil, n.Allocatable, lowered(least, n.Allocatable))
-		}
-		if !a.removed[n.Name] {
+		if n := &a.before.Nodes[i]; !a.removed[n.Name] {
 			a.after.Nodes = append(a.after.Nodes, *n)
 		} else if n.ProviderID != "" {
 			providers[n.ProviderID] = true
 		}
 	}
-	// New nodes are as the planner assumed them to be.
-	for _, n := range a.launched {
-		n.Allocatable = lowered(n.Allocatable, observed[typeOf(n)])
-		if len(lowestLimits) > 0 {
-			n.VolumeLimits = lo.Assign(lowestLimits, n.VolumeLimits)
-		}
-		a.after.Nodes = append(a.after.Nodes, *n)
-	}
+	a.after.Nodes = append(a.after.Nodes, lo.FromSlicePtr(a.launched)...)
 
 	a.after.NodeClaims = nil
 	for _, claim := range a.before.NodeClaims {
@@ -205,6 +190,11 @@ func (a *application) movePods() {
 			moved := *p
 			moved.NodeName, moved.Unready, moved.Terminating = a.destinations[p.Key()], false, false
 			moved.Phase = lo.Ternary(moved.NodeName == "", scheduling.Pending, scheduling.Running)
+			if to := a.nodes[moved.NodeName]; to != nil {
+				if host := a.poolOf(to); host != nil && moved.Started.After(a.waitedOut(host)) {
+					moved.Started = a.waitedOut(host)
+				}
+			}
 			a.after.Pods = append(a.after.Pods, moved)
 		}
 	}
@@ -214,12 +204,28 @@ func (a *application) movePods() {
 	in := fit.Input{Pods: a.before.Pods, DaemonSets: a.before.DaemonSets, Nodes: lo.ToSlicePtr(a.before.Nodes)}
 	templates := fit.DaemonTemplates(in)
 	for _, n := range a.launched {
-		for _, p := range fit.DaemonsOn(templates, n) {
-			p.Name, p.NodeName, p.Phase, p.Started = p.Owner.Name+"-"+n.Name, n.Name, scheduling.Running, a.before.Now
-			p.Unready, p.Terminating = false, false
-			a.after.Pods = append(a.after.Pods, p)
+		visible := market.AsScheduled(n)
+		for _, p := range fit.DaemonsOn(templates, visible) {
+			a.start(p, p.Owner.Name, n)
+		}
+		for _, p := range a.poolOf(n).AgentsOn(visible) {
+			a.start(*p, p.Name, n)
 		}
 	}
+}
+
+// start adds one of the pods that come with a new node.
+func (a *application) start(p scheduling.Pod, name string, n *scheduling.Node) {
+	p.Name, p.NodeName, p.Phase, p.Started = name+"-"+n.Name, n.Name, scheduling.Running, a.before.Now
+	p.Unready, p.Terminating = false, false
+	if p.Owner.Kind == scheduling.KindNode {
+		p.Owner.Name = n.Name
+	}
+	a.after.Pods = append(a.after.Pods, p)
+}
+
+func (a *application) poolOf(n *scheduling.Node) *pool {
+	return a.pools[n.Labels[nodepool.LabelNodePool]]
 }
 
 // restocked returns the catalog with the changes made to what remains of its reservations.

@@ -148,7 +148,7 @@ func (r *run) readmit(c *command, culprits map[*command]fit.PodID, mayRepair boo
 
 // stillSound reports whether a command that has passed review still would, with the launches that it has.
 func (r *run) stillSound(c *command) bool {
-	return r.removalRefusal(c) == nil && r.launchRefusal(c) == nil && r.verifyLaunches(c) == nil
+	return r.removalRefusal(c) == nil && r.launchRefusal(c) == nil && r.minimumRefusal(c) == nil && r.verifyLaunches(c) == nil
 }
 
 // blame picks a command of the batch for each stranded pod: its own, or else the last that competes for its nodes.

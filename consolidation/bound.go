@@ -38,7 +38,8 @@ func (r *run) staysForGood(n *node, healing bool) bool {
 	lasts := func(m Method) bool {
 		for why := range r.blockers(n, m) {
 			switch why.Code { //nolint:exhaustive // the others can pass
-			case CodeUnmanaged, CodeNotInitialized, CodeDoNotDisrupt, CodeStaticPool, CodeConsolidationDisabled, CodeUnknownPrice, CodeUnsupported:
+			case CodeUnmanaged, CodeControlPlane, CodeNotReady, CodeNotInitialized, CodeDoNotDisrupt, CodeBuffer,
+				CodeStaticPool, CodeConsolidationDisabled, CodeUnknownPrice, CodeUnsupported:
 				return true
 			case CodePodDisruptionBudget:
 				if !healing {

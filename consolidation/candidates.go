@@ -8,6 +8,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/internal/fit"
 	"github.com/dovetail/dovetail/nodepool"
 )
 
@@ -35,10 +39,10 @@ type row func(r *run, n *node, m Method) []*refusal
 // those up to and including the PDBs', the budget and the last.
 var (
 	consolidationRows = []row{
-		validRow, initializedRow, deletingRow, nominatedRow, protectedRow, evictableRow,
-		safeRow, dynamicRow, consolidateAfterRow, ageRow, policyRow, budgetRow, priceRow, supportedRow,
+		validRow, controlPlaneRow, startedRow, deletingRow, nominatedRow, protectedRow, evictableRow,
+		safeRow, dynamicRow, consolidateAfterRow, ageRow, policyRow, bufferRow, budgetRow, priceRow, prepaidRow, supportedRow,
 	}
-	driftRows = []row{validRow, initializedRow, deletingRow, nominatedRow, protectedRow, evictableRow, budgetRow, supportedRow}
+	driftRows = []row{validRow, controlPlaneRow, startedRow, deletingRow, nominatedRow, protectedRow, evictableRow, budgetRow, supportedRow}
 )
 
 // anyMethod asks whether some method of consolidation may remove a node.
@@ -74,7 +78,12 @@ func (r *run) blocker(n *node, m Method) *refusal {
 }
 
 func unmanaged(n *node) *refusal {
-	if name := n.Labels[nodepool.LabelNodePool]; name != "" {
+	switch name := n.Labels[nodepool.LabelNodePool]; {
+	case n.controlPlane:
+		return refusef(CodeUnmanaged, "it runs the control plane, and belongs to no NodePool").fixedBy(fixes[CodeControlPlane])
+	case name != "" && n.Unmanaged:
+		return refusef(CodeUnmanaged, "it has the label of NodePool %s, but no NodeClaim", name).fixedBy("Drain and delete it by hand.")
+	case name != "":
 		return refusef(CodeUnmanaged, "its NodePool %s is not in the snapshot", name)
 	}
 	return refusef(CodeUnmanaged, "it belongs to no NodePool")
@@ -91,12 +100,24 @@ func validRow(_ *run, n *node, _ Method) []*refusal {
 	return nil
 }
 
-func initializedRow(_ *run, n *node, _ Method) []*refusal {
+func controlPlaneRow(_ *run, n *node, _ Method) []*refusal {
+	if n.controlPlane {
+		return fails(CodeControlPlane, "it runs the control plane")
+	}
+	return nil
+}
+
+// startedRow lets one of Karpenter's nodes go that has failed since it started. A group's is for its cloud to repair.
+func startedRow(_ *run, n *node, _ Method) []*refusal {
 	switch {
-	case n.initialized:
+	case n.initialized && (!n.NotReady || !n.inGroup()):
 		return nil
-	case n.pool.Inferred:
-		return fails(CodeNotInitialized, "it is not Ready")
+	case n.unreachable():
+		return fails(CodeNotReady, "it is unreachable: its kubelet has stopped reporting")
+	case n.initialized:
+		return fails(CodeNotReady, "it is not Ready, and too old to be starting")
+	case n.inGroup():
+		return fails(CodeNotInitialized, "it is not Ready yet")
 	}
 	return fails(CodeNotInitialized, "it lacks the label %s=true", nodepool.LabelInitialized)
 }
@@ -212,7 +233,33 @@ func priceRow(_ *run, n *node, _ Method) []*refusal {
 	return nil
 }
 
-func supportedRow(_ *run, n *node, _ Method) []*refusal { return n.unsupported }
+// prepaidRow keeps a node that costs nothing, or is reserved and empty, for as long as it can be of use.
+func prepaidRow(r *run, n *node, _ Method) []*refusal {
+	switch {
+	case n.costless() && len(n.movers) > 0:
+		return []*refusal{refusef(CodeNotCheaper, "it costs nothing to keep").fixedBy("Nothing: to remove it would save nothing.")}
+	case n.reliefFor != nil:
+		why := refusef(CodeNotCheaper, "it is paid for already, and could take pods of %s", n.reliefFor.Name)
+		return []*refusal{why.fixedBy("Nothing: to remove it would save nothing.")}
+	}
+	return nil
+}
+
+// findRelief notes on each empty, prepaid node one that is dearer or has drifted, and has a pod which it could take.
+func (r *run) findRelief() {
+	for _, n := range r.nodes {
+		if prepaid := n.costless() || n.offering != nil && n.offering.CapacityType == cloudprovider.Reserved; !prepaid || len(n.movers) > 0 {
+			continue
+		}
+		n.reliefFor, _ = lo.Find(r.nodes, func(other *node) bool {
+			return (other.price > n.price || other.drift != "") && slices.ContainsFunc(other.movers, func(p fit.PodID) bool { return r.state.Admits(p, n.id) })
+		})
+	}
+}
+
+func supportedRow(_ *run, n *node, _ Method) []*refusal {
+	return slices.Concat(n.unsupported, n.sharing)
+}
 
 // rankCandidates settles the disruption costs, and lists the nodes that consolidation may remove.
 func (r *run) rankCandidates() {

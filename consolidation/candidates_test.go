@@ -20,10 +20,11 @@ func TestANodeMustBeManagedAndSettled(t *testing.T) {
 		{"it must be initialized", func(s *scene) { delete(s.a.Labels, nodepool.LabelInitialized) }, "a: NotInitialized"},
 		{"in an inferred pool, ready is enough", func(s *scene) {
 			s.pool.Inferred = true
+			s.require(scheduling.LabelInstanceType, scheduling.In, "small", "large")
 			delete(s.a.Labels, nodepool.LabelInitialized)
 		}, downsized},
 		{"and is needed", func(s *scene) {
-			s.pool.Inferred, s.a.NotReady = true, true
+			s.pool.Inferred, s.a.NotReady, s.a.Created = true, true, s.Now
 			delete(s.a.Labels, nodepool.LabelInitialized)
 		}, "a: NotInitialized | not Ready"},
 		{"a deleted node is left alone", func(s *scene) { s.a.Deleting = true }, "a: Deleting"},

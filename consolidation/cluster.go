@@ -20,9 +20,12 @@ type Cluster struct {
 	PodDisruptionBudgets []scheduling.PodDisruptionBudget
 	Namespaces           []scheduling.Namespace
 	Services             []scheduling.Service
+	CapacityBuffers      []scheduling.CapacityBuffer
 
 	NodePools  []nodepool.NodePool
 	NodeClaims []nodepool.NodeClaim
+	// NodeClasses narrow what the pools that refer to them launch. A pool needs none.
+	NodeClasses []nodepool.NodeClass
 
 	// Catalog prices the nodes and lists what can be launched. The planner applies the Overlays to it.
 	Catalog  cloudprovider.Catalog
@@ -30,6 +33,6 @@ type Cluster struct {
 
 	// InFlight lists the commands that the caller is still carrying out. They count
 	// against budgets, limits and free room. A replacement that has been launched
-	// is recognised by its name, on a NodeClaim or a Node.
+	// is recognised by its name, on a NodeClaim or a Node, or in a node group by Replacement.After.
 	InFlight []Command
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/dovetail/dovetail/consolidation/internal/market"
 	"github.com/dovetail/dovetail/internal/fit"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -37,9 +38,9 @@ type draft struct {
 type command struct {
 	draft
 	launches []launchSet // by bin
-	// bought is the dearest that replacements which exist already can cost, and boughtCount their number.
-	bought      money
-	boughtCount int
+	// bought are the replacements that exist already, and boughtPrice the most that they can cost.
+	bought      []*node
+	boughtPrice money
 	// firstBin is the node that its first bin became in run.state.
 	firstBin fit.NodeID
 	repairs  int
@@ -74,7 +75,7 @@ func (l launchSet) largest() scheduling.Resources {
 	largest := scheduling.Resources{}
 	for name := range l.pool.Limits {
 		for _, o := range l.offers {
-			largest[name] = max(largest[name], capacityOf(o.of)[name])
+			largest[name] = max(largest[name], market.Capacity(o.of)[name])
 		}
 	}
 	return largest
@@ -137,13 +138,13 @@ func poolsIn(nodes []*node) (pools []*pool) {
 	return pools
 }
 
-func (c *command) replacements() int { return len(c.change.Bins) + c.boughtCount }
+func (c *command) replacements() int { return len(c.change.Bins) + len(c.bought) }
 
 // shrinks reports whether the command lowers the node count.
 func (c *command) shrinks() bool { return c.replacements() < len(c.nodes) }
 
 func (c *command) savings() money {
-	savings := priceOf(c.nodes) - c.bought
+	savings := priceOf(c.nodes) - c.boughtPrice
 	for _, l := range c.launches {
 		savings -= l.cheapest().price
 	}

@@ -3,6 +3,7 @@ package consolidation
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/dovetail/dovetail/internal/fit"
 )
@@ -10,33 +11,20 @@ import (
 // maxSpareBins is how many replacements drift may add only so that kube-scheduler strands no pod.
 const maxSpareBins = 4
 
-// driftOf returns why a node has drifted, or "".
-func driftOf(n *node) string {
+// driftedSince takes drift that only the labels show to have begun now.
+func (n *node) driftedSince(now time.Time) time.Time {
 	if n.claim.Drifted {
-		return "its NodeClaim has the condition Drifted"
+		return cmp.Or(n.claim.DriftedSince, n.created())
 	}
-	if n.pool.Inferred {
-		return ""
-	}
-	for _, req := range n.pool.Template.Requirements {
-		if req.Matches(n.Labels) {
-			continue
-		}
-		// A label that the node lacks, and that a replacement might lack too, is no reason to launch one.
-		_, present := n.Labels[req.Key]
-		_, assumed := n.pool.custom[req.Key]
-		if present || assumed || n.pool.decided[req.Key] {
-			return "it no longer meets the requirement " + req.String()
-		}
-	}
-	return ""
+	return now
 }
 
-// replaceDriftedNodes takes empty nodes first, then the oldest.
+// replaceDriftedNodes takes empty nodes first, then those that drifted first.
 func (r *run) replaceDriftedNodes() {
 	drifted := slices.DeleteFunc(slices.Clone(r.nodes), func(n *node) bool { return n.drift == "" })
 	slices.SortStableFunc(drifted, func(a, b *node) int {
-		return cmp.Or(cmp.Compare(min(len(a.movers), 1), min(len(b.movers), 1)), a.created().Compare(b.created()))
+		return cmp.Or(cmp.Compare(min(len(a.movers), 1), min(len(b.movers), 1)), a.driftedSince(r.cluster.Now).Compare(b.driftedSince(r.cluster.Now)),
+			a.created().Compare(b.created()))
 	})
 	for _, n := range drifted {
 		if !n.free() || r.blocker(n, MethodDrift) != nil || r.expired() {
@@ -59,6 +47,7 @@ func (r *run) replaceDriftedNodes() {
 // replaceBySeveral goes further than a repair, as a drifted node must go whatever it costs. While a pod could
 // be stranded, it makes every replacement large enough for the largest pod, and then adds more such replacements.
 func (r *run) replaceBySeveral(d draft) {
+	d.only = groupToRefill(d.nodes)
 	d, ok := r.spreadOverSeveral(d)
 	for round := 0; ok && round <= 1+maxSpareBins && !r.expired(); round++ {
 		if round > 0 {

@@ -17,14 +17,14 @@ type Event struct {
 }
 
 // Events returns an event for each kept node that an operator could do something about.
-// Nodes that are unmanaged, static, or only passing through a state get none.
+// Nodes that are unmanaged, of the control plane, static, or only passing through a state get none.
 func (p Plan) Events() (events []Event) {
 	for _, k := range p.Kept {
 		reason := EventUnconsolidatable
 		switch k.Code { //nolint:exhaustive // the rest are Unconsolidatable
-		case CodeUnmanaged, CodeStaticPool, CodeNotInitialized, CodeDeleting, CodeNominated, CodeDestination, CodeDeferred, CodeDeadline:
+		case CodeUnmanaged, CodeControlPlane, CodeStaticPool, CodeNotInitialized, CodeDeleting, CodeNominated, CodeDestination, CodeDeferred, CodeDeadline:
 			continue
-		case CodeInvalid, CodeDoNotDisrupt, CodePodDisruptionBudget, CodeBudget:
+		case CodeInvalid, CodeNotReady, CodeDoNotDisrupt, CodeBuffer, CodePodDisruptionBudget, CodeBudget:
 			reason = EventDisruptionBlocked
 		}
 		events = append(events, Event{k.Node, reason, k.Code, k.Message})

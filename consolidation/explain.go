@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/internal/fit"
 )
 
@@ -25,8 +27,18 @@ type Explanation struct {
 	Nearest *NearMiss `json:"nearest,omitempty"`
 	// Unblocked is the command that would remove the node alone once its blockers were lifted, if there is one.
 	Unblocked *Command `json:"unblocked,omitempty"`
+	// Assumptions says what new nodes are taken to be like, in the node's pool and in any other that is named above.
+	Assumptions []Assumption `json:"assumptions,omitempty"`
 	// Incomplete means that the context ended first, so a whole plan might remove the node after all.
 	Incomplete bool `json:"incomplete,omitempty"`
+}
+
+// Assumption is something that the planner takes to be true of a pool's new nodes, and where it has that from.
+type Assumption struct {
+	NodePool string `json:"nodePool"`
+	// Claim goes on from "A new node".
+	Claim  string `json:"claim"`
+	Source string `json:"source"`
 }
 
 // Blocker is a reason for which a node stays, and what to change.
@@ -82,6 +94,7 @@ func (p *Planner) Explain(ctx context.Context, cluster Cluster, name string) (Ex
 	}
 	if i := slices.Index(r.commands, n.removal); i >= 0 {
 		e.Command = &r.result().Commands[i]
+		e.Assumptions = r.assumptionsBehind(&e)
 		return e, nil
 	}
 
@@ -114,13 +127,29 @@ func (p *Planner) Explain(ctx context.Context, cluster Cluster, name string) (Ex
 			e.Pods = append(e.Pods, pe)
 		}
 	}
+	e.Assumptions = r.assumptionsBehind(&e)
 	return e, r.pluginError()
+}
+
+func (r *run) assumptionsBehind(e *Explanation) (assumptions []Assumption) {
+	names := []string{e.NodePool, lo.FromPtr(e.Nearest).NodePool}
+	for _, rep := range lo.FromPtr(cmp.Or(e.Command, e.Unblocked)).Replacements {
+		names = append(names, rep.NodePool)
+	}
+	for _, name := range lo.Uniq(names) {
+		if p := r.poolByName[name]; p != nil && p.launches() && !r.DeleteOnly {
+			for _, a := range p.Assumptions() {
+				assumptions = append(assumptions, Assumption{name, a.Claim, a.Source})
+			}
+		}
+	}
+	return assumptions
 }
 
 // attemptUnblocked tries to remove the node as if it were a candidate. It returns nothing where that makes no sense.
 func (r *run) attemptUnblocked(n *node) (*command, *refusal) {
 	if n.pool == nil || n.pool.Static() || n.offering == nil || n.fault != "" || n.deleting || len(n.movers) == 0 ||
-		len(n.unsupported) > 0 || n.nominated != "" || r.expired() {
+		n.controlPlane || len(n.unsupported)+len(n.sharing) > 0 || n.nominated != "" || r.expired() {
 		return nil, nil
 	}
 	d := newDraft(MethodSingleNode, []*node{n})
@@ -150,7 +179,7 @@ func (r *run) explainPod(p fit.PodID) PodExplanation {
 	e := PodExplanation{Pod: obj.Key(), Node: obj.NodeName, TiedToNode: obj.TiedToNode()}
 	if home != fit.Nowhere {
 		n := r.nodes[home]
-		for _, why := range slices.Concat(n.protected, n.unevictable, n.unsafe, n.unsupported) {
+		for _, why := range slices.Concat(n.protected, n.unevictable, n.unsafe, n.unsupported, n.sharing) {
 			if why.Pod == e.Pod {
 				e.Blockers = append(e.Blockers, r.blockerOn(n, why))
 			}

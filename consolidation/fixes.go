@@ -1,22 +1,18 @@
 package consolidation
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/dovetail/dovetail/internal/fit"
-	"github.com/dovetail/dovetail/nodepool"
-	"github.com/dovetail/dovetail/scheduling"
 )
 
 // blockerOn adds to a reason what to change about it.
 func (r *run) blockerOn(n *node, why *refusal) Blocker {
-	b := Blocker{why.at(n).Kept, fixes[why.Code]}
+	b := Blocker{why.at(n).Kept, cmp.Or(why.fix, fixes[why.Code])}
 	if why.Code == CodeDoNotDisrupt && why.Pod == "" {
 		b.Fix = fmt.Sprintf("Run: kubectl annotate node %s %s-", n.Name, n.protectedBy())
-	} else if p, found := r.resident(n, why.Pod); found && why.Code == CodeDoNotDisrupt {
-		b.Fix = protectionFix(n, r.model.Pod(p), why)
-	} else if found && why.Code == CodePodDisruptionBudget {
+	} else if p, found := r.resident(n, why.Pod); found && why.Code == CodePodDisruptionBudget {
 		b.Fix = r.budgetFix(p)
 	}
 	return b
@@ -30,19 +26,6 @@ func (r *run) resident(n *node, key string) (fit.PodID, bool) {
 		}
 	}
 	return 0, false
-}
-
-func protectionFix(n *node, p *scheduling.Pod, why *refusal) string {
-	switch {
-	case slices.ContainsFunc(n.unsafe, func(u *refusal) bool { return u.Message == why.Message }):
-		if p.Annotations[scheduling.AnnotationSafeToEvict] == "false" {
-			return "Remove the annotation."
-		}
-		return "Delete the pod, run it under a controller, or annotate it " + scheduling.AnnotationSafeToEvict + `: "true".`
-	case p.Annotations[nodepool.AnnotationDoNotDisrupt] != "true":
-		return "Wait until that time is up, or remove the annotation."
-	}
-	return `Wait for the pod to end, remove the annotation, or give it a duration such as "2h" in place of "true".`
 }
 
 func (r *run) budgetFix(p fit.PodID) string {
@@ -64,6 +47,12 @@ func (r *run) budgetFix(p fit.PodID) string {
 var fixes = map[Code]string{
 	CodeUnmanaged:             "Put the node in a NodePool, or add its NodePool to the snapshot.",
 	CodeInvalid:               "Correct the field that the message names.",
+	CodeControlPlane:          "Nothing: the cluster needs it.",
+	CodeNotReady:              "Repair the machine, or delete it and its Node.",
+	CodeBuffer:                "Add the buffer's PodTemplate, or its workload's pods, to the snapshot.",
+	CodeGroupMinimum:          "Lower the node group's minimum size.",
+	CodeCloudsZone:            "Give each zone a node group of its own.",
+	CodeSharedDisk:            "Put the containers in one pod, use a ReadWriteMany volume, or bind the pods as planned and use exact placement.",
 	CodeNotInitialized:        "Wait for the node to start. If it never does, look for a startup taint that is not removed or a resource that is not registered.",
 	CodeDeleting:              "Wait for the drain. If it is stuck, look for a pod that cannot be evicted.",
 	CodeNominated:             "Wait until the pod is running.",
@@ -72,7 +61,7 @@ var fixes = map[Code]string{
 	CodeConsolidateAfter:      "Wait, or shorten the NodePool's consolidateAfter.",
 	CodeMinNodeAge:            "Wait, or lower the minimum node age.",
 	CodePolicy:                "Choose another consolidationPolicy for the NodePool.",
-	CodeBudget:                "Wait for running disruptions to end, or raise the NodePool's budgets.",
+	CodeBudget:                "Wait for running disruptions to end, repair the nodes that are not ready, or raise the NodePool's budgets.",
 	CodeUnknownPrice:          "Add the node's instance type, zone and capacity type to the catalog.",
 	CodeUnsupported:           "Add what is missing to the snapshot, or move the pod by hand.",
 	CodeUnschedulable:         "Relax the rule that refuses most nodes, or widen the NodePool's requirements.",
@@ -80,7 +69,7 @@ var fixes = map[Code]string{
 	CodeSpotToSpotDisabled:    "Turn spot-to-spot on, globally or with the NodePool annotation dovetail/spot-to-spot: \"true\".",
 	CodeSpotFlexibility:       "Allow more instance families and sizes in the NodePool.",
 	CodeMinValues:             "Lower minValues, or allow more instance types in the NodePool.",
-	CodePoolLimit:             "Raise the NodePool's limits.",
+	CodePoolLimit:             "Raise the NodePool's limits, or the node group's maximum size.",
 	CodeDestination:           "Nothing: a later plan considers it again.",
 	CodePreference:            "Drop the pod's soft constraint, or plan with preferences ignored.",
 	CodeStranding:             "Have kube-scheduler score by MostAllocated, or bind the pods as planned and use exact placement.",

@@ -110,10 +110,10 @@ func (r *run) removalRefusal(c *command) *refusal {
 	return nil
 }
 
-// shapeRefusal applies the rules on how many nodes a consolidating command removes and launches.
+// shapeRefusal applies the rules on how many nodes a command removes and launches.
 func (r *run) shapeRefusal(c *command) *refusal {
-	if !c.method.consolidates() {
-		return nil
+	if why := r.minimumRefusal(c); why != nil || !c.method.consolidates() {
+		return why
 	}
 	if c.method == MethodMultiNode && !c.shrinks() {
 		for _, n := range c.nodes {
@@ -127,6 +127,9 @@ func (r *run) shapeRefusal(c *command) *refusal {
 
 // verify runs the draft's moves through kube-scheduler's filters.
 func (r *run) verify(d *draft) *refusal {
+	if why := r.partingRefusal(d); why != nil {
+		return why
+	}
 	if why := r.verifyOn(r.state, d); why != nil || !d.anyPod(r.model.Topological) {
 		return why
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/consolidation/internal/market"
 )
 
 // A replacement is a list of types and a list of zones, and every available
@@ -13,13 +14,10 @@ import (
 
 // listTypes returns the widest grid that has the cheapest offer, or failing the pool's minValues, a grid of one zone.
 func (q *request) listTypes(p *pool, valid []*offer) (launchSet, *refusal) {
-	var zones []string
-	for _, o := range valid {
-		if !slices.Contains(zones, o.Zone) {
-			zones = append(zones, o.Zone)
-		}
+	if p.OwnTypesOnly() {
+		return q.listInEveryZone(p, valid)
 	}
-	slices.Sort(zones)
+	zones := zonesOf(valid)
 	lead := slices.DeleteFunc(slices.Clone(valid), func(o *offer) bool { return o.of != valid[0].of })
 	widest := slices.DeleteFunc(slices.Clone(zones), func(zone string) bool {
 		return q.onSale(valid[0], []string{zone}) != len(inZones(lead, []string{zone}))
@@ -46,6 +44,26 @@ func (q *request) listTypes(p *pool, valid []*offer) (launchSet, *refusal) {
 	return launchSet{}, cmp.Or(closest, q.notCheaper(valid[0]))
 }
 
+// listInEveryZone is listTypes for a node group, whose cloud chooses the zone.
+func (q *request) listInEveryZone(p *pool, valid []*offer) (launchSet, *refusal) {
+	types := q.completeTypes(valid, zonesOf(valid[0].line.shelves[valid[0].shelf]))
+	if len(types) == 0 {
+		return launchSet{}, refusef(CodeCloudsZone, "%s would do in %s, but node group %s could launch it in another zone",
+			valid[0], valid[0].Zone, p.Name).near(valid[0])
+	}
+	return p.takeTypes(types, maxListedTypes)
+}
+
+func zonesOf(offers []*offer) (zones []string) {
+	for _, o := range offers {
+		if !slices.Contains(zones, o.Zone) {
+			zones = append(zones, o.Zone)
+		}
+	}
+	slices.Sort(zones)
+	return zones
+}
+
 func inZones(offers []*offer, zones []string) []*offer {
 	return slices.DeleteFunc(slices.Clone(offers), func(o *offer) bool { return !slices.Contains(zones, o.Zone) })
 }
@@ -54,7 +72,7 @@ func inZones(offers []*offer, zones []string) []*offer {
 func (q *request) onSale(o *offer, zones []string) (count int) {
 	for i := range o.of.Offerings {
 		other := &o.of.Offerings[i]
-		if capacityTypeOf(other) == capacityTypes[o.shelf] && other.Launchable() && slices.Contains(zones, other.Zone) &&
+		if market.CapacityType(other) == capacityTypes[o.shelf] && other.Launchable() && slices.Contains(zones, other.Zone) &&
 			(other.CapacityType != cloudprovider.Reserved || q.stockLeft(o.of, other) > 0) {
 			count++
 		}
@@ -89,13 +107,13 @@ func (p *pool) takeTypes(types [][]*offer, count int) (launchSet, *refusal) {
 // typesForMinValues returns how many of the types it takes to meet every minValues of the pool.
 func (p *pool) typesForMinValues(types [][]*offer) (needed int, why *refusal) {
 	for _, req := range p.Template.Requirements {
-		if req.MinValues < 1 || !p.decided[req.Key] {
+		if req.MinValues < 1 || !p.Decides(req.Key) {
 			continue
 		}
 		values, taken := map[string]bool{}, 0
 		for ; taken < len(types) && len(values) < req.MinValues; taken++ {
 			for _, o := range types[taken] {
-				if value, ok := p.label(o.of, o.Offering, stableKey(req.Key)); ok {
+				if value, ok := p.Label(o.of, o.Offering, req.Key); ok {
 					values[value] = true
 				}
 			}

@@ -5,6 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation/internal/market"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -17,6 +20,10 @@ func (r *run) running() []*Command {
 			commands = append(commands, c)
 		}
 	}
+	return inOrder(commands)
+}
+
+func inOrder(commands []*Command) []*Command {
 	slices.SortFunc(commands, func(a, b *Command) int { return cmp.Compare(identity(a), identity(b)) })
 	return slices.CompactFunc(commands, func(a, b *Command) bool { return identity(a) == identity(b) })
 }
@@ -84,9 +91,12 @@ func (r *run) readInFlight() {
 				n.deleting, n.commanded = true, true
 			}
 		}
+	}
+	r.findReplacements(byClaim)
+	for _, c := range r.running() {
 		for i := range c.Replacements {
 			rep := &c.Replacements[i]
-			n := cmp.Or(byClaim[rep.Name], r.nodeByName[rep.Name])
+			n := r.launched[rep.Name]
 			if n == nil || n.virtual && len(n.Allocatable) == 0 {
 				n = r.expectReplacement(rep, n)
 			}
@@ -99,13 +109,24 @@ func (r *run) readInFlight() {
 			}
 		}
 	}
-	if r.validating != nil {
-		for _, rep := range r.validating.Replacements {
+	for _, rep := range lo.FromPtr(r.validating).Replacements {
+		if n := r.launched[rep.Name]; n != nil {
+			n.ownLaunch = true
+		}
+	}
+}
+
+// findReplacements looks for those of the commands in flight, and of the one being validated, among the nodes and claims.
+func (r *run) findReplacements(byClaim map[string]*node) {
+	begun := inOrder(lo.ToSlicePtr(r.cluster.InFlight))
+	for _, c := range lo.Compact(append(slices.Clip(begun), r.validating)) {
+		for _, rep := range c.Replacements {
 			if n := cmp.Or(byClaim[rep.Name], r.nodeByName[rep.Name]); n != nil {
-				n.ownLaunch, r.launched[rep.Name] = true, n
+				r.launched[rep.Name] = n
 			}
 		}
 	}
+	r.adoptReplacements(begun)
 }
 
 // expectReplacement stands in for a launch whose type is still open: it has
@@ -118,18 +139,23 @@ func (r *run) expectReplacement(rep *Replacement, n *node) *node {
 	if p == nil {
 		return n
 	}
-	if t, o := p.find(rep.Cheapest); o != nil {
-		obj := p.newNode(n.Name, t, o)
-		obj.Capacity = maps.Clone(obj.Capacity)
+	if obj, ok := p.cheapestNode(n.Name, rep); ok {
+		obj.Capacity, obj.Allocatable = maps.Clone(obj.Capacity), maps.Clone(obj.Allocatable)
 		for _, name := range rep.InstanceTypes {
-			if other := p.byName[name]; other != nil {
-				obj.Allocatable = lowered(obj.Allocatable, other.Allocatable)
-				raise(obj.Capacity, capacityOf(other))
+			if other := p.Type(name); other != nil {
+				lower(obj.Allocatable, p.Allocatable(other))
+				raise(obj.Capacity, market.Capacity(other))
 			}
 		}
 		n.Node, n.unbought = &obj, true
 	}
 	return n
+}
+
+func lower(amounts, to scheduling.Resources) {
+	for name, amount := range amounts {
+		amounts[name] = min(amount, to[name])
+	}
 }
 
 func raise(amounts, to scheduling.Resources) {

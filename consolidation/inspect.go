@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/dovetail/dovetail/internal/fit"
+	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/internal/parallel"
-	"github.com/dovetail/dovetail/nodepool"
-	"github.com/dovetail/dovetail/scheduling"
 )
 
 const nodesPerTask = 256
@@ -20,8 +18,11 @@ type inspection struct {
 	movers         []fit.PodID // the pods that need a home
 	disruptionCost float64
 	faults         []string
+	expendable     []fit.PodID // the pods that a group's node takes with it, although they would need a home
+	lastArrival    time.Time   // the latest start of a pod that would
+	controlPlane   bool
 	// The pods that keep the node, by the row that they fail.
-	protected, unevictable, unsafe, unsupported []*refusal
+	protected, unevictable, unsafe, unsupported, sharing []*refusal
 }
 
 func (r *run) inspectNodes() {
@@ -30,6 +31,7 @@ func (r *run) inspectNodes() {
 		for _, n := range r.nodes[from:to] {
 			first, end := r.model.Residents(n.id)
 			n.movers, n.disruptionCost = movers[first:first:end], 1
+			n.controlPlane = nodelabel.MarksControlPlane(n.Node)
 			for p := first; p < end; p++ {
 				r.inspectPod(n, p)
 			}
@@ -43,7 +45,11 @@ func (r *run) inspectNodes() {
 			r.warnings, n.fault = append(r.warnings, n.faults...), cmp.Or(n.fault, n.faults[0])
 		}
 	}
+	r.findSharedDisks()
 	r.warnOfStrayPods()
+	r.warnOfPodsWithoutRequests()
+	r.warnOfUnseenDepartures()
+	r.warnOfLostReplacements()
 }
 
 func (r *run) podFault(p fit.PodID) string {
@@ -69,46 +75,24 @@ func (r *run) inspectPod(n *node, p fit.PodID) {
 		n.unevictable = append(n.unevictable, why)
 	}
 	if !obj.NeedsHome() {
+		n.controlPlane = n.controlPlane || nodelabel.OfControlPlane(obj)
+		return
+	}
+	if why := r.hazard(p, n); why != nil && !r.EvictUnsafePods {
+		n.unsafe = append(n.unsafe, why)
+	}
+	if obj.Started.After(n.lastArrival) {
+		n.lastArrival = obj.Started
+	}
+	if expendable(obj) && n.inGroup() {
+		n.expendable = append(n.expendable, p)
 		return
 	}
 	n.movers = append(n.movers, p)
 	n.disruptionCost += evictionCost(obj)
-	switch safe := obj.Annotations[scheduling.AnnotationSafeToEvict]; {
-	case r.EvictUnsafePods:
-	case safe == "false":
-		n.unsafe = append(n.unsafe, refusePod(CodeDoNotDisrupt, obj, "has %s: \"false\"", scheduling.AnnotationSafeToEvict))
-	case obj.Owner.Kind == "" && safe != "true":
-		n.unsafe = append(n.unsafe, refusePod(CodeDoNotDisrupt, obj, "has no controller to bring it back"))
-	}
 	if obj.Unsupported != "" {
 		n.unsupported = append(n.unsupported, refusePod(CodeUnsupported, obj, "cannot be moved safely: %s", obj.Unsupported))
 	}
-}
-
-// protection returns why the pod's do-not-disrupt holds, or nil.
-func protection(p *scheduling.Pod, now time.Time) *refusal {
-	value, ok := p.Annotations[nodepool.AnnotationDoNotDisrupt]
-	if !ok || p.Terminating {
-		return nil
-	}
-	if value == "true" {
-		return refusePod(CodeDoNotDisrupt, p, "has %s", nodepool.AnnotationDoNotDisrupt)
-	}
-	d, err := time.ParseDuration(value)
-	if err != nil || d <= 0 || !p.Started.IsZero() && now.Sub(p.Started) >= d {
-		return nil
-	}
-	return refusePod(CodeDoNotDisrupt, p, "has %s for %s from its start", nodepool.AnnotationDoNotDisrupt, value)
-}
-
-func evictionCost(p *scheduling.Pod) float64 {
-	cost := 1 + float64(p.Priority)/(1<<25)
-	if text, ok := p.Annotations[scheduling.AnnotationDeletionCost]; ok {
-		if deletionCost, err := strconv.ParseInt(text, 10, 32); err == nil {
-			cost += float64(deletionCost) / (1 << 27)
-		}
-	}
-	return min(max(cost, 0), 10)
 }
 
 func (r *run) warnOfStrayPods() {
@@ -118,7 +102,7 @@ func (r *run) warnOfStrayPods() {
 			r.warnf("%s", fault)
 		}
 	}
-	if r.model.NumPods() == len(r.cluster.Pods) {
+	if r.model.NumPods() == len(r.pods) {
 		return
 	}
 	count, example := 0, ""
@@ -131,6 +115,31 @@ func (r *run) warnOfStrayPods() {
 	}
 	if count > 0 {
 		r.warnf("%s on nodes that the snapshot lacks, and left out; the first is %s", plural(count, "pod is", "pods are"), example)
+	}
+}
+
+func (r *run) warnOfPodsWithoutRequests() {
+	count, first := 0, ""
+	for _, n := range r.nodes {
+		for _, p := range n.movers {
+			if requests := r.model.Requests(p); n.pool != nil && n.fault == "" && requests[fit.CPU] == 0 && requests[fit.Memory] == 0 {
+				if count++; first == "" {
+					first = r.model.Pod(p).Key()
+				}
+			}
+		}
+	}
+	if count > 0 {
+		r.warnf("%s no CPU or memory, so the plan assumes, as kube-scheduler does, that they use none: only a node's limit on pods "+
+			"keeps them from being packed together; the first is %s", plural(count, "pod requests", "pods request"), first)
+	}
+}
+
+func (r *run) warnOfUnseenDepartures() {
+	for _, p := range r.pools {
+		if p.Disruption.ConsolidateAfter > 0 && slices.ContainsFunc(p.nodes, func(n *node) bool { return n.claim.Name == "" }) {
+			r.warnf("NodePool %s: on a node without a NodeClaim, consolidateAfter counts from the last pod that started: pods that left are not seen", p.Name)
+		}
 	}
 }
 

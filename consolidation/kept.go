@@ -18,11 +18,14 @@ type Code string
 const (
 	CodeUnmanaged             Code = "Unmanaged"             // it belongs to no known NodePool
 	CodeInvalid               Code = "Invalid"               // it, its pool, a pod or a PDB is faulty
+	CodeControlPlane          Code = "ControlPlane"          // it runs the control plane
+	CodeNotReady              Code = "NotReady"              // it is unreachable or has failed, and is not merely starting
 	CodeNotInitialized        Code = "NotInitialized"        // it is still starting
 	CodeDeleting              Code = "Deleting"              // it is going already
 	CodeNominated             Code = "Nominated"             // a waiting pod needs its room
 	CodeDoNotDisrupt          Code = "DoNotDisrupt"          // it or a pod asks to stay, or a pod has no controller
 	CodePodDisruptionBudget   Code = "PodDisruptionBudget"   // a pod may not be evicted
+	CodeBuffer                Code = "Buffer"                // its room may be that of a CapacityBuffer of unknown size
 	CodeStaticPool            Code = "StaticPool"            // its pool has a fixed size
 	CodeConsolidationDisabled Code = "ConsolidationDisabled" // consolidateAfter is Never
 	CodeConsolidateAfter      Code = "ConsolidateAfter"      // a pod came or went too recently
@@ -41,6 +44,9 @@ const (
 	CodeSpotFlexibility    Code = "SpotFlexibility"    // too few spot types are cheaper
 	CodeMinValues          Code = "MinValues"          // the cheaper types are too few for the pool's minValues
 	CodePoolLimit          Code = "PoolLimit"          // the replacement would exceed its pool's limits
+	CodeGroupMinimum       Code = "GroupMinimum"       // its node group would fall below its minimum
+	CodeCloudsZone         Code = "CloudsZone"         // a node group could launch the replacement in a zone that will not do
+	CodeSharedDisk         Code = "SharedDisk"         // pods that share a ReadWriteOnce disk could be parted
 	CodeDestination        Code = "Destination"        // it receives pods in this plan
 	CodePreference         Code = "Preference"         // a soft constraint would be given up
 	CodeStranding          Code = "Stranding"          // the pods fit, but kube-scheduler could leave one Pending

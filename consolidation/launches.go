@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/consolidation/internal/market"
 	"github.com/dovetail/dovetail/internal/fit"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -86,19 +87,10 @@ func (q *request) fromPools() (best launchSet, closest *refusal) {
 		if best.pool != nil && p.Weight < best.pool.Weight {
 			break
 		}
-		if !q.command.buysFrom(p) || len(q.pods) > 0 && !slices.ContainsFunc(p.kinds, q.admitsFirstPod) {
-			continue
-		}
-		for shelf := range p.shelves {
-			if len(p.shelves[shelf]) == 0 || !q.spot.considers(p, shelf) {
-				continue
-			}
-			l, why := q.fromShelf(p, shelf)
-			if closest = closer(closest, why); l.pool != nil {
-				if best.pool == nil || l.cheapest().price < best.cheapest().price {
-					best = l
-				}
-				break
+		for _, from := range p.lines {
+			l, why := q.fromLine(from)
+			if closest = closer(closest, why); l.pool != nil && (best.pool == nil || q.prefers(l, best)) {
+				best = l
 			}
 		}
 	}
@@ -113,11 +105,35 @@ func (q *request) fromPools() (best launchSet, closest *refusal) {
 	return best, q.noHome(q.pods[0])
 }
 
+// prefers takes the cheaper launches, and between lines of one pool that cost the same, the suggested one.
+func (q *request) prefers(l, other launchSet) bool {
+	if a, b := l.cheapest().price, other.cheapest().price; a != b {
+		return a < b
+	}
+	return l.pool == other.pool && l.cheapest().line == q.offers[q.command.change.Bins[q.bin].Option].line
+}
+
+// fromLine returns the launches of the first shelf that has any, and the closest refusal of those before it.
+func (q *request) fromLine(from *line) (l launchSet, closest *refusal) {
+	if !q.command.buysFrom(from.pool) || len(q.pods) > 0 && !slices.ContainsFunc(from.kinds, q.admitsFirstPod) {
+		return l, nil
+	}
+	for shelf := range from.shelves {
+		if l.pool == nil && len(from.shelves[shelf]) > 0 && q.spot.considers(from.pool, shelf) {
+			var why *refusal
+			l, why = q.fromShelf(from, shelf)
+			closest = closer(closest, why)
+		}
+	}
+	return l, closest
+}
+
 func (q *request) admitsFirstPod(k fit.KindID) bool { return q.model.KindAdmits(k, q.pods[0]) }
 
 // fromShelf returns neither launches nor a refusal if nothing on the shelf holds the pods.
-func (q *request) fromShelf(p *pool, shelf int) (launchSet, *refusal) {
-	valid, tooDear := q.affordable(p.shelves[shelf])
+func (q *request) fromShelf(from *line, shelf int) (launchSet, *refusal) {
+	p := from.pool
+	valid, tooDear := q.affordable(from.shelves[shelf])
 	if len(valid) == 0 {
 		if tooDear == nil {
 			return launchSet{}, nil
@@ -136,7 +152,7 @@ func (q *request) fromShelf(p *pool, shelf int) (launchSet, *refusal) {
 		return launchSet{}, p.overLimit(cheapest, exceeds(cheapest.of, room))
 	}
 	if q.spot.needsFloor(q.command, shelf) {
-		return q.cutToFloor(p, valid)
+		return q.cutToFloor(from, valid)
 	}
 	if l, why := q.listTypes(p, q.noWorseThan(valid)); why == nil {
 		return l, nil
@@ -271,7 +287,7 @@ func (q *request) limitRoom(p *pool) (scheduling.Resources, *refusal) {
 	}
 	for _, b := range c.change.Bins[q.bin+1:] {
 		if o := q.offers[b.Option]; o.pool == p {
-			p.charge(room, capacityOf(o.of), -1)
+			p.charge(room, market.Capacity(o.of), -1)
 		}
 	}
 	return room, nil

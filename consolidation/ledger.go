@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/consolidation/internal/market"
+	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -26,6 +28,8 @@ type account struct {
 	removed   int                     // by this plan
 	// usage is what counts against its limits. A node that is being removed still does.
 	usage scheduling.Resources
+	// spare is how many nodes it can lose for good before it is at a group's minimum.
+	spare int
 }
 
 func (r *run) openLedger() {
@@ -47,6 +51,7 @@ func (r *run) openLedger() {
 				p.charge(p.usage, n.capacity(), 1)
 			}
 		}
+		p.spare = r.spareNodes(p)
 		p.allowed = map[nodepool.Reason]int{}
 		for _, m := range []Method{MethodStatic, MethodEmpty, MethodDrift, MethodSingleNode} {
 			p.allowed[m.reason()] = p.AllowedDisruptions(m.reason(), size, r.cluster.Now)
@@ -60,14 +65,14 @@ func (n *node) capacity() scheduling.Resources {
 	case len(n.Capacity) > 0:
 		return n.Capacity
 	case n.instanceType != nil:
-		return capacityOf(n.instanceType)
+		return market.Capacity(n.instanceType)
 	case !n.virtual || len(n.Allocatable) > 0 || len(n.pool.Limits) == 0:
 		return n.Allocatable
 	}
 	largest, types := scheduling.Resources{}, n.claim.Requirements.Allowed(scheduling.LabelInstanceType)
-	for i := range n.pool.offers {
-		if t := n.pool.offers[i].of; types.Has(t.Name) {
-			raise(largest, capacityOf(t))
+	for i, o := range n.pool.Allowed() {
+		if t := &n.pool.Types[i]; o.Launchable() && types.Has(t.Name) {
+			raise(largest, market.Capacity(t))
 		}
 	}
 	return largest
@@ -115,13 +120,16 @@ func (p *pool) limitRoom(credited []*node) (scheduling.Resources, *refusal) {
 			p.charge(room, n.capacity(), 1)
 		}
 	}
+	if most := p.maxSize(); most != nil { // a replacement comes before its nodes go, so they give no credit
+		room[nodepool.Nodes] = min(room[nodepool.Nodes], int64(*most)-p.usage[nodepool.Nodes])
+	}
 	return room, nil
 }
 
 // exceeds returns the first limit that one more node of the type would break, or "".
 func exceeds(t *cloudprovider.InstanceType, room scheduling.Resources) (broken scheduling.ResourceName) {
 	for name, left := range room {
-		amount := capacityOf(t)[name]
+		amount := market.Capacity(t)[name]
 		if name == nodepool.Nodes {
 			amount = 1
 		}
@@ -133,6 +141,9 @@ func exceeds(t *cloudprovider.InstanceType, room scheduling.Resources) (broken s
 }
 
 func (p *pool) overLimit(o *offer, name scheduling.ResourceName) *refusal {
+	if name == nodepool.Nodes && p.maxSize() != nil {
+		return refusef(CodePoolLimit, "%s would take node group %s over its maximum of %s", o.of.Name, p.Name, plural(int(p.Limits[name]), "node", "nodes")).near(o)
+	}
 	return refusef(CodePoolLimit, "%s would take NodePool %s over its limit of %s %s",
 		o.of.Name, p.Name, scheduling.FormatAmount(name, p.Limits[name]), name).near(o)
 }
@@ -164,6 +175,9 @@ func (r *run) book(c *command, count int) {
 			}
 		}
 	}
+	for _, p := range poolsIn(c.nodes) {
+		p.spare -= count * r.loss(c, p)
+	}
 	r.countArrivals(c, count)
 	r.countTaken(c.nodes, count)
 }
@@ -177,6 +191,6 @@ func (r *run) countArrivals(c *command, count int) {
 }
 
 func offeringLabels(n *node) string {
-	label := func(key string) string { return cmp.Or(n.Labels[key], "?") }
-	return fmt.Sprintf("%s (%s) in %s", label(scheduling.LabelInstanceType), label(nodepool.LabelCapacityType), label(scheduling.LabelZone))
+	label := func(key string) string { return cmp.Or(nodelabel.Value(n.Labels, key), "?") }
+	return fmt.Sprintf("%s (%s) in %s", nodelabel.InstanceType(n.Node), label(nodepool.LabelCapacityType), label(scheduling.LabelZone))
 }

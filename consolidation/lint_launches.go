@@ -8,6 +8,8 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/consolidation/internal/market"
+	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -21,6 +23,7 @@ func (l *linter) checkLaunches() {
 		l.blameRequirement()
 		return
 	}
+	l.checkKnown(p)
 	l.checkMinValues(p)
 	l.checkLimits(p)
 	l.checkSpotFloor(p)
@@ -33,7 +36,7 @@ func (l *linter) contradictsItself() bool {
 		requirements = append(requirements, scheduling.Requirement{Key: key, Operator: scheduling.In, Values: []string{l.Template.Labels[key]}})
 	}
 	for i := range requirements {
-		requirements[i].Key = stableKey(requirements[i].Key)
+		requirements[i].Key = nodelabel.Stable(requirements[i].Key)
 	}
 	err := requirements.CheckSatisfiable()
 	if err != nil {
@@ -58,24 +61,37 @@ func (l *linter) lacksCapacityType() bool {
 	return lacks
 }
 
-// stocked returns the pool, with another template, as the planner would see it if nothing were sold out.
-func (l *linter) stocked(template nodepool.Template) *pool {
-	p := &pool{NodePool: *l.NodePool, typeList: &typeList{types: l.catalog.For(l.Name)}}
-	p.Template = template
-	p.drawBlueprint()
-	types, offerings := p.sieves()
-	for i := range p.types {
-		t := &p.types[i]
-		if !types.passes(t, nil) {
-			continue
-		}
-		for j := range t.Offerings {
-			if offerings.passes(t, &t.Offerings[j]) {
-				p.offers = append(p.offers, offer{Offering: &t.Offerings[j], of: t})
-			}
+// stock is what a pool could launch if nothing were sold out.
+type stock struct {
+	*market.Blueprint
+	offers []offer
+	// unknown has the keys of the requirements that were left out.
+	unknown []string
+}
+
+// stocked returns the stock of the pool with another template. Requirements on labels
+// that the catalog lacks are left out, as only running nodes could tell what meets them.
+func (l *linter) stocked(template nodepool.Template) stock {
+	draw := func() *market.Blueprint {
+		pools := []nodepool.NodePool{{Name: l.Name, Template: template}}
+		listings, _ := market.List(pools, l.catalog, nil) // only an overlay can be at fault
+		return market.Learn(market.Input{Pools: pools, Listings: listings})[0]
+	}
+	unknown := lo.Map(draw().Unknown(), func(r scheduling.Requirement, _ int) string { return r.Key })
+	template.Requirements = lo.Reject(template.Requirements, func(r scheduling.Requirement, _ int) bool { return slices.Contains(unknown, r.Key) })
+	s := stock{Blueprint: draw(), unknown: unknown}
+	for i, o := range s.Allowed() {
+		s.offers = append(s.offers, offer{Offering: o, of: &s.Types[i]})
+	}
+	return s
+}
+
+func (l *linter) checkKnown(p stock) {
+	for i, r := range l.Template.Requirements {
+		if slices.Contains(p.unknown, r.Key) && !l.catalog.Estimated {
+			l.addf(SeverityWarning, requirementPath(i)+".key", "the catalog does not know %s, so Dovetail launches only what running nodes show to meet it", r.Key)
 		}
 	}
-	return p
 }
 
 // addByCatalogf records an error, or a warning if it may only be that the estimate lacks a type.
@@ -108,14 +124,14 @@ func (l *linter) blameRequirement() {
 
 func requirementPath(i int) string { return fmt.Sprintf("%s[%d]", pathRequirements, i) }
 
-func (l *linter) checkMinValues(p *pool) {
+func (l *linter) checkMinValues(p stock) {
 	for i, r := range l.Template.Requirements {
-		if r.MinValues == 0 || !p.decided[r.Key] {
+		if r.MinValues == 0 || !p.Decides(r.Key) {
 			continue
 		}
 		values := map[string]bool{}
 		for _, o := range p.offers {
-			if value, ok := p.label(o.of, o.Offering, stableKey(r.Key)); ok {
+			if value, ok := p.Label(o.of, o.Offering, r.Key); ok {
 				values[value] = true
 			}
 		}
@@ -126,9 +142,9 @@ func (l *linter) checkMinValues(p *pool) {
 }
 
 // checkLimits finds a limit that even the smallest type exceeds. One of 0 is how a pool is paused.
-func (l *linter) checkLimits(p *pool) {
+func (l *linter) checkLimits(p stock) {
 	for _, name := range slices.Sorted(maps.Keys(l.Limits)) {
-		smallest := lo.Min(lo.Map(p.offers, func(o offer, _ int) int64 { return capacityOf(o.of)[name] }))
+		smallest := lo.Min(lo.Map(p.offers, func(o offer, _ int) int64 { return market.Capacity(o.of)[name] }))
 		if limit := l.Limits[name]; limit > 0 && smallest > limit {
 			l.addf(SeverityWarning, "spec.limits."+string(name), "%s is less than the %s of the pool's smallest instance type, so it launches nothing",
 				scheduling.FormatAmount(name, limit), scheduling.FormatAmount(name, smallest))
@@ -136,7 +152,7 @@ func (l *linter) checkLimits(p *pool) {
 	}
 }
 
-func (l *linter) checkSpotFloor(p *pool) {
+func (l *linter) checkSpotFloor(p stock) {
 	if l.Static() || !l.SpotToSpot(l.options.SpotToSpot) {
 		return
 	}

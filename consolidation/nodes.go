@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/internal/fit"
 	"github.com/dovetail/dovetail/nodepool"
@@ -36,6 +38,7 @@ type node struct {
 	deleting    bool
 	fault       string // why it, its pool, its pods or their PDBs could not be read
 	drift       string // why it has drifted
+	reliefFor   *node  // a dearer node whose pods it could take, if it is empty and paid for
 
 	inspection
 	standing
@@ -53,12 +56,19 @@ type standing struct {
 
 func (n *node) created() time.Time { return cmp.Or(n.claim.Created, n.Created) }
 
-// quietSince is when consolidateAfter starts to count.
+// quietSince is when consolidateAfter starts to count. Without a claim, only the pods that came have left a trace.
 func (n *node) quietSince() time.Time {
 	if n.claim.Name == "" {
-		return n.Created
+		return lo.Latest(n.Created, n.lastArrival)
 	}
 	return cmp.Or(n.claim.LastPodEvent, n.claim.Initialized)
+}
+
+// costless reports whether the node is paid for anyway, so that to remove it saves nothing.
+func (n *node) costless() bool { return n.offering != nil && n.price == 0 }
+
+func (n *node) unreachable() bool {
+	return n.NotReady && slices.ContainsFunc(n.Taints, func(t scheduling.Taint) bool { return t.Key == "node.kubernetes.io/unreachable" })
 }
 
 // lifeLeft returns the time until the node expires, if it ever does.
@@ -134,8 +144,8 @@ const startingPrefix = "(starting) "
 func (r *run) addStartingNode(claim *nodepool.NodeClaim) *node {
 	obj := &scheduling.Node{Labels: maps.Clone(claim.Labels), Taints: claim.Taints}
 	if p := r.poolByName[claim.Labels[nodepool.LabelNodePool]]; p != nil {
-		if t, o := p.offeringOf(claim.Labels); o != nil {
-			*obj = p.newNode(claim.Name, t, o)
+		if t, o := p.OfferingOf(obj); o != nil {
+			*obj = p.NewNode(claim.Name, t, o, p.Customs()[0])
 			maps.Copy(obj.Labels, claim.Labels)
 		}
 	}
@@ -151,7 +161,9 @@ func (r *run) addStartingNode(claim *nodepool.NodeClaim) *node {
 }
 
 func (r *run) describe(n *node) {
-	n.pool = r.poolByName[n.Labels[nodepool.LabelNodePool]]
+	if n.closed = n.Unmanaged; !n.Unmanaged {
+		n.pool = r.poolByName[n.Labels[nodepool.LabelNodePool]]
+	}
 	n.spot = n.Labels[nodepool.LabelCapacityType] == string(cloudprovider.Spot)
 	drained := slices.ContainsFunc(n.Taints, func(t scheduling.Taint) bool {
 		return t.Key == nodepool.TaintDisrupted || t.Key == nodepool.TaintToBeDeleted
@@ -173,26 +185,21 @@ func (r *run) describe(n *node) {
 		return
 	}
 	p.nodes, n.fault = append(p.nodes, n), cmp.Or(p.fault, n.fault)
-	n.initialized = !n.virtual && (n.Labels[nodepool.LabelInitialized] == "true" || p.Inferred && !n.NotReady)
-	if n.instanceType, n.offering = p.offeringOf(n.Labels); n.offering != nil {
+	n.initialized = !n.virtual && (n.Labels[nodepool.LabelInitialized] == "true" || p.IsGroup() && !n.startingInGroup(r.cluster.Now))
+	n.closed = p.Deleting // which takes all its nodes
+	if n.instanceType, n.offering = p.OfferingOf(n.Node); n.offering != nil {
 		n.price = toMoney(n.offering.Price)
 	}
-	if n.initialized {
-		n.drift = driftOf(n)
-	} else {
-		n.Node = withoutStartupTaints(n.Node, p)
+	switch {
+	case n.virtual:
+		n.Node = p.WithoutAgentsRoom(p.Started(n.Node))
+	case !n.initialized:
+		n.Node = p.Started(n.Node)
+	case n.claim.Drifted:
+		n.drift = "its NodeClaim has the condition Drifted"
+	default:
+		n.drift = p.Drift(n.Node)
 	}
-}
-
-// withoutStartupTaints returns a starting node as it will be, which is what the pods that wait for it need to know.
-func withoutStartupTaints(n *scheduling.Node, p *pool) *scheduling.Node {
-	ready := *n
-	ready.Taints = slices.DeleteFunc(slices.Clone(n.Taints), func(t scheduling.Taint) bool {
-		return t.Key == "node.kubernetes.io/not-ready" || t.Key == "karpenter.sh/unregistered" ||
-			t.Key == "node.cloudprovider.kubernetes.io/uninitialized" ||
-			slices.ContainsFunc(p.Template.StartupTaints, func(s scheduling.Taint) bool { return s.Key == t.Key })
-	})
-	return &ready
 }
 
 // receives reports whether commands may move pods to the node, consolidateAfter aside.
@@ -218,4 +225,6 @@ func (r *run) destinationFor(m Method, n *node) bool {
 }
 
 // comesLast reports whether pods that move to the node would soon have to move again.
-func (r *run) comesLast(n *node) bool { return n.avoided || n.drift != "" || n.expiring(r.cluster.Now) }
+func (r *run) comesLast(n *node) bool {
+	return n.avoided || n.drift != "" || n.expiring(r.cluster.Now) || n.offering != nil && n.pool.Ending(n.offering.ReservationID)
+}

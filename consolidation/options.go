@@ -29,8 +29,10 @@ type Options struct {
 	Brakes nodepool.Brakes
 	// ForbidOutages refuses to consolidate when a workload would lose all its ready replicas at once.
 	ForbidOutages bool
-	// EvictUnsafePods lets pods go that have no controller, or are annotated safe-to-evict: "false".
+	// EvictUnsafePods lets pods go that have no controller, that safe-to-evict holds, or that a node group's rules do.
 	EvictUnsafePods bool
+	// DeleteOnly makes no command launch anything, whatever its method.
+	DeleteOnly bool
 
 	// Policies are custom policies, by the name that a NodePool uses for them.
 	Policies map[nodepool.PolicyName]Policy

@@ -3,6 +3,7 @@ package consolidation
 import (
 	"slices"
 
+	"github.com/dovetail/dovetail/consolidation/internal/market"
 	"github.com/dovetail/dovetail/internal/fit"
 	"github.com/dovetail/dovetail/internal/pack"
 	"github.com/dovetail/dovetail/scheduling"
@@ -44,7 +45,7 @@ func (r *run) packingProblem() pack.Problem {
 	}
 	var used [pack.Menus]bool
 	for rank, n := range r.candidates {
-		if !n.free() || len(n.unsupported) > 0 {
+		if !n.free() {
 			continue
 		}
 		pn := &problem.Nodes[n.id]
@@ -102,7 +103,7 @@ func firstMenu(*offer) [pack.Menus]bool { return [pack.Menus]bool{true} }
 type packingRules struct {
 	*run
 	loners []bool // by node: its policy allows no multi-node command
-	// intricate means that weights or minValues can make a launch differ from the cheapest offer that fits.
+	// intricate means that weights, minValues or a cloud's choice of zone can make a launch differ from the cheapest offer that fits.
 	intricate bool
 }
 
@@ -113,7 +114,8 @@ func (r *run) newPackingRules() *packingRules {
 	}
 	selling := slices.DeleteFunc(slices.Clone(r.pools), func(p *pool) bool { return !r.sells(p) })
 	rules.intricate = slices.ContainsFunc(selling, func(p *pool) bool {
-		return p.Weight != selling[0].Weight || slices.ContainsFunc(p.Template.Requirements, func(req scheduling.Requirement) bool { return req.MinValues > 1 })
+		return p.Weight != selling[0].Weight || p.OwnTypesOnly() ||
+			slices.ContainsFunc(p.Template.Requirements, func(req scheduling.Requirement) bool { return req.MinValues > 1 })
 	})
 	return rules
 }
@@ -142,7 +144,7 @@ func (k *packingRules) Terms(ids []fit.NodeID) pack.Terms {
 // Quote is the gate without the placement checks. It takes the search's word for the launches where that is safe.
 func (k *packingRules) Quote(proposal *pack.Command) (price float64, ok bool) {
 	c := &command{draft: k.draftOf(proposal)}
-	if c.method == MethodSingleNode && k.policyRefusal(c.nodes[0], c.method) != nil || k.shapeRefusal(c) != nil {
+	if c.method == MethodSingleNode && k.policyRefusal(c.nodes[0], c.method) != nil || k.shapeRefusal(c) != nil || k.partingRefusal(&c.draft) != nil {
 		return 0, false
 	}
 	spot, plain := k.spotRulesFor(&c.draft), !k.intricate
@@ -171,7 +173,7 @@ func (c *command) withinLimits() bool {
 		if over != nil || exceeds(l.cheapest().of, rooms[l.pool]) != "" {
 			return false
 		}
-		l.pool.charge(rooms[l.pool], capacityOf(l.cheapest().of), -1)
+		l.pool.charge(rooms[l.pool], market.Capacity(l.cheapest().of), -1)
 	}
 	return true
 }

@@ -50,6 +50,9 @@ func (r *run) computePDBStatuses() {
 	}
 	pods, healthy := make([]int, len(r.pdbs)), make([]int, len(r.pdbs))
 	for p := range fit.PodID(r.model.NumPods()) {
+		if r.model.Pod(p).Owner.Kind == kindBuffer {
+			continue
+		}
 		for _, i := range r.model.Watches(p) {
 			if pods[i]++; ready(r.model.Pod(p)) {
 				healthy[i]++
@@ -68,7 +71,7 @@ func (r *run) computePDBStatuses() {
 // strayPods returns, by namespace, the pods whose node the snapshot lacks. They may be down, so they count as unhealthy.
 func (r *run) strayPods() map[string][]*scheduling.Pod {
 	strays := map[string][]*scheduling.Pod{}
-	if r.model.NumPods() < len(r.cluster.Pods) {
+	if r.model.NumPods() < len(r.pods) {
 		for i := range r.cluster.Pods {
 			if p := &r.cluster.Pods[i]; !p.Finished() && p.NodeName != "" && r.nodeByName[p.NodeName] == nil {
 				strays[p.Namespace] = append(strays[p.Namespace], p)

@@ -34,6 +34,28 @@ type placer struct {
 // It changes nothing. The draft needs no moves or bins.
 func (r *run) whatIf(d draft) (*command, *refusal) {
 	r.stats.WhatIfs++
+	if short := groupToRefill(d.nodes); short != nil {
+		return r.whatIfRefilled(d, short)
+	}
+	return r.bestOf(d)
+}
+
+// whatIfRefilled is whatIf for nodes that a group cannot spare. If they could go but for that, it says so.
+func (r *run) whatIfRefilled(d draft, short *pool) (*command, *refusal) {
+	refilled := d
+	refilled.only = short
+	c, why := r.bestOf(refilled)
+	if c != nil {
+		return c, nil
+	}
+	c, otherwise := r.bestOf(d)
+	if c != nil {
+		return c, nil
+	}
+	return nil, closer(otherwise, why)
+}
+
+func (r *run) bestOf(d draft) (*command, *refusal) {
 	c, why := r.tryStrategies(d)
 	if c != nil || !d.braked() || why.Code != CodeUnschedulable && why.Code != CodeNotCheaper || !r.brakesBind(d.nodes) {
 		return c, why
@@ -65,7 +87,7 @@ func (r *run) tryStrategies(d draft) (c *command, closest *refusal) {
 			return c, nil
 		}
 		closest = closer(closest, why)
-		if code := why.Code; code != CodeUnschedulable && code != CodeStranding && code != CodePreference || r.expired() {
+		if code := why.Code; code != CodeUnschedulable && code != CodeStranding && code != CodePreference && code != CodeSharedDisk || r.expired() {
 			break
 		}
 	}
@@ -197,7 +219,8 @@ func (r *run) inStock(o *offer) bool {
 
 // noHome says that the pod fits nowhere. The details are added if that becomes the node's reason.
 func (r *run) noHome(p fit.PodID) *refusal {
-	why := refusePod(CodeUnschedulable, r.model.Pod(p), "fits on no other node, nor with the other pods on one new node")
+	why := refusePod(CodeUnschedulable, r.model.Pod(p), "fits on no other node, %s",
+		lo.Ternary(r.DeleteOnly, "and none may be launched", "nor with the other pods on one new node"))
 	why.homeless = &p
 	return why
 }

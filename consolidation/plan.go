@@ -79,7 +79,7 @@ type Command struct {
 	Moves []Move `json:"moves"`
 	// MovesPredicted means that kube-scheduler places the pods, and may choose other nodes than Moves does.
 	MovesPredicted bool `json:"movesPredicted"`
-	// Unplaced lists the pods that a static scale-down leaves without a home.
+	// Unplaced lists the pods that a static scale-down leaves without a home, and a node group's expendable ones.
 	Unplaced []string `json:"unplaced,omitempty"`
 	// Savings is the price per hour of the nodes, less that of the replacements' cheapest launches.
 	Savings float64 `json:"savings"`
@@ -114,6 +114,11 @@ type Replacement struct {
 	Requests scheduling.Resources `json:"requests,omitempty"`
 	// Labels is what the node gets for the operator's own keys that its pool requires.
 	Labels map[string]string `json:"labels,omitempty"`
+	// Annotations are for its NodeClaim, and say whether overlays had a say in the choice.
+	Annotations map[string]string `json:"annotations,omitempty"`
+	// After is when the newest node of its node group was created. As the cloud names a group's
+	// nodes, one that was created later is taken to be the replacement of a running command.
+	After time.Time `json:"after,omitzero"`
 }
 
 // Launch is one offering of one instance type.

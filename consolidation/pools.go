@@ -8,9 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/cloudprovider"
-	"github.com/dovetail/dovetail/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/market"
 	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
 )
 
 // pool is a NodePool with all that the planner works out about it.
@@ -22,25 +25,14 @@ type pool struct {
 	brakes nodepool.Brakes
 	nodes  []*node
 
-	*typeList
-	blueprint
-	offers  []offer // that it may launch
-	shelves [len(capacityTypes)][]*offer
-	kinds   []fit.KindID // that they become
-	// spotOutlets has one spot offer of each kind and zone.
-	spotOutlets []*offer
-	noSpot      bool // its requirements rule spot out
+	*market.Blueprint
+	lines  []*line // what it may launch
+	noSpot bool    // its requirements rule spot out
 
 	// The totals of its nodes, for policies.
 	price          money
 	disruptionCost float64
 	account
-}
-
-// typeList is the instance types of one or more pools.
-type typeList struct {
-	types  []cloudprovider.InstanceType
-	byName map[string]*cloudprovider.InstanceType
 }
 
 func (p *pool) launches() bool { return p.fault == "" && !p.Deleting && !p.NotReady }
@@ -75,7 +67,11 @@ func (r *run) readPools() error {
 			p.fault = fmt.Sprintf("NodePool %s: %s", p.Name, strings.Join(lines, "; "))
 			faults = append(faults, errors.New(p.fault))
 		}
+		for _, warning := range p.Warnings() {
+			r.warnf("NodePool %s: %s", p.Name, warning)
+		}
 		p.policy, p.brakes = r.policy(p.Policy()), p.Brakes(r.Brakes)
+		p.limitToMaxSize()
 	}
 	if len(pools) > 0 && len(faults) == len(pools) {
 		return fmt.Errorf("no NodePool is valid: %w", errors.Join(faults...))
@@ -83,37 +79,39 @@ func (r *run) readPools() error {
 	return nil
 }
 
-// poolsOf returns the cluster's pools with their instance types, heaviest first.
+// poolsOf returns the cluster's pools with their blueprints, heaviest first.
 func poolsOf(c *Cluster) ([]*pool, error) {
-	for _, o := range c.Overlays {
-		if err := o.Validate(); err != nil {
-			return nil, fmt.Errorf("NodeOverlay %s: %w", o.Name, err)
-		}
+	listings, err := market.List(c.NodePools, c.Catalog, c.Overlays)
+	if err != nil {
+		return nil, err
 	}
-	pools, seen := make([]*pool, len(c.NodePools)), map[string]bool{}
-	lists := map[*cloudprovider.InstanceType]*typeList{} // by first element: most pools share one list
-	for i := range c.NodePools {
-		p := &pool{NodePool: c.NodePools[i]}
-		if seen[p.Name] {
-			return nil, fmt.Errorf("there are two NodePools named %q", p.Name)
-		}
-		seen[p.Name], pools[i], p.typeList = true, p, &typeList{}
-		types := cloudprovider.ApplyOverlays(c.Catalog.For(p.Name), &p.NodePool, c.Overlays)
-		if len(types) == 0 {
-			continue
-		}
-		if p.typeList = lists[&types[0]]; p.typeList == nil || len(p.types) != len(types) {
-			p.typeList = &typeList{types, make(map[string]*cloudprovider.InstanceType, len(types))}
-			for t := range types {
-				p.byName[types[t].Name] = &types[t]
-			}
-			lists[&types[0]] = p.typeList
-		}
+	if twice := lo.FindDuplicatesBy(c.NodePools, func(p nodepool.NodePool) string { return p.Name }); len(twice) > 0 {
+		return nil, fmt.Errorf("there are two NodePools named %q", twice[0].Name)
 	}
+	blueprints := market.Learn(market.Input{
+		Now: c.Now, Pools: c.NodePools, Listings: listings, NodeClasses: c.NodeClasses, NodeClaims: c.NodeClaims,
+		Nodes: c.Nodes, Pods: c.Pods, DaemonSets: c.DaemonSets,
+	})
+	pools := lo.Map(blueprints, func(b *market.Blueprint, i int) *pool { return &pool{NodePool: c.NodePools[i], Blueprint: b} })
 	slices.SortFunc(pools, func(a, b *pool) int { return cmp.Or(cmp.Compare(b.Weight, a.Weight), cmp.Compare(a.Name, b.Name)) })
 	for i, p := range pools {
 		p.index = i
-		p.drawBlueprint()
 	}
 	return pools, nil
+}
+
+// find returns what the catalog has of a launch. Either result may be nil.
+func (p *pool) find(l Launch) (*cloudprovider.InstanceType, *cloudprovider.Offering) {
+	t := p.Type(l.InstanceType)
+	return t, market.Offering(t, cloudprovider.Offering{Zone: l.Zone, CapacityType: l.CapacityType, ReservationID: l.ReservationID})
+}
+
+// cheapestNode returns the node that a replacement becomes as its cheapest launch, if the catalog has that.
+func (p *pool) cheapestNode(name string, rep *Replacement) (n scheduling.Node, ok bool) {
+	t, o := p.find(rep.Cheapest)
+	if o == nil {
+		return n, false
+	}
+	custom, _ := p.Custom(rep.Labels)
+	return p.NewNode(name, t, o, custom), true
 }

@@ -15,6 +15,8 @@ type refusal struct {
 	nearest *offer
 	// homeless is the pod that fits nowhere, if that is the reason.
 	homeless *fit.PodID
+	// fix is what to change about it, where its code alone does not tell.
+	fix string
 }
 
 func refusef(code Code, format string, args ...any) *refusal {
@@ -30,6 +32,11 @@ func (why *refusal) near(o *offer) *refusal {
 	return why
 }
 
+func (why *refusal) fixedBy(fix string) *refusal {
+	why.fix = fix
+	return why
+}
+
 // at returns a copy that names the node.
 func (why *refusal) at(n *node) *refusal {
 	named := *why
@@ -39,8 +46,8 @@ func (why *refusal) at(n *node) *refusal {
 
 // closeness lists the ways in which an attempt fails, from the farthest from success to the nearest.
 var closeness = []Code{
-	CodeUnschedulable, CodeNotCheaper, CodeCommandSize, CodeNodeSurcharge, CodePoolLimit, CodeMinValues,
-	CodeSpotToSpotDisabled, CodeSpotFlexibility, CodeHeadroom, CodePreference, CodeExpiring,
+	CodeUnschedulable, CodeNotCheaper, CodeCommandSize, CodeNodeSurcharge, CodeCloudsZone, CodePoolLimit, CodeMinValues,
+	CodeSpotToSpotDisabled, CodeSpotFlexibility, CodeGroupMinimum, CodeSharedDisk, CodeHeadroom, CodePreference, CodeExpiring,
 	CodeEvictionPrice, CodeMinSavings, CodeOutage, CodePolicy, CodeStranding, CodeDeferred,
 }
 

@@ -2,11 +2,13 @@ package consolidation
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/consolidation/internal/market"
 	"github.com/dovetail/dovetail/internal/fit"
 )
 
@@ -61,6 +63,9 @@ func (r *run) resolveReplacement(c *command, rep *Replacement) *refusal {
 	if p == nil || !p.launches() {
 		return refusef(CodeStale, "NodePool %s of replacement %s is gone, not ready or not valid", rep.NodePool, rep.Name)
 	}
+	if r.DeleteOnly {
+		return refusef(CodeStale, "it launches replacement %s, and only deletions are allowed", rep.Name)
+	}
 	if c.method == MethodStatic || c.method == MethodDrift && c.nodes[0].pool.Static() {
 		c.only = cmp.Or(c.only, p)
 	}
@@ -74,25 +79,34 @@ func (r *run) resolveReplacement(c *command, rep *Replacement) *refusal {
 		case n.deleting:
 			return refusef(CodeStale, "replacement %s is being deleted", rep.Name)
 		case len(n.Allocatable) > 0:
-			c.boughtCount++
-			if c.bought += n.price; n.offering == nil {
-				c.bought += toMoney(rep.MaxPrice)
+			c.bought = append(c.bought, n)
+			if c.boughtPrice += n.price; n.offering == nil {
+				c.boughtPrice += toMoney(rep.MaxPrice)
 			}
 			return nil
 		}
 	}
 
-	var offers []*offer
-	for _, o := range slices.Concat(p.shelves[:]...) {
-		if lists(rep, o.of.Name, o.Offering) && r.inStock(o) {
-			offers = append(offers, o)
-		}
+	return r.resolveLaunches(c, p, *rep)
+}
+
+// resolveLaunches gives the command a bin for a replacement that is yet to be launched.
+func (r *run) resolveLaunches(c *command, p *pool, rep Replacement) *refusal {
+	custom, _ := p.Custom(rep.Labels)
+	from, allowed := lo.Find(p.lines, func(l *line) bool { return maps.Equal(l.custom, custom) })
+	if !allowed {
+		return refusef(CodeStale, "replacement %s has labels that NodePool %s no longer allows", rep.Name, p.Name)
 	}
+	offers := slices.Concat(from.shelves[:]...)
+	if p.OwnTypesOnly() {
+		rep.Zones = zonesOf(offers)
+	}
+	offers = slices.DeleteFunc(offers, func(o *offer) bool { return !lists(&rep, o.of.Name, o.Offering) || !r.inStock(o) })
 	onSale := 0
 	for _, name := range lo.Uniq(rep.InstanceTypes) {
-		if t := p.byName[name]; t != nil {
+		if t := p.Type(name); t != nil {
 			for i := range t.Offerings {
-				if o := &t.Offerings[i]; o.Launchable() && lists(rep, name, o) && (o.CapacityType != cloudprovider.Reserved || r.stock(t, o) > 0) {
+				if o := &t.Offerings[i]; o.Launchable() && lists(&rep, name, o) && (o.CapacityType != cloudprovider.Reserved || r.stock(t, o) > 0) {
 					onSale++
 				}
 			}
@@ -110,5 +124,5 @@ func (r *run) resolveReplacement(c *command, rep *Replacement) *refusal {
 }
 
 func lists(rep *Replacement, instanceType string, o *cloudprovider.Offering) bool {
-	return slices.Contains(rep.CapacityTypes, capacityTypeOf(o)) && slices.Contains(rep.Zones, o.Zone) && slices.Contains(rep.InstanceTypes, instanceType)
+	return slices.Contains(rep.CapacityTypes, market.CapacityType(o)) && slices.Contains(rep.Zones, o.Zone) && slices.Contains(rep.InstanceTypes, instanceType)
 }

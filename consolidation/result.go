@@ -13,6 +13,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/internal/fit"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
@@ -133,7 +134,7 @@ func (r *run) export(c *command, taken map[string]bool) Command {
 		}
 		out.Moves = append(out.Moves, move)
 	}
-	for _, p := range c.unplaced {
+	for _, p := range slices.Concat(c.unplaced, lo.FlatMap(c.nodes, func(n *node, _ int) []fit.PodID { return n.expendable })) {
 		out.Unplaced = append(out.Unplaced, r.model.Pod(p).Key())
 	}
 	return out
@@ -148,17 +149,21 @@ func replacementNames(c *command, id string) []string {
 
 func (r *run) exportReplacement(c *command, bin int, name string) Replacement {
 	l := c.launches[bin]
+	custom := l.cheapest().line.custom
 	rep := Replacement{
 		Name: name, NodePool: l.pool.Name,
 		InstanceTypes: lo.Uniq(lo.Map(l.offers, func(o *offer, _ int) string { return o.of.Name })),
-		Zones:         lo.Uniq(lo.Map(l.offers, func(o *offer, _ int) string { return o.Zone })),
+		Zones:         zonesOf(l.offers),
 		CapacityTypes: []cloudprovider.CapacityType{capacityTypes[l.cheapest().shelf]},
 		Cheapest:      l.cheapest().launch(),
 		MaxPrice:      l.dearest().price.float(),
 		Requests:      scheduling.Resources{},
-		Labels:        maps.Clone(l.pool.custom),
+		Labels:        lo.Ternary(len(custom) > 0, maps.Clone(custom), nil),
 	}
-	slices.Sort(rep.Zones)
+	rep.Annotations = l.pool.OverlayAnnotations(rep.InstanceTypes)
+	if l.pool.IsGroup() {
+		rep.After = l.pool.lastCreated()
+	}
 	// The least overhead of any kind, so that the requests rule out no launch that is listed.
 	overhead := slices.Clone(r.model.Overhead(l.cheapest().kind))
 	for _, o := range l.kinds {

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/dovetail/dovetail/consolidation/internal/market"
 	"github.com/dovetail/dovetail/internal/fit"
 	"github.com/dovetail/dovetail/internal/parallel"
 	"github.com/dovetail/dovetail/nodepool"
@@ -29,7 +30,8 @@ type run struct {
 	launched   map[string]*node // the replacements of running commands, by their name
 	candidates []*node          // that consolidation may remove, best first
 	pdbs       []pdb
-	market
+	pods       []scheduling.Pod // the cluster's, and one pending for each place in its buffers
+	assortment
 	ledger
 	outages
 
@@ -41,6 +43,10 @@ type run struct {
 
 	// validating is the command that Validate is asked about, if any.
 	validating *Command
+	// sharedDisks is by pod.
+	sharedDisks map[fit.PodID][]sharedDisk
+	// unsizedBuffer names a CapacityBuffer whose room could be anywhere, if there is one.
+	unsizedBuffer string
 	// deferring holds the pools whose best commands a search has left for later plans.
 	deferring map[*pool]bool
 	explained int // work spent on counting refusals for messages
@@ -68,6 +74,7 @@ func (r *run) compile() error {
 		return err
 	}
 	r.readPDBs()
+	r.readBuffers()
 	if r.overdue() {
 		return nil
 	}
@@ -105,6 +112,7 @@ func (r *run) compile() error {
 	r.rankClasses()
 	r.computePDBStatuses()
 	r.inspectNodes()
+	r.findRelief()
 	r.openLedger()
 	r.rankCandidates()
 	r.stats.PodClasses = r.model.NumClasses()
@@ -114,7 +122,7 @@ func (r *run) compile() error {
 func (r *run) fitInput() fit.Input {
 	c := r.cluster
 	in := fit.Input{
-		Pods: c.Pods, DaemonSets: c.DaemonSets, Namespaces: c.Namespaces, Services: c.Services,
+		Pods: r.pods, DaemonSets: c.DaemonSets, Namespaces: c.Namespaces, Services: c.Services,
 		DrainTaint: drainTaint,
 		Scores:     r.predicts(),
 		Headroom:   func(n fit.NodeID) float64 { return r.brakesOf(r.nodes[n].pool).HeadroomPercent / 100 },
@@ -129,7 +137,10 @@ func (r *run) fitInput() fit.Input {
 		in.Preferences = fit.KeepApart
 	}
 	for _, n := range r.nodes {
-		in.Nodes = append(in.Nodes, n.Node)
+		in.Nodes = append(in.Nodes, market.AsScheduled(n.Node))
+	}
+	for _, p := range r.pools {
+		in.Agents = append(in.Agents, p.Agents()...)
 	}
 	for _, b := range r.pdbs {
 		in.Watches = append(in.Watches, fit.Watch{Namespace: b.Namespace, Selector: b.Selector})

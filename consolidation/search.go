@@ -77,7 +77,7 @@ func (o Outcome) Refusal() Kept {
 // remove. Empty nodes are never among them. The caller may reorder the slice.
 func (w *WhatIf) Candidates() (free []Candidate) {
 	for _, n := range w.run.candidates {
-		if len(n.movers) > 0 && len(n.unsupported) == 0 && within(n, MethodMultiNode) && w.run.policyRefusal(n, MethodMultiNode) == nil {
+		if len(n.movers) > 0 && within(n, MethodMultiNode) && w.run.policyRefusal(n, MethodMultiNode) == nil {
 			free = append(free, Candidate{w.run, n})
 		}
 	}

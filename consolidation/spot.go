@@ -61,11 +61,11 @@ func (r *run) belowFloor(found int, nearest *offer) *refusal {
 //
 // A type counts at its dearest in the zones, and the zones are all that the
 // pods allow, so that no choice of zone can undo that either.
-func (q *request) cutToFloor(p *pool, valid []*offer) (launchSet, *refusal) {
+func (q *request) cutToFloor(from *line, valid []*offer) (launchSet, *refusal) {
 	var zones []string
 	// Without volumes, one offer speaks for all of its kind and zone.
-	for _, o := range lo.Ternary(q.volumes == nil, p.spotOutlets, p.shelves[spotShelf]) {
-		if !slices.Contains(zones, o.Zone) && q.model.OptionAttaches(o.option, q.volumes) && q.suits(o) {
+	for _, o := range lo.Ternary(q.volumes == nil, from.spotOutlets, from.shelves[spotShelf]) {
+		if !slices.Contains(zones, o.Zone) && (from.pool.OwnTypesOnly() || q.model.OptionAttaches(o.option, q.volumes) && q.suits(o)) {
 			zones = append(zones, o.Zone)
 		}
 	}
@@ -74,5 +74,5 @@ func (q *request) cutToFloor(p *pool, valid []*offer) (launchSet, *refusal) {
 	if len(types) < q.MinSpotTypes {
 		return launchSet{}, q.belowFloor(len(types), valid[0])
 	}
-	return p.takeTypes(types, q.MinSpotTypes)
+	return from.pool.takeTypes(types, q.MinSpotTypes)
 }

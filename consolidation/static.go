@@ -22,7 +22,7 @@ func (p *pool) members() []*node {
 // chooseSurplus picks the nodes that static pools have too many of, and closes them so that they receive no pods.
 func (r *run) chooseSurplus() (surplus []*node) {
 	for _, p := range r.pools {
-		if !p.Static() || p.fault != "" {
+		if !p.Static() || p.fault != "" || p.Deleting {
 			continue
 		}
 		members := p.members()
@@ -40,7 +40,7 @@ func (r *run) chooseSurplus() (surplus []*node) {
 
 // surplusRefusal says why a scale-down should now take another node, or wait. Like chooseSurplus, it comes before waiting pods are seated.
 func (r *run) surplusRefusal(n *node, cmd *Command) *refusal {
-	if why := slices.Concat(validRow(r, n, MethodStatic), deletingRow(r, n, MethodStatic), nominatedRow(r, n, MethodStatic)); len(why) > 0 {
+	if why := slices.Concat(validRow(r, n, MethodStatic), controlPlaneRow(r, n, MethodStatic), deletingRow(r, n, MethodStatic), nominatedRow(r, n, MethodStatic)); len(why) > 0 {
 		return why[0]
 	}
 	if len(n.movers) > 0 && !slices.Contains(cmd.Nodes, n.Name) {
@@ -56,8 +56,8 @@ func (r *run) surplusRefusal(n *node, cmd *Command) *refusal {
 	return nil
 }
 
-// sheddable is false for a node that a running command counts on, or that could not be read.
-func (n *node) sheddable() bool { return n.nominated == "" && n.fault == "" }
+// sheddable is false for a node that a running command counts on, that could not be read, or of the control plane.
+func (n *node) sheddable() bool { return n.nominated == "" && n.fault == "" && !n.controlPlane }
 
 // dispensability is lowest for the nodes that a scale-down takes first.
 func dispensability(n *node) int {
@@ -68,7 +68,7 @@ func dispensability(n *node) int {
 		return 4
 	case len(n.movers) == 0:
 		return 1
-	case len(n.unevictable)+len(n.unsafe)+len(n.unsupported) > 0:
+	case len(n.unevictable)+len(n.unsafe)+len(n.unsupported)+len(n.sharing) > 0:
 		return 3
 	}
 	return 2
@@ -96,7 +96,7 @@ func (r *run) scaleStaticPools(surplus []*node) {
 		clear(r.indexes) // they list nodes that are now closed
 	}
 	for _, p := range r.pools {
-		if p.Static() && p.launches() {
+		if p.Static() && p.launches() && !r.DeleteOnly {
 			r.scaleUp(p)
 		}
 	}
@@ -124,10 +124,8 @@ func (r *run) scaleDown(n *node) *command {
 func (r *run) scaleUp(p *pool) {
 	counts := map[string]int{}
 	var sample *offer
-	for _, shelf := range p.shelves {
-		for _, o := range shelf {
-			counts[o.Zone], sample = 0, o
-		}
+	for _, o := range p.firstShelves() {
+		counts[o.Zone], sample = 0, o
 	}
 	members := p.members()
 	for _, n := range members {

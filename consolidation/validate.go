@@ -86,7 +86,7 @@ func (r *run) purposeRefusal(c *command) *refusal {
 			return why.at(n)
 		case c.method == MethodDrift && n.drift == "":
 			return refusef(CodeStale, "it has not drifted").at(n)
-		case c.method == MethodStatic && (!n.pool.Static() || len(n.pool.members())+change[n.pool] < *n.pool.Replicas):
+		case c.method == MethodStatic && (!n.pool.Static() || n.pool.Deleting || len(n.pool.members())+change[n.pool] < *n.pool.Replicas):
 			return refusef(CodeStale, "NodePool %s no longer has too many nodes", n.pool.Name).at(n)
 		case c.method == MethodDrift && n.pool.Static() && (c.only != n.pool || c.replacements() != len(c.nodes)):
 			return refusef(CodeStaticPool, "NodePool %s is static, and replaces one for one", n.pool.Name).at(n)
@@ -100,7 +100,7 @@ func (r *run) purposeRefusal(c *command) *refusal {
 
 // launchRefusal applies the rules on replacements to a command whose launches are settled.
 func (r *run) launchRefusal(c *command) *refusal {
-	spot, dearest := r.spotRulesFor(&c.draft), c.bought
+	spot, dearest := r.spotRulesFor(&c.draft), c.boughtPrice
 	for bin, l := range c.launches {
 		dearest += l.dearest().price
 		earlier := *c

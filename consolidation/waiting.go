@@ -3,6 +3,7 @@ package consolidation
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/samber/lo"
 
@@ -79,16 +80,23 @@ func (r *run) seatWaitingPods() {
 		return !n.deleting && !n.closed && n.fault == "" && (!n.NotReady || !n.initialized)
 	}
 	index := fit.NewRoomIndex(r.state, r.seats(usable))
+	outsideGroups := sync.OnceValue(func() *fit.RoomIndex {
+		return fit.NewRoomIndex(r.state, r.seats(func(n *node) bool { return usable(n) && !n.inGroup() }))
+	})
 	seat := func(p fit.PodID, n *node) {
 		r.state.Place(p, n.id)
 		index.Refresh(n.id)
 		if n.nominated == "" {
-			n.nominated = "waiting pod " + r.model.Pod(p).Key() + " needs its room"
+			n.nominated = waiter(r.model.Pod(p)) + " needs its room"
 		}
 	}
 	waiting = r.seatAsPromised(r.largestFirst(waiting), usable, seat)
 	homeless := placeAll(r.model, waiting, func(p fit.PodID) bool {
-		id := index.Find(p)
+		among := index
+		if expendable(r.model.Pod(p)) {
+			among = outsideGroups()
+		}
+		id := among.Find(p)
 		if id != fit.Nowhere {
 			seat(p, r.nodes[id])
 		}

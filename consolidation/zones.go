@@ -66,12 +66,13 @@ func (r *run) pinForOtherCommands() {
 	}
 }
 
-// narrowed returns the launches to keep, or all if the spot floor or minValues needs more. Validate then judges the one that comes up.
+// narrowed returns the launches to keep, or all if the spot floor or minValues needs more, or the
+// cloud chooses the zone. Validate then judges the one that comes up.
 func (r *run) narrowed(c *command, l launchSet, keep func(*offer) bool) launchSet {
 	offers := lo.Filter(l.offers, func(o *offer, _ int) bool { return keep(o) })
 	types := lo.PartitionBy(offers, func(o *offer) int32 { return o.typeID })
 	_, tooFew := l.pool.typesForMinValues(types)
-	if tooFew != nil || r.spotRulesFor(&c.draft).needsFloor(c, int(l.cheapest().shelf)) && len(types) < r.MinSpotTypes {
+	if tooFew != nil || l.pool.OwnTypesOnly() || r.spotRulesFor(&c.draft).needsFloor(c, int(l.cheapest().shelf)) && len(types) < r.MinSpotTypes {
 		return l
 	}
 	return newLaunchSet(l.pool, offers)

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/robfig/cron/v3"
 
 	"github.com/dovetail/dovetail/internal/share"
+	"github.com/dovetail/dovetail/internal/syntax"
 )
 
 // Reason is why a node is disrupted.
@@ -28,7 +30,7 @@ const (
 type Budget struct {
 	// Nodes is a count or a percentage, such as "5" or "20%". Empty means "10%".
 	Nodes string
-	// Reasons narrows the budget. Empty means all.
+	// Reasons narrows the budget. Empty means all. One that no command has, such as Unhealthy, limits nothing.
 	Reasons []Reason
 	// Schedule, a cron expression in UTC, makes the budget active only for Duration after each hit.
 	Schedule string
@@ -56,7 +58,7 @@ func (p *NodePool) AllowedDisruptions(reason Reason, nodes int, now time.Time) i
 			return 0
 		}
 		active, err := b.active(now)
-		if err != nil || slices.ContainsFunc(b.Reasons, Reason.unknownToBudgets) {
+		if err != nil || slices.ContainsFunc(b.Reasons, Reason.misspelt) {
 			return 0
 		}
 		if active && b.covers(reason) {
@@ -123,8 +125,28 @@ func (b Budget) covers(reason Reason) bool {
 	return len(b.Reasons) == 0 || slices.Contains(b.Reasons, reason)
 }
 
-func (r Reason) unknownToBudgets() bool {
-	return r != ReasonEmpty && r != ReasonUnderutilized && r != ReasonDrifted
+// budgetReasons are those of the planner's commands to which budgets apply.
+var budgetReasons = []Reason{ReasonEmpty, ReasonUnderutilized, ReasonDrifted}
+
+// misspelt reports whether the reason looks meant for one of the planner's, which its budget would then fail to limit.
+func (r Reason) misspelt() bool {
+	const stemLetters = 4 // to catch Drift, Emptiness and WhenUnderutilized
+	letters := strings.ToLower(string(r))
+	return !slices.Contains(budgetReasons, r) && slices.ContainsFunc(budgetReasons, func(known Reason) bool {
+		word := strings.ToLower(string(known))
+		return syntax.OneSlipApart(letters, word) || strings.Contains(letters, word[:stemLetters])
+	})
+}
+
+// foreignReasons notes each reason that is none of the planner's, such as Karpenter's node repair has.
+func (d *Disruption) foreignReasons(f *faults) {
+	for i, b := range d.Budgets {
+		for j, reason := range b.Reasons {
+			if !slices.Contains(budgetReasons, reason) && !reason.misspelt() {
+				f.addf(fmt.Sprintf("spec.disruption.budgets[%d].reasons[%d]", i, j), "%q limits nothing that Dovetail does", reason)
+			}
+		}
+	}
 }
 
 func (b Budget) limit(nodes int) (int, error) {
@@ -167,7 +189,7 @@ func (b Budget) check(path string, f *faults) {
 	_, err := b.limit(0)
 	f.add(path+".nodes", err)
 	for i, reason := range b.Reasons {
-		if reason.unknownToBudgets() {
+		if reason.misspelt() {
 			f.addf(fmt.Sprintf("%s.reasons[%d]", path, i), "%q is not Empty, Underutilized or Drifted", reason)
 		}
 	}

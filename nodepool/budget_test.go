@@ -41,7 +41,9 @@ func TestAllowedDisruptions(t *testing.T) {
 		"a date that never comes":         {[]nodepool.Budget{closed("0 0 30 2 *", time.Hour)}, 0},
 		"a faulty count closes the pool":  {[]nodepool.Budget{{Nodes: "many", Reasons: drifted}}, 0},
 		"a faulty cron closes the pool":   {[]nodepool.Budget{{Nodes: "5", Schedule: "often", Duration: time.Hour}}, 0},
-		"a faulty reason closes the pool": {[]nodepool.Budget{{Nodes: "5", Reasons: []nodepool.Reason{"Expired"}}}, 0},
+		"a faulty reason closes the pool": {[]nodepool.Budget{{Nodes: "5", Reasons: []nodepool.Reason{"Emptiness"}}}, 0},
+		"a reason that is none of ours":   {[]nodepool.Budget{{Nodes: "0", Reasons: []nodepool.Reason{"Unhealthy"}}}, unlimited},
+		"that one, and this reason":       {[]nodepool.Budget{{Nodes: "2", Reasons: []nodepool.Reason{"Unhealthy", nodepool.ReasonEmpty}}}, 2},
 		"a schedule without a duration":   {[]nodepool.Budget{{Nodes: "5", Schedule: "@daily"}}, 0},
 	} {
 		pool := withBudgets(c.budgets...)

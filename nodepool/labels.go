@@ -16,6 +16,9 @@ const (
 	AnnotationScaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 )
 
+// AnnotationDisruptionCost is a pod's cost to evict. It takes the place of its deletion cost, on the same scale.
+const AnnotationDisruptionCost = "karpenter.sh/disruption-cost"
+
 // Keys of the taints on a node that is being drained.
 const (
 	TaintDisrupted   = "karpenter.sh/disrupted"

@@ -30,6 +30,8 @@ type NodeClaim struct {
 	Initialized  time.Time
 	LastPodEvent time.Time
 	Drifted      bool
+	// DriftedSince orders drifted nodes. Zero is the same as Created.
+	DriftedSince time.Time
 	Deleting     bool
 	// Invalid says why the claim could not be read whole. Its node stays and receives nothing.
 	Invalid string

@@ -30,11 +30,14 @@ type NodePool struct {
 	Weight int32
 	// Replicas makes the pool static: it has this many nodes, whatever the pods need.
 	Replicas *int
+	// Group makes the pool a cloud's node group, such as cluster-autoscaler scales.
+	Group *Group
 
 	// A pool that is Deleting or NotReady launches nothing.
 	Deleting bool
 	NotReady bool
-	// Inferred marks a pool made up from node-group labels. Its nodes count as initialized once they are ready.
+	// Inferred marks a pool made up from node labels. It is a node group even if Group is nil,
+	// and launches nothing unless it has a running node to go by.
 	Inferred bool
 	// Invalid says why the pool could not be read whole. Its nodes stay and receive nothing.
 	Invalid string
@@ -50,6 +53,8 @@ type Template struct {
 	Taints        []scheduling.Taint
 	StartupTaints []scheduling.Taint
 	NodeClass     NodeClassRef
+	// Kubelet is for a pool whose node class does not have these settings, as in Karpenter's v1beta1.
+	Kubelet Kubelet
 	// ExpireAfter is a node's lifetime, or Never. Zero means DefaultExpireAfter.
 	ExpireAfter            time.Duration
 	TerminationGracePeriod *time.Duration

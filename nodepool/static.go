@@ -24,7 +24,7 @@ func (p *NodePool) Scale(nodes []scheduling.Node, claims []NodeClaim) Scale {
 	for i := range nodes {
 		node := &nodes[i]
 		byName[node.Name], byProviderID[node.ProviderID] = node, node
-		if node.Labels[LabelNodePool] == p.Name {
+		if node.Labels[LabelNodePool] == p.Name && !node.Unmanaged {
 			staying[node] = !leaving(node)
 		}
 	}
@@ -51,7 +51,7 @@ func (p *NodePool) Scale(nodes []scheduling.Node, claims []NodeClaim) Scale {
 		if stays {
 			scale.Current++
 		}
-		if stays && !node.NotReady && (p.Inferred || node.Labels[LabelInitialized] == "true") {
+		if stays && !node.NotReady && (p.IsGroup() || node.Labels[LabelInitialized] == "true") {
 			scale.Ready++
 		}
 	}
@@ -83,14 +83,20 @@ func (p *NodePool) Scaled(replicas int) (NodePool, error) {
 	return scaled, nil
 }
 
-// Normalized returns a copy of the pool without the consolidation settings that mean nothing in
-// a static pool, and one entry for each that it reset. Validate refuses them, but as real clusters
-// hold such pools, the planner only warns. A dynamic pool comes back as it is.
+// Normalized returns a copy of the pool as the planner takes it, and an entry for each setting that the
+// planner warns of and ignores. Those are budget reasons that no command has, and the consolidation settings
+// of a static pool, which are reset: Validate refuses them, but real clusters hold such pools.
 func (p *NodePool) Normalized() (NodePool, []FieldError) {
-	pool := *p
-	if !p.Static() {
-		return pool, nil
+	pool, f := *p, faults(nil)
+	if p.Static() {
+		pool, f = p.withoutConsolidation()
 	}
+	p.Disruption.foreignReasons(&f)
+	return pool, f
+}
+
+func (p *NodePool) withoutConsolidation() (NodePool, faults) {
+	pool := *p
 	var f faults
 	const message = "has no effect in a static pool, which is never consolidated"
 	if !PolicyName(p.Annotations[AnnotationPolicy]).isDefault() {
@@ -123,7 +129,7 @@ func (p *NodePool) checkStatic(f *faults) {
 			f.addf("spec.limits."+string(name), "is not allowed in a static pool, whose only limit is nodes")
 		}
 	}
-	_, ignored := p.Normalized()
+	_, ignored := p.withoutConsolidation()
 	*f = append(*f, ignored...)
 }
 

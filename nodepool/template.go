@@ -25,6 +25,7 @@ func (t *Template) check(f *faults) {
 	for i, r := range t.Requirements {
 		checkRequirement(fmt.Sprintf("%srequirements[%d]", pathTemplateSpec, i), r, f)
 	}
+	t.Kubelet.check(pathTemplateSpec+"kubelet", f)
 	seen := map[scheduling.Taint]string{}
 	checkTaints("taints", t.Taints, seen, f)
 	checkTaints("startupTaints", t.StartupTaints, seen, f)

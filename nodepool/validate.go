@@ -114,6 +114,9 @@ func (p *NodePool) faults(custom []PolicyName) faults {
 	if p.Static() {
 		p.checkStatic(&f)
 	}
+	if p.Group != nil {
+		p.checkGroup(&f)
+	}
 	return f
 }
 

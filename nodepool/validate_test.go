@@ -46,7 +46,7 @@ func TestValidateReportsEveryFaultWithItsPath(t *testing.T) {
 		},
 		Disruption: nodepool.Disruption{
 			Policy: "Often", ConsolidateAfter: -time.Hour,
-			Budgets: []nodepool.Budget{{Nodes: "110%", Reasons: []nodepool.Reason{nodepool.ReasonReplicas}, Schedule: "@every 1h"}, {Duration: time.Hour}},
+			Budgets: []nodepool.Budget{{Nodes: "110%", Reasons: []nodepool.Reason{"Drift"}, Schedule: "@every 1h"}, {Duration: time.Hour}},
 		},
 		Limits: scheduling.Resources{scheduling.CPU: -1},
 		Weight: 101,
@@ -151,4 +151,27 @@ func FuzzBrakes(f *testing.F) {
 		pool := nodepool.NodePool{Annotations: lo.MapValues(everyBrake, func(string, string) string { return text })}
 		require.NoError(t, pool.Brakes(nodepool.Brakes{}).Validate())
 	})
+}
+
+func TestABudgetReasonThatIsNoneOfOursIsOnlyWarnedOf(t *testing.T) {
+	for reason, misspelt := range map[nodepool.Reason]bool{
+		"Unhealthy": false, "Expired": false, "empty": true, "Underutilised": true, "WhenUnderutilized": true, "Dirfted": true,
+	} {
+		pool := withBudgets(nodepool.Budget{Nodes: "1", Reasons: []nodepool.Reason{reason}})
+		_, warnings := pool.Normalized()
+		path := []string{"spec.disruption.budgets[0].reasons[0]"}
+		assert.Equal(t, lo.Ternary(misspelt, path, nil), paths(t, pool.Validate()), reason)
+		assert.ElementsMatch(t, lo.Ternary(misspelt, nil, path), lo.Map(warnings, func(w nodepool.FieldError, _ int) string { return w.Path }), reason)
+	}
+}
+
+func TestValidateChecksAGroupsSize(t *testing.T) {
+	for want, pool := range map[string]nodepool.NodePool{
+		"Group.MinSize": {Name: "p", Group: &nodepool.Group{MinSize: -1}},
+		"Group.MaxSize": {Name: "p", Group: &nodepool.Group{MinSize: 2, MaxSize: lo.ToPtr(1)}},
+		"spec.replicas": {Name: "p", Group: &nodepool.Group{}, Replicas: lo.ToPtr(1)},
+	} {
+		assert.Equal(t, []string{want}, paths(t, pool.Validate()))
+	}
+	assert.NoError(t, (&nodepool.NodePool{Name: "p", Group: &nodepool.Group{MaxSize: lo.ToPtr(0)}}).Validate())
 }

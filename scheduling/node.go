@@ -16,10 +16,15 @@ type Node struct {
 	// VolumeLimits is how many volumes each CSI driver can attach. A driver that is not listed has no limit.
 	VolumeLimits map[string]int
 	Taints       []Taint
+	// Features are those that its kubelet declares.
+	Features []string
 
 	Cordoned bool
 	NotReady bool
 	Deleting bool
+	// Unmanaged means that the pool in its labels does not own it. Such a node stays and
+	// receives nothing, as the pool's provider may collect it as garbage.
+	Unmanaged bool
 	// Invalid says why the node could not be read whole. Such a node stays and receives nothing.
 	Invalid string
 }

@@ -50,6 +50,10 @@ type Pod struct {
 	Requests  Resources
 	HostPorts []HostPort
 	Volumes   []Volume
+	// LocalVolumes names the volumes whose data stays behind on the node: hostPath, and emptyDir on disk.
+	LocalVolumes []string
+	// Features are those that its node must declare.
+	Features []string
 
 	NodeSelector    map[string]string
 	NodeAffinity    NodeAffinity
@@ -71,8 +75,11 @@ func (p *Pod) Key() string { return p.Namespace + "/" + p.Name }
 // Finished reports whether the pod has ended, and so holds no room.
 func (p *Pod) Finished() bool { return p.Phase == Succeeded || p.Phase == Failed }
 
-// TiedToNode reports whether the pod lives and dies with its node, as DaemonSet and mirror pods do.
-func (p *Pod) TiedToNode() bool { return p.Owner.Kind == KindDaemonSet || p.Owner.Kind == KindNode }
+// TiedToNode reports whether the pod lives and dies with its node, as DaemonSet
+// and mirror pods do, and those with AnnotationDaemonSetPod.
+func (p *Pod) TiedToNode() bool {
+	return p.Owner.Kind == KindDaemonSet || p.Owner.Kind == KindNode || p.Annotations[AnnotationDaemonSetPod] == "true"
+}
 
 // NeedsHome reports whether the pod must run elsewhere if its node goes.
 // A terminating pod has a successor already, unless a StatefulSet owns it.
@@ -110,6 +117,8 @@ type Volume struct {
 	Driver string
 	// NodeAffinity picks the nodes that can reach the volume.
 	NodeAffinity NodeAffinity
+	// ReadWriteOnce means that it attaches to one node at a time, so that pods which share it must share a node.
+	ReadWriteOnce bool
 }
 
 // DaemonSet runs a pod on every node that its template selects and tolerates.
@@ -117,4 +126,13 @@ type DaemonSet struct {
 	Namespace string
 	Name      string
 	Template  Pod
+}
+
+// CapacityBuffer asks for room to be kept free for pods that do not exist yet.
+type CapacityBuffer struct {
+	Namespace string
+	Name      string
+	Replicas  int
+	// Template is one of those pods. If it is nil, any free room may be the buffer's, and no node is consolidated.
+	Template *Pod
 }

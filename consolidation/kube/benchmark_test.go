@@ -72,10 +72,10 @@ func (l layout) writeDump(w io.Writer, size int) (written, pods int, err error) 
 		written += n
 	}
 	write(l.start + strings.Join(lo.Map(objects, func(object fields, _ int) string { return l.item(object) }), l.between))
-	pod, node := l.item(parse(fullPod())), l.item(objects[3])
+	pod, node := l.item(parse(fullPod())), l.item(objects[2])+l.between+l.item(objects[3])
 	for ; written < size; pods++ {
 		if pods%podsPerNode == 0 {
-			write(l.between + strings.ReplaceAll(node, "node-a", fmt.Sprint("node-", pods/podsPerNode)))
+			write(l.between + strings.NewReplacer("node-a", fmt.Sprint("node-", pods/podsPerNode), "default-a", fmt.Sprint("default-", pods/podsPerNode)).Replace(node))
 		}
 		write(l.between + numbered(pod, pods))
 	}

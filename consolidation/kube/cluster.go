@@ -32,12 +32,18 @@ func (r *Reader) Cluster() (consolidation.Cluster, []Warning, error) {
 	a.addNamespacesAndServices()
 	a.addNodeClaims()
 	a.addOverlays()
+	a.addNodeClasses()
+	a.addBuffers()
 	if err := a.checkCompleteness(); err != nil {
 		return consolidation.Cluster{}, a.warnings, err
 	}
 	if err := a.addPools(r); err != nil {
 		return consolidation.Cluster{}, a.warnings, err
 	}
+	if err := a.settleGroups(r); err != nil {
+		return consolidation.Cluster{}, a.warnings, err
+	}
+	a.disownUnclaimedNodes()
 	return a.cluster, a.warnings, nil
 }
 
@@ -145,6 +151,50 @@ func (a *assembly) addOverlays() {
 	}
 }
 
+func (a *assembly) addNodeClasses() {
+	for _, row := range a.store.nodeClasses.rows {
+		for _, fault := range unjoin(row.value.Validate()) {
+			a.warnIfInvalid(row.origin, row.value.Kind, row.value.Name, fault.Error())
+		}
+		a.cluster.NodeClasses = append(a.cluster.NodeClasses, row.value)
+	}
+}
+
+func (a *assembly) addBuffers() {
+	for _, row := range a.store.buffers.rows {
+		buffer := row.value
+		a.warnIfInvalid(row.origin, kindBuffer, buffer.Namespace+"/"+buffer.Name, buffer.Invalid)
+		if buffer.Template = a.store.podTemplates.get(convert.Key{Namespace: buffer.Namespace, Name: buffer.PodTemplate}); buffer.Template == nil {
+			buffer.Template = a.newestPodOf(&buffer)
+		}
+		a.cluster.CapacityBuffers = append(a.cluster.CapacityBuffers, buffer.CapacityBuffer)
+	}
+}
+
+// newestPodOf returns the pod that is most like what the buffer's workload would make next, or nil.
+func (a *assembly) newestPodOf(buffer *convert.Buffer) (newest *scheduling.Pod) {
+	for i := range a.cluster.Pods {
+		if p := &a.cluster.Pods[i]; buffer.Owns(p) && (newest == nil || cmp.Or(p.Started.Compare(newest.Started), cmp.Compare(p.Name, newest.Name)) > 0) {
+			newest = lo.ToPtr(*p)
+		}
+	}
+	return newest
+}
+
+// disownUnclaimedNodes is for nodes that only carry a pool's labels: Karpenter manages none without a NodeClaim.
+func (a *assembly) disownUnclaimedNodes() {
+	unclaimed := manifest.Unclaimed(&a.cluster)
+	var names []string
+	for i := range a.cluster.Nodes {
+		if node := &a.cluster.Nodes[i]; unclaimed[node.Name] && !a.store.vouched[node.Name] {
+			node.Unmanaged, names = true, append(names, node.Name)
+		}
+	}
+	if len(names) > 0 {
+		a.warnf("Node %s is left alone: it has a NodePool's label but no NodeClaim, as other nodes do%s", slices.Min(names), andOthers(len(names)))
+	}
+}
+
 func (a *assembly) addPools(r *Reader) error {
 	var faults []string
 	anyValid := false
@@ -166,7 +216,7 @@ func (a *assembly) addPools(r *Reader) error {
 	}
 	noPools, fromFiles := len(a.cluster.NodePools) == 0, !a.store.evidence.complete
 	if r.InferPools || r.PoolLabel != "" || noPools && fromFiles {
-		inferred, err := a.inferPools(r.PoolLabel)
+		inferred, err := a.inferPools(r, noPools && fromFiles)
 		if err != nil {
 			return err
 		}
@@ -177,7 +227,7 @@ func (a *assembly) addPools(r *Reader) error {
 		a.warnOfUnknownPools()
 		return nil
 	case noPools:
-		return errors.New("the snapshot has no NodePool, and no node has the node-group label of EKS, GKE or AKS: " +
+		return errors.New("the snapshot has no NodePool, and no node has the node-group label of a known cloud: " +
 			"name a label to infer pools from, or take a snapshot with: " + manifest.DumpCommand)
 	}
 	return errors.New("no NodePool is valid: " + strings.Join(faults, "; "))

@@ -4,71 +4,98 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/cloudprovider"
-	"github.com/dovetail/dovetail/consolidation/kube/internal/convert"
+	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
-// groupLabels name a node's group on EKS, GKE and AKS. The first that a node has counts.
+// groupLabels name a node's group. The first that a node has counts.
 var groupLabels = []string{
 	"eks.amazonaws.com/nodegroup", "alpha.eksctl.io/nodegroup-name",
 	"cloud.google.com/gke-nodepool",
 	"kubernetes.azure.com/agentpool", "agentpool",
+	"kops.k8s.io/instancegroup", "doks.digitalocean.com/node-pool", "k8s.scaleway.com/pool", "hcloud/node-group",
 }
 
-// spotLabels hold, in any letter case, the value that marks a spot node.
-var spotLabels = map[string]string{
-	"eks.amazonaws.com/capacityType":        "spot",
-	"node.kubernetes.io/lifecycle":          "spot",
-	"node-lifecycle":                        "spot",
-	"cloud.google.com/gke-spot":             "true",
-	"cloud.google.com/gke-preemptible":      "true",
-	"cloud.google.com/gke-provisioning":     "spot",
-	"kubernetes.azure.com/scalesetpriority": "spot",
-	"kubernetes.azure.com/priority":         "spot",
+// capacityLabels are how each cloud says, in any letter case, that a node is not on demand.
+var capacityLabels = []struct {
+	key, value   string
+	capacityType cloudprovider.CapacityType
+}{
+	{"eks.amazonaws.com/capacityType", "spot", cloudprovider.Spot},
+	{"eks.amazonaws.com/capacityType", "capacity_block", cloudprovider.Reserved},
+	{"node.kubernetes.io/lifecycle", "spot", cloudprovider.Spot},
+	{"node-lifecycle", "spot", cloudprovider.Spot},
+	{"node-role.kubernetes.io/spot-worker", "true", cloudprovider.Spot},
+	{"cloud.google.com/gke-spot", "true", cloudprovider.Spot},
+	{"cloud.google.com/gke-preemptible", "true", cloudprovider.Spot},
+	{"cloud.google.com/gke-provisioning", "spot", cloudprovider.Spot},
+	{"kubernetes.azure.com/scalesetpriority", "spot", cloudprovider.Spot},
+	{"kubernetes.azure.com/priority", "spot", cloudprovider.Spot},
 }
 
-// betaLabels are, by their stable names, the labels that old nodes have instead.
-var betaLabels = map[string]string{
-	scheduling.LabelInstanceType: "beta.kubernetes.io/instance-type",
-	scheduling.LabelArch:         "beta.kubernetes.io/arch",
-	scheduling.LabelOS:           "beta.kubernetes.io/os",
-	scheduling.LabelZone:         convert.LabelBetaZone,
-	scheduling.LabelRegion:       convert.LabelBetaRegion,
-}
-
-// steadyEC2Type matches all but the burstable types, which are cheap because they cannot keep up their CPUs.
-var steadyEC2Type = regexp.MustCompile(`^([^t]|t\D)[-a-z0-9]+\.[-a-z0-9]+$`)
+// nodeGroups has the nodes of each group, by its name.
+type nodeGroups map[string][]*scheduling.Node
 
 // inferPools makes a pool of each group of nodes that name no NodePool, and reports whether there was one.
-func (a *assembly) inferPools(label string) (bool, error) {
-	keys := groupLabels
-	if label != "" {
-		keys = []string{label}
-	}
-	groups, usedKeys := map[string][]*scheduling.Node{}, map[string]bool{}
-	for i := range a.cluster.Nodes {
-		node := &a.cluster.Nodes[i]
-		key, grouped := lo.Find(keys, func(key string) bool { return node.Labels[key] != "" })
-		if grouped && node.Labels[nodepool.LabelNodePool] == "" {
-			groups[node.Labels[key]] = append(groups[node.Labels[key]], node)
-			usedKeys[key] = true
+// If the cluster needs a pool and no label tells of any, its workers are one.
+func (a *assembly) inferPools(r *Reader, needed bool) (bool, error) {
+	loose := lo.Filter(lo.ToSlicePtr(a.cluster.Nodes), func(node *scheduling.Node, _ int) bool { return node.Labels[nodepool.LabelNodePool] == "" })
+	groups, keys := groupByLabel(loose, r.PoolLabel)
+	switch {
+	case len(groups) > 0:
+		names := a.addGroups(a.splitAsScaled(groups, r.GroupSizes))
+		a.warnf("inferred NodePools from the node label %s: %s; each is a node group with the default budget", strings.Join(keys, " and "), strings.Join(names, ", "))
+	case r.PoolLabel != "":
+		return false, fmt.Errorf("cannot infer pools: no node outside a NodePool has the label %q", r.PoolLabel)
+	case needed && len(loose) == len(a.cluster.Nodes):
+		groups = allWorkers(loose)
+		for _, name := range a.addGroups(groups) {
+			a.warnf("no node has a node-group label, so all are taken for one group, %s, with the default budget; name a label to infer pools from if they are not alike", name)
 		}
 	}
-	if len(groups) == 0 && label != "" {
-		return false, fmt.Errorf("cannot infer pools: no node outside a NodePool has the label %q", label)
-	}
-	if len(groups) == 0 {
-		return false, nil
-	}
+	return len(groups) > 0, nil
+}
 
+// groupByLabel also returns the keys that it found. Where a label has no value, as a role's does, its key names the group.
+func groupByLabel(nodes []*scheduling.Node, label string) (nodeGroups, []string) {
+	groups, found := nodeGroups{}, map[string]bool{}
+	for _, node := range nodes {
+		key, grouped := label, lo.HasKey(node.Labels, label)
+		if label == "" {
+			key, grouped = lo.Find(groupLabels, func(key string) bool { return node.Labels[key] != "" })
+		}
+		if grouped {
+			name := cmp.Or(node.Labels[key], path.Base(key))
+			groups[name], found[key] = append(groups[name], node), true
+		}
+	}
+	return groups, slices.Sorted(maps.Keys(found))
+}
+
+// allWorkers leaves out the control plane, unless that is all there is, and nodes that stand for a serverless service.
+func allWorkers(nodes []*scheduling.Node) nodeGroups {
+	machines := lo.Reject(nodes, func(node *scheduling.Node, _ int) bool {
+		return node.Labels["eks.amazonaws.com/compute-type"] == "fargate" || node.Labels["type"] == "virtual-kubelet"
+	})
+	if workers := lo.Reject(machines, func(node *scheduling.Node, _ int) bool { return nodelabel.MarksControlPlane(node) }); len(workers) > 0 {
+		return nodeGroups{"workers": workers}
+	}
+	if len(machines) > 0 {
+		return nodeGroups{"control-plane": machines}
+	}
+	return nil
+}
+
+// addGroups adds a pool for each group, and returns their names.
+func (a *assembly) addGroups(groups nodeGroups) (names []string) {
 	taken := map[string]bool{}
 	for _, pool := range a.cluster.NodePools {
 		taken[pool.Name] = true
@@ -76,7 +103,6 @@ func (a *assembly) inferPools(label string) (bool, error) {
 	for _, node := range a.cluster.Nodes {
 		taken[node.Labels[nodepool.LabelNodePool]] = true
 	}
-	var names []string
 	for _, group := range slices.Sorted(maps.Keys(groups)) {
 		name := group
 		for taken[name] {
@@ -84,92 +110,50 @@ func (a *assembly) inferPools(label string) (bool, error) {
 		}
 		taken[name], names = true, append(names, name)
 		for _, node := range groups[group] {
-			node.Labels = labelsInPool(node.Labels, name)
+			enrol(node, name)
 		}
-		a.cluster.NodePools = append(a.cluster.NodePools, poolFor(name, groups[group], keys))
+		a.cluster.NodePools = append(a.cluster.NodePools, poolFor(name, groups[group]))
 	}
-	a.warnf("inferred NodePools from the node label %s: %s; each may launch other instance types with the architecture, "+
-		"zones and capacity type of its nodes, and has the default budget",
-		strings.Join(slices.Sorted(maps.Keys(usedKeys)), " and "), strings.Join(names, ", "))
-	return true, nil
+	return names
 }
 
-// labelsInPool returns a copy of a node's labels with those that Karpenter would have given it.
-func labelsInPool(old map[string]string, pool string) map[string]string {
-	labels := maps.Clone(old)
-	labels[nodepool.LabelNodePool] = pool
-	capacityType := cloudprovider.OnDemand
-	for key, spot := range spotLabels {
-		if strings.EqualFold(old[key], spot) {
-			capacityType = cloudprovider.Spot
+// enrol gives a node the labels by which the model knows its pool and its price.
+func enrol(node *scheduling.Node, pool string) {
+	madeUp := map[string]string{nodepool.LabelNodePool: pool}
+	if node.Labels[nodepool.LabelCapacityType] == "" {
+		madeUp[nodepool.LabelCapacityType] = string(capacityTypeOf(node))
+	}
+	for _, key := range []string{scheduling.LabelInstanceType, scheduling.LabelArch, scheduling.LabelOS, scheduling.LabelZone, scheduling.LabelRegion} {
+		if value := nodelabel.Value(node.Labels, key); value != node.Labels[key] {
+			madeUp[key] = value
 		}
 	}
-	labels[nodepool.LabelCapacityType] = cmp.Or(old[nodepool.LabelCapacityType], string(capacityType))
-	for stable, beta := range betaLabels {
-		if old[stable] == "" && old[beta] != "" {
-			labels[stable] = old[beta]
-		}
-	}
-	return labels
+	node.Labels = lo.Assign(node.Labels, madeUp)
+	node.Annotations = lo.Assign(node.Annotations, map[string]string{nodelabel.AnnotationMadeUp: strings.Join(slices.Sorted(maps.Keys(madeUp)), ",")})
 }
 
-// poolFor returns the pool that launches nodes like these, in any size.
-func poolFor(name string, nodes []*scheduling.Node, groupKeys []string) nodepool.NodePool {
-	template := nodepool.Template{ExpireAfter: nodepool.Never}
+func capacityTypeOf(node *scheduling.Node) cloudprovider.CapacityType {
+	for _, label := range capacityLabels {
+		if strings.EqualFold(node.Labels[label.key], label.value) {
+			return label.capacityType
+		}
+	}
+	return cloudprovider.OnDemand
+}
+
+// poolFor returns the pool of machines like these. The planner learns the rest from the nodes themselves.
+func poolFor(name string, nodes []*scheduling.Node) nodepool.NodePool {
+	pool := nodepool.NodePool{Name: name, Template: nodepool.Template{ExpireAfter: nodepool.Never}, Inferred: true, Group: &nodepool.Group{}}
 	for _, key := range []string{scheduling.LabelArch, scheduling.LabelOS, scheduling.LabelZone, nodepool.LabelCapacityType} {
-		values := lo.Compact(lo.UniqMap(nodes, func(node *scheduling.Node, _ int) string { return node.Labels[key] }))
-		if len(values) > 0 {
-			slices.Sort(values)
-			template.Requirements = append(template.Requirements, scheduling.Requirement{Key: key, Operator: scheduling.In, Values: values})
-		}
+		addRequirement(&pool.Template, key, scheduling.In, lo.Map(nodes, func(node *scheduling.Node, _ int) string { return node.Labels[key] })...)
 	}
-	if lo.EveryBy(nodes, func(node *scheduling.Node) bool {
-		return steadyEC2Type.MatchString(node.Labels[scheduling.LabelInstanceType])
-	}) {
-		template.Requirements = append(template.Requirements,
-			scheduling.Requirement{Key: "karpenter.k8s.aws/instance-category", Operator: scheduling.NotIn, Values: []string{"t"}})
-	}
-	template.Labels = lo.PickBy(nodes[0].Labels, func(key, value string) bool {
-		return !describesMachine(key, nodes[0], slices.Contains(groupKeys, key)) && lo.EveryBy(nodes, func(node *scheduling.Node) bool {
-			other, has := node.Labels[key]
-			return has && other == value
-		})
-	})
-	for _, taint := range nodes[0].Taints {
-		if !passing(taint) && lo.EveryBy(nodes, func(node *scheduling.Node) bool { return slices.Contains(node.Taints, taint) }) {
-			template.Taints = append(template.Taints, taint)
-		}
-	}
-	return nodepool.NodePool{Name: name, Template: template, Inferred: true}
+	return pool
 }
 
-// describesMachine reports whether a label may differ on another machine of the
-// group. To leave one out is safe: a pod that selects it gets no replacement.
-func describesMachine(key string, node *scheduling.Node, namesGroup bool) bool {
-	domain, name, qualified := strings.Cut(key, "/")
-	if _, spot := spotLabels[key]; spot {
-		return false
+// addRequirement adds a requirement, unless it would have no value.
+func addRequirement(template *nodepool.Template, key string, operator scheduling.Operator, values ...string) {
+	if values = lo.Compact(lo.Uniq(values)); len(values) > 0 {
+		slices.Sort(values)
+		template.Requirements = append(slices.Clip(template.Requirements), scheduling.Requirement{Key: key, Operator: operator, Values: values})
 	}
-	switch value := node.Labels[key]; {
-	case domain == "node-role.kubernetes.io", strings.HasSuffix(domain, "node-restriction.kubernetes.io"):
-		return false
-	case qualified && (inDomain(domain, "kubernetes.io") || strings.HasPrefix(domain, "karpenter.")):
-		return true
-	case namesGroup:
-		return false
-	case value == node.Name, value == node.Labels[scheduling.LabelZone], value == node.Labels[scheduling.LabelInstanceType]:
-		return true
-	}
-	words := []string{"topology", "zone", "instance", "machine", "accelerator", "gpu", "cpu", "memory", "sku"}
-	return qualified && (domain == "nvidia.com" || lo.SomeBy(words, func(word string) bool { return strings.Contains(domain+name, word) }))
-}
-
-func inDomain(domain, parent string) bool {
-	return domain == parent || strings.HasSuffix(domain, "."+parent)
-}
-
-// passing reports whether a taint tells of a node's state, and not of its group.
-func passing(taint scheduling.Taint) bool {
-	return strings.HasPrefix(taint.Key, "node.kubernetes.io/") || strings.HasPrefix(taint.Key, "node.cloudprovider.kubernetes.io/") ||
-		strings.HasSuffix(taint.Key, "ClusterAutoscaler") || taint.Key == nodepool.TaintDisrupted
 }

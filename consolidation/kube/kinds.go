@@ -7,8 +7,12 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/go-faster/jx"
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/consolidation/kube/internal/convert"
 	"github.com/dovetail/dovetail/internal/manifest"
+	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
@@ -27,14 +31,19 @@ const (
 	kindNodePool    = "NodePool"
 	kindNodeClaim   = "NodeClaim"
 	kindOverlay     = "NodeOverlay"
+	kindBuffer      = "CapacityBuffer"
+	kindPodTemplate = "PodTemplate"
+	kindConfigMap   = "ConfigMap"
 )
 
 type objectReader func(*worker, *job) commit
 
-var kinds = map[string]struct {
+type knownKind struct {
 	group string
 	read  objectReader
-}{
+}
+
+var kinds = map[string]knownKind{
 	kindNode:        {"", readNode},
 	kindPod:         {"", readPod},
 	kindNamespace:   {"", readNamespace},
@@ -48,6 +57,13 @@ var kinds = map[string]struct {
 	kindNodePool:    {"karpenter.sh", readNodePool},
 	kindNodeClaim:   {"karpenter.sh", readNodeClaim},
 	kindOverlay:     {"karpenter.sh", readOverlay},
+	kindBuffer:      {"autoscaling.x-k8s.io", readBuffer},
+	kindPodTemplate: {"", readPodTemplate},
+	kindConfigMap:   {"", readConfigMap},
+
+	manifest.KindEC2NodeClass: nodeClassOf(manifest.GroupEC2),
+	"AKSNodeClass":            nodeClassOf("karpenter.azure.com"),
+	"NodeClass":               nodeClassOf("eks.amazonaws.com"),
 }
 
 // readerFor returns nil for a kind that the planner has no use for. Other projects
@@ -95,6 +111,7 @@ func readNode(w *worker, j *job) commit {
 	r := newRow(j, convert.Node(&in, o.faults))
 	return func(s *store) error {
 		s.evidence.liveNodes = s.evidence.liveNodes || convert.FromLiveCluster(&in)
+		s.vouchFor(o.key.Name, in.Metadata.Annotations[manifest.AnnotationManaged] == "true")
 		return s.nodes.put(o, r)
 	}
 }
@@ -195,6 +212,41 @@ func readOverlay(w *worker, j *job) commit {
 	o := w.decode(j, &in, &in.Header)
 	r := newRow(j, convert.NodeOverlay(&in, o.faults))
 	return func(s *store) error { return s.overlays.put(o, r) }
+}
+
+func nodeClassOf(group string) knownKind {
+	return knownKind{group, func(w *worker, j *job) commit {
+		var in manifest.NodeClass
+		o := w.decode(j, &in, &in.Header)
+		r := newRow(j, convert.NodeClass(&in, nodepool.NodeClassRef{Group: group, Kind: j.kind, Name: o.key.Name}, o.faults))
+		o.key.Namespace = group // the kinds share a table
+		return func(s *store) error { return s.nodeClasses.put(o, r) }
+	}}
+}
+
+func readBuffer(w *worker, j *job) commit {
+	var in manifest.CapacityBuffer
+	o := w.decode(j, &in, &in.Header)
+	r := newRow(j, convert.CapacityBuffer(&in, o.faults))
+	return func(s *store) error { return s.buffers.put(o, r) }
+}
+
+func readPodTemplate(w *worker, j *job) commit {
+	var in manifest.PodTemplate
+	o := w.decode(j, &in, &in.Header)
+	r := newRow(j, w.pods.PodTemplate(&in, o.faults))
+	return func(s *store) error { return s.podTemplates.put(o, r) }
+}
+
+// readConfigMap passes over all but cluster-autoscaler's status.
+func readConfigMap(w *worker, j *job) commit {
+	var in manifest.ConfigMap
+	o := w.decode(j, &in, &in.Header)
+	if o.key.Name != convert.AutoscalerStatusName {
+		return fail(lo.Ternary(jx.Valid(j.JSON), nil, o.err))
+	}
+	r := newRow(j, convert.Status(&in, o.faults))
+	return func(s *store) error { return s.statuses.put(o, r) }
 }
 
 func readNodePool(w *worker, j *job) commit {

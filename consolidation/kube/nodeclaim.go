@@ -48,7 +48,7 @@ func NodeClaim(pool nodepool.NodePool, r consolidation.Replacement) (*unstructur
 	}
 	claim := manifest.NodeClaim{
 		Header: manifest.Header{APIVersion: manifest.KarpenterV1, Kind: kindNodeClaim, Metadata: manifest.Metadata{
-			Name: r.Name, Labels: labels, Annotations: lo.Assign(template.Annotations, hashes),
+			Name: r.Name, Labels: labels, Annotations: lo.Assign(template.Annotations, r.Annotations, hashes),
 		}},
 		Spec: manifest.FromTemplate(template),
 	}
@@ -71,6 +71,8 @@ func checkReplacement(pool nodepool.NodePool, r consolidation.Replacement) error
 		return fmt.Errorf("it is of the NodePool %q, not %q", r.NodePool, pool.Name)
 	case pool.Inferred:
 		return fmt.Errorf("its pool %s is inferred from node labels, so Karpenter does not know it", pool.Name)
+	case pool.IsGroup():
+		return fmt.Errorf("its pool %s is a node group, which has no NodeClaims", pool.Name)
 	case pool.Invalid != "":
 		return fmt.Errorf("NodePool %s: %s", pool.Name, pool.Invalid)
 	case len(r.InstanceTypes) == 0 || len(r.Zones) == 0 || len(r.CapacityTypes) == 0:

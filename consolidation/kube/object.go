@@ -38,7 +38,7 @@ func (w *worker) decode(j *job, into any, header *manifest.Header) object {
 		}
 	}
 	o.key.Name = header.Metadata.Name
-	if slices.Contains([]string{kindPod, kindDaemonSet, kindBudget, kindService, kindVolumeClaim}, j.kind) {
+	if slices.Contains([]string{kindPod, kindDaemonSet, kindBudget, kindService, kindVolumeClaim, kindBuffer, kindPodTemplate, kindConfigMap}, j.kind) {
 		o.key.Namespace = convert.Namespace(&header.Metadata)
 	}
 	return o

@@ -32,6 +32,14 @@ type Objects struct {
 	NodePools    []unstructured.Unstructured
 	NodeClaims   []unstructured.Unstructured
 	NodeOverlays []unstructured.Unstructured
+	// NodeClasses need their kind. Any but EC2NodeClass, AKSNodeClass and EKS Auto Mode's NodeClass is skipped.
+	NodeClasses []unstructured.Unstructured
+
+	// CapacityBuffers are sized by the PodTemplates, or by the pods of the workload that they name.
+	CapacityBuffers []unstructured.Unstructured
+	PodTemplates    []corev1.PodTemplate
+	// ConfigMaps are skipped, but for cluster-autoscaler's status, which has the sizes of node groups.
+	ConfigMaps []corev1.ConfigMap
 }
 
 // Cluster converts the objects, as a zero [Reader] does.
@@ -55,19 +63,24 @@ func (r *Reader) ReadObjects(o Objects) error {
 			submitAll(s, kindVolumeClaim, o.PersistentVolumeClaims), submitAll(s, kindClass, o.StorageClasses),
 			submitAll(s, kindCSINode, o.CSINodes), submitAll(s, kindNamespace, o.Namespaces), submitAll(s, kindService, o.Services),
 			submitAll(s, kindNodePool, o.NodePools), submitAll(s, kindNodeClaim, o.NodeClaims), submitAll(s, kindOverlay, o.NodeOverlays),
+			submitAll(s, "", o.NodeClasses), submitAll(s, kindBuffer, o.CapacityBuffers), submitAll(s, kindPodTemplate, o.PodTemplates),
+			submitAll(s, kindConfigMap, o.ConfigMaps),
 		)
 	})
 }
 
-// submitAll sends objects the way that files go, as the JSON that an API server would send.
+// submitAll sends objects the way that files go, as the JSON that an API server would send. With no kind given, each has its own.
 func submitAll[T any](s *source, kind string, objects []T) error {
 	for i := range objects {
 		head := typeMeta{kind: kind}
 		if custom, ok := any(&objects[i]).(*unstructured.Unstructured); ok {
-			if other := custom.GetKind(); other != "" && other != kind {
-				return fmt.Errorf("among the %ss, %s is a %s", kind, custom.GetName(), other)
+			head = typeMeta{custom.GetAPIVersion(), cmp.Or(custom.GetKind(), kind)}
+			if head.kind == "" {
+				return fmt.Errorf("%s has no kind", custom.GetName())
 			}
-			head.apiVersion = custom.GetAPIVersion()
+			if kind != "" && head.kind != kind {
+				return fmt.Errorf("among the %ss, %s is a %s", kind, custom.GetName(), head.kind)
+			}
 		}
 		if err := s.submit(job{typeMeta: head, marshal: func() ([]byte, error) { return marshalCopy(objects[i]) }}); err != nil {
 			return err

@@ -74,7 +74,7 @@ func unknownFields(text []byte) []string {
 		faults = append(faults, decode.Fault{Path: "spec.disruption.expireAfter", Problem: decode.UnknownField})
 	}
 	return lo.FilterMap(faults, func(fault decode.Fault, _ int) (string, bool) {
-		unused := fault.Path == "spec.template.spec.kubelet" || fault.Path == "spec.template.spec.resources" ||
+		unused := strings.HasPrefix(fault.Path, "spec.template.spec.kubelet.") || fault.Path == "spec.template.spec.resources" ||
 			strings.HasSuffix(fault.Path, ".timeAdded")
 		return fault.Path, fault.Problem == decode.UnknownField && strings.HasPrefix(fault.Path, "spec.") && !unused
 	})

@@ -114,13 +114,12 @@ func TestPoolsAreInferredFromNodeGroups(t *testing.T) {
 			require.Len(t, warnings, 1)
 			assert.Contains(t, warnings[0], "inferred NodePools from the node label "+group+": batch, web")
 			require.Len(t, c.NodePools, 2)
-			spotKey, spotValue, _ := strings.Cut(spot, ": ")
-			assert.Equal(t, nodepool.NodePool{Name: "batch", Inferred: true, Template: nodepool.Template{
-				Labels: map[string]string{group: "batch", spotKey: spotValue, "team": "data"},
+			assert.Equal(t, nodepool.NodePool{Name: "batch", Inferred: true, Group: &nodepool.Group{}, Template: nodepool.Template{
 				Requirements: scheduling.Requirements{
 					in(scheduling.LabelArch, "arm64"), in(scheduling.LabelZone, "a", "b"), in(nodepool.LabelCapacityType, "spot"),
+					in(scheduling.LabelInstanceType, "big"),
 				},
-				Taints: []scheduling.Taint{{Key: "dedicated", Effect: scheduling.NoSchedule}}, ExpireAfter: nodepool.Never,
+				ExpireAfter: nodepool.Never,
 			}}, c.NodePools[0])
 			require.NoError(t, c.NodePools[0].Validate())
 			assert.Equal(t, []string{"batch spot", "batch spot", "web on-demand", " "}, lo.Map(c.Nodes, func(n scheduling.Node, _ int) string {
@@ -152,10 +151,11 @@ func TestPoolsAreInferredFromALabelThatPoolsMayNotSet(t *testing.T) {
 	require.NoError(t, c.NodePools[0].Validate())
 }
 
-func TestAnInferredPoolLaunchesBurstableTypesOnlyIfItHasOne(t *testing.T) {
+func TestAGroupOfAnyTypeLaunchesBurstableTypesOnlyIfItHasOne(t *testing.T) {
 	for instanceType, want := range map[string]bool{"c6a.large": false, "trn1.2xlarge": false, "t3a.large": true} {
-		c, _ := mustRead(t, documents(pod("a", ""),
+		c, _, err := readWith(&kube.Reader{AnyGroupType: lo.ToPtr(true)}, documents(pod("a", ""),
 			groupNode("node-a", "eks.amazonaws.com/nodegroup: main, node.kubernetes.io/instance-type: "+instanceType, "")))
+		require.NoError(t, err)
 		burstable := map[string]string{"karpenter.k8s.aws/instance-category": "t", nodepool.LabelCapacityType: "on-demand"}
 		assert.Equal(t, want, c.NodePools[0].Template.Requirements.Matches(burstable), instanceType)
 	}

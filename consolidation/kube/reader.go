@@ -25,11 +25,15 @@ import (
 type Reader struct {
 	// Policies names the custom policies that a NodePool may use.
 	Policies []nodepool.PolicyName
-	// InferPools makes a pool of each EKS, GKE or AKS node group whose nodes name no NodePool.
-	// For files with no NodePool at all, that happens unasked.
+	// InferPools makes a pool of each node group, of EKS, GKE, AKS and others, whose nodes name no NodePool.
+	// For files with no NodePool at all, that happens unasked, and with no group either, all workers are one.
 	InferPools bool
 	// PoolLabel infers pools from the values of this node label instead.
 	PoolLabel string
+	// GroupSizes bounds node groups, by name, in place of cluster-autoscaler's status. Only MinSize and MaxSize are read.
+	GroupSizes map[string]nodepool.Group
+	// AnyGroupType, if set, is every node group's [nodepool.Group.AnyType].
+	AnyGroupType *bool
 
 	store store
 	err   error // the first; what was read is incomplete after it

@@ -16,6 +16,7 @@ import (
 // WriteSnapshot writes a cluster as a JSON List that a [Reader] reads back to the same plan.
 // It holds what the built-in planner reads and no more: no images, environment, arguments or
 // other annotations. Now, Catalog and InFlight are not Kubernetes objects, and are left out.
+// Of node classes, only the kinds that a Reader knows are read back.
 func WriteSnapshot(w io.Writer, c consolidation.Cluster) error {
 	return manifest.Write(w, withPlannersAnnotations(c))
 }
@@ -41,6 +42,13 @@ func withPlannersAnnotations(c consolidation.Cluster) consolidation.Cluster {
 		set.Template.Annotations = plannersAnnotations(set.Template.Annotations)
 		return set
 	})
+	c.CapacityBuffers = lo.Map(c.CapacityBuffers, func(buffer scheduling.CapacityBuffer, _ int) scheduling.CapacityBuffer {
+		if buffer.Template != nil {
+			buffer.Template = lo.ToPtr(*buffer.Template)
+			buffer.Template.Annotations = nil
+		}
+		return buffer
+	})
 	c.NodePools = lo.Map(c.NodePools, func(pool nodepool.NodePool, _ int) nodepool.NodePool {
 		pool.Annotations, pool.Template.Annotations, pool.Manifest = plannersAnnotations(pool.Annotations), nil, nil
 		return pool
@@ -52,7 +60,8 @@ func plannersAnnotations(all map[string]string) map[string]string {
 	kept := lo.PickBy(all, func(key, _ string) bool {
 		switch key {
 		case nodepool.AnnotationDoNotDisrupt, nodepool.AnnotationScaleDownDisabled,
-			scheduling.AnnotationDeletionCost, scheduling.AnnotationSafeToEvict:
+			nodepool.AnnotationDisruptionCost, scheduling.AnnotationDeletionCost, scheduling.AnnotationSafeToEvict,
+			scheduling.AnnotationSafeLocalVolumes, scheduling.AnnotationDaemonSetPod:
 			return true
 		}
 		return strings.HasPrefix(key, "dovetail/")

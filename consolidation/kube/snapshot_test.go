@@ -114,12 +114,12 @@ func TestAnonymizeRenamesRunningCommandsAsItDoesTheirObjects(t *testing.T) {
 }
 
 func TestAnonymizeKeepsWhichLabelsAPoolCanGiveItsNodes(t *testing.T) {
-	for key, labels := range map[string]int{"tier": 1, "eks.amazonaws.com/compute-type": 0} {
+	for key, commands := range map[string]int{"tier": 1, "eks.amazonaws.com/compute-type": 0} {
 		var b plantest.Builder
 		b.Type("small", 2, 8, 0.1)
 		pool := b.Pool("default")
 		pool.Replicas, pool.Template.Requirements = lo.ToPtr(1), scheduling.Requirements{in(key, "a")}
-		assert.Len(t, planOf(t, b.Cluster()).Commands[0].Replacements[0].Labels, labels, key)
-		assert.Len(t, planOf(t, kube.Anonymize(b.Cluster())).Commands[0].Replacements[0].Labels, labels, key)
+		assert.Len(t, planOf(t, b.Cluster()).Commands, commands, key)
+		assert.Len(t, planOf(t, kube.Anonymize(b.Cluster())).Commands, commands, key)
 	}
 }

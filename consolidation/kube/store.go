@@ -28,10 +28,23 @@ type store struct {
 	pools        table[nodepool.NodePool]
 	nodeClaims   table[nodeClaim]
 	overlays     table[convert.Overlay]
+	nodeClasses  table[nodepool.NodeClass]
+	buffers      table[convert.Buffer]
+	podTemplates table[scheduling.Pod]
+	statuses     table[convert.AutoscalerStatus]
+	// vouched has the nodes that say that their pool owns them.
+	vouched map[string]bool
 
 	sources  int
 	evidence evidence
 	warnings []Warning
+}
+
+func (s *store) vouchFor(node string, vouched bool) {
+	if s.vouched == nil {
+		s.vouched = map[string]bool{}
+	}
+	s.vouched[node] = vouched
 }
 
 type nodeClaim struct {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/samber/lo"
 
@@ -128,7 +129,10 @@ func (c *Case) settling(node *scheduling.Node) bool {
 	if pool == nil || pool.Static() || pool.Disruption.ConsolidateAfter <= 0 {
 		return false
 	}
-	since := lo.Ternary(claim.Name == "", node.Created, cmp.Or(claim.LastPodEvent, claim.Initialized))
+	since := cmp.Or(claim.LastPodEvent, claim.Initialized)
+	if claim.Name == "" {
+		since = lo.Latest(append(lo.Map(c.displaced(node.Name), func(p *scheduling.Pod, _ int) time.Time { return p.Started }), node.Created)...)
+	}
 	return c.Cluster.Now.Sub(since) < pool.Disruption.ConsolidateAfter
 }
 

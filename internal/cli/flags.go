@@ -14,6 +14,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/internal/manifest"
+	"github.com/dovetail/dovetail/nodepool"
 )
 
 // The values of -o.
@@ -121,4 +123,20 @@ func timeValue(target *time.Time) pflag.Value {
 		}
 		return parsed, nil
 	}}
+}
+
+// groupSizes is a flag that adds one node group's bounds each time that it is given.
+type groupSizes map[string]nodepool.Group
+
+func (*groupSizes) Type() string   { return "NAME=MIN:MAX" }
+func (*groupSizes) String() string { return "" }
+
+func (g *groupSizes) Set(text string) error {
+	name, size, named := strings.Cut(text, "=")
+	if !named || name == "" {
+		return errors.New("must be NAME=MIN:MAX, such as workers=1:10")
+	}
+	group, err := manifest.ParseGroupSize(size)
+	*g = lo.Assign(*g, groupSizes{name: group})
+	return err
 }

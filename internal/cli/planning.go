@@ -61,7 +61,8 @@ func (p *planning) registerRules(cmd *cobra.Command) {
 	choiceFlag(cmd, flags, &o.Preferences, "preferences", "", "loosen or tighten the treatment of soft constraints",
 		consolidation.PreferencesIgnore, consolidation.PreferencesRespect)
 	flags.BoolVar(&o.ForbidOutages, "forbid-outages", false, "never evict all of a workload's ready replicas at once")
-	flags.BoolVar(&o.EvictUnsafePods, "evict-unsafe-pods", false, `evict pods that have no controller, or safe-to-evict: "false"`)
+	flags.BoolVar(&o.EvictUnsafePods, "evict-unsafe-pods", false, "evict pods that have no controller, or that safe-to-evict or a node group's rules hold")
+	flags.BoolVar(&o.DeleteOnly, "delete-only", false, "launch nothing")
 }
 
 func spotFlags(cmd *cobra.Command, o *consolidation.Options) {

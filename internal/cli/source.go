@@ -29,6 +29,8 @@ type source struct {
 	connection connection
 	inferPools bool
 	poolLabel  string
+	groupSizes groupSizes
+	groupTypes string
 	now        time.Time
 }
 
@@ -37,8 +39,10 @@ func (s *source) register(cmd *cobra.Command) {
 	inSection(cmd, "Input", func() {
 		filesFlag(cmd, &s.files)
 		catalogFlag(cmd, &s.catalog)
-		flags.BoolVar(&s.inferPools, "infer-pools", false, "treat EKS, GKE and AKS node groups as pools, even beside NodePools")
+		flags.BoolVar(&s.inferPools, "infer-pools", false, "treat the clouds' node groups as pools, even beside NodePools")
 		flags.StringVar(&s.poolLabel, "pool-label", "", "infer pools from this node `label`")
+		choiceFlag(cmd, flags, &s.groupTypes, "group-types", "", "what a node group may launch: its own types (default), or any, as if Karpenter ran it", "own", "any")
+		flags.Var(&s.groupSizes, "group-size", "the fewest and most nodes of a node group; repeatable")
 		s.connection.register(cmd)
 	})
 }
@@ -65,7 +69,10 @@ func (a *app) load(ctx context.Context, s *source) (cluster consolidation.Cluste
 			return cluster, err
 		}
 	}
-	reader := &kube.Reader{InferPools: s.inferPools, PoolLabel: s.poolLabel}
+	reader := &kube.Reader{InferPools: s.inferPools, PoolLabel: s.poolLabel, GroupSizes: s.groupSizes}
+	if s.groupTypes != "" {
+		reader.AnyGroupType = lo.ToPtr(s.groupTypes == "any")
+	}
 	if len(s.files) == 0 || s.connection.live {
 		if err := a.readLive(ctx, &s.connection, reader); err != nil {
 			return cluster, err

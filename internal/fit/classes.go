@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/internal/parallel"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -43,11 +45,13 @@ func (c *Compiler) findKeys(samples []*scheduling.Pod) {
 			topologyKeys[s.TopologyKey] = true
 			addKeys(c.podKeys, s.Selector, s.MatchLabelKeys...)
 		}
+		c.features = append(c.features, p.Features...)
 		addKeys(nodeKeys, &scheduling.Selector{MatchLabels: p.NodeSelector})
 		for term := range nodeTerms(p) {
 			addKeys(nodeKeys, &scheduling.Selector{MatchExpressions: term.MatchExpressions})
 		}
 	}
+	c.features = lo.Uniq(c.features)
 	maps.Copy(nodeKeys, topologyKeys)
 	delete(nodeKeys, scheduling.LabelHostname)
 	delete(topologyKeys, scheduling.LabelHostname)
@@ -70,7 +74,7 @@ func addKeys(keys map[string]bool, s *scheduling.Selector, more ...string) {
 }
 
 // classify merges variants into classes, numbered in the order of their first
-// pod. Each DaemonSet template then gets a class of its own.
+// pod. Each DaemonSet template and agent then gets a class of its own.
 func (c *Compiler) classify(v variants, templates []*scheduling.Pod) {
 	m := c.m
 	keys := make([]string, len(v.samples))
@@ -113,6 +117,9 @@ func (c *Compiler) classify(v variants, templates []*scheduling.Pod) {
 		id := ClassID(len(firsts) + i)
 		m.classes[id].sample = p
 		m.daemons = append(m.daemons, daemon{class: id})
+	}
+	for _, p := range m.in.Agents {
+		c.agents[p], m.classes = ClassID(len(m.classes)), append(m.classes, class{sample: p})
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/scheduling"
 )
 
@@ -18,7 +20,9 @@ type Compiler struct {
 	podKeys      map[string]bool // pod labels that a selector reads
 	nodeKeys     []string        // node labels that anything reads, but the hostname
 	topologyKeys []string        // by keyID
+	features     []string        // that some pod needs
 	services     map[string][]*scheduling.Service
+	agents       map[*scheduling.Pod]ClassID
 
 	kindIDs map[string]KindID
 	byName  map[string]NodeID
@@ -32,6 +36,7 @@ type Compiler struct {
 func newCompiler(in Input) *Compiler {
 	c := &Compiler{
 		m:          &Model{in: in, attached: map[PodID][]attachment{}},
+		agents:     map[*scheduling.Pod]ClassID{},
 		kindIDs:    map[string]KindID{},
 		byName:     make(map[string]NodeID, len(in.Nodes)),
 		byHost:     make(map[string][]NodeID, len(in.Nodes)),
@@ -52,7 +57,7 @@ func NewCompiler(in Input) *Compiler {
 	c.inTurn(
 		func() { v = c.orderPods() },
 		func() { templates = c.daemonTemplates(v) },
-		func() { c.findKeys(append(slices.Clip(v.samples), templates...)) },
+		func() { c.findKeys(slices.Concat(v.samples, templates, in.Agents)) },
 		func() { c.classify(v, templates) },
 		c.findResources, c.compileVolumes, c.compileNodes,
 	)
@@ -89,9 +94,9 @@ func (c *Compiler) Vector(r scheduling.Resources) Vector {
 	return v
 }
 
-// AddKind returns the kind of a new node with these labels and taints.
-func (c *Compiler) AddKind(labels map[string]string, taints []scheduling.Taint) KindID {
-	k := c.kindOf(&scheduling.Node{Labels: labels, Taints: taints}, true)
+// AddKind returns the kind of a new node with the labels, taints and features of n, which runs those of Input.Agents.
+func (c *Compiler) AddKind(n *scheduling.Node, agents ...*scheduling.Pod) KindID {
+	k := c.kindOf(n, true, lo.Map(agents, func(p *scheduling.Pod, _ int) ClassID { return c.agents[p] }))
 	c.m.kinds[k].launchable = true
 	return k
 }
@@ -99,8 +104,7 @@ func (c *Compiler) AddKind(labels map[string]string, taints []scheduling.Taint) 
 // ExpectOptions makes room for that many more.
 func (c *Compiler) ExpectOptions(count int) { c.m.options = slices.Grow(c.m.options, count) }
 
-// AddOption adds a launchable node. IDs count up from 0. For a driver without
-// a volume limit, the lowest in the cluster is assumed.
+// AddOption adds a launchable node. IDs count up from 0.
 func (c *Compiler) AddOption(k KindID, allocatable Vector, volumeLimits map[string]int, headroom float64) OptionID {
 	c.m.options = append(c.m.options, option{kind: k, shape: c.shapeOf(allocatable, volumeLimits, headroom)})
 	return OptionID(len(c.m.options) - 1)
@@ -108,7 +112,7 @@ func (c *Compiler) AddOption(k KindID, allocatable Vector, volumeLimits map[stri
 
 // Finish completes the model, and returns the state in which every pod is at home.
 func (c *Compiler) Finish() *State {
-	if !c.inTurn(c.numberDomains, c.compileProfiles, c.compileTopology, c.compileDaemons, c.assumeVolumeLimits) {
+	if !c.inTurn(c.numberDomains, c.compileProfiles, c.compileTopology, c.compileDaemons) {
 		return nil
 	}
 	for i := range c.m.options {
@@ -145,7 +149,7 @@ func (c *Compiler) compileNodes() {
 	for i, obj := range c.m.in.Nodes {
 		n := &c.m.nodes[i]
 		host, hasHost := obj.Labels[scheduling.LabelHostname]
-		n.kind, n.host = c.kindOf(obj, hasHost), noDomain
+		n.kind, n.host = c.kindOf(obj, hasHost, nil), noDomain
 		if hasHost {
 			c.byHost[host] = append(c.byHost[host], NodeID(i))
 			n.host = int32(c.byHost[host][0])

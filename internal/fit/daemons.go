@@ -69,9 +69,6 @@ func runsOn(template *scheduling.Pod, n *scheduling.Node) bool {
 // compileDaemons works out which DaemonSets run on each kind of new node, and which are due on existing ones.
 func (c *Compiler) compileDaemons() {
 	m := c.m
-	for k := range m.kinds {
-		m.kinds[k].overhead = c.vectors.next(len(m.resources))
-	}
 	byWorkload, wanted := map[workload]int{}, make([]nodeSet, len(m.daemons))
 	for i, d := range m.daemons {
 		cl := &m.classes[d.class]
@@ -80,8 +77,14 @@ func (c *Compiler) compileDaemons() {
 		for k := range m.kinds {
 			if kd := &m.kinds[k]; kd.launchable && wanted[i].kinds.has(int32(k)) {
 				kd.daemons = append(kd.daemons, d.class)
-				kd.overhead.Add(cl.requests)
 			}
+		}
+	}
+	for k := range m.kinds {
+		kd := &m.kinds[k]
+		kd.overhead = c.vectors.next(len(m.resources))
+		for _, id := range kd.daemons {
+			kd.overhead.Add(m.classes[id].requests)
 		}
 	}
 

@@ -18,10 +18,11 @@ const (
 	PodAffinity
 	PodAntiAffinity
 	ExistingAntiAffinity
+	DeclaredFeature
 	Vetoed
 	Headroom
 	Preference
-	// notAdmitted stands for Cordon, Taint, NodeAffinity, VolumeAffinity and Vetoed, which are compiled into one bit.
+	// notAdmitted stands for Cordon, Taint, NodeAffinity, VolumeAffinity, DeclaredFeature and Vetoed, which are compiled into one bit.
 	notAdmitted
 )
 

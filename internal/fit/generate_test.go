@@ -16,6 +16,7 @@ var (
 	testZones      = []string{"a", "b", "c"}
 	testNamespaces = []string{"red", "red", "red", "blue"}
 	testTopologies = []string{hostname, zone, zone, "rack"}
+	testFeatures   = []string{"Resize", "Restart"}
 	testTaints     = []scheduling.Taint{
 		{Key: "dedicated", Effect: scheduling.NoSchedule}, {Key: "dedicated", Value: "x", Effect: scheduling.NoExecute},
 		{Key: "soft", Effect: scheduling.PreferNoSchedule},
@@ -99,6 +100,7 @@ func (g *generator) node(name string) scheduling.Node {
 			scheduling.Pods: oneOf[int64](g, 30, 30, 4), gpu: oneOf[int64](g, 2, 0),
 		},
 		VolumeLimits: map[string]int{"disk": oneOf(g, 1, 2, 9), "file": oneOf(g, 9, 0)},
+		Features:     oneOf(g, testFeatures, testFeatures[:1], nil),
 	}
 	if g.oneIn(8) {
 		delete(n.Labels, oneOf(g, zone, "rack"))
@@ -132,6 +134,7 @@ func (g *generator) addWorkload(sc *scenario, name string) {
 				func() { p.Volumes = other.Volumes }, func() { p.NodeSelector = other.NodeSelector }, func() { p.Spread = other.Spread },
 				func() { p.NodeAffinity = other.NodeAffinity }, func() { p.Tolerations = other.Tolerations },
 				func() { p.Affinity = other.Affinity }, func() { p.AntiAffinity = other.AntiAffinity },
+				func() { p.Features = other.Features },
 			)()
 		}
 		p.Name, p.Owner = fmt.Sprint(name, "-", i), scheduling.Owner{Kind: scheduling.KindStatefulSet, Name: name}
@@ -163,6 +166,7 @@ func (g *generator) template() scheduling.Pod {
 		Affinity:     maybe(g, "affinity", g.podTerm),
 		AntiAffinity: maybe(g, "anti-affinity", g.podTerm),
 		Spread:       maybe(g, "spread", g.spread),
+		Features:     maybe(g, "features", func() string { return oneOf(g, testFeatures...) }),
 	}
 	if g.oneIn(10) {
 		p.NodeSelector = oneOf(g, labels{zone: "a"}, labels{"rack": ""}, labels{hostname: "n1"})
@@ -212,7 +216,7 @@ func (g *generator) spread() scheduling.SpreadConstraint {
 func (sc scenario) compile() *State {
 	c := NewCompiler(sc.Input)
 	for _, n := range sc.offers {
-		c.AddOption(c.AddKind(n.Labels, n.Taints), c.Vector(n.Allocatable), n.VolumeLimits, 0)
+		c.AddOption(c.AddKind(&n), c.Vector(n.Allocatable), n.VolumeLimits, 0)
 	}
 	return c.Finish()
 }

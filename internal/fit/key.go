@@ -117,6 +117,7 @@ func (k *key) tolerations(p *scheduling.Pod) {
 func (k *key) profile(p *scheduling.Pod, vetoes []Veto) {
 	k.selection(p)
 	k.tolerations(p)
+	k.texts(p.Features)
 	for _, v := range p.Volumes {
 		if len(v.NodeAffinity) > 0 {
 			k.nodeAffinity(v.NodeAffinity...)

@@ -16,17 +16,24 @@ type kind struct {
 	scopes     []scopeID       // that include it
 	site       SiteID
 	launchable bool
-	daemons    []ClassID // that run on a new node of the kind
+	daemons    []ClassID // that run on a new node of the kind, agents included
 	overhead   Vector
 }
 
-func (c *Compiler) kindOf(n *scheduling.Node, hasHostname bool) KindID {
+func (c *Compiler) kindOf(n *scheduling.Node, hasHostname bool, agents []ClassID) KindID {
 	k := &c.key
 	k.reset()
 	k.flag(hasHostname)
 	k.flag(n.Cordoned)
 	for _, name := range c.nodeKeys {
 		k.label(n.Labels, name)
+	}
+	for _, feature := range c.features {
+		k.flag(slices.Contains(n.Features, feature))
+	}
+	k.number(int64(len(agents)))
+	for _, id := range agents {
+		k.number(int64(id))
 	}
 	for _, t := range n.Taints {
 		k.text(t.Key)
@@ -39,8 +46,8 @@ func (c *Compiler) kindOf(n *scheduling.Node, hasHostname bool) KindID {
 		if hasHostname {
 			labels[scheduling.LabelHostname] = anonymous
 		}
-		specimen := scheduling.Node{Name: anonymous, Labels: labels, Taints: n.Taints, Cordoned: n.Cordoned}
-		c.m.kinds = append(c.m.kinds, kind{specimen: specimen})
+		specimen := scheduling.Node{Name: anonymous, Labels: labels, Taints: n.Taints, Features: n.Features, Cordoned: n.Cordoned}
+		c.m.kinds = append(c.m.kinds, kind{specimen: specimen, daemons: agents})
 	}
 	return id
 }

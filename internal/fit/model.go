@@ -12,7 +12,7 @@ type (
 	ClassID int32
 	// ProfileID is shared by classes that the same nodes admit, whatever runs there.
 	ProfileID int32
-	// KindID is shared by nodes with the same taints and the same values of the labels that anything reads.
+	// KindID is shared by nodes with the same taints and features, and the same values of the labels that anything reads.
 	KindID int32
 	// SiteID is shared by kinds that are in the same topology domains, of those wider than a node. Mostly it is a zone.
 	SiteID int32
@@ -28,6 +28,8 @@ type Input struct {
 	Nodes      []*scheduling.Node
 	Pods       []scheduling.Pod
 	DaemonSets []scheduling.DaemonSet
+	// Agents are pods that a new node may run beside those of the DaemonSets that select it: see Compiler.AddKind.
+	Agents     []*scheduling.Pod
 	Namespaces []scheduling.Namespace
 	Services   []scheduling.Service
 

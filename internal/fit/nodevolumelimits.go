@@ -68,20 +68,6 @@ func (c *Compiler) volumeLimitsOf(limits map[string]int) []int32 {
 	return list
 }
 
-func (c *Compiler) assumeVolumeLimits() {
-	for d := range c.m.drivers {
-		lowest := int32(noLimit)
-		for n := range c.m.nodes {
-			lowest = min(lowest, c.m.nodes[n].volumeLimits[d])
-		}
-		for o := range c.m.options {
-			if limit := &c.m.options[o].volumeLimits[d]; *limit == noLimit {
-				*limit = lowest
-			}
-		}
-	}
-}
-
 func (s *State) countVolumes(p PodID, n NodeID, delta int32) {
 	for _, a := range s.m.attached[p] {
 		if a.sharers != noCounter {

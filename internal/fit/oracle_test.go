@@ -128,6 +128,8 @@ func (o *oracle) verdict(pod PodID, node NodeID) Rule {
 		return PodAntiAffinity
 	case slices.ContainsFunc(o.placements(), func(q placement) bool { return o.repels(q, placement{p, n}) }):
 		return ExistingAntiAffinity
+	case !lo.Every(n.Features, p.Features):
+		return DeclaredFeature
 	case slices.ContainsFunc(o.in.Vetoes, func(v Veto) bool { return v.Refusal(p.Labels, n.Labels) != "" }):
 		return Vetoed
 	}

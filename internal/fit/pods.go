@@ -140,7 +140,10 @@ func alike(a, b *scheduling.Pod) bool {
 		!sameSlice(a.AntiAffinity, b.AntiAffinity) || !sameSlice(a.Affinity, b.Affinity) {
 		return false
 	}
-	return a.TiedToNode() || len(a.Volumes)+len(b.Volumes) == 0 &&
+	if tied := a.TiedToNode(); tied || b.TiedToNode() {
+		return tied == b.TiedToNode()
+	}
+	return len(a.Volumes)+len(b.Volumes) == 0 && slices.Equal(a.Features, b.Features) &&
 		sameMap(a.NodeSelector, b.NodeSelector) && sameSlice(a.Spread, b.Spread) &&
 		sameSlice(a.NodeAffinity, b.NodeAffinity) && sameSlice(a.NodePreferences, b.NodePreferences) &&
 		(shared(a.Tolerations, b.Tolerations) || slices.Equal(a.Tolerations, b.Tolerations))

@@ -79,6 +79,8 @@ func (m *Model) admission(p *scheduling.Pod, n *scheduling.Node) Rule {
 		return NodeAffinity
 	case !reachesVolumes(p, n):
 		return VolumeAffinity
+	case !declaresFeatures(p, n):
+		return DeclaredFeature
 	case m.veto(p, n) != "":
 		return Vetoed
 	}

@@ -18,6 +18,7 @@ var reasons = map[Rule]string{
 	PodAffinity:          "node(s) didn't match pod affinity rules",
 	PodAntiAffinity:      "node(s) didn't match pod anti-affinity rules",
 	ExistingAntiAffinity: "node(s) didn't satisfy existing pods anti-affinity rules",
+	DeclaredFeature:      "node(s) didn't match Pod's required features",
 	Headroom:             "node(s) would have too little headroom left",
 	Preference:           "node(s) would break a soft constraint of the pod",
 }

@@ -171,7 +171,7 @@ func TestWhereRoomAboundsNoOrderStrandsAPod(t *testing.T) {
 
 func TestAReplacementThatMayBeSmallerIsScoredAsAnEmptyNode(t *testing.T) {
 	c := NewCompiler(Input{})
-	option := c.AddOption(c.AddKind(nil, nil), Vector{8000, 32 << 30, 110}, nil, 0)
+	option := c.AddOption(c.AddKind(&scheduling.Node{}), Vector{8000, 32 << 30, 110}, nil, 0)
 	s := c.Finish()
 	n := s.Launch(option, Vector{2000, 8 << 30, 110})
 	assert.InDelta(t, 1, s.FreeShare(n), 0)

@@ -36,13 +36,3 @@ func TestAttachLimits(t *testing.T) {
 	unreachable.Volumes[0].NodeAffinity = nodesWith(zone, scheduling.In, "b")
 	assert.Equal(t, []Rule{VolumeAffinity, VolumeLimit, None}, judge(in, unreachable), "kube-scheduler comes to the limit first")
 }
-
-func TestANewNodeWithoutAKnownLimitGetsTheClustersLowest(t *testing.T) {
-	in := threeNodes(mounting("x", "y", "z"))
-	in.Nodes[0].VolumeLimits, in.Nodes[1].VolumeLimits = map[string]int{"disk": 25}, map[string]int{"disk": 2}
-	known := *testNode("", "a")
-	known.VolumeLimits = map[string]int{"disk": 3}
-	m := scenario{in, []scheduling.Node{*testNode("", "a"), known}}.compile().Model()
-	assert.False(t, m.OptionAttaches(0, m.VolumeDemand([]PodID{0})))
-	assert.True(t, m.OptionAttaches(1, m.VolumeDemand([]PodID{0})))
-}

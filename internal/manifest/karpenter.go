@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
@@ -20,8 +22,13 @@ func FromNodePool(pool nodepool.NodePool) NodePool {
 	if pool.Inferred {
 		out.Metadata.annotate(AnnotationInferred, "true")
 	}
+	if pool.Group != nil {
+		out.Metadata.annotate(AnnotationGroupSize, FormatGroupSize(pool.Group))
+		out.Metadata.annotate(AnnotationGroupTypes, lo.Ternary(pool.Group.AnyType, "any", ""))
+	}
 	out.Spec.Template.Metadata = Metadata{Labels: pool.Template.Labels, Annotations: pool.Template.Annotations}
 	out.Spec.Template.Spec = FromTemplate(pool.Template)
+	out.Spec.Template.Spec.Kubelet = fromKubelet(pool.Template.Kubelet)
 	out.Spec.Disruption = Disruption{
 		Policy:           string(pool.Disruption.Policy),
 		ConsolidateAfter: fromDuration(pool.Disruption.ConsolidateAfter),
@@ -117,7 +124,7 @@ func fromNodeClaim(claim nodepool.NodeClaim, pool nodepool.NodePool) NodeClaim {
 	add("Launched", claim.ProviderID != "", claim.Created)
 	add("Registered", claim.NodeName != "", claim.Created)
 	add("Initialized", !claim.Initialized.IsZero(), claim.Initialized)
-	add("Drifted", claim.Drifted, claim.Created)
+	add("Drifted", claim.Drifted, cmp.Or(claim.DriftedSince, claim.Created))
 	return out
 }
 

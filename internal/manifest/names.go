@@ -5,6 +5,13 @@ const (
 	AnnotationInvalid     = "dovetail/invalid"
 	AnnotationUnsupported = "dovetail/unsupported"
 	AnnotationInferred    = "dovetail/inferred"
+	// AnnotationGroupSize is "MIN:MAX" on a pool that is a node group, and AnnotationGroupTypes "any" if it may launch any.
+	AnnotationGroupSize  = "dovetail/group-size"
+	AnnotationGroupTypes = "dovetail/group-types"
+	// AnnotationManaged says whether a node's pool owns it, whether or not it has a NodeClaim.
+	AnnotationManaged = "dovetail/managed"
+	// AnnotationFeatures lists, with commas, those that a pod needs its node to declare.
+	AnnotationFeatures = "dovetail/features"
 )
 
 // AnnotationMirror marks the API server's copy of a pod that a kubelet runs from a file.
@@ -18,6 +25,12 @@ const (
 	KarpenterV1       = "karpenter.sh/v1"
 	KarpenterV1Beta1  = "karpenter.sh/v1beta1"
 	KarpenterV1Alpha1 = "karpenter.sh/v1alpha1"
+)
+
+// The group and kind of the AWS provider's node class.
+const (
+	GroupEC2         = "karpenter.k8s.aws"
+	KindEC2NodeClass = "EC2NodeClass"
 )
 
 // DumpCommand is the shell command that prints a snapshot with all that the planner needs.

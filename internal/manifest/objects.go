@@ -94,6 +94,7 @@ type Node struct {
 		Capacity    map[string]string `json:"capacity,omitempty" decode:"shared"`
 		Allocatable map[string]string `json:"allocatable,omitempty" decode:"shared"`
 		Conditions  []Condition       `json:"conditions,omitempty"`
+		Features    []string          `json:"declaredFeatures,omitempty"`
 		NodeInfo    struct {
 			KubeletVersion string `json:"kubeletVersion"`
 		} `json:"nodeInfo,omitzero"`
@@ -116,15 +117,20 @@ type Service struct {
 type DaemonSet struct {
 	Header
 	Spec struct {
-		Selector Selector `json:"selector" decode:"-"`
-		Template struct {
-			Metadata Metadata `json:"metadata"`
-			Spec     PodSpec  `json:"spec"`
-		} `json:"template"`
+		Selector Selector        `json:"selector" decode:"-"`
+		Template PodTemplateSpec `json:"template"`
 	} `json:"spec"`
 	Status struct {
 		Scheduled int `json:"currentNumberScheduled"`
 	} `json:"status,omitzero"`
+}
+
+// ConfigMap is a v1 ConfigMap, as far as it is cluster-autoscaler's status.
+type ConfigMap struct {
+	Header
+	Data struct {
+		Status string `json:"status" decode:"unique"`
+	} `json:"data"`
 }
 
 // PodDisruptionBudget is a policy/v1 PodDisruptionBudget.

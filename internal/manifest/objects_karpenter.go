@@ -48,6 +48,8 @@ type NodeClaimSpec struct {
 	StartupTaints          []Taint       `json:"startupTaints,omitempty"`
 	ExpireAfter            string        `json:"expireAfter,omitempty"`
 	TerminationGracePeriod string        `json:"terminationGracePeriod,omitempty"`
+	// Kubelet is here in v1beta1, and in the node class from v1 on.
+	Kubelet Kubelet `json:"kubelet,omitzero"`
 }
 
 // NodeClassRef names a node class: by Group in v1, and by APIVersion in v1beta1.
@@ -83,4 +85,24 @@ type NodeOverlay struct {
 		Capacity        map[string]string `json:"capacity,omitempty"`
 	} `json:"spec"`
 	Status Conditions `json:"status,omitzero"`
+}
+
+// CapacityBuffer is an autoscaling.x-k8s.io CapacityBuffer.
+type CapacityBuffer struct {
+	Header
+	Spec struct {
+		PodTemplate Named `json:"podTemplateRef,omitzero"`
+		Scalable    struct {
+			Kind string `json:"kind"`
+			Name string `json:"name"`
+		} `json:"scalableRef,omitzero"`
+		Replicas   *int              `json:"replicas,omitempty"`
+		Percentage int               `json:"percentage,omitempty"`
+		Limits     map[string]string `json:"limits,omitempty"`
+	} `json:"spec"`
+	Status struct {
+		PodTemplate Named          `json:"podTemplateRef,omitzero"`
+		Replicas    *int           `json:"replicas,omitempty"`
+		Conditions  []CRDCondition `json:"conditions,omitempty"`
+	} `json:"status,omitzero"`
 }

@@ -7,11 +7,24 @@ type Pod struct {
 	Status PodStatus `json:"status"`
 }
 
-// PodSpec is the spec of a Pod, or of a DaemonSet's template.
+// PodTemplateSpec describes pods that are yet to be made.
+type PodTemplateSpec struct {
+	Metadata Metadata `json:"metadata"`
+	Spec     PodSpec  `json:"spec"`
+}
+
+// PodTemplate is a v1 PodTemplate.
+type PodTemplate struct {
+	Header
+	Template PodTemplateSpec `json:"template"`
+}
+
+// PodSpec is the spec of a Pod, or of a template.
 type PodSpec struct {
 	NodeName       string             `json:"nodeName,omitempty"`
 	Priority       int32              `json:"priority,omitempty"`
 	HostNetwork    bool               `json:"hostNetwork,omitempty"`
+	HostUsers      *bool              `json:"hostUsers,omitempty"`
 	Containers     []Container        `json:"containers"`
 	InitContainers []Container        `json:"initContainers,omitempty"`
 	Resources      *Resources         `json:"resources,omitempty"`
@@ -42,6 +55,12 @@ type Container struct {
 	RestartPolicy string    `json:"restartPolicy,omitempty"`
 	Resources     Resources `json:"resources,omitzero" decode:"shared"`
 	Ports         []Port    `json:"ports,omitempty" decode:"shared"`
+	RestartRules  []struct {
+		Action string `json:"action"`
+	} `json:"restartPolicyRules,omitempty"`
+	Mounts []struct {
+		BindOptions []string `json:"bindMountOptions"`
+	} `json:"volumeMounts,omitempty"`
 }
 
 // Resources is what a container or pod asks for.

@@ -1,6 +1,6 @@
 package manifest
 
-// Volume is one of a pod's volumes. Sources that have no say in placement are left out.
+// Volume is one of a pod's volumes. Sources that have no say in placement or eviction are left out.
 type Volume struct {
 	Name      string       `json:"name" decode:"unique"`
 	Claim     *ClaimSource `json:"persistentVolumeClaim,omitempty"`
@@ -10,6 +10,13 @@ type Volume struct {
 		} `json:"volumeClaimTemplate"`
 	} `json:"ephemeral,omitempty"`
 	InTreeSource
+	HostPath *struct{} `json:"hostPath,omitempty"`
+	EmptyDir *EmptyDir `json:"emptyDir,omitempty"`
+}
+
+// EmptyDir is a scratch volume, on the node's disk unless its medium is Memory.
+type EmptyDir struct {
+	Medium string `json:"medium,omitempty"`
 }
 
 // ClaimSource names a PersistentVolumeClaim.
@@ -53,7 +60,7 @@ type PersistentVolume struct {
 
 		HostPath    map[string]string `json:"hostPath,omitempty" decode:"-"`
 		Capacity    map[string]string `json:"capacity" decode:"-"`
-		AccessModes []string          `json:"accessModes" decode:"-"`
+		AccessModes []string          `json:"accessModes"`
 		ClaimRef    Metadata          `json:"claimRef" decode:"-"`
 	} `json:"spec"`
 	Status Phase `json:"status"`
@@ -82,7 +89,7 @@ type ClaimSpec struct {
 	VolumeName string `json:"volumeName,omitempty" decode:"unique"`
 	// StorageClass is nil for the default class, and empty for none.
 	StorageClass *string   `json:"storageClassName,omitempty"`
-	AccessModes  []string  `json:"accessModes" decode:"-"`
+	AccessModes  []string  `json:"accessModes"`
 	Resources    Resources `json:"resources" decode:"-"`
 }
 

@@ -63,10 +63,26 @@ func fromDaemonSet(set scheduling.DaemonSet, storage *storage) DaemonSet {
 	return out
 }
 
+func fromBuffer(buffer scheduling.CapacityBuffer) CapacityBuffer {
+	out := CapacityBuffer{Header: header("autoscaling.x-k8s.io/v1beta1", "CapacityBuffer", Metadata{Namespace: buffer.Namespace, Name: buffer.Name})}
+	out.Spec.PodTemplate.Name, out.Spec.Replicas = buffer.Name, &buffer.Replicas
+	return out
+}
+
+func fromBufferTemplate(buffer scheduling.CapacityBuffer, storage *storage) PodTemplate {
+	pod := *buffer.Template
+	pod.NodeName, pod.Volumes = "", nil // a buffer holds no volumes
+	return PodTemplate{
+		Header:   header("v1", "PodTemplate", Metadata{Namespace: buffer.Namespace, Name: buffer.Name}),
+		Template: PodTemplateSpec{podMetadata(&pod), *podSpec(&pod, storage)},
+	}
+}
+
 func podMetadata(pod *scheduling.Pod) Metadata {
 	metadata := Metadata{Labels: pod.Labels, Annotations: pod.Annotations}
 	metadata.annotate(AnnotationInvalid, pod.Invalid)
 	metadata.annotate(AnnotationUnsupported, pod.Unsupported)
+	metadata.annotate(AnnotationFeatures, strings.Join(pod.Features, ","))
 	return metadata
 }
 
@@ -80,6 +96,9 @@ func podSpec(pod *scheduling.Pod, storage *storage) *PodSpec {
 		Tolerations: convertAll(pod.Tolerations, fromToleration),
 		Spread:      convertAll(pod.Spread, fromSpread),
 		Volumes:     storage.mount(pod.Namespace, pod.Volumes),
+	}
+	for _, name := range pod.LocalVolumes {
+		spec.Volumes = append(spec.Volumes, Volume{Name: name, EmptyDir: &EmptyDir{}})
 	}
 	if pod.Gated {
 		spec.SchedulingGates = []Named{{Name: "dovetail/gate"}}

@@ -3,16 +3,22 @@ package manifest
 import (
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/dovetail/dovetail/scheduling"
 )
 
-func fromNode(node scheduling.Node) Node {
+// fromNode says whether the node is managed where a reader would guess otherwise, as it does if other nodes have claims.
+func fromNode(node scheduling.Node, lacksClaim bool) Node {
 	out := Node{Header: header("v1", "Node", Metadata{
 		Name: node.Name, UID: node.UID, Created: fromTime(node.Created), Deleted: deletedAt(node.Deleting),
 		Labels: node.Labels, Annotations: node.Annotations,
 	})}
 	out.Metadata.annotate(AnnotationInvalid, node.Invalid)
+	if node.Unmanaged || lacksClaim {
+		out.Metadata.annotate(AnnotationManaged, strconv.FormatBool(!node.Unmanaged))
+	}
+	out.Status.Features = node.Features
 	out.Spec.ProviderID = node.ProviderID
 	out.Spec.Unschedulable = node.Cordoned
 	out.Spec.Taints = convertAll(node.Taints, fromTaint)

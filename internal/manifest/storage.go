@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"regexp"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -36,7 +38,7 @@ func (s *storage) mount(namespace string, volumes []scheduling.Volume) []Volume 
 		name := s.persistentVolume(namespace, volume)
 		if key := [2]string{namespace, name}; !s.claims[key] {
 			s.claims[key] = true
-			s.objects = append(s.objects, boundClaim(namespace, name))
+			s.objects = append(s.objects, boundClaim(namespace, name, accessOf(volume)))
 		}
 		mounts = append(mounts, Volume{Name: fmt.Sprint("volume-", i), Claim: &ClaimSource{ClaimName: name}})
 	}
@@ -55,7 +57,7 @@ func (s *storage) persistentVolume(namespace string, volume scheduling.Volume) s
 	s.names[identity], s.taken[name] = name, true
 
 	out := PersistentVolume{Header: header("v1", "PersistentVolume", Metadata{Name: name}), Status: Phase{"Bound"}}
-	out.Spec.Capacity, out.Spec.AccessModes = someStorage(), someAccess()
+	out.Spec.Capacity, out.Spec.AccessModes = someStorage(), accessOf(volume)
 	out.Spec.ClaimRef = Metadata{Namespace: namespace, Name: name}
 	out.Spec.NodeAffinity.Required = fromNodeAffinity(volume.NodeAffinity)
 	if volume.Driver != "" {
@@ -67,13 +69,13 @@ func (s *storage) persistentVolume(namespace string, volume scheduling.Volume) s
 	return name
 }
 
-func boundClaim(namespace, name string) PersistentVolumeClaim {
+func boundClaim(namespace, name string, access []string) PersistentVolumeClaim {
 	return PersistentVolumeClaim{
 		Header: header("v1", "PersistentVolumeClaim", Metadata{
 			Namespace: namespace, Name: name, Annotations: map[string]string{"pv.kubernetes.io/bind-completed": "yes"},
 		}),
 		Spec: ClaimSpec{
-			VolumeName: name, StorageClass: new(string), AccessModes: someAccess(), Resources: Resources{Requests: someStorage()},
+			VolumeName: name, StorageClass: new(string), AccessModes: access, Resources: Resources{Requests: someStorage()},
 		},
 		Status: Phase{"Bound"},
 	}
@@ -81,4 +83,6 @@ func boundClaim(namespace, name string) PersistentVolumeClaim {
 
 func someStorage() map[string]string { return map[string]string{"storage": "1Gi"} }
 
-func someAccess() []string { return []string{"ReadWriteMany"} }
+func accessOf(volume scheduling.Volume) []string {
+	return []string{lo.Ternary(volume.ReadWriteOnce, "ReadWriteOnce", "ReadWriteMany")}
+}

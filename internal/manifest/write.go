@@ -30,6 +30,9 @@ func Write(w io.Writer, c consolidation.Cluster) error {
 	for _, object := range storage.objects {
 		out.item(object)
 	}
+	for _, class := range c.NodeClasses {
+		out.item(fromNodeClass(class))
+	}
 	pools := map[string]nodepool.NodePool{}
 	for _, pool := range c.NodePools {
 		pools[pool.Name] = pool
@@ -41,8 +44,9 @@ func Write(w io.Writer, c consolidation.Cluster) error {
 	for _, claim := range c.NodeClaims {
 		out.item(fromNodeClaim(claim, pools[claim.Labels[nodepool.LabelNodePool]]))
 	}
+	unclaimed := Unclaimed(&c)
 	for _, node := range c.Nodes {
-		out.item(fromNode(node))
+		out.item(fromNode(node, unclaimed[node.Name]))
 	}
 	for _, node := range c.Nodes {
 		if len(node.VolumeLimits) > 0 {
@@ -57,6 +61,11 @@ func Write(w io.Writer, c consolidation.Cluster) error {
 	}
 	for _, service := range c.Services {
 		out.item(fromService(service))
+	}
+	for _, buffer := range c.CapacityBuffers {
+		if out.item(fromBuffer(buffer)); buffer.Template != nil {
+			out.item(fromBufferTemplate(buffer, storage))
+		}
 	}
 	for _, pod := range c.Pods {
 		out.item(fromPod(pod, storage))
@@ -107,6 +116,9 @@ func namespaces(c *consolidation.Cluster) []scheduling.Namespace {
 	}
 	for _, service := range c.Services {
 		unlisted[service.Namespace] = true
+	}
+	for _, buffer := range c.CapacityBuffers {
+		unlisted[buffer.Namespace] = true
 	}
 	delete(unlisted, "")
 	all := slices.Clone(c.Namespaces)

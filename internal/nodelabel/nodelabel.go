@@ -1,4 +1,5 @@
-// Package nodelabel knows which keys of node labels mean the same, and which are an operator's own.
+// Package nodelabel knows what the labels and taints of real nodes mean: which keys say the same,
+// which are an operator's own, what their values depend on, and which mark the control plane.
 package nodelabel
 
 import (
@@ -12,6 +13,9 @@ import (
 	"github.com/dovetail/dovetail/scheduling"
 )
 
+// WindowsBuild is the label by which a Windows node names its image's version.
+const WindowsBuild = "node.kubernetes.io/windows-build"
+
 // betaKeys are, by their stable keys, the ones that old nodes have instead.
 var betaKeys = map[string]string{
 	scheduling.LabelArch:         "beta.kubernetes.io/arch",
@@ -21,12 +25,11 @@ var betaKeys = map[string]string{
 	scheduling.LabelZone:         "failure-domain.beta.kubernetes.io/zone",
 }
 
+// DriverZoneKeys are those under which the large clouds' CSI drivers repeat a node's zone.
+var DriverZoneKeys = []string{"topology.ebs.csi.aws.com/zone", "topology.disk.csi.azure.com/zone", "topology.gke.io/zone"}
+
 // aliases maps each beta or CSI key to the stable one whose value it repeats.
-var aliases = lo.Assign(lo.Invert(betaKeys), map[string]string{
-	"topology.ebs.csi.aws.com/zone":    scheduling.LabelZone,
-	"topology.disk.csi.azure.com/zone": scheduling.LabelZone,
-	"topology.gke.io/zone":             scheduling.LabelZone,
-})
+var aliases = lo.Assign(lo.Invert(betaKeys), lo.SliceToMap(DriverZoneKeys, func(key string) (string, string) { return key, scheduling.LabelZone }))
 
 // Stable returns the key of which this one is an alias, or else the key itself.
 func Stable(key string) string { return cmp.Or(aliases[key], key) }
@@ -75,10 +78,11 @@ var (
 
 // OnPlatform reports whether the key belongs to Kubernetes, Karpenter or a cloud, so that only the machine could vouch for it.
 func OnPlatform(key string) bool {
-	if key == scheduling.LabelInstanceType || key == "node.kubernetes.io/windows-build" {
+	if key == scheduling.LabelInstanceType || key == WindowsBuild {
 		return true
 	}
 	domain, _, prefixed := strings.Cut(key, "/")
 	within := func(parent string) bool { return domain == parent || strings.HasSuffix(domain, "."+parent) }
-	return prefixed && slices.ContainsFunc(platformDomains, within) && !slices.ContainsFunc(operatorDomains, within)
+	ofProvider := strings.HasPrefix(domain, "karpenter.") || slices.ContainsFunc(platformDomains, within)
+	return prefixed && ofProvider && !slices.ContainsFunc(operatorDomains, within)
 }

@@ -51,7 +51,7 @@ func problemOf(catalog []machine, hosts ...host) Problem {
 	}
 	c, p := fit.NewCompiler(in), Problem{Budgets: []int{len(hosts)}}
 	for _, m := range catalog {
-		id := c.AddOption(c.AddKind(nil, nil), c.Vector(m.resources()), nil, 0)
+		id := c.AddOption(c.AddKind(&scheduling.Node{}), c.Vector(m.resources()), nil, 0)
 		p.Options = append(p.Options, Option{ID: id, Price: m.price, On: [Menus]bool{true}})
 	}
 	p.State = c.Finish()

@@ -67,7 +67,18 @@ func (s Style) Node(w io.Writer, cluster *consolidation.Cluster, e *consolidatio
 		}
 		p.line(2, plain.text("Refused as "), yellow.text(string(near.Code)), plain.text(why))
 	}
+	p.assumptions(e.Assumptions)
 	return p.flush(w)
+}
+
+func (p *page) assumptions(all []consolidation.Assumption) {
+	for _, ofPool := range lo.PartitionBy(all, func(a consolidation.Assumption) string { return a.NodePool }) {
+		p.heading("A new node of NodePool " + ofPool[0].NodePool)
+		for _, a := range ofPool {
+			p.line(2, plain.text(a.Claim))
+			p.line(4, cyan.text("from"), plain.text(": "+a.Source))
+		}
+	}
 }
 
 // Pod writes as text what keeps a pod of the cluster where it is, and where else it fits.

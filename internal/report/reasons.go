@@ -23,6 +23,8 @@ var reasons = map[consolidation.Code]struct {
 	consolidation.CodePodDisruptionBudget: {anObject, "refuses an eviction"},
 	consolidation.CodeUnsupported:         {anObject, "uses what is not modelled"},
 	consolidation.CodeUnschedulable:       {anObject, "fits nowhere else"},
+	consolidation.CodeSharedDisk:          {anObject, "shares a disk that attaches to one node"},
+	consolidation.CodeNotReady:            {anObject, "is not ready"},
 	consolidation.CodePreference:          {anObject, "would give up a preference"},
 	consolidation.CodeOutage:              {anObject, "would lose all ready replicas"},
 
@@ -36,6 +38,9 @@ var reasons = map[consolidation.Code]struct {
 	consolidation.CodeSpotFlexibility:       {thePool, "too few spot types are cheaper"},
 	consolidation.CodeMinValues:             {thePool, "too few cheaper types for its minValues"},
 	consolidation.CodePoolLimit:             {thePool, "a replacement would exceed limits"},
+	consolidation.CodeGroupMinimum:          {thePool, "it is at its minimum size"},
+	consolidation.CodeCloudsZone:            {thePool, "its cloud chooses a new node's zone"},
+	consolidation.CodeBuffer:                {thePool, "a CapacityBuffer's size is not known"},
 	consolidation.CodeMinSavings:            {thePool, "savings are below the minimum"},
 	consolidation.CodeCommandSize:           {thePool, "commands would be too large"},
 	consolidation.CodeHeadroom:              {thePool, "pods fit only in the headroom"},

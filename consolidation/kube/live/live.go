@@ -34,8 +34,8 @@ type Options struct {
 // reader that is one file, so objects that it reads later replace the cluster's.
 //
 // A cluster without Karpenter's kinds gets a warning, and so does a user who may
-// not list Services or NodeOverlays. Any other kind that is missing or forbidden
-// is an error, which names them all.
+// not list Services, NodeOverlays, node classes, CapacityBuffers or cluster-autoscaler's
+// status. Any other kind that is missing or forbidden is an error, which names them all.
 func Read(ctx context.Context, config *rest.Config, into *kube.Reader, opts Options) ([]kube.Warning, error) {
 	if opts.PageSize < 0 {
 		return nil, fmt.Errorf("PageSize: %d is negative", opts.PageSize)

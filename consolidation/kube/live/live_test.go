@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,6 +20,7 @@ import (
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/consolidation/kube"
 	"github.com/dovetail/dovetail/consolidation/kube/live"
+	"github.com/dovetail/dovetail/nodepool"
 )
 
 // These tests stage what a real API server cannot be made to do on cue.
@@ -34,7 +36,7 @@ type server struct {
 var kinds = map[string]string{
 	"nodes": "Node", "pods": "Pod", "csinodes": "CSINode", "poddisruptionbudgets": "PodDisruptionBudget", "daemonsets": "DaemonSet",
 	"persistentvolumeclaims": "PersistentVolumeClaim", "persistentvolumes": "PersistentVolume", "storageclasses": "StorageClass",
-	"namespaces": "Namespace", "services": "Service",
+	"namespaces": "Namespace", "services": "Service", "configmaps": "ConfigMap", "podtemplates": "PodTemplate",
 }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -190,4 +192,54 @@ func TestReadWrapsTheCause(t *testing.T) {
 	defer cancel()
 	_, _, err = (&server{}).read(ctx, live.Options{OnPage: func(string, int) { cancel() }})
 	assert.ErrorIs(t, err, context.Canceled)
+}
+
+// serving answers a request for the path with one object.
+func serving(at, object string) func(http.ResponseWriter, *http.Request) bool {
+	return func(w http.ResponseWriter, r *http.Request) bool {
+		if r.URL.Path == at {
+			fmt.Fprintf(w, `{"kind": "List", "items": [%s]}`, object)
+		}
+		return r.URL.Path == at
+	}
+}
+
+func TestReadTakesNodeClasses(t *testing.T) {
+	for at, kind := range map[string]string{
+		"karpenter.k8s.aws/v1/ec2nodeclasses": "EC2NodeClass", "karpenter.azure.com/v1beta1/aksnodeclasses": "AKSNodeClass", "eks.amazonaws.com/v1/nodeclasses": "NodeClass",
+	} {
+		object := fmt.Sprintf(`{"apiVersion": %q, "kind": %q, "metadata": {"name": "default"}}`, path.Dir(at), kind)
+		cluster, _, err := (&server{intercept: serving("/apis/"+at, object)}).read(t.Context(), live.Options{})
+		require.NoError(t, err)
+		require.Len(t, cluster.NodeClasses, 1, kind)
+		assert.Equal(t, kind, cluster.NodeClasses[0].Kind)
+	}
+}
+
+func TestReadAsksForNoConfigMapButTheAutoscalersStatus(t *testing.T) {
+	s := &server{intercept: serving("/api/v1/namespaces/kube-system/configmaps", `{"kind": "ConfigMap", "metadata": {"name": "cluster-autoscaler-status", "namespace": "kube-system"},
+		"data": {"status": "nodeGroups: [{name: g, health: {minSize: 1, maxSize: 4}}]"}}`)}
+	cluster, _, err := s.read(t.Context(), live.Options{})
+	require.NoError(t, err)
+	assert.Equal(t, &nodepool.Group{MinSize: 1, MaxSize: lo.ToPtr(4)}, cluster.NodePools[0].Group)
+	for _, request := range s.requests {
+		assert.Equal(t, strings.Contains(request, "configmaps"), strings.Contains(request, "fieldSelector=metadata.name%3Dcluster-autoscaler-status"), request)
+		assert.NotContains(t, request, "podtemplates", "only CapacityBuffers need them")
+	}
+}
+
+func TestReadWarnsOfWhatItCanDoWithout(t *testing.T) {
+	for resource, want := range map[string]string{
+		"ec2nodeclasses":  "listing ec2nodeclasses.karpenter.k8s.aws is forbidden, so a replacement may list zones",
+		"capacitybuffers": "listing capacitybuffers.autoscaling.x-k8s.io is forbidden",
+		"configmaps":      "listing configmaps is forbidden, so the sizes",
+	} {
+		s := &server{intercept: func(w http.ResponseWriter, r *http.Request) bool {
+			discovery := strings.Count(r.URL.Path, "/") == 3 && strings.HasPrefix(r.URL.Path, "/apis/")
+			return (discovery || path.Base(r.URL.Path) == resource) && fail(w, http.StatusForbidden, "Forbidden", "")
+		}}
+		_, warnings, err := s.read(t.Context(), live.Options{})
+		require.NoError(t, err)
+		assert.Contains(t, warnings, want)
+	}
 }

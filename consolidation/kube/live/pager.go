@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -35,7 +34,7 @@ func (p *pager) next(ctx context.Context) ([]byte, error) {
 		body, err = p.fetch(ctx, current, token)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("listing %s: %w", current.name, err)
+		return nil, fmt.Errorf("listing %s: %w", current.String(), err)
 	}
 	var page struct {
 		Kind     string          `json:"kind"`
@@ -43,12 +42,12 @@ func (p *pager) next(ctx context.Context) ([]byte, error) {
 		Items    []struct{}      `json:"items"`
 	}
 	if json.Unmarshal(body, &page) != nil || !strings.HasSuffix(page.Kind, "List") {
-		return nil, fmt.Errorf("listing %s: the answer is not a Kubernetes list; is a proxy or a login page in the way?", current.name)
+		return nil, fmt.Errorf("listing %s: the answer is not a Kubernetes list; is a proxy or a login page in the way?", current.String())
 	}
 
 	p.token, p.objects = page.Metadata.Continue, p.objects+len(page.Items)
 	if p.opts.OnPage != nil {
-		p.opts.OnPage(current.name, p.objects)
+		p.opts.OnPage(current.String(), p.objects)
 	}
 	if p.token == "" {
 		p.lists, p.objects = p.lists[1:], 0
@@ -57,7 +56,7 @@ func (p *pager) next(ctx context.Context) ([]byte, error) {
 }
 
 func (p *pager) fetch(ctx context.Context, l list, token string) ([]byte, error) {
-	request := p.client.Get().AbsPath(l.path).Param("limit", strconv.Itoa(p.opts.PageSize))
+	request := l.request(p.client, p.opts.PageSize)
 	if token != "" {
 		request = request.Param("continue", token)
 	}

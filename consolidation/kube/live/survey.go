@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -26,6 +28,10 @@ type resource struct {
 	ifMissing string
 	// ifForbidden is what a plan loses without the kind. If empty, no plan is safe without it.
 	ifForbidden string
+	// onlyWith names a resource without which this one is of no use.
+	onlyWith string
+	// namespace and name, if set, narrow it to one object, so that a role need allow no more.
+	namespace, name string
 }
 
 // resources is in the order of listing, which errs towards keeping nodes. Were
@@ -45,7 +51,15 @@ var resources = []resource{
 	{plural: "services", versions: []string{"v1"}, ifForbidden: "where evicted pods go is predicted less well"},
 	{plural: "nodepools", group: "karpenter.sh", versions: []string{"v1", "v1beta1"}, custom: true, ifMissing: "Karpenter is not installed"},
 	{plural: "nodeoverlays", group: "karpenter.sh", versions: []string{"v1alpha1"}, custom: true, ifForbidden: "prices lack their adjustments"},
+	{plural: "ec2nodeclasses", group: "karpenter.k8s.aws", versions: []string{"v1", "v1beta1"}, custom: true, ifForbidden: withoutNodeClass},
+	{plural: "aksnodeclasses", group: "karpenter.azure.com", versions: []string{"v1beta1", "v1alpha2"}, custom: true, ifForbidden: withoutNodeClass},
+	{plural: "nodeclasses", group: "eks.amazonaws.com", versions: []string{"v1"}, custom: true, ifForbidden: withoutNodeClass},
+	{plural: "capacitybuffers", group: "autoscaling.x-k8s.io", versions: []string{"v1beta1", "v1alpha1"}, custom: true, ifForbidden: "a plan may give up their room"},
+	{plural: "podtemplates", versions: []string{"v1"}, onlyWith: "capacitybuffers.autoscaling.x-k8s.io", ifForbidden: "the size of a CapacityBuffer may not be known"},
+	{plural: "configmaps", versions: []string{"v1"}, namespace: "kube-system", name: "cluster-autoscaler-status", ifForbidden: "the sizes that cluster-autoscaler gives node groups are not known"},
 }
+
+const withoutNodeClass = "a replacement may list zones and types that its node class cannot launch, and its size is judged by running nodes alone"
 
 // String returns the name that kubectl and RBAC know.
 func (r *resource) String() string { return strings.TrimSuffix(r.plural+"."+r.group, ".") }
@@ -58,7 +72,18 @@ func (r *resource) apiPath(version string) string {
 }
 
 // A list is a resource at the path where this cluster serves it.
-type list struct{ name, path string }
+type list struct {
+	*resource
+	path string
+}
+
+func (l list) request(client rest.Interface, limit int) *rest.Request {
+	request := client.Get().AbsPath(l.path).Param("limit", strconv.Itoa(limit))
+	if l.name != "" {
+		request = request.Param("fieldSelector", "metadata.name="+l.name)
+	}
+	return request
+}
 
 // survey finds out what can be listed, so that a refusal comes before the long wait and names every kind.
 func survey(ctx context.Context, client rest.Interface) (lists []list, warnings []kube.Warning, err error) {
@@ -66,10 +91,15 @@ func survey(ctx context.Context, client rest.Interface) (lists []list, warnings 
 	var refusal error
 	for i := range resources {
 		r := &resources[i]
-		path, err := r.locate(ctx, client)
+		if r.onlyWith != "" && !slices.ContainsFunc(lists, func(l list) bool { return l.String() == r.onlyWith }) {
+			continue
+		}
+		found, err := r.locate(ctx, client)
 		switch {
 		case err == nil:
-			lists = append(lists, list{r.String(), path})
+			lists = append(lists, found)
+		case apierrors.IsNotFound(err) && !r.custom && r.ifForbidden != "":
+			warnings = append(warnings, kube.Warning{Message: fmt.Sprintf("the server does not serve %s, so %s", r, r.ifForbidden)})
 		case apierrors.IsNotFound(err) && !r.custom:
 			return nil, nil, fmt.Errorf("the server does not serve %s, which Kubernetes has had since 1.21: %w", r, err)
 		case apierrors.IsNotFound(err):
@@ -95,11 +125,11 @@ func survey(ctx context.Context, client rest.Interface) (lists []list, warnings 
 	return lists, warnings, nil
 }
 
-// locate returns the path of the first version that the cluster serves.
-func (r *resource) locate(ctx context.Context, client rest.Interface) (listPath string, err error) {
+// locate returns the list of the first version that the cluster serves.
+func (r *resource) locate(ctx context.Context, client rest.Interface) (found list, err error) {
 	for _, version := range r.versions {
-		listPath = path.Join(r.apiPath(version), r.plural)
-		err = client.Get().AbsPath(listPath).Param("limit", "1").Do(ctx).Error()
+		found = list{r, path.Join(r.apiPath(version), lo.Ternary(r.namespace == "", "", "namespaces"), r.namespace, r.plural)}
+		err = found.request(client, 1).Do(ctx).Error()
 		// The server checks rights first, so it also forbids a kind that it has never heard of.
 		if r.custom && apierrors.IsForbidden(err) && r.knownAbsent(ctx, client, version) {
 			err = apierrors.NewNotFound(schema.GroupResource{Group: r.group, Resource: r.plural}, "")
@@ -108,7 +138,7 @@ func (r *resource) locate(ctx context.Context, client rest.Interface) (listPath 
 			break
 		}
 	}
-	return listPath, err
+	return found, err
 }
 
 // knownAbsent asks the discovery API, which every user may read.

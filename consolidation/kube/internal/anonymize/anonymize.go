@@ -1,7 +1,7 @@
 // Package anonymize renames everything in a cluster that could tell whose it is.
 //
 // The planner breaks ties by the order of names, so new names keep that order.
-// Annotations are not its concern: the caller has dropped all but the planner's.
+// The caller has dropped all annotations but the planner's.
 package anonymize
 
 import (
@@ -12,6 +12,7 @@ import (
 
 	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -24,6 +25,8 @@ type anonymizer struct {
 	catalogKeys  map[string]bool // labels that the catalog gives new nodes
 	classKeys    map[string]bool // labels that name a node class
 	comparedKeys map[string]bool // labels under Gt or Lt, whose numbers must stay
+	// The planner recognises these values under any key: zones, types and the like, which stay, and the names of nodes.
+	machineValues, nodeNames map[string]bool
 }
 
 // Cluster returns a renamed copy of c.
@@ -44,6 +47,8 @@ func Cluster(c consolidation.Cluster) consolidation.Cluster {
 			a.classKeys[class.Group+"/"+strings.ToLower(class.Kind)] = true
 		}
 	}
+	a.namespaces.fixed = "kube-system"
+	a.noteMachines(c.Nodes)
 	a.cluster(c)
 	for _, n := range all {
 		n.settle()
@@ -56,6 +61,17 @@ func (a *anonymizer) cluster(c consolidation.Cluster) consolidation.Cluster {
 	c.Pods = each(c.Pods, a.pod)
 	c.NodePools = each(c.NodePools, a.pool)
 	c.NodeClaims = each(c.NodeClaims, a.nodeClaim)
+	c.NodeClasses = each(c.NodeClasses, func(class nodepool.NodeClass) nodepool.NodeClass {
+		class.Name, class.Invalid = a.classes.of(class.Name), withheld(class.Invalid)
+		class.Images = each(class.Images, func(image scheduling.Requirements) scheduling.Requirements { return each(image, a.requirement) })
+		return class
+	})
+	c.CapacityBuffers = each(c.CapacityBuffers, func(b scheduling.CapacityBuffer) scheduling.CapacityBuffer {
+		if b.Namespace, b.Name = a.namespaces.of(b.Namespace), a.pods.of(b.Name); b.Template != nil {
+			b.Template = lo.ToPtr(a.pod(*b.Template))
+		}
+		return b
+	})
 	c.InFlight = each(c.InFlight, a.command)
 	c.DaemonSets = each(c.DaemonSets, func(set scheduling.DaemonSet) scheduling.DaemonSet {
 		return scheduling.DaemonSet{Namespace: a.namespaces.of(set.Namespace), Name: a.workloads.of(set.Name), Template: a.pod(set.Template)}
@@ -92,7 +108,16 @@ var builtInOwners = []string{
 }
 
 func (a *anonymizer) pod(p scheduling.Pod) scheduling.Pod {
+	ofControlPlane := nodelabel.OfControlPlane(&p)
 	p.Namespace, p.Name, p.Labels = a.namespaces.of(p.Namespace), a.pods.of(p.Name), a.labels(p.Labels)
+	if ofControlPlane {
+		p.Labels = lo.Assign(p.Labels, map[string]string{"component": "kube-apiserver"})
+	}
+	p.LocalVolumes = each(p.LocalVolumes, a.volumes.of)
+	if safe, ok := p.Annotations[scheduling.AnnotationSafeLocalVolumes]; ok {
+		safe = strings.Join(each(strings.Split(safe, ","), a.volumes.of), ",")
+		p.Annotations = lo.Assign(p.Annotations, map[string]string{scheduling.AnnotationSafeLocalVolumes: safe})
+	}
 	p.Owner.Name = lo.Ternary(p.Owner.Kind == scheduling.KindNode, a.nodes, a.workloads).of(p.Owner.Name)
 	if !slices.Contains(builtInOwners, p.Owner.Kind) {
 		p.Owner.Kind = a.kinds.of(p.Owner.Kind)

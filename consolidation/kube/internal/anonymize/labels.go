@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/internal/manifest"
 	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/nodepool"
@@ -15,7 +17,7 @@ import (
 var publicDomains = []string{
 	"kubernetes.io", "beta.kubernetes.io", "node.kubernetes.io", "node.cloudprovider.kubernetes.io",
 	"topology.kubernetes.io", "failure-domain.beta.kubernetes.io",
-	"karpenter.sh", "karpenter.k8s.aws", "karpenter.azure.com", "karpenter.k8s.gcp",
+	"karpenter.sh", "karpenter.k8s.aws", "karpenter.azure.com", "karpenter.k8s.gcp", "eks.amazonaws.com",
 }
 
 // publicNames are the last parts of keys in those domains, or their beginnings.
@@ -53,22 +55,43 @@ func (a *anonymizer) referent(key string) *names {
 	return nil
 }
 
+func (a *anonymizer) noteMachines(nodes []scheduling.Node) {
+	a.machineValues, a.nodeNames = map[string]bool{}, map[string]bool{}
+	for _, n := range nodes {
+		for _, key := range []string{scheduling.LabelZone, scheduling.LabelInstanceType, scheduling.LabelArch} {
+			a.machineValues[nodelabel.Value(n.Labels, key)] = true
+		}
+		a.nodeNames[n.Name], a.nodeNames[n.Labels[scheduling.LabelHostname]] = true, true
+	}
+}
+
+// scopeSuffixes keep what the planner reads into a key's wording.
+var scopeSuffixes = map[nodelabel.Scope]string{nodelabel.PerZone: "-zone", nodelabel.PerType: "-machine", nodelabel.PerCapacityType: "-lifecycle"}
+
 func (a *anonymizer) key(key string) string {
-	if a.referent(key) != nil || a.public(key) {
+	if a.referent(key) != nil || a.public(key) || nodelabel.TellsRole(key, "master") {
 		return key
 	}
-	if nodelabel.OnPlatform(key) { // a pool cannot give its nodes such a key by requiring it, so the new name must be one too
-		return a.keys.of(key) + ".k8s.io/label"
+	name := a.keys.of(key) + scopeSuffixes[nodelabel.ScopeOf(key)]
+	switch {
+	case nodelabel.StartupTaint(key):
+		return nodelabel.StartupTaintPrefix + name
+	case nodelabel.OnPlatform(key): // a pool cannot give its nodes such a key by requiring it, so the new name must be one too
+		return lo.Ternary(nodelabel.StateTaint(key), nodelabel.StateTaintPrefix+name, name+".k8s.io/label")
+	case nodelabel.StateTaint(key):
+		return "node.kubernetes.io/" + name
 	}
-	return a.keys.of(key)
+	return name
 }
 
 func (a *anonymizer) value(key, value string) string {
-	if objects := a.referent(key); objects != nil {
+	switch objects := a.referent(key); {
+	case objects != nil:
 		return objects.of(value)
-	}
-	if a.public(key) {
+	case a.public(key), nodelabel.TellsRole(key, value), a.machineValues[value], slices.Contains(nodelabel.CapacityTypeWords, strings.ToLower(value)):
 		return value
+	case a.nodeNames[value]:
+		return a.nodes.of(value)
 	}
 	renamed := a.values.of(value) // even if it stays: whether its key is compared is known only after the first pass
 	if _, err := strconv.ParseInt(value, 10, 64); err == nil && a.comparedKeys[key] {

@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+
+	"github.com/samber/lo"
 )
 
 // names gives new names to the things of one sort. It is asked for each twice:
@@ -14,6 +16,8 @@ type names struct {
 	prefix string
 	ranks  map[string]int
 	digits int // 0 until settled
+	// fixed, if set, is a name that means something to the planner, and stays. It must sort between "a" and prefix.
+	fixed string
 }
 
 func newNames(prefix string) *names { return &names{prefix: prefix, ranks: map[string]int{}} }
@@ -27,14 +31,14 @@ func (n *names) settle() {
 
 // of keeps an empty name empty. All others get the same width, so that they sort by rank.
 func (n *names) of(old string) string {
-	if old == "" {
-		return ""
+	if old == "" || old == n.fixed {
+		return old
 	}
 	if n.digits == 0 {
 		n.ranks[old] = 0
 		return old
 	}
-	return fmt.Sprintf("%s-%0*d", n.prefix, n.digits, n.ranks[old])
+	return fmt.Sprintf("%s%s-%0*d", lo.Ternary(old < n.fixed, "a-", ""), n.prefix, n.digits, n.ranks[old])
 }
 
 // address is of for an IP address. The one that means every address stays.

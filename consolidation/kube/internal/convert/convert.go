@@ -114,11 +114,12 @@ func Namespace(metadata *manifest.Metadata) string { return cmp.Or(metadata.Name
 func annotations(metadata *manifest.Metadata) map[string]string {
 	dropped := func(key, value string) bool {
 		switch key {
-		case manifest.AnnotationInvalid, manifest.AnnotationUnsupported, manifest.AnnotationInferred,
+		case manifest.AnnotationInvalid, manifest.AnnotationUnsupported, manifest.AnnotationInferred, manifest.AnnotationManaged,
+			manifest.AnnotationGroupSize, manifest.AnnotationGroupTypes, manifest.AnnotationFeatures,
 			"kubectl.kubernetes.io/last-applied-configuration":
 			return true
 		}
-		return len(value) > maxAnnotationBytes
+		return len(value) > maxAnnotationBytes && key != scheduling.AnnotationSafeLocalVolumes
 	}
 	for key, value := range metadata.Annotations {
 		if dropped(key, value) {

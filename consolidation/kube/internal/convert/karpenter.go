@@ -30,6 +30,7 @@ func NodePool(in *manifest.NodePool, f Faults) nodepool.NodePool {
 			Requirements: each(spec.Requirements, requirement),
 			Taints:       each(spec.Taints, taint), StartupTaints: each(spec.StartupTaints, taint),
 			NodeClass:              nodepool.NodeClassRef{Group: cmp.Or(class.Group, classGroup), Kind: class.Kind, Name: class.Name},
+			Kubelet:                kubelet(spec.Kubelet),
 			ExpireAfter:            f.lifetime("spec.template.spec.expireAfter", spec.ExpireAfter),
 			TerminationGracePeriod: f.gracePeriod("spec.template.spec.terminationGracePeriod", spec.TerminationGracePeriod),
 		},
@@ -37,6 +38,7 @@ func NodePool(in *manifest.NodePool, f Faults) nodepool.NodePool {
 		Limits:     f.limits(in.Spec.Limits),
 		Weight:     lo.FromPtr(in.Spec.Weight),
 		Replicas:   in.Spec.Replicas,
+		Group:      f.group(in.Metadata.Annotations),
 		Deleting:   in.Metadata.Deleted != "",
 		NotReady:   reported && !isTrue(ready.Status),
 		Inferred:   in.Metadata.Annotations[manifest.AnnotationInferred] == "true",
@@ -52,6 +54,19 @@ func NodePool(in *manifest.NodePool, f Faults) nodepool.NodePool {
 	}
 	pool.Invalid = f.invalid(&in.Metadata)
 	return pool
+}
+
+func (f *Faults) group(annotations map[string]string) *nodepool.Group {
+	size, isGroup := annotations[manifest.AnnotationGroupSize]
+	if !isGroup {
+		return nil
+	}
+	group, err := manifest.ParseGroupSize(size)
+	if err != nil {
+		f.Addf("metadata.annotations["+manifest.AnnotationGroupSize+"]", "%v", err)
+	}
+	group.AnyType = annotations[manifest.AnnotationGroupTypes] == "any"
+	return &group
 }
 
 func (f *Faults) disruption(in manifest.Disruption) nodepool.Disruption {
@@ -121,6 +136,9 @@ func NodeClaim(in *manifest.NodeClaim, f Faults) nodepool.NodeClaim {
 	}
 	if c, _ := condition(in.Status.Conditions, "Initialized"); isTrue(c.Status) {
 		claim.Initialized = f.time("status.conditions[Initialized].lastTransitionTime", c.Since)
+	}
+	if c, _ := condition(in.Status.Conditions, "Drifted"); claim.Drifted {
+		claim.DriftedSince = f.time("status.conditions[Drifted].lastTransitionTime", c.Since)
 	}
 	claim.Invalid = f.invalid(&in.Metadata)
 	return claim

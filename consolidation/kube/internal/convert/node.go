@@ -24,6 +24,8 @@ func Node(in *manifest.Node, f Faults) scheduling.Node {
 		Capacity:    f.resources("status.capacity", in.Status.Capacity),
 		Allocatable: f.resources("status.allocatable", in.Status.Allocatable),
 		Taints:      f.taints(in.Spec.Taints),
+		Features:    in.Status.Features,
+		Unmanaged:   in.Metadata.Annotations[manifest.AnnotationManaged] == "false",
 		Cordoned:    in.Spec.Unschedulable,
 		Deleting:    in.Metadata.Deleted != "" || slices.Contains(in.Spec.Taints, betaDisruptionTaint),
 	}

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/internal/manifest"
 	"github.com/dovetail/dovetail/scheduling"
@@ -70,10 +73,13 @@ func (c *Pods) convert(metadata *manifest.Metadata, spec *manifest.PodSpec, stat
 		NodeName: spec.NodeName, Priority: spec.Priority, Gated: len(spec.SchedulingGates) > 0,
 		Requests: c.requests.total(spec, status, &f), HostPorts: hostPorts(spec, &f), NodeSelector: orNil(spec.NodeSelector),
 		Unsupported: cmp.Or(metadata.Annotations[manifest.AnnotationUnsupported], unsupported(spec, status)),
+		Features:    features(metadata, spec),
 	}}
 	c.addRules(&pod.Pod, spec, &f)
 	for _, volume := range spec.Volumes {
-		if volume != (manifest.Volume{Name: volume.Name}) {
+		if volume.HostPath != nil || volume.EmptyDir != nil && volume.EmptyDir.Medium != "Memory" {
+			pod.LocalVolumes = append(pod.LocalVolumes, volume.Name)
+		} else if volume != (manifest.Volume{Name: volume.Name, EmptyDir: volume.EmptyDir}) {
 			pod.mounts = append(pod.mounts, volume)
 		}
 	}
@@ -133,6 +139,30 @@ func unsupported(spec *manifest.PodSpec, status *manifest.PodStatus) string {
 		return "a toleration with the operator Gt or Lt"
 	}
 	return ""
+}
+
+// features returns those that kube-scheduler infers from the spec, and asks a node to declare.
+func features(metadata *manifest.Metadata, spec *manifest.PodSpec) (needed []string) {
+	if saved := metadata.Annotations[manifest.AnnotationFeatures]; saved != "" {
+		return strings.Split(saved, ",")
+	}
+	need := func(feature string, uses bool) {
+		if uses && !slices.Contains(needed, feature) {
+			needed = append(needed, feature)
+		}
+	}
+	need("UserNamespacesHostNetworkSupport", spec.HostNetwork && !lo.FromPtrOr(spec.HostUsers, true))
+	for _, containers := range [...][]manifest.Container{spec.InitContainers, spec.Containers} {
+		for i := range containers {
+			for _, rule := range containers[i].RestartRules {
+				need("RestartAllContainersOnContainerExits", rule.Action == "RestartAllContainers")
+			}
+			for _, mount := range containers[i].Mounts {
+				need("VolumeBindMountOptions", len(mount.BindOptions) > 0)
+			}
+		}
+	}
+	return needed
 }
 
 func hostPorts(spec *manifest.PodSpec, f *Faults) []scheduling.HostPort {

@@ -117,6 +117,7 @@ func (s *Storage) backing(key Key, claim *Claim) (scheduling.Volume, error) {
 		return s.bound(claim.volume)
 	}
 	volume, class, err := s.provisioned(key, claim.class)
+	volume.ReadWriteOnce = claim.onOneNode
 	if err == nil && !class.waits {
 		err = fmt.Errorf("the claim %s, which is not bound yet", key)
 	}
@@ -135,7 +136,9 @@ func (s *Storage) bound(name string) (scheduling.Volume, error) {
 	case volume.Invalid != "":
 		return scheduling.Volume{Name: name, Driver: volume.Driver}, fmt.Errorf("the volume %s, which is faulty (%s)", name, volume.Invalid)
 	case s.migrated[volume.driverZone]:
-		return scheduling.Volume{Name: name, Driver: volume.Driver, NodeAffinity: volume.migrated}, nil
+		migrated := volume.Volume
+		migrated.NodeAffinity = volume.migrated
+		return migrated, nil
 	}
 	return volume.Volume, nil
 }

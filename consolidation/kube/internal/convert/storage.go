@@ -31,6 +31,7 @@ type Claim struct {
 	selectedNode string  // where a volume is being made for it
 	deleting     bool
 	lost         bool
+	onOneNode    bool
 	Invalid      string
 }
 
@@ -53,7 +54,7 @@ func PersistentVolume(in *manifest.PersistentVolume, f Faults) Volume {
 	plugin, _ := inTreeDisk(&in.Spec.InTreeSource)
 	own, labelled := nodeAffinity(in.Spec.NodeAffinity.Required), zoneLabelAffinity(in.Metadata.Labels)
 	volume := Volume{
-		Volume:     scheduling.Volume{Name: in.Metadata.Name, Driver: plugin.driver, NodeAffinity: both(own, labelled)},
+		Volume:     scheduling.Volume{Name: in.Metadata.Name, Driver: plugin.driver, NodeAffinity: both(own, labelled), ReadWriteOnce: onOneNode(in.Spec.AccessModes)},
 		driverZone: driverZones[plugin.driver],
 	}
 	if volume.driverZone != "" {
@@ -65,6 +66,11 @@ func PersistentVolume(in *manifest.PersistentVolume, f Faults) Volume {
 	f.checkAffinity("spec.nodeAffinity", volume.NodeAffinity)
 	volume.Invalid = f.String()
 	return volume
+}
+
+// onOneNode reports whether a volume with these modes attaches to one node at a time. It does unless one of them says otherwise.
+func onOneNode(accessModes []string) bool {
+	return len(accessModes) > 0 && !slices.Contains(accessModes, "ReadWriteMany") && !slices.Contains(accessModes, "ReadOnlyMany")
 }
 
 func (f *Faults) checkAffinity(path string, affinity scheduling.NodeAffinity) {
@@ -135,7 +141,7 @@ func PersistentVolumeClaim(in *manifest.PersistentVolumeClaim, f Faults) Claim {
 	claim := Claim{
 		volume: in.Spec.VolumeName, class: in.Spec.StorageClass,
 		selectedNode: in.Metadata.Annotations["volume.kubernetes.io/selected-node"],
-		deleting:     in.Metadata.Deleted != "", lost: in.Status.Phase == "Lost", Invalid: f.String(),
+		deleting:     in.Metadata.Deleted != "", lost: in.Status.Phase == "Lost", onOneNode: onOneNode(in.Spec.AccessModes), Invalid: f.String(),
 	}
 	if class, set := in.Metadata.Annotations["volume.beta.kubernetes.io/storage-class"]; set {
 		claim.class = &class

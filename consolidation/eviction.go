@@ -1,0 +1,85 @@
+package consolidation
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/internal/fit"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+const (
+	// priorityCutoff is cluster-autoscaler's default, below which a pod is expendable.
+	priorityCutoff  = -10
+	systemNamespace = "kube-system"
+	onCompletion    = "on-completion"
+)
+
+// knownControllers are the kinds that cluster-autoscaler trusts to bring a pod back.
+var knownControllers = []string{scheduling.KindReplicaSet, scheduling.KindStatefulSet, "ReplicationController", "Job"}
+
+// expendable reports whether a node group keeps no room for the pod.
+func expendable(p *scheduling.Pod) bool { return p.Priority < priorityCutoff }
+
+// protection returns why the pod's do-not-disrupt holds, or nil.
+func protection(p *scheduling.Pod, now time.Time) *refusal {
+	value, ok := p.Annotations[nodepool.AnnotationDoNotDisrupt]
+	if !ok || p.Terminating {
+		return nil
+	}
+	if value == "true" {
+		return refusePod(CodeDoNotDisrupt, p, "has %s", nodepool.AnnotationDoNotDisrupt).
+			fixedBy(`Wait for the pod to end, remove the annotation, or give it a duration such as "2h" in place of "true".`)
+	}
+	d, err := time.ParseDuration(value)
+	if err != nil || d <= 0 || !p.Started.IsZero() && now.Sub(p.Started) >= d {
+		return nil
+	}
+	return refusePod(CodeDoNotDisrupt, p, "has %s for %s from its start", nodepool.AnnotationDoNotDisrupt, value).
+		fixedBy("Wait until that time is up, or remove the annotation.")
+}
+
+// hazard returns why it is not safe to evict a pod that needs a home from the node, or nil.
+func (r *run) hazard(id fit.PodID, n *node) *refusal {
+	const markSafe = "annotate it " + scheduling.AnnotationSafeToEvict + `: "true".`
+	p := r.model.Pod(id)
+	switch safe := p.Annotations[scheduling.AnnotationSafeToEvict]; {
+	case safe == "false":
+		return refusePod(CodeDoNotDisrupt, p, "has %s: %q", scheduling.AnnotationSafeToEvict, safe).fixedBy("Remove the annotation.")
+	case safe == onCompletion:
+		return refusePod(CodeDoNotDisrupt, p, "has %s: %q", scheduling.AnnotationSafeToEvict, safe).fixedBy("Wait for the pod to end.")
+	case safe == "true", expendable(p) && n.inGroup():
+		return nil
+	case p.Owner.Kind == "":
+		return refusePod(CodeDoNotDisrupt, p, "has no controller to bring it back").fixedBy("Delete the pod, run it under a controller, or " + markSafe)
+	case !n.inGroup():
+		return nil
+	case !slices.Contains(knownControllers, p.Owner.Kind):
+		return refusePod(CodeDoNotDisrupt, p, "belongs to a %s, which may not bring it back", p.Owner.Kind).fixedBy("If it does, " + markSafe)
+	case p.Namespace == systemNamespace && len(r.model.Watches(id)) == 0:
+		return refusePod(CodeDoNotDisrupt, p, "is in %s and has no PodDisruptionBudget", systemNamespace).fixedBy("Give it one, or " + markSafe)
+	}
+	if lost := lo.Without(p.LocalVolumes, strings.Split(p.Annotations[scheduling.AnnotationSafeLocalVolumes], ",")...); len(lost) > 0 {
+		return refusePod(CodeDoNotDisrupt, p, "would lose its local storage: %s", strings.Join(lost, ", ")).
+			fixedBy("List the volumes that it can lose in " + scheduling.AnnotationSafeLocalVolumes + ", or " + markSafe)
+	}
+	return nil
+}
+
+func evictionCost(p *scheduling.Pod) float64 {
+	cost := 1 + float64(p.Priority)/(1<<25)
+	for _, key := range [...]string{nodepool.AnnotationDisruptionCost, scheduling.AnnotationDeletionCost} {
+		if text, ok := p.Annotations[key]; ok {
+			if stated, err := strconv.ParseInt(text, 10, 32); err == nil {
+				cost += float64(stated) / (1 << 27)
+				break
+			}
+		}
+	}
+	return min(max(cost, 0), 10)
+}

@@ -1,0 +1,161 @@
+package market
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/internal/nodelabel"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// An agent is a pod that comes with a node although no selector says that it will: a static pod,
+// one marked as a DaemonSet's, or a DaemonSet's that selects a label which cannot be foreseen.
+type agent struct {
+	// pod selects by those labels alone that can be foreseen.
+	pod *scheduling.Pod
+	// daemonSet is its template, if it has one. Where that selects a node outright, the pod is counted already.
+	daemonSet *scheduling.Pod
+}
+
+// A crew is the agents of one witness. A new node is like one of the witnesses, so it runs one crew.
+// Taking them whole spares matching pods from node to node, which their names do not allow.
+type crew []agent
+
+// Agents returns every pod that [Blueprint.AgentsOn] can. Their names lack a node's.
+func (b *Blueprint) Agents() []*scheduling.Pod {
+	return lo.UniqMap(lo.Flatten(b.crews), func(a agent, _ int) *scheduling.Pod { return a.pod })
+}
+
+// AgentsOn returns the pods that a new node runs beside those of the DaemonSets that select it: the heaviest crew's.
+func (b *Blueprint) AgentsOn(n *scheduling.Node) (heaviest []*scheduling.Pod) {
+	for _, c := range b.crews {
+		pods := lo.FilterMap(c, func(a agent, _ int) (*scheduling.Pod, bool) {
+			return a.pod, a.pod.Selects(n) && (a.daemonSet == nil || !a.daemonSet.Selects(n))
+		})
+		if weight(pods) > weight(heaviest) {
+			heaviest = pods
+		}
+	}
+	return heaviest
+}
+
+// WithoutAgentsRoom returns a node that has no pods yet, less the room that its agents will take.
+func (b *Blueprint) WithoutAgentsRoom(n *scheduling.Node) *scheduling.Node {
+	left := *n
+	for _, p := range b.AgentsOn(AsScheduled(n)) {
+		for name, amount := range lo.Assign(p.Requests, scheduling.Resources{scheduling.Pods: 1}) {
+			left.Allocatable = with(left.Allocatable, name, left.Allocatable[name]-amount)
+		}
+	}
+	return &left
+}
+
+// weight counts a core as 4 GiB, as general machines have it, and a pod's slot as a tenth of a core.
+func weight(pods []*scheduling.Pod) float64 {
+	return lo.SumBy(pods, func(p *scheduling.Pod) float64 {
+		return 0.1 + float64(p.Requests[scheduling.CPU])/scheduling.Core + float64(p.Requests[scheduling.Memory])/(4*scheduling.GiB)
+	})
+}
+
+func (b *Blueprint) learnAgents(s *survey) {
+	r := recruiter{b, s, map[owner]bool{}, map[string]agent{}}
+	static := lo.Map(b.usualStaticPods(), r.agentFor)
+	for _, w := range b.witnesses {
+		others := lo.Filter(w.tied, func(p *scheduling.Pod, _ int) bool { return !isStatic(p) && !r.foreseen(p) })
+		c := slices.Concat(static, lo.Map(inOrder(others), r.agentFor))
+		if len(c) > 0 && !slices.ContainsFunc(b.crews, func(other crew) bool { return slices.Equal(other, c) }) {
+			b.crews = append(b.crews, c)
+		}
+	}
+}
+
+// usualStaticPods returns those that most witnesses run, or more if all the newest do. One node's own are left out.
+func (b *Blueprint) usualStaticPods() []*scheduling.Pod {
+	if len(b.witnesses) == 0 {
+		return nil
+	}
+	lightestFirst := func(witnesses []*witness) [][]*scheduling.Pod {
+		sets := lo.Map(witnesses, func(w *witness, _ int) []*scheduling.Pod {
+			return inOrder(slices.DeleteFunc(slices.Clone(w.tied), func(p *scheduling.Pod) bool { return !isStatic(p) }))
+		})
+		slices.SortStableFunc(sets, func(a, b []*scheduling.Pod) int { return cmp.Compare(weight(a), weight(b)) })
+		return sets
+	}
+	latest := lo.LatestBy(b.witnesses, func(w *witness) time.Time { return w.Created }).Created
+	median := lightestFirst(b.witnesses)[(len(b.witnesses)-1)/2]
+	newest := lightestFirst(lo.Filter(b.witnesses, func(w *witness, _ int) bool { return w.Created.Equal(latest) }))[0]
+	return lo.Ternary(weight(newest) > weight(median), newest, median)
+}
+
+func isStatic(p *scheduling.Pod) bool { return p.Owner.Kind == scheduling.KindNode }
+
+func inOrder(pods []*scheduling.Pod) []*scheduling.Pod {
+	slices.SortFunc(pods, func(a, b *scheduling.Pod) int { return cmp.Compare(a.Key(), b.Key()) })
+	return pods
+}
+
+// recruiter makes one agent of the like pods of many witnesses.
+type recruiter struct {
+	*Blueprint
+	survey   *survey
+	verdicts map[owner]bool // of foreseen
+	agents   map[string]agent
+}
+
+// selectorOf returns the pod's DaemonSet's template, or what the pod shows of it: its own affinity only pins it to its node.
+func (r recruiter) selectorOf(p *scheduling.Pod) *scheduling.Pod {
+	return cmp.Or(r.survey.daemonSets[owner{p.Namespace, p.Owner}], &scheduling.Pod{NodeSelector: p.NodeSelector})
+}
+
+// foreseen reports whether the pod is a DaemonSet's whose selector says on which new nodes it runs.
+func (r recruiter) foreseen(p *scheduling.Pod) bool {
+	if p.Owner.Kind != scheduling.KindDaemonSet {
+		return false
+	}
+	o := owner{p.Namespace, p.Owner}
+	verdict, known := r.verdicts[o]
+	if !known {
+		_, verdict = r.foreseeable(r.selectorOf(p))
+		r.verdicts[o] = verdict
+	}
+	return verdict
+}
+
+// foreseeable returns a pod that selects as p does by the labels that are known of every new node, and whether p reads no others.
+func (b *Blueprint) foreseeable(p *scheduling.Pod) (loosened scheduling.Pod, whole bool) {
+	whole = true
+	known := func(key string) bool {
+		label, learnt := b.learnt[b.source(key)]
+		ok := learnt && label.scope == nodelabel.PerPool || b.Decides(key) || b.isCustom(key) || ofOneLaunch(key) ||
+			slices.ContainsFunc(b.witnesses, func(w *witness) bool { return w.of.names(key) && w.of != b })
+		whole = whole && ok
+		return ok
+	}
+	loosened.NodeSelector = lo.PickBy(p.NodeSelector, func(key, _ string) bool { return known(key) })
+	for _, term := range p.NodeAffinity {
+		left := lo.Filter(term.MatchExpressions, func(r scheduling.Requirement, _ int) bool { return known(r.Key) })
+		if len(left) == 0 && len(term.MatchExpressions) > 0 { // an empty term would pick no node
+			left = scheduling.Requirements{{Key: scheduling.LabelHostname, Operator: scheduling.Exists}}
+		}
+		loosened.NodeAffinity = append(loosened.NodeAffinity, scheduling.NodeSelectorTerm{MatchExpressions: left, MatchFields: term.MatchFields})
+	}
+	return loosened, whole
+}
+
+func (r recruiter) agentFor(p *scheduling.Pod, _ int) agent {
+	name := lo.Ternary(isStatic(p) || p.Owner.Name == "", strings.TrimSuffix(p.Name, "-"+p.NodeName), p.Owner.Name)
+	identity := fmt.Sprint(p.Namespace, p.Owner.Kind, name, p.Requests, p.NodeSelector)
+	if a, known := r.agents[identity]; known {
+		return a
+	}
+	selector, template := r.selectorOf(p), *p
+	loosened, _ := r.foreseeable(selector)
+	template.Name, template.NodeName, template.NodeSelector, template.NodeAffinity = name, "", loosened.NodeSelector, loosened.NodeAffinity
+	r.agents[identity] = agent{&template, lo.Ternary(p.Owner.Kind == scheduling.KindDaemonSet, selector, nil)}
+	return r.agents[identity]
+}

@@ -1,0 +1,171 @@
+package market
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/internal/nodelabel"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// restriction is what a launch must meet.
+type restriction struct {
+	// onType and onOffering are conditions on labels that the catalog decides.
+	onType, onOffering scheduling.Requirements
+	// unknown are the pool's requirements on labels of the provider's that it does not.
+	unknown scheduling.Requirements
+	// within has, for each scope that is restricted, the values that are left.
+	within map[nodelabel.Scope][]string
+	images []scheduling.Requirements
+}
+
+func (b *Blueprint) learnRestrictions() {
+	b.within = map[nodelabel.Scope][]string{}
+	for _, r := range b.pool.Template.Requirements {
+		switch {
+		case b.Decides(r.Key) && b.ByOffering(r.Key):
+			b.onOffering = append(b.onOffering, r)
+		case b.Decides(r.Key):
+			b.onType = append(b.onType, r)
+		case b.pool.Inferred || b.isCustom(r.Key) || r.Key == b.classKey() || slices.Contains(setByImage, nodelabel.Stable(r.Key)):
+		default:
+			b.unknown = append(b.unknown, r)
+			b.keepToWitnesses(r)
+		}
+	}
+	if len(b.class.Zones) > 0 {
+		b.narrow(nodelabel.PerZone, b.class.Zones)
+	}
+	for _, image := range b.class.Images {
+		b.images = append(b.images, lo.Filter(image, func(r scheduling.Requirement, _ int) bool { return b.Decides(r.Key) && !b.ByOffering(r.Key) }))
+	}
+	for _, scope := range b.ownScopes() {
+		b.narrow(scope, lo.Map(b.witnesses, func(w *witness, _ int) string { return w.within(scope) }))
+	}
+}
+
+func (b *Blueprint) classKey() string {
+	class := b.pool.Template.NodeClass
+	return class.Group + "/" + strings.ToLower(class.Kind)
+}
+
+// OwnTypesOnly reports whether the pool is a node group that launches more of what it has, wherever its cloud likes.
+func (b *Blueprint) OwnTypesOnly() bool { return b.pool.IsGroup() && !lo.FromPtr(b.pool.Group).AnyType }
+
+// ownScopes returns those in which the pool keeps to what its nodes have: a group does where its
+// template lists nothing, and any pool keeps to its types if nothing else tells their size.
+func (b *Blueprint) ownScopes() []nodelabel.Scope {
+	return lo.Filter([]nodelabel.Scope{nodelabel.PerType, nodelabel.PerZone, nodelabel.PerCapacityType}, func(scope nodelabel.Scope, _ int) bool {
+		return scope == nodelabel.PerType && b.kubelet.Computed ||
+			b.OwnTypesOnly() && !b.lists(string(scope)) && !lo.HasKey(b.pool.Template.Labels, string(scope))
+	})
+}
+
+// keepToWitnesses leaves only the types, or zones, whose running nodes show that they meet a requirement.
+func (b *Blueprint) keepToWitnesses(r scheduling.Requirement) {
+	scope := unknownScope(r.Key)
+	meet, fail := lo.FilterReject(b.witnesses, func(w *witness, _ int) bool { return r.Matches(w.Labels) })
+	within := func(w *witness, _ int) string { return w.within(scope) }
+	b.narrow(scope, lo.Without(lo.UniqMap(meet, within), lo.UniqMap(fail, within)...))
+}
+
+// unknownScope is what a requirement on a key that the catalog lacks is taken to choose between.
+func unknownScope(key string) nodelabel.Scope {
+	return cmp.Or(nodelabel.ScopeOf(key), nodelabel.PerType)
+}
+
+func (b *Blueprint) narrow(scope nodelabel.Scope, values []string) {
+	if earlier, restricted := b.within[scope]; restricted {
+		values = lo.Intersect(earlier, values)
+	}
+	b.within[scope] = slices.Compact(slices.Sorted(slices.Values(values)))
+}
+
+// Unknown returns the pool's requirements on labels that neither the catalog nor the pool can vouch for.
+func (b *Blueprint) Unknown() scheduling.Requirements { return b.unknown }
+
+// Allowed yields the offerings that the pool could launch if nothing were sold out, each with the index of its type.
+func (b *Blueprint) Allowed() iter.Seq2[int, *cloudprovider.Offering] {
+	return func(yield func(int, *cloudprovider.Offering) bool) {
+		if b.classFault != nil || b.pool.Inferred && len(b.witnesses) == 0 {
+			return
+		}
+		s := sieve{b, map[string]string{}}
+		for i := range b.Types {
+			t := &b.Types[i]
+			if !s.passesType(t) {
+				continue
+			}
+			for j := range t.Offerings {
+				if o := &t.Offerings[j]; s.passesOffering(t, o) && !yield(i, o) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// sieve tests launches without building a node for each.
+type sieve struct {
+	*Blueprint
+	scratch map[string]string
+}
+
+func (s sieve) passesType(t *cloudprovider.InstanceType) bool {
+	boots := len(s.images) == 0 || slices.ContainsFunc(s.images, func(image scheduling.Requirements) bool { return s.meets(image, t, nil) })
+	return boots && s.inScope(nodelabel.PerType, t.Name) && s.meets(s.onType, t, nil)
+}
+
+func (s sieve) passesOffering(t *cloudprovider.InstanceType, o *cloudprovider.Offering) bool {
+	for key, want := range s.pool.Template.Labels {
+		if value, ok := catalogLabel(t, o, s.source(key)); ok && value != want {
+			return false
+		}
+	}
+	return s.inScope(nodelabel.PerZone, o.Zone) && s.inScope(nodelabel.PerCapacityType, string(CapacityType(o))) &&
+		s.meets(s.onOffering, t, o) && (o.CapacityType != cloudprovider.Reserved || s.launchesInto(o.ReservationID))
+}
+
+func (s sieve) inScope(scope nodelabel.Scope, value string) bool {
+	values, restricted := s.within[scope]
+	return !restricted || slices.Contains(values, value)
+}
+
+func (s sieve) meets(requirements scheduling.Requirements, t *cloudprovider.InstanceType, o *cloudprovider.Offering) bool {
+	for i := range requirements {
+		r := &requirements[i]
+		value, ok := s.Label(t, o, r.Key)
+		switch {
+		case !ok:
+			ok = r.Matches(nil)
+		case r.Operator == scheduling.In:
+			ok = slices.Contains(r.Values, value)
+		default:
+			s.scratch[r.Key] = value
+			ok = r.Matches(s.scratch)
+		}
+		if !ok {
+			return false
+		}
+	}
+	return true
+}
+
+// lastHour is how long before its reservation ends a node is no longer worth launching or filling.
+const lastHour = time.Hour
+
+func (b *Blueprint) launchesInto(reservation string) bool {
+	return (b.class.Reservations == nil || lo.HasKey(b.class.Reservations, reservation)) && !b.Ending(reservation)
+}
+
+// Ending reports whether a reservation is about to take its nodes back, as a capacity block does.
+func (b *Blueprint) Ending(reservation string) bool {
+	end := b.class.Reservations[reservation]
+	return !end.IsZero() && end.Sub(b.now) < lastHour
+}

@@ -1,0 +1,15 @@
+// Package market knows what a pool's new node is like, and what a node costs.
+//
+// A [Listing] is a catalog as one pool buys from it. A [Blueprint] corrects that by
+// the pool's template, its node class and its running nodes, the witnesses:
+//
+//	labels.go     which labels a new node gets
+//	custom.go     the values that it can be given for the operator's own keys
+//	allowed.go    which types and offerings the pool can launch at all
+//	size.go       how much of it pods can use; kubelet.go has the settings' part
+//	agents.go     the pods that it runs although no selector says so
+//	taints.go     the taints that a group's node comes with
+//
+// Each follows the order of trust in docs/concepts.md and, in doubt, assumes the
+// node that can take fewer pods. assumptions.go says what was taken from where.
+package market

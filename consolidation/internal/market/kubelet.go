@@ -1,0 +1,98 @@
+package market
+
+import (
+	"cmp"
+	"math"
+	"strconv"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+const (
+	// memoryPerPod is what EKS reserves for each pod that a node has room for, and so for each beyond the catalog's limit.
+	memoryPerPod = 11 * scheduling.MiB
+	// The kubelet's default eviction thresholds.
+	defaultMemoryThreshold = 100 * scheduling.MiB
+	defaultDiskPercent     = 10
+	// autoModeMaxPods is EKS Auto Mode's limit, whatever the type.
+	autoModeMaxPods = 110
+	// labelLocalDisks is the size of a type's own disks, in GB.
+	labelLocalDisks = ec2Prefix + "local-nvme"
+)
+
+// states reports whether the pool or its node class says how much of the resource a node has.
+func (b *Blueprint) states(name scheduling.ResourceName) bool {
+	k := b.kubelet
+	switch {
+	case name == scheduling.Pods:
+		return k.MaxPods > 0 || k.PodsPerCore > 0
+	case name == scheduling.EphemeralStorage && b.class.InstanceStore:
+		return false // it goes by the type
+	case name == scheduling.EphemeralStorage && b.class.Disk > 0:
+		return true
+	}
+	_, threshold := k.Threshold(name, 0)
+	return threshold || lo.HasKey(k.KubeReserved, name) || lo.HasKey(k.SystemReserved, name)
+}
+
+// podLimit returns the type's, by the catalog and the kubelet's settings.
+func (b *Blueprint) podLimit(t *cloudprovider.InstanceType) int64 {
+	limit := cmp.Or(int64(b.kubelet.MaxPods), t.Allocatable[scheduling.Pods])
+	if b.autoMode {
+		limit = min(limit, autoModeMaxPods)
+	}
+	if perCore := int64(min(b.kubelet.PodsPerCore, math.MaxInt16)); perCore > 0 {
+		cores := (Capacity(t)[scheduling.CPU] + scheduling.Core - 1) / scheduling.Core
+		limit = min(limit, perCore*cores)
+	}
+	return limit
+}
+
+// configured returns what the catalog and the settings leave pods of the type, were the kubelet to reserve for that many.
+func (b *Blueprint) configured(t *cloudprovider.InstanceType, pods int64) scheduling.Resources {
+	allocatable := with(t.Allocatable, scheduling.Pods, b.podLimit(t))
+	for _, name := range []scheduling.ResourceName{scheduling.CPU, scheduling.Memory, scheduling.EphemeralStorage} {
+		listed := max(Capacity(t)[name], t.Allocatable[name])
+		capacity := listed
+		if name == scheduling.EphemeralStorage {
+			capacity = cmp.Or(b.diskOf(t), listed)
+		}
+		// What the catalog takes off is the kubelet's reservation and its default threshold, as far as it goes.
+		held := listed - t.Allocatable[name]
+		threshold := min(defaultThreshold(name, listed), held)
+		reserved := held - threshold
+		if name == scheduling.Memory {
+			reserved += memoryPerPod * min(max(pods-t.Allocatable[scheduling.Pods], 0), math.MaxInt16)
+		}
+		if set, ok := b.kubelet.Threshold(name, capacity); ok {
+			threshold = set
+		} else if capacity != listed || lo.HasKey(b.kubelet.KubeReserved, name) {
+			threshold = defaultThreshold(name, capacity)
+		}
+		reserved = lo.ValueOr(b.kubelet.KubeReserved, name, reserved) + b.kubelet.SystemReserved[name]
+		allocatable = with(allocatable, name, capacity-reserved-threshold)
+	}
+	return allocatable
+}
+
+func defaultThreshold(name scheduling.ResourceName, capacity int64) int64 {
+	switch name {
+	case scheduling.Memory:
+		return defaultMemoryThreshold
+	case scheduling.EphemeralStorage:
+		return (capacity*defaultDiskPercent + 99) / 100
+	default:
+		return 0
+	}
+}
+
+// diskOf returns the size that the node class gives the type's disk, or 0.
+func (b *Blueprint) diskOf(t *cloudprovider.InstanceType) int64 {
+	if gb, err := strconv.ParseUint(t.Labels[labelLocalDisks], 10, 20); err == nil && gb > 0 && b.class.InstanceStore {
+		return int64(gb) * 1e9
+	}
+	return b.class.Disk
+}

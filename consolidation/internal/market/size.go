@@ -1,0 +1,168 @@
+package market
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// sameSetting is how far apart two images may report what is one setting, such as the size of a disk.
+const sameSetting = 0.05
+
+var (
+	// settings are chosen for a pool, and often alike on all its types.
+	settings = []scheduling.ResourceName{scheduling.Pods, scheduling.EphemeralStorage}
+	// hardware comes with the type, less a reservation.
+	hardware = []scheduling.ResourceName{scheduling.CPU, scheduling.Memory}
+)
+
+// sizing is what a blueprint knows of how much a new node has for pods.
+type sizing struct {
+	// observed has the least that the witnesses of each type report.
+	observed map[string]observation
+	// samples compares those with what was to be expected, by resource.
+	samples            map[scheduling.ResourceName][]sample
+	lowestVolumeLimits map[string]int
+	// asListed means that nothing carries over to a type without a witness, as in most pools.
+	asListed bool
+}
+
+type observation struct {
+	allocatable  scheduling.Resources
+	volumeLimits map[string]int
+}
+
+// sample is one instance type's amount of one resource.
+type sample struct{ expected, observed int64 }
+
+func (s sample) differs() bool  { return s.observed != s.expected }
+func (s sample) ratio() float64 { return float64(s.observed) / float64(max(s.expected, 1)) }
+
+func (b *Blueprint) learnSizes(s *survey) {
+	b.lowestVolumeLimits = s.lowestVolumeLimits
+	b.observed, b.samples = map[string]observation{}, map[scheduling.ResourceName][]sample{}
+	for name, witnesses := range b.byType {
+		t := b.Type(name)
+		if t == nil {
+			continue
+		}
+		seen := observe(t, witnesses)
+		expected := b.configured(t, seen.allocatable[scheduling.Pods])
+		for _, resource := range slices.Concat(settings, hardware) {
+			if amount, reported := seen.allocatable[resource]; reported {
+				b.samples[resource] = append(b.samples[resource], sample{expected[resource], amount})
+			}
+		}
+		b.observed[name] = seen
+	}
+	maps.DeleteFunc(b.samples, func(_ scheduling.ResourceName, samples []sample) bool {
+		return !slices.ContainsFunc(samples, sample.differs)
+	})
+	b.asListed = len(b.samples) == 0 && !b.autoMode && !b.class.InstanceStore && !slices.ContainsFunc(slices.Concat(settings, hardware), b.states)
+}
+
+// observe leaves out what the catalog does not list, unless all the witnesses have it.
+func observe(t *cloudprovider.InstanceType, witnesses []*witness) observation {
+	seen := observation{scheduling.Resources{}, map[string]int{}}
+	for _, w := range witnesses {
+		lowerLimits(seen.allocatable, w.Allocatable)
+		lowerLimits(seen.volumeLimits, w.VolumeLimits)
+	}
+	maps.DeleteFunc(seen.allocatable, func(name scheduling.ResourceName, _ int64) bool {
+		return !lo.HasKey(t.Allocatable, name) && !lo.EveryBy(witnesses, func(w *witness) bool { return lo.HasKey(w.Allocatable, name) })
+	})
+	return seen
+}
+
+// lowerLimits makes each of limits at most what others has for it, and adds those that it lacks.
+func lowerLimits[Key comparable, Amount cmp.Ordered](limits, others map[Key]Amount) {
+	for key, amount := range others {
+		limits[key] = min(amount, lo.ValueOr(limits, key, amount))
+	}
+}
+
+// Allocatable returns how much a new node of the type has for pods. The caller must not change it.
+func (b *Blueprint) Allocatable(t *cloudprovider.InstanceType) scheduling.Resources {
+	seen := b.observed[t.Name].allocatable
+	if b.asListed && seen == nil {
+		return t.Allocatable
+	}
+	amount := func(name scheduling.ResourceName, expected int64) int64 {
+		learnt, reported := seen[name]
+		switch {
+		case reported:
+		case slices.Contains(settings, name):
+			learnt = bySetting(b.samples[name], expected)
+		default:
+			learnt = byShortfall(b.samples[name], expected)
+		}
+		if b.secondHand() || b.states(name) {
+			return min(learnt, expected)
+		}
+		return learnt
+	}
+	expected := b.configured(t, amount(scheduling.Pods, b.podLimit(t)))
+	allocatable := expected
+	for _, name := range slices.Concat(settings, hardware, lo.Keys(seen)) {
+		allocatable = with(allocatable, name, amount(name, expected[name]))
+	}
+	return allocatable
+}
+
+// with returns amounts with one of them set. It copies only if it must.
+func with(amounts scheduling.Resources, name scheduling.ResourceName, amount int64) scheduling.Resources {
+	if amount = max(amount, 0); amounts[name] == amount {
+		return amounts
+	}
+	return lo.Assign(amounts, scheduling.Resources{name: amount})
+}
+
+// bySetting carries a pod limit or a disk size over to a type that no witness has.
+func bySetting(samples []sample, expected int64) int64 {
+	differing := lo.Filter(samples, func(s sample, _ int) bool { return s.differs() })
+	if len(differing) == 0 {
+		return expected
+	}
+	least, alike := spanOf(differing)
+	if !alike { // so it goes with the type, by some rule of which the worst case is all that is known
+		worst := lo.Min(lo.Map(differing, func(s sample, _ int) float64 { return s.ratio() }))
+		return min(least, int64(float64(expected)*min(worst, 1)))
+	}
+	// One type with more than expected may have it by its nature, as with local disks. Two that agree have it by a setting.
+	if _, flat := spanOf(samples); flat && lo.CountBy(samples, func(s sample) bool { return s.observed > s.expected }) > 1 {
+		return least
+	}
+	return min(least, expected)
+}
+
+// spanOf returns the least that was observed, and whether all are about the same.
+func spanOf(samples []sample) (least int64, alike bool) {
+	observed := lo.Map(samples, func(s sample, _ int) int64 { return s.observed })
+	least = slices.Min(observed)
+	return least, float64(slices.Max(observed)) <= float64(least)*(1+sameSetting)
+}
+
+// byShortfall carries a reservation over to a type that no witness has. A reservation grows with the machine, but no
+// faster, so each witness bounds it: a smaller type lacks no more than the witness does, and a larger one no greater a share.
+func byShortfall(samples []sample, expected int64) int64 {
+	return expected - lo.Min(lo.Map(samples, func(s sample, _ int) int64 {
+		shortfall := float64(max(s.expected-s.observed, 0))
+		return int64(math.Ceil(shortfall * max(float64(expected)/float64(max(s.expected, 1)), 1)))
+	}))
+}
+
+// VolumeLimits returns how many volumes a new node of the type attaches. The caller must not change it.
+func (b *Blueprint) VolumeLimits(t *cloudprovider.InstanceType) map[string]int {
+	if len(t.VolumeLimits) == 0 {
+		return b.lowestVolumeLimits
+	}
+	limits := lo.Assign(b.lowestVolumeLimits, t.VolumeLimits)
+	lowerLimits(limits, b.observed[t.Name].volumeLimits)
+	return limits
+}

@@ -1,0 +1,133 @@
+package market
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/internal/nodelabel"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// A witness is a running node, taken as evidence of what its pool launches.
+type witness struct {
+	*scheduling.Node
+	of    *Blueprint                  // its own pool's
+	claim *nodepool.NodeClaim         // never nil
+	typ   *cloudprovider.InstanceType // nil if the catalog lacks it
+	tied  []*scheduling.Pod           // that live and die with it
+	// outdated means that its pool would launch it otherwise now.
+	outdated bool
+}
+
+// within returns the value that puts the witness in a scope.
+func (w *witness) within(scope nodelabel.Scope) string {
+	o := boughtAs(w.Node)
+	if w.typ == nil {
+		return scopeValue(scope, nodelabel.InstanceType(w.Node), &o)
+	}
+	return scopeValue(scope, w.typ.Name, &o)
+}
+
+func scopeValue(scope nodelabel.Scope, instanceType string, o *cloudprovider.Offering) string {
+	switch {
+	case scope == nodelabel.PerType:
+		return instanceType
+	case scope == nodelabel.PerZone && o != nil:
+		return o.Zone
+	case scope == nodelabel.PerCapacityType && o != nil:
+		return string(CapacityType(o))
+	}
+	return ""
+}
+
+// survey is what all pools learn from.
+type survey struct {
+	*Input
+	witnesses []*witness // by name
+	byPool    map[*Blueprint][]*witness
+	// lowestVolumeLimits is by CSI driver, over all nodes.
+	lowestVolumeLimits map[string]int
+	daemonSets         map[owner]*scheduling.Pod
+	asked              func() askedLabels
+}
+
+type owner struct {
+	namespace string
+	scheduling.Owner
+}
+
+func takeSurvey(in *Input, blueprints []*Blueprint) *survey {
+	s := &survey{Input: in, lowestVolumeLimits: map[string]int{}, daemonSets: map[owner]*scheduling.Pod{}}
+	s.asked = sync.OnceValue(func() askedLabels { return labelsAskedBy(in.Pods) })
+	for i := range in.DaemonSets {
+		ds := &in.DaemonSets[i]
+		s.daemonSets[owner{ds.Namespace, scheduling.Owner{Kind: scheduling.KindDaemonSet, Name: ds.Name}}] = &ds.Template
+	}
+	for i := range in.Nodes {
+		lowerLimits(s.lowestVolumeLimits, in.Nodes[i].VolumeLimits)
+	}
+	s.findWitnesses(lo.KeyBy(blueprints, func(b *Blueprint) string { return b.pool.Name }))
+	s.byPool = lo.GroupBy(s.witnesses, func(w *witness) *Blueprint { return w.of })
+	return s
+}
+
+// findWitnesses takes the nodes that are up and sound, but for the control plane's, which are like no other.
+func (s *survey) findWitnesses(pools map[string]*Blueprint) {
+	byName, byProviderID := make(map[string]*witness, len(s.Nodes)), make(map[string]*witness, len(s.Nodes))
+	noClaim := &nodepool.NodeClaim{}
+	for i := range s.Nodes {
+		n := &s.Nodes[i]
+		if b := pools[n.Labels[nodepool.LabelNodePool]]; b != nil && testifies(n, b.pool) {
+			w := &witness{Node: n, of: b, claim: noClaim}
+			w.typ, _ = b.OfferingOf(n)
+			byName[n.Name], byProviderID[n.ProviderID] = w, w
+		}
+	}
+	delete(byProviderID, "")
+	for i := range s.NodeClaims {
+		claim := &s.NodeClaims[i]
+		if w := cmp.Or(byProviderID[claim.ProviderID], byName[claim.NodeName]); w != nil && (w.claim == noClaim || claim.Name < w.claim.Name) {
+			w.claim = claim
+		}
+	}
+	for i := range s.Pods {
+		if p := &s.Pods[i]; p.TiedToNode() && !p.Finished() && byName[p.NodeName] != nil {
+			byName[p.NodeName].tied = append(byName[p.NodeName].tied, p)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		if w := byName[name]; !slices.ContainsFunc(w.tied, nodelabel.OfControlPlane) {
+			w.outdated = w.claim.Drifted || w.of.Drift(w.Node) != ""
+			s.witnesses = append(s.witnesses, w)
+		}
+	}
+}
+
+func testifies(n *scheduling.Node, pool *nodepool.NodePool) bool {
+	up := !n.NotReady && (pool.IsGroup() || n.Labels[nodepool.LabelInitialized] == "true")
+	return up && n.Invalid == "" && n.Allocatable.Validate() == nil && !n.Unmanaged && !nodelabel.MarksControlPlane(n)
+}
+
+// witnessesOf returns the best that the pool has: its own nodes, else those of
+// the pools that share its node class; and of either, outdated ones only if all are.
+func (s *survey) witnessesOf(b *Blueprint) []*witness {
+	witnesses := s.byPool[b]
+	if class := b.pool.Template.NodeClass; len(witnesses) == 0 && class.Name != "" {
+		witnesses = lo.Filter(s.witnesses, func(w *witness, _ int) bool { return w.of.pool.Template.NodeClass == class })
+	}
+	return lo.CoalesceSliceOrEmpty(lo.Reject(witnesses, func(w *witness, _ int) bool { return w.outdated }), witnesses)
+}
+
+// borrows reports whether the witnesses are other pools' nodes.
+func (b *Blueprint) borrows() bool { return len(b.witnesses) > 0 && b.witnesses[0].of != b }
+
+// secondHand reports whether the witnesses may be unlike what the pool launches now.
+func (b *Blueprint) secondHand() bool {
+	return b.borrows() || len(b.witnesses) > 0 && b.witnesses[0].outdated
+}
