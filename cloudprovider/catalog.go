@@ -26,6 +26,8 @@ type Catalog struct {
 	ByPool map[string][]InstanceType
 	// Estimated means that the prices are modelled, not quoted.
 	Estimated bool
+	// Caveats say how rough estimated prices are. Each is a clause for people to read, worded like a warning.
+	Caveats []string
 }
 
 // For returns the instance types of the named pool.

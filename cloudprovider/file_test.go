@@ -97,6 +97,7 @@ func TestReadCatalogNamesTheTypeAndField(t *testing.T) {
 func TestWriteCatalogReadsBack(t *testing.T) {
 	catalog := sample()
 	catalog.Estimated, catalog.ByPool = true, map[string][]cloudprovider.InstanceType{"own": sample().InstanceTypes, "none": nil}
+	catalog.Caveats = []string{"the prices are last year's"}
 	var file bytes.Buffer
 	require.NoError(t, cloudprovider.WriteCatalog(&file, catalog))
 	assert.Contains(t, file.String(), `"version": 1`)
@@ -118,6 +119,7 @@ func TestWriteCatalogRefusesWhatCouldNotBeRead(t *testing.T) {
 
 func FuzzReadCatalog(f *testing.F) {
 	f.Add(sampleFile)
+	f.Add(`{"caveats": [], "byPool": {"p": null}}`)
 	f.Add(`{"byPool": {"p": [{"name": "a", "allocatable": {"pods": 1e0}, "offerings": [{"price": "-0"}]}], "q": null}}`)
 	f.Fuzz(func(t *testing.T, file string) {
 		catalog, err := cloudprovider.ReadCatalog(strings.NewReader(file))

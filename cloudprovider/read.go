@@ -36,6 +36,7 @@ func ReadCatalog(r io.Reader) (Catalog, error) {
 	var file struct {
 		Version       *count                       `json:"version"`
 		Estimated     bool                         `json:"estimated"`
+		Caveats       []string                     `json:"caveats"`
 		InstanceTypes []json.RawMessage            `json:"instanceTypes"`
 		ByPool        map[string][]json.RawMessage `json:"byPool"`
 	}
@@ -54,6 +55,9 @@ func ReadCatalog(r io.Reader) (Catalog, error) {
 	}
 
 	catalog := Catalog{Estimated: file.Estimated}
+	if len(file.Caveats) > 0 {
+		catalog.Caveats = file.Caveats
+	}
 	if catalog.InstanceTypes, err = readTypes(file.InstanceTypes); err != nil {
 		return Catalog{}, err
 	}

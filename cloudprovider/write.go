@@ -25,11 +25,13 @@ func WriteCatalog(w io.Writer, c Catalog) error {
 	return encoder.Encode(struct {
 		Version       int                   `json:"version"`
 		Estimated     bool                  `json:"estimated,omitempty"`
+		Caveats       []string              `json:"caveats,omitempty"`
 		InstanceTypes []typeJSON            `json:"instanceTypes"`
 		ByPool        map[string][]typeJSON `json:"byPool,omitempty"`
 	}{
 		Version:       catalogVersion,
 		Estimated:     c.Estimated,
+		Caveats:       c.Caveats,
 		InstanceTypes: lo.Map(c.InstanceTypes, writeType),
 		ByPool:        lo.MapValues(c.ByPool, func(types []InstanceType, _ string) []typeJSON { return lo.Map(types, writeType) }),
 	})
