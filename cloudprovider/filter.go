@@ -9,7 +9,7 @@ import (
 // Requirements see the labels of the type and the offering, instance type, zone and capacity
 // type, and in ByPool the pool's name. MinValues is ignored, and c is not changed.
 func (c Catalog) Filter(requirements scheduling.Requirements) Catalog {
-	filtered := Catalog{InstanceTypes: filterTypes(c.InstanceTypes, nil, requirements), Estimated: c.Estimated}
+	filtered := Catalog{InstanceTypes: filterTypes(c.InstanceTypes, nil, requirements), Estimated: c.Estimated, Caveats: c.Caveats}
 	if c.ByPool != nil {
 		filtered.ByPool = make(map[string][]InstanceType, len(c.ByPool))
 	}

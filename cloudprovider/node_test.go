@@ -46,11 +46,13 @@ func TestLabelKeysAreThoseThatAnOfferingDecides(t *testing.T) {
 func TestFilterKeepsTheOfferingsThatMatch(t *testing.T) {
 	catalog := sample()
 	catalog.Estimated, catalog.ByPool = true, map[string][]cloudprovider.InstanceType{"own": sample().InstanceTypes}
+	catalog.Caveats = []string{"the prices are last year's"}
 
 	inA := catalog.Filter(where("failure-domain.beta.kubernetes.io/zone", "a"))
 	assert.Equal(t, []float64{0.1, 0}, prices(inA.InstanceTypes))
 	assert.Equal(t, []float64{0.1, 0}, prices(inA.For("own")))
 	assert.True(t, inA.Estimated)
+	assert.Equal(t, catalog.Caveats, inA.Caveats)
 	assert.Empty(t, catalog.Filter(where("generation", "6")).InstanceTypes)
 	assert.Equal(t, sample().InstanceTypes, catalog.InstanceTypes)
 }
