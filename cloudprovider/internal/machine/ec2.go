@@ -76,7 +76,7 @@ func (m *EC2) InstanceType() cloudprovider.InstanceType {
 }
 
 // ec2Name captures family, category, generation and size. In "u-6tb1.metal" the generation is 1.
-var ec2Name = regexp.MustCompile(`^(([a-z]+)(?:-\d+tb)?(\d+)[a-z0-9-]*)\.([a-z0-9-]+)$`)
+var ec2Name = regexp.MustCompile(`^(([a-z]+)(?:-\d+tb)?(\d+)[a-z0-9-]*)\.(nano|micro|small|medium|\d*x?large|metal[a-z0-9-]*)$`)
 
 // NameLabels returns the labels that follow from a name such as "m6i.large", or nil if it is not one of EC2's.
 func NameLabels(name string) map[string]string {
