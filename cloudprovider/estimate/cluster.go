@@ -3,7 +3,6 @@ package estimate
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -21,48 +20,46 @@ var defaultZones = []string{"us-east-1a", "us-east-1b", "us-east-1c"}
 
 // cluster is what the nodes and pools tell about where they run.
 type cluster struct {
-	nodesByType map[string]map[string][]*scheduling.Node // by OS, then by type
-	families    []string                                 // of EC2, that a node or pool names
-	zones       []string
-	zoneLabels  map[string]map[string]string
+	nodesByType, nodesByPool map[string][]*scheduling.Node
+	families                 []string // of EC2, that a node or pool names
+	zones                    []string
+	zoneLabels               map[string]map[string]string
 
+	// inCloud means that it is on EC2, or that some node names its type.
+	inCloud                   bool
 	onEC2, autoMode, usesSpot bool
 }
 
-func survey(nodes []scheduling.Node, pools []nodepool.NodePool) *cluster {
-	c := &cluster{nodesByType: map[string]map[string][]*scheduling.Node{linux: {}, windows: {}}}
-	var typed []*scheduling.Node
-	for i := range nodes {
-		node := &nodes[i]
-		if name := typeOf(node); name != "" {
-			os := lo.Ternary(label(node, scheduling.LabelOS, "beta.kubernetes.io/os") == windows, windows, linux)
-			c.nodesByType[os][name] = append(c.nodesByType[os][name], node)
-			typed = append(typed, node)
-		}
+func survey(all []scheduling.Node, pools []nodepool.NodePool) *cluster {
+	nodes := lo.Map(all, func(_ scheduling.Node, i int) *scheduling.Node { return &all[i] })
+	c := &cluster{nodesByType: lo.GroupBy(nodes, nodelabel.InstanceType), nodesByPool: lo.GroupBy(nodes, poolOf), onEC2: len(nodes) == 0}
+	for _, node := range nodes {
 		c.usesSpot = c.usesSpot || capacityTypeOf(node) == cloudprovider.Spot
 		c.autoMode = c.autoMode || node.Labels[autoModePrefix+"family"] != ""
 	}
-	c.onEC2 = len(typed) == 0
-	for _, byType := range c.nodesByType {
-		for name := range byType {
-			c.noteType(name)
-		}
+	for name := range c.nodesByType {
+		c.noteType(name)
 	}
 	for i := range pools {
 		c.notePool(&pools[i].Template)
 	}
-	c.findZones(typed)
+	c.onEC2 = c.onEC2 && !lo.SomeBy(nodes, onOpenStack)
+	c.inCloud = c.onEC2 || !lo.EveryBy(nodes, hasNoType)
+	c.findZones(nodes)
 	return c
 }
 
+func (c *cluster) sellsSpot() bool { return c.onEC2 || c.usesSpot }
+
 func (c *cluster) noteType(name string) {
-	if family, ok := machine.NameLabels(name)[machine.LabelPrefix+"family"]; ok {
+	if family := ec2FamilyOf(name); family != "" {
 		c.onEC2, c.families = true, append(c.families, family)
 	}
 }
 
 func (c *cluster) notePool(template *nodepool.Template) {
 	c.autoMode = c.autoMode || template.NodeClass.Group == "eks.amazonaws.com"
+	c.onEC2 = c.onEC2 || c.autoMode || template.NodeClass.Group == "karpenter.k8s.aws"
 	for _, r := range template.Requirements {
 		c.autoMode = c.autoMode || strings.HasPrefix(r.Key, autoModePrefix)
 		c.onEC2 = c.onEC2 || c.autoMode || strings.HasPrefix(r.Key, machine.LabelPrefix)
@@ -103,51 +100,17 @@ func (c *cluster) findZones(nodes []*scheduling.Node) {
 	}
 }
 
-// offerings puts a type on sale in every zone. It also prices, without
-// selling more of them, its nodes that are reserved or lie in no zone.
-func (c *cluster) offerings(price, licence float64, nodes []*scheduling.Node) []cloudprovider.Offering {
-	shares := map[cloudprovider.CapacityType]float64{cloudprovider.OnDemand: 1, cloudprovider.Spot: spotShare, cloudprovider.Reserved: 0}
-	offering := func(zone string, kind cloudprovider.CapacityType) cloudprovider.Offering {
-		rounded := math.Round((price*shares[kind]+licence)*1e6) / 1e6
-		return cloudprovider.Offering{Zone: zone, CapacityType: kind, Price: min(rounded, cloudprovider.MaxPrice), Labels: c.zoneLabels[zone]}
-	}
-	var onSale []cloudprovider.Offering
-	for _, zone := range c.zones {
-		onSale = append(onSale, offering(zone, cloudprovider.OnDemand))
-		if c.onEC2 || c.usesSpot {
-			onSale = append(onSale, offering(zone, cloudprovider.Spot))
-		}
-	}
-	others := map[string]cloudprovider.Offering{}
-	for _, node := range nodes {
-		zone, kind := zoneOf(node), capacityTypeOf(node)
-		if _, known := shares[kind]; !known || kind != cloudprovider.Reserved && slices.Contains(c.zones, zone) {
-			continue
-		}
-		o := offering(zone, kind)
-		o.Unavailable = true
-		if kind == cloudprovider.Reserved {
-			o.ReservationID = cmp.Or(node.Labels[cloudprovider.LabelReservationID], "unknown")
-		}
-		others[zone+" "+string(kind)+" "+o.ReservationID] = o
-	}
-	for _, key := range slices.Sorted(maps.Keys(others)) {
-		onSale = append(onSale, others[key])
-	}
-	return onSale
+// hasNoType reports whether a node is known only by its size.
+func hasNoType(node *scheduling.Node) bool {
+	return nodelabel.InstanceType(node) != nodelabel.Value(node.Labels, scheduling.LabelInstanceType)
 }
 
-func label(node *scheduling.Node, key, betaKey string) string {
-	return cmp.Or(node.Labels[key], node.Labels[betaKey])
-}
+// onOpenStack matters as its flavours are often named like EC2's types.
+func onOpenStack(node *scheduling.Node) bool { return strings.HasPrefix(node.ProviderID, "openstack:") }
 
-func typeOf(node *scheduling.Node) string {
-	return label(node, scheduling.LabelInstanceType, "beta.kubernetes.io/instance-type")
-}
+func poolOf(node *scheduling.Node) string { return node.Labels[nodepool.LabelNodePool] }
 
-func zoneOf(node *scheduling.Node) string {
-	return label(node, scheduling.LabelZone, "failure-domain.beta.kubernetes.io/zone")
-}
+func zoneOf(node *scheduling.Node) string { return nodelabel.Value(node.Labels, scheduling.LabelZone) }
 
 func capacityTypeOf(node *scheduling.Node) cloudprovider.CapacityType {
 	return cmp.Or(cloudprovider.CapacityType(node.Labels[nodepool.LabelCapacityType]), cloudprovider.OnDemand)

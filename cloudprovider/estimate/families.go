@@ -1,129 +1,169 @@
 package estimate
 
 import (
-	"math"
-	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/cloudprovider/internal/machine"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
-// rates are dollars per hour.
-type rates struct{ cpu, gib, gpu float64 }
+// usualFamilies are on sale on EC2 whether or not the cluster names them.
+var usualFamilies = strings.Fields(`
+	c5 c5a c6a c6g c6gd c6i c6id c7a c7g c7i c8g
+	m5 m5a m6a m6g m6gd m6i m6id m7a m7g m7i m8g
+	r5 r5a r6a r6g r6gd r6i r6id r7a r7g r7i r8g
+	t3 t3a t4g g4dn g5 g6`)
 
-// baseRates give the list prices of EC2's c5, m5 and r5 in us-east-1 to about 2%, and a middling GPU.
-var baseRates = rates{cpu: 0.0352, gib: 0.0034, gpu: 0.8}
-
-const (
-	spotShare         = 0.4
-	armShare          = 0.8
-	windowsLicenceCPU = 0.046
-)
-
-func (r rates) times(factor float64) rates { return rates{r.cpu * factor, r.gib * factor, r.gpu} }
-
-// price rounds each term, so that twice the machine costs exactly twice as much, and merging two shows no saving.
-func (r rates) price(cpus, gib, gpus float64) float64 {
-	return math.Round(micro(r.cpu)*cpus+micro(r.gib)*gib+micro(r.gpu)*gpus) / 1e6
-}
-
-// micro rounds a rate to a multiple of 20 millionths, of which a quarter, or spotShare, is still whole.
-func micro(rate float64) float64 { return 20 * math.Round(rate*1e6/20) }
-
-// A family is a series of instance types that differ only in size.
+// A family is a series of EC2 types that differ only in size. The facts in this file are those that AWS publishes.
 type family struct {
-	name      string
-	maker     string // of its CPU
-	gibPerCPU int64
-	gpu       string
-	rates     rates
-	sizes     []size
+	maker string // of its CPU
+	// encrypts means that it encrypts traffic between machines.
+	encrypts bool
+	// gpu is the model of which each size has one.
+	gpu    string
+	gpuMiB int64
+	sizes  []size
 }
 
 type size struct {
-	name       string
-	cpus, pods int64
+	name                    string
+	cpus, mib, pods, diskGB int64
 }
 
-var sizes = []size{
-	{"large", 2, 29}, {"xlarge", 4, 58}, {"2xlarge", 8, 58}, {"4xlarge", 16, 234},
-	{"8xlarge", 32, 234}, {"12xlarge", 48, 234}, {"16xlarge", 64, 737},
+const mibPerGiB = scheduling.GiB / scheduling.MiB
+
+var specialFamilies = map[string]family{
+	"t3":  {maker: "intel", sizes: burstableSizes(11)},
+	"t3a": {maker: "amd", sizes: burstableSizes(8)},
+	"t4g": {maker: "aws", sizes: burstableSizes(11)},
+	"g5":  {maker: "amd", encrypts: true, gpu: "a10g", gpuMiB: 22888, sizes: gpuSizes(4)},
+	"g6":  {maker: "amd", encrypts: true, gpu: "l4", gpuMiB: 22888, sizes: gpuSizes(4)},
+	"g6e": {maker: "amd", encrypts: true, gpu: "l40s", gpuMiB: 45776, sizes: gpuSizes(8)},
+	"g4dn": {maker: "intel", encrypts: true, gpu: "t4", gpuMiB: 16384, sizes: []size{
+		{"xlarge", 4, 16 * mibPerGiB, 29, 125}, {"2xlarge", 8, 32 * mibPerGiB, 29, 225},
+		{"4xlarge", 16, 64 * mibPerGiB, 29, 225}, {"8xlarge", 32, 128 * mibPerGiB, 58, 900},
+	}},
 }
 
-// usualFamilies are in the catalog whether or not the cluster names them.
-var usualFamilies = strings.Fields(`
-	c5 c5a c6a c6g c6i c7a c7g c7i c8g
-	m5 m5a m6a m6g m6i m7a m7g m7i m8g
-	r5 r5a r6a r6g r6i r7a r7g r7i r8g
-	t3 t3a t4g g4dn g5 g6`)
-
-var (
-	burstableSizes = []size{{"large", 2, 35}, sizes[1], sizes[2]}
-	oneGPUSizes    = []size{{"xlarge", 4, 29}, {"2xlarge", 8, 29}, {"4xlarge", 16, 29}, {"8xlarge", 32, 58}}
-
-	specialFamilies = map[string]family{
-		"t3":   {"t3", "intel", 4, "", baseRates.times(0.85), burstableSizes},
-		"t3a":  {"t3a", "amd", 4, "", baseRates.times(0.77), burstableSizes},
-		"t4g":  {"t4g", "aws", 4, "", baseRates.times(0.69), burstableSizes},
-		"g4dn": {"g4dn", "intel", 4, "t4", rates{0.043, 0.0034, 0.3}, oneGPUSizes},
-		"g5":   {"g5", "amd", 4, "a10g", rates{0.038, 0.0034, 0.8}, oneGPUSizes},
-		"g6":   {"g6", "amd", 4, "l4", rates{0.03, 0.0034, 0.63}, oneGPUSizes},
+func burstableSizes(podsOfSmall int64) []size {
+	return []size{
+		{"nano", 2, mibPerGiB / 2, 4, 0}, {"micro", 2, mibPerGiB, 4, 0}, {"small", 2, 2 * mibPerGiB, podsOfSmall, 0},
+		{"medium", 2, 4 * mibPerGiB, 17, 0}, {"large", 2, 8 * mibPerGiB, 35, 0},
+		{"xlarge", 4, 16 * mibPerGiB, 58, 0}, {"2xlarge", 8, 32 * mibPerGiB, 58, 0},
 	}
-)
+}
 
-// generalFamily captures category, generation, processor, and the letters for local disks and a fast network.
-var generalFamily = regexp.MustCompile(`^([cmr])(5a?|[678][iag])(d?n?)$`)
+func gpuSizes(gibPerCPU int64) []size {
+	mib := gibPerCPU * mibPerGiB
+	return []size{
+		{"xlarge", 4, 4 * mib, 58, 250}, {"2xlarge", 8, 8 * mib, 58, 450}, {"4xlarge", 16, 16 * mib, 234, 600}, {"8xlarge", 32, 32 * mib, 234, 900},
+	}
+}
+
+// generalSizes have the pod limits of generations 5 to 7, which later ones meet or exceed, and the disks of 6 and later.
+var generalSizes = []size{
+	{name: "medium", cpus: 1, pods: 8, diskGB: 59},
+	{name: "large", cpus: 2, pods: 29, diskGB: 118},
+	{name: "xlarge", cpus: 4, pods: 58, diskGB: 237},
+	{name: "2xlarge", cpus: 8, pods: 58, diskGB: 474},
+	{name: "4xlarge", cpus: 16, pods: 234, diskGB: 950},
+	{name: "8xlarge", cpus: 32, pods: 234, diskGB: 1900},
+	{name: "12xlarge", cpus: 48, pods: 234, diskGB: 2850},
+	{name: "16xlarge", cpus: 64, pods: 737, diskGB: 3800},
+}
 
 var (
 	gibPerCPU = map[string]int64{"c": 2, "m": 4, "r": 8}
 	cpuMakers = map[string]string{"": "intel", "i": "intel", "a": "amd", "g": "aws"}
-	// processorFactors scale baseRates.
-	processorFactors = map[string]float64{
-		"5": 1, "5a": 0.9, "6i": 1, "6a": 0.9, "6g": 0.8, "7i": 1.05, "7a": 1.2, "7g": 0.85, "8i": 1.1, "8a": 1.26, "8g": 0.935,
-	}
-	extraFactors = map[string]float64{"": 1, "d": 1.18, "n": 1.3, "dn": 1.5}
 )
 
+// familyNamed returns a family if its sizes follow from its name.
 func familyNamed(name string) (family, bool) {
-	parts := generalFamily.FindStringSubmatch(name)
-	if parts == nil {
+	g, ok := parseGeneralFamily(name)
+	if !ok {
 		f, ok := specialFamilies[name]
 		return f, ok
 	}
-	category, processor, extras := parts[1], parts[2], parts[3]
-	f := family{
-		name: name, maker: cpuMakers[processor[1:]], gibPerCPU: gibPerCPU[category], sizes: sizes,
-		rates: baseRates.times(processorFactors[processor] * extraFactors[extras]),
+	if g.generation < "5" || strings.Contains(g.extras, "z") || strings.Contains(g.extras, "ne") {
+		return family{}, false
 	}
-	if category == "c" && processor == "5" {
-		f.sizes = sizes[:4] // it goes on with 9xlarge
-	}
-	return f, true
+	sizes := lo.FilterMap(generalSizes, func(s size, _ int) (size, bool) {
+		s.mib, s.diskGB = s.cpus*g.mibPerCPU(), g.diskGB(s)
+		return s, g.comesWith(s.cpus)
+	})
+	return family{maker: cpuMakers[g.processor], encrypts: g.encrypts(), sizes: sizes}, true
 }
 
-// pricedType is an instance type, not yet offered anywhere, and its on-demand price.
-type pricedType struct {
-	cloudprovider.InstanceType
-	price float64
+func (f generalFamily) isIntelC5() bool { return f.category+f.generation+f.processor == "c5" }
+
+func (f generalFamily) comesWith(cpus int64) bool {
+	switch {
+	case cpus == 1: // where a vCPU is a whole core
+		return f.processor == "g" || f.processor == "a" && f.generation >= "7"
+	case f.isIntelC5(): // which goes on with 9xlarge
+		return cpus <= 16
+	}
+	return true
 }
 
-func (f *family) instanceType(s size) pricedType {
+func (f generalFamily) mibPerCPU() int64 {
+	if f.isIntelC5() && f.extras == "n" {
+		return 2688
+	}
+	return gibPerCPU[f.category] * mibPerGiB
+}
+
+func (f generalFamily) diskGB(s size) int64 {
+	switch {
+	case !strings.Contains(f.extras, "d"):
+		return 0
+	case f.isIntelC5():
+		return s.cpus * 25
+	case f.generation == "5":
+		return s.cpus * 75 / 2
+	}
+	return s.diskGB
+}
+
+func (f generalFamily) encrypts() bool {
+	early := slices.Contains([]string{"5", "5a", "6g"}, f.generation+f.processor)
+	return !early || strings.Contains(f.extras, "n") || f.category+f.processor == "ca"
+}
+
+// modelledTypes returns the types of those families whose sizes are known, by name and without offerings.
+func modelledTypes(families []string) map[string]cloudprovider.InstanceType {
+	types := map[string]cloudprovider.InstanceType{}
+	for _, name := range families {
+		if f, ok := familyNamed(name); ok {
+			for _, s := range f.sizes {
+				t := f.instanceType(name+"."+s.name, s)
+				types[t.Name] = t
+			}
+		}
+	}
+	return types
+}
+
+func (f *family) instanceType(name string, s size) cloudprovider.InstanceType {
 	m := machine.EC2{
-		Name: f.name + "." + s.name, Arch: machine.AMD64,
-		CPUs: s.cpus, MemoryMiB: s.cpus * f.gibPerCPU * 1024, NetworkPods: s.pods,
-		Traits: map[string]string{"cpu-manufacturer": f.maker, "hypervisor": "nitro"},
+		Name: name, Arch: lo.Ternary(f.maker == "aws", machine.ARM64, machine.AMD64), CPUs: s.cpus, MemoryMiB: s.mib, NetworkPods: s.pods,
+		Traits: map[string]string{
+			"cpu-manufacturer": f.maker, "hypervisor": "nitro",
+			"encryption-in-transit-supported": strconv.FormatBool(f.encrypts),
+		},
 	}
-	if f.maker == "aws" {
-		m.Arch = machine.ARM64
+	if s.diskGB > 0 {
+		m.Traits["local-nvme"] = strconv.FormatInt(s.diskGB, 10)
 	}
-	var gpus int64
 	if f.gpu != "" {
-		gpus = 1
-		m.Devices = scheduling.Resources{machine.NvidiaGPU: gpus}
-		m.Traits["gpu-name"], m.Traits["gpu-manufacturer"], m.Traits["gpu-count"] = f.gpu, "nvidia", strconv.FormatInt(gpus, 10)
+		m.Devices = scheduling.Resources{machine.NvidiaGPU: 1}
+		m.Traits["gpu-name"], m.Traits["gpu-manufacturer"] = f.gpu, "nvidia"
+		m.Traits["gpu-count"], m.Traits["gpu-memory"] = "1", strconv.FormatInt(f.gpuMiB, 10)
 	}
-	return pricedType{m.InstanceType(), f.rates.price(float64(s.cpus), float64(s.cpus*f.gibPerCPU), float64(gpus))}
+	return m.InstanceType()
 }
