@@ -49,6 +49,9 @@ func (c *console) warnOfResult(cluster *consolidation.Cluster, messages []string
 func (c *console) warnOfEstimate(cluster *consolidation.Cluster) {
 	if cluster.Catalog.Estimated {
 		c.warn(`prices are estimates, not quotes; "dovetail catalog" builds real ones for --catalog`)
+		for _, caveat := range cluster.Catalog.Caveats {
+			c.warn(caveat)
+		}
 	}
 }
 

@@ -19,9 +19,7 @@ const shownTypes = 40
 // Catalog writes a table of instance types, smallest first.
 func (s Style) Catalog(w io.Writer, catalog cloudprovider.Catalog) error {
 	p := &page{Style: s}
-	if catalog.Estimated {
-		p.line(0, yellow.text("These prices are estimates from a built-in model, not quotes."))
-	}
+	p.ifEstimated(catalog, "These prices are estimates from a built-in model, not quotes.")
 	if len(catalog.InstanceTypes) > 0 {
 		p.instanceTypes("", catalog.InstanceTypes)
 	}

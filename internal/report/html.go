@@ -111,7 +111,7 @@ func (s Style) html(w io.Writer, kind string, cluster *consolidation.Cluster, si
 	doc.Blockers, doc.MoreBlockers = split(s.bars(blockers(&sim.Final, inv, sim.Kept, lastCommands(sim))), shownBars)
 	doc.Pools, doc.MorePools = split(s.pools(inv, cluster, &sim.Final), shownPools)
 	if cluster.Catalog.Estimated {
-		doc.Notices = append(doc.Notices, estimateNote)
+		doc.Notices = append(doc.Notices, text(strings.Join(withCaveats(estimateNote, cluster.Catalog), " ")))
 	}
 	if !sim.Converged {
 		doc.Notices = append(doc.Notices, "The run stopped early: there may be more to save.")

@@ -8,10 +8,7 @@ import (
 	"github.com/dovetail/dovetail/consolidation"
 )
 
-const (
-	shownRounds  = 8
-	estimateNote = `Prices are estimates, not quotes. "dovetail catalog" builds real ones for --catalog.`
-)
+const shownRounds = 8
 
 // Plan writes a plan for the cluster as text.
 func (s Style) Plan(w io.Writer, cluster *consolidation.Cluster, plan *consolidation.Plan) error {
@@ -87,12 +84,6 @@ func (s Style) change(before, after float64) string {
 		words += ", " + percent(before-after, before) + " less"
 	}
 	return words
-}
-
-func (p *page) estimate(cluster *consolidation.Cluster) {
-	if cluster.Catalog.Estimated {
-		p.line(0, yellow.text(estimateNote))
-	}
 }
 
 // busy drops the empty plan that ends a simulation.

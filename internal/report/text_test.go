@@ -53,7 +53,7 @@ func texts(t *testing.T, s report.Style, prefix string) map[string]func(io.Write
 	spot.Offerings = append(spot.Offerings,
 		cloudprovider.Offering{Zone: "z2", CapacityType: cloudprovider.Spot, Price: 0.07},
 		cloudprovider.Offering{Zone: "z3", CapacityType: cloudprovider.Spot, Price: 0.01, Unavailable: true})
-	catalog := cloudprovider.Catalog{InstanceTypes: []cloudprovider.InstanceType{large, spot, small}, Estimated: true}
+	catalog := cloudprovider.Catalog{InstanceTypes: []cloudprovider.InstanceType{large, spot, small}, Estimated: true, Caveats: []string{prefix + "spot is a flat share"}}
 
 	return map[string]func(io.Writer) error{
 		"plan":       func(w io.Writer) error { return s.Plan(w, cluster, plan) },
@@ -81,6 +81,7 @@ func TestAllShowsEveryNodeAndMove(t *testing.T) {
 func TestCommandsThatCostMoney(t *testing.T) {
 	cluster := newCluster()
 	cluster.Catalog.Estimated = true
+	cluster.Catalog.Caveats = []string{"spot is a flat share", "", "the price is a poor guess for small"}
 	addNode(cluster, "old", small, "web", 0)
 	addNode(cluster, "spare", small, "web", 0)
 	plan := &consolidation.Plan{Incomplete: true, Commands: []consolidation.Command{

@@ -1,0 +1,34 @@
+package report
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/consolidation"
+)
+
+const estimateNote = `Prices are estimates, not quotes. "dovetail catalog" builds real ones for --catalog.`
+
+func (p *page) estimate(cluster *consolidation.Cluster) { p.ifEstimated(cluster.Catalog, estimateNote) }
+
+// ifEstimated writes the note, and how rough the prices are.
+func (p *page) ifEstimated(catalog cloudprovider.Catalog, note string) {
+	if catalog.Estimated {
+		for _, sentence := range withCaveats(note, catalog) {
+			p.line(0, yellow.text(sentence))
+		}
+	}
+}
+
+// withCaveats returns the note, and a sentence for each of the catalog's caveats.
+func withCaveats(note string, catalog cloudprovider.Catalog) []string {
+	sentences := []string{note}
+	for _, caveat := range lo.Compact(catalog.Caveats) {
+		_, first := utf8.DecodeRuneInString(caveat)
+		sentences = append(sentences, strings.ToUpper(caveat[:first])+strings.TrimSuffix(caveat[first:], ".")+".")
+	}
+	return sentences
+}
