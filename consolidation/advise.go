@@ -80,7 +80,7 @@ func (p *Planner) Advise(ctx context.Context, cluster Cluster, options AdviseOpt
 		Suggestions: []Suggestion{}, Incomplete: !base.Converged, Warnings: base.Warnings,
 	}}
 	// What the search finds merely by going on at that pace must not be credited to a change.
-	a.start, err = a.settle(ctx, scenario{hastened(base.Final), p.options})
+	a.start, err = a.settle(ctx, scenario{hastened(base.Final), p.options, &cluster})
 	if err == nil {
 		err = a.tryAll(ctx)
 	}

@@ -95,6 +95,7 @@ func surveyLevers(ctx context.Context, settled *outcome) (*leverSurvey, error) {
 		run:   newRun(ctx, &settled.options, &settled.cluster),
 		known: map[Change]*lever{}, sets: map[string]*trial{}, byCode: map[*pool]map[Code][]*lever{},
 	}
+	s.origin = settled.origin
 	if err := s.compile(); err != nil || s.state == nil {
 		return s, err
 	}

@@ -25,6 +25,7 @@ const (
 type scenario struct {
 	cluster Cluster
 	options Options
+	origin  *Cluster // that the advice is about
 }
 
 // An outcome is where planning takes a scenario.
@@ -149,7 +150,7 @@ func (a *adviser) replay(t *attempt) (scenario, error) {
 	s, err := a.replay(t.from)
 	s = pull(s, t.pulled())
 	for i := 0; i < len(t.rounds) && err == nil; i++ {
-		s.cluster, err = s.cluster.Apply(t.rounds[i]...)
+		s.cluster, err = s.cluster.applyFrom(s.origin, t.rounds[i])
 	}
 	return s, err
 }
@@ -175,7 +176,7 @@ func (a *adviser) tryTogether(ctx context.Context) error {
 func (a *adviser) settle(ctx context.Context, s scenario) (*outcome, error) {
 	planner, end := &Planner{options: s.options}, &outcome{scenario: s}
 	for range trialRounds {
-		plan, err := planWithin(ctx, planner, end.cluster, a.PlanTimeout)
+		plan, err := planWithin(ctx, planner, s.origin, end.cluster, a.PlanTimeout)
 		if err != nil {
 			return nil, err
 		}
@@ -183,7 +184,7 @@ func (a *adviser) settle(ctx context.Context, s scenario) (*outcome, error) {
 		if len(plan.Commands) == 0 {
 			break
 		}
-		if end.cluster, err = end.cluster.Apply(plan.Commands...); err != nil {
+		if end.cluster, err = end.cluster.applyFrom(s.origin, plan.Commands); err != nil {
 			return nil, err
 		}
 		end.rounds = append(end.rounds, plan.Commands)

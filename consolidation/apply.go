@@ -46,8 +46,10 @@ func (c *Cluster) eachPrice(visit func(n *scheduling.Node, price money, known bo
 // pods that come with one. Moved pods keep their names and are healthy, and unplaced ones are pending.
 //
 // It does not check that the commands are safe. The result shares what did not change with c.
-func (c Cluster) Apply(commands ...Command) (Cluster, error) {
-	pools, err := poolsOf(&c)
+func (c Cluster) Apply(commands ...Command) (Cluster, error) { return c.applyFrom(&c, commands) }
+
+func (c Cluster) applyFrom(origin *Cluster, commands []Command) (Cluster, error) {
+	pools, err := poolsOf(&c, origin)
 	if err != nil {
 		return Cluster{}, err
 	}

@@ -4,6 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/internal/fit"
 	"github.com/dovetail/dovetail/internal/pack"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -19,9 +22,13 @@ func (p *Planner) lowerBound(ctx context.Context, cluster *Cluster) (money, erro
 		Options: r.packingOptions(firstMenu, func(*pool) bool { return true }),
 	}
 	healing := slices.ContainsFunc(cluster.Pods, func(p scheduling.Pod) bool { return p.Unready || p.Terminating || p.Phase == scheduling.Pending })
+	anyGroup := slices.ContainsFunc(r.pools, func(p *pool) bool { return p.IsGroup() })
 	for i, n := range r.nodes {
 		pn := &problem.Nodes[i]
 		pn.Receives, pn.Pods, pn.Removable = !n.deleting, n.movers, !r.staysForGood(n, healing)
+		if anyGroup { // a pod that moves there may become expendable
+			pn.Pods = lo.Reject(n.movers, func(p fit.PodID, _ int) bool { return expendable(r.model.Pod(p)) })
+		}
 		if !n.virtual {
 			pn.Price = n.price.float()
 		}

@@ -79,7 +79,12 @@ func (o *Options) policy(name nodepool.PolicyName) Policy {
 // and no error. An error means that the cluster cannot be planned at all, as
 // with a faulty catalog, or is a [*PluginError].
 func (p *Planner) Plan(ctx context.Context, cluster Cluster) (Plan, error) {
-	r := newRun(ctx, &p.options, &cluster)
+	return p.planFrom(ctx, &cluster, &cluster)
+}
+
+func (p *Planner) planFrom(ctx context.Context, origin, cluster *Cluster) (Plan, error) {
+	r := newRun(ctx, &p.options, cluster)
+	r.origin = origin
 	if err := r.plan(); err != nil {
 		return Plan{}, err
 	}

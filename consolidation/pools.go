@@ -45,7 +45,7 @@ func (r *run) brakesOf(p *pool) *nodepool.Brakes {
 }
 
 func (r *run) readPools() error {
-	pools, err := poolsOf(r.cluster)
+	pools, err := poolsOf(r.cluster, r.origin)
 	if err != nil {
 		return err
 	}
@@ -79,8 +79,8 @@ func (r *run) readPools() error {
 	return nil
 }
 
-// poolsOf returns the cluster's pools with their blueprints, heaviest first.
-func poolsOf(c *Cluster) ([]*pool, error) {
+// poolsOf returns the cluster's pools, heaviest first, with what origin's nodes show of their new ones.
+func poolsOf(c, origin *Cluster) ([]*pool, error) {
 	listings, err := market.List(c.NodePools, c.Catalog, c.Overlays)
 	if err != nil {
 		return nil, err
@@ -89,8 +89,8 @@ func poolsOf(c *Cluster) ([]*pool, error) {
 		return nil, fmt.Errorf("there are two NodePools named %q", twice[0].Name)
 	}
 	blueprints := market.Learn(market.Input{
-		Now: c.Now, Pools: c.NodePools, Listings: listings, NodeClasses: c.NodeClasses, NodeClaims: c.NodeClaims,
-		Nodes: c.Nodes, Pods: c.Pods, DaemonSets: c.DaemonSets,
+		Now: c.Now, Pools: c.NodePools, Listings: listings, NodeClasses: c.NodeClasses, DaemonSets: c.DaemonSets,
+		Nodes: origin.Nodes, NodeClaims: origin.NodeClaims, Pods: origin.Pods,
 	})
 	pools := lo.Map(blueprints, func(b *market.Blueprint, i int) *pool { return &pool{NodePool: c.NodePools[i], Blueprint: b} })
 	slices.SortFunc(pools, func(a, b *pool) int { return cmp.Or(cmp.Compare(b.Weight, a.Weight), cmp.Compare(a.Name, b.Name)) })

@@ -70,6 +70,7 @@ func TestEveryOptionKeepsTheInvariants(t *testing.T) {
 		"spot to spot":        {SpotToSpot: true, MinSpotTypes: 2, Seed: 7},
 		"respect preferences": {Preferences: consolidation.PreferencesRespect},
 		"pack tightly":        {Preferences: consolidation.PreferencesIgnore, Scoring: consolidation.MostAllocated, EvictUnsafePods: true},
+		"delete only":         {DeleteOnly: true},
 		"forbid outages":      {ForbidOutages: true},
 		"brakes":              {Brakes: nodepool.Brakes{MinSavings: 0.05, MaxNodes: 3, MaxReplacements: 1, HeadroomPercent: 10, NodeSurcharge: 0.02}},
 		"constraint": {Constraints: map[string]consolidation.Constraint{"licence": consolidation.ConstraintFunc{
@@ -93,11 +94,20 @@ func TestFeaturesThatInteractKeepTheInvariants(t *testing.T) {
 		"node rules": plantest.Selectors | plantest.HostPorts | plantest.Volumes | plantest.DaemonSets,
 		"money":      plantest.Spot | plantest.Pricing | plantest.Limits | plantest.Brakes,
 		"lifecycle":  plantest.StaticPools | plantest.Drift | plantest.Churn | plantest.Limits | plantest.Budgets,
+		"groups":     plantest.NodeGroups | plantest.Drift | plantest.Selectors | plantest.Spot,
+		"new nodes":  plantest.LateLabels | plantest.NodeGroups | plantest.DaemonSets | plantest.Spread,
 	} {
 		t.Run(name, func(t *testing.T) {
 			clusters := plantest.Clusters(plantest.Shape{MinNodes: 4, MaxNodes: 16, Without: plantest.AllFeatures &^ features})
 			plantest.CheckClusters(t, consolidation.Options{SpotToSpot: true}, clusters)
 		})
+	}
+}
+
+func TestSharedDisksKeepTheInvariantsUnderEitherPlacement(t *testing.T) {
+	clusters := plantest.Clusters(plantest.Shape{MinNodes: 4, Without: plantest.AllFeatures &^ (plantest.SharedDisks | plantest.Drift | plantest.PDBs)})
+	for _, placement := range []consolidation.Placement{consolidation.PlacementScheduler, consolidation.PlacementExact} {
+		plantest.CheckClusters(t, consolidation.Options{Placement: placement}, clusters)
 	}
 }
 

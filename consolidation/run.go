@@ -22,6 +22,8 @@ type run struct {
 	*Options
 	clock
 	cluster *Cluster
+	// origin has the nodes that show what new ones are like. It is the cluster, or what a simulation started from.
+	origin *Cluster
 
 	pools      []*pool // by weight, then name
 	poolByName map[string]*pool
@@ -56,7 +58,7 @@ type run struct {
 }
 
 func newRun(ctx context.Context, o *Options, c *Cluster) *run {
-	return &run{Options: o, clock: clock{ctx: ctx, started: time.Now()}, cluster: c}
+	return &run{Options: o, clock: clock{ctx: ctx, started: time.Now()}, cluster: c, origin: c}
 }
 
 func (r *run) warnf(format string, args ...any) {

@@ -55,25 +55,26 @@ type Simulation struct {
 }
 
 // Simulate plans, applies the whole plan with [Cluster.Apply], and repeats until
-// a plan is empty. The clock stands still. If the context ends first, it returns
-// the rounds so far and no error.
+// a plan is empty. The clock stands still, and what the first round learns of new
+// nodes holds in all. If the context ends first, it returns the rounds so far and no error.
 func Simulate(ctx context.Context, planner *Planner, cluster Cluster, options SimulateOptions) (Simulation, error) {
 	if options.MaxRounds < 0 || options.PlanTimeout < 0 {
 		return Simulation{}, fmt.Errorf("SimulateOptions: MaxRounds (%d) and PlanTimeout (%s) must not be negative", options.MaxRounds, options.PlanTimeout)
 	}
-	bound, err := planner.lowerBound(ctx, &cluster)
+	origin := cluster
+	bound, err := planner.lowerBound(ctx, &origin)
 	if err != nil {
 		return Simulation{}, err
 	}
 	cost, warnings := cluster.cost()
 	sim := Simulation{Version: PlanVersion, CostBefore: cost, LowerBound: bound.float(), Warnings: warnings}
 	for range lo.CoalesceOrEmpty(options.MaxRounds, defaultMaxRounds) {
-		plan, err := planWithin(ctx, planner, cluster, options.PlanTimeout)
+		plan, err := planWithin(ctx, planner, &origin, cluster, options.PlanTimeout)
 		if err != nil {
 			return Simulation{}, err
 		}
 		if len(plan.Commands) > 0 {
-			if cluster, err = cluster.Apply(plan.Commands...); err != nil {
+			if cluster, err = cluster.applyFrom(&origin, plan.Commands); err != nil {
 				return Simulation{}, err
 			}
 			cost, _ = cluster.cost()
@@ -94,13 +95,13 @@ func Simulate(ctx context.Context, planner *Planner, cluster Cluster, options Si
 	return sim, nil
 }
 
-func planWithin(ctx context.Context, planner *Planner, cluster Cluster, timeout time.Duration) (Plan, error) {
+func planWithin(ctx context.Context, planner *Planner, origin *Cluster, cluster Cluster, timeout time.Duration) (Plan, error) {
 	if timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
-	return planner.Plan(ctx, cluster)
+	return planner.planFrom(ctx, origin, &cluster)
 }
 
 func (c *Cluster) cost() (cost float64, warnings []string) {

@@ -5,7 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -28,13 +31,15 @@ func (c *Case) gates(node *scheduling.Node) []gate {
 	noGrace := c.claimOf(node).TerminationGracePeriod == nil
 	return []gate{
 		{consolidation.CodeInvalid, c.faulty(node), true},
+		{consolidation.CodeControlPlane, c.runsControlPlane(node), true},
+		{consolidation.CodeNotReady, c.failed(node), true},
 		{consolidation.CodeNotInitialized, !c.initialized(node), true},
 		{consolidation.CodeDeleting, c.leaving(node), true},
 		{consolidation.CodeNominated, c.nominated(node), true},
 		{consolidation.CodeDoNotDisrupt, asksToStay(node), true},
 		{consolidation.CodeDoNotDisrupt, slices.ContainsFunc(pods, c.protected), noGrace},
 		{consolidation.CodePodDisruptionBudget, c.evictionRefusal(node) != nil, noGrace},
-		{consolidation.CodeDoNotDisrupt, !c.Options.EvictUnsafePods && slices.ContainsFunc(pods, unsafeToEvict), false},
+		{consolidation.CodeDoNotDisrupt, !c.Options.EvictUnsafePods && slices.ContainsFunc(pods, c.unsafeToEvict), false},
 		{consolidation.CodeStaticPool, pool.Static(), false},
 		{consolidation.CodeConsolidationDisabled, pool.Disruption.ConsolidateAfter == nodepool.Never, false},
 		{consolidation.CodeConsolidateAfter, c.settling(node), false},
@@ -43,6 +48,9 @@ func (c *Case) gates(node *scheduling.Node) []gate {
 
 func checkCandidates(c Case) error {
 	return c.eachCommand(func(cmd *consolidation.Command, _ []consolidation.Command) error {
+		if node, ok := lo.Find(c.removed(cmd), c.runsControlPlane); ok {
+			return fmt.Errorf("%s runs the control plane", node.Name)
+		}
 		if cmd.Method == consolidation.MethodStatic {
 			return nil
 		}
@@ -71,6 +79,10 @@ func (c *Case) nominated(node *scheduling.Node) bool {
 	}) != nil
 }
 
+func (c *Case) runsControlPlane(node *scheduling.Node) bool {
+	return nodelabel.MarksControlPlane(node) || slices.ContainsFunc(c.podsOn(node.Name), nodelabel.OfControlPlane)
+}
+
 func asksToStay(node *scheduling.Node) bool {
 	return node.Annotations[nodepool.AnnotationDoNotDisrupt] == "true" || node.Annotations[nodepool.AnnotationScaleDownDisabled] == "true"
 }
@@ -86,7 +98,12 @@ func (c *Case) protected(pod *scheduling.Pod) bool {
 	return value == "true"
 }
 
-func unsafeToEvict(pod *scheduling.Pod) bool {
-	safe := pod.Annotations[scheduling.AnnotationSafeToEvict]
-	return pod.NeedsHome() && (safe == "false" || pod.Owner == scheduling.Owner{} && safe != "true")
+func (c *Case) unsafeToEvict(pod *scheduling.Pod) bool {
+	switch safe := pod.Annotations[scheduling.AnnotationSafeToEvict]; {
+	case pod.NeedsHome() && (safe == "false" || safe == "on-completion"):
+		return true
+	case !c.needsHome(pod) || safe == "true":
+		return false
+	}
+	return pod.Owner == scheduling.Owner{} || c.inGroup(c.node(pod.NodeName)) && c.heldByGroup(pod)
 }

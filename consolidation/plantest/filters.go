@@ -26,10 +26,12 @@ func (w *world) suits(pod *scheduling.Pod, h *host) error {
 		return errors.New("the node is cordoned")
 	case !toleratesNode(pod, h.Node):
 		return errors.New("a taint is not tolerated")
-	case !pod.Selects(h.Node):
+	case !pod.Selects(asScheduled(h.Node)):
 		return errors.New("node affinity is not met")
 	case slices.ContainsFunc(pod.Volumes, func(v scheduling.Volume) bool { return !v.NodeAffinity.Matches(h.Node) }):
 		return errors.New("a volume is out of reach")
+	case !lo.Every(h.Features, pod.Features):
+		return errors.New("the node lacks a feature")
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.Options.Constraints)) {
 		constraint := w.Options.Constraints[name]

@@ -3,6 +3,7 @@ package plantest
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/samber/lo"
@@ -29,6 +30,7 @@ type machine struct {
 	it       *cloudprovider.InstanceType
 	offering cloudprovider.Offering
 	age      time.Duration
+	traits   traits
 	replicas []replica
 	hasClaim bool
 	// incident is what happens to the node once its pods have been placed.
@@ -64,7 +66,12 @@ func (s source) cluster() consolidation.Cluster {
 	if s.oneIn(2) { // rapid likes short lists, and it takes a few nodes to merge
 		least = (least + most) / 2
 	}
-	machines := several(s, least, most, func(s source) machine { return s.machine(&c.Cluster, workloads) })
+	traits := s.traits(&c.Cluster)
+	machines := several(s, least, most, func(s source) machine {
+		m := s.machine(&c.Cluster, workloads)
+		m.traits = traits[m.pool.Name]
+		return m
+	})
 	c.populate(machines)
 	if s.has(Churn) {
 		s.addWaiting(&c.Cluster, workloads)
@@ -79,7 +86,7 @@ func (s source) machine(cluster *consolidation.Cluster, workloads []workload) ma
 	}
 	m := pick(s, options...)
 	m.age = pick(s, nodeAge, nodeAge, nodeAge, 10*time.Minute)
-	m.hasClaim = m.pool.Name != "" && (s.has(Drift) || s.oneIn(2))
+	m.hasClaim = m.pool.Name != "" && !m.pool.IsGroup() && (s.has(Drift) || s.oneIn(2))
 	if !s.oneIn(12) { // empty nodes are the least interesting, and the filters make more of them
 		m.replicas = several(s, 1, cmp.Or(s.shape.MaxPodsPerNode, defaultMaxPodsPerNode), func(s source) replica { return s.replica(workloads) })
 	}
@@ -127,8 +134,9 @@ func (c *Case) populate(machines []machine) {
 	for i, m := range machines {
 		node := newNode(nodeName(i), m.pool, m.it, m.offering)
 		node.Labels, node.Created = lo.Assign(node.Labels, teamLabel(m.pool)), cluster.Now.Add(-m.age)
+		agents := m.traits.showOn(&node)
 		cluster.Nodes = append(cluster.Nodes, node)
-		cluster.Pods = append(cluster.Pods, daemonPods(cluster.DaemonSets, &node)...)
+		cluster.Pods = slices.Concat(cluster.Pods, daemonPods(cluster.DaemonSets, &node), agents)
 	}
 	w := c.snapshot()
 	for turn := range lo.Max(lo.Map(machines, func(m machine, _ int) int { return len(m.replicas) })) {
@@ -150,6 +158,7 @@ func (c *Case) populate(machines []machine) {
 	}
 	for i, m := range machines {
 		claim := claimFor(&cluster.Nodes[i])
+		claim.Labels = lo.OmitByKeys(claim.Labels, []string{labelReady, labelLocation})
 		m.incident(&cluster.Nodes[i], &claim)
 		if m.hasClaim {
 			cluster.NodeClaims = append(cluster.NodeClaims, claim)
@@ -157,7 +166,7 @@ func (c *Case) populate(machines []machine) {
 	}
 }
 
-// addWaiting adds pending pods, perhaps a NodeClaim that has no node yet, and perhaps a DaemonSet pod that is still due.
+// addWaiting adds pending pods, and perhaps a NodeClaim that has no node yet, a DaemonSet pod that is still due, and a buffer.
 func (s source) addWaiting(cluster *consolidation.Cluster, workloads []workload) {
 	for _, r := range several(s, 0, 3, func(s source) replica { return s.replica(workloads) }) {
 		pod := r.named(len(cluster.Pods) + 1)
@@ -166,7 +175,7 @@ func (s source) addWaiting(cluster *consolidation.Cluster, workloads []workload)
 		}
 		cluster.Pods = append(cluster.Pods, pod)
 	}
-	if options := machinesFor(&cluster.NodePools[0], cluster.Catalog); len(options) > 0 && s.oneIn(4) {
+	if options := machinesFor(&cluster.NodePools[0], cluster.Catalog); len(options) > 0 && !cluster.NodePools[0].IsGroup() && s.oneIn(4) {
 		m := pick(s, options...)
 		node := newNode("starting", m.pool, m.it, m.offering)
 		node.Labels = lo.OmitByKeys(lo.Assign(node.Labels, teamLabel(m.pool)), []string{scheduling.LabelHostname, nodepool.LabelRegistered, nodepool.LabelInitialized})
@@ -174,7 +183,12 @@ func (s source) addWaiting(cluster *consolidation.Cluster, workloads []workload)
 		claim.NodeName, claim.Created = "", cluster.Now.Add(-time.Minute)
 		cluster.NodeClaims = append(cluster.NodeClaims, claim)
 	}
-	if len(cluster.Pods) > 0 && cluster.Pods[0].TiedToNode() && s.oneIn(3) {
+	if len(cluster.Pods) > 0 && cluster.Pods[0].Owner.Kind == scheduling.KindDaemonSet && s.oneIn(3) {
 		cluster.Pods = cluster.Pods[1:]
+	}
+	if s.oneIn(5) {
+		place := newPod(scheduling.Owner{}, pick[int64](s, 1000, 3000), 512)
+		place.Labels = nil
+		cluster.CapacityBuffers = []scheduling.CapacityBuffer{{Namespace: defaultNamespace, Name: "spare", Replicas: s.between(1, 2), Template: &place}}
 	}
 }

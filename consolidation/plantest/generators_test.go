@@ -83,6 +83,9 @@ var signs = map[plantest.Feature]string{
 	plantest.StaticPools: `"Replicas":2`,
 	plantest.Drift:       `"Drifted":true`,
 	plantest.Churn:       `"Deleting":true`,
+	plantest.NodeGroups:  `"MinSize":2`,
+	plantest.LateLabels:  `"example.com/ready"`,
+	plantest.SharedDisks: `"ReadWriteOnce":true`,
 }
 
 func featuresSeen(shape plantest.Shape) plantest.Feature {
@@ -91,7 +94,7 @@ func featuresSeen(shape plantest.Shape) plantest.Feature {
 }
 
 func TestEveryFeatureAppearsUnlessLeftOut(t *testing.T) {
-	assert.Equal(t, plantest.Churn<<1-1, featuresSeen(plantest.Shape{}))
+	assert.Equal(t, plantest.SharedDisks<<1-1, featuresSeen(plantest.Shape{}))
 	assert.Equal(t, plantest.Spot|plantest.Drift, featuresSeen(plantest.Shape{Without: plantest.AllFeatures &^ (plantest.Spot | plantest.Drift)}))
 }
 

@@ -25,12 +25,24 @@ func (s source) podIncident() podIncident {
 			annotate(nodepool.AnnotationDoNotDisrupt, "1m"),
 			annotate(scheduling.AnnotationSafeToEvict, "false"),
 			annotate(scheduling.AnnotationDeletionCost, "1000000000"),
+			annotate(nodepool.AnnotationDisruptionCost, "500000000"),
 			func(p *scheduling.Pod) { p.Owner = scheduling.Owner{} },
 			func(p *scheduling.Pod) {
 				p.Owner, p.Annotations[scheduling.AnnotationSafeToEvict] = scheduling.Owner{}, "true"
 			},
 			func(p *scheduling.Pod) { p.Owner = scheduling.Owner{Kind: scheduling.KindNode, Name: p.NodeName} },
 			func(p *scheduling.Pod) { p.Unsupported = "it has a resource claim" },
+		)
+	case s.sometimes(NodeGroups, 10):
+		return pick(s,
+			func(p *scheduling.Pod) { p.Priority = priorityCutoff - 1 },
+			func(p *scheduling.Pod) { p.LocalVolumes = []string{"cache"} },
+			func(p *scheduling.Pod) {
+				p.LocalVolumes, p.Annotations[scheduling.AnnotationSafeLocalVolumes] = []string{"cache"}, "logs,cache"
+			},
+			func(p *scheduling.Pod) { p.Owner.Kind = "Rollout" },
+			func(p *scheduling.Pod) { p.Namespace, p.Volumes = systemNamespace, nil },
+			annotate(scheduling.AnnotationSafeToEvict, "on-completion"),
 		)
 	case s.sometimes(Churn, 8):
 		return pick(s,
@@ -60,6 +72,11 @@ func (s source) nodeIncident(now time.Time) nodeIncident {
 			func(_ *scheduling.Node, c *nodepool.NodeClaim) {
 				c.Drifted, c.TerminationGracePeriod = true, lo.ToPtr(time.Hour)
 			},
+			func(n *scheduling.Node, _ *nodepool.NodeClaim) { // a group's node can drift only so
+				if lo.HasKey(n.Labels, labelTeam) {
+					n.Labels[labelTeam] = "green"
+				}
+			},
 			func(_ *scheduling.Node, c *nodepool.NodeClaim) { c.ExpireAfter = now.Sub(c.Created) + time.Minute },
 		)
 	case s.sometimes(Churn, 7):
@@ -71,6 +88,15 @@ func (s source) nodeIncident(now time.Time) nodeIncident {
 			func(n *scheduling.Node, c *nodepool.NodeClaim) {
 				delete(n.Labels, nodepool.LabelInitialized)
 				c.Initialized = time.Time{}
+			},
+		)
+	case s.sometimes(NodeGroups, 12):
+		return pick(s,
+			func(n *scheduling.Node, _ *nodepool.NodeClaim) {
+				n.Labels["node-role.kubernetes.io/control-plane"] = ""
+			},
+			func(n *scheduling.Node, _ *nodepool.NodeClaim) {
+				n.NotReady, n.Taints = true, append(n.Taints, scheduling.Taint{Key: taintUnreachable, Effect: scheduling.NoExecute})
 			},
 		)
 	case s.sometimes(Protections, 8):

@@ -38,6 +38,9 @@ func (s source) pool() nodepool.NodePool {
 		pool.Replicas = lo.ToPtr(s.between(0, 4))
 		return pool
 	}
+	if s.has(NodeGroups) && !s.oneIn(3) {
+		s.makeGroup(&pool)
+	}
 	if s.sometimes(Limits, 3) {
 		pool.Limits = lo.Assign(pool.Limits, scheduling.Resources{scheduling.CPU: pick[int64](s, 32, 24, 16, 8) * scheduling.Core})
 	}
@@ -55,6 +58,16 @@ func (s source) pool() nodepool.NodePool {
 	}
 	pool.Disruption.Policy, pool.Annotations = s.policy(), s.brakes()
 	return pool
+}
+
+func (s source) makeGroup(pool *nodepool.NodePool) {
+	pool.Group = &nodepool.Group{MinSize: pick(s, 0, 1, 2, 4), AnyType: s.oneIn(4)}
+	if s.oneIn(2) {
+		pool.Group.MaxSize = lo.ToPtr(pool.Group.MinSize + s.between(0, 6))
+	}
+	if s.oneIn(3) { // the others have the types of their nodes
+		pool.Template.Requirements = append(pool.Template.Requirements, where(scheduling.LabelInstanceType, scheduling.In, "f1.8x", "f1.4x", "f1.2x"))
+	}
 }
 
 func (s source) policy() nodepool.PolicyName {

@@ -43,9 +43,10 @@ func (s source) workloads() []workload {
 			pod.Namespace = otherNamespace
 		}
 		s.addNodeRules(&pod)
+		s.addLateRules(&pod)
 		s.addPodRules(&pod)
 		s.addPreferences(&pod)
-		return workload{pod: pod, volume: s.volume(), pdb: s.pdb(&pod)}
+		return workload{pod: pod, volume: s.volume(owner.Name), pdb: s.pdb(&pod)}
 	})
 }
 
@@ -109,6 +110,9 @@ func (s source) addPodRules(pod *scheduling.Pod) {
 }
 
 func (s source) topologyKey() string {
+	if s.sometimes(LateLabels, 4) {
+		return labelLocation
+	}
 	if s.oneIn(6) {
 		return pick(s, nodepool.LabelCapacityType, labelTeam, labelFamily)
 	}
@@ -172,7 +176,12 @@ func (s source) addPreferences(pod *scheduling.Pod) {
 	}
 }
 
-func (s source) volume() func(string, *scheduling.Node) scheduling.Volume {
+func (s source) volume(workload string) func(string, *scheduling.Node) scheduling.Volume {
+	if s.sometimes(SharedDisks, 2) {
+		return func(_ string, node *scheduling.Node) scheduling.Volume {
+			return scheduling.Volume{Name: workload + "-" + node.Name, Driver: diskDriver, ReadWriteOnce: true, NodeAffinity: reachedFrom(node, scheduling.LabelZone)}
+		}
+	}
 	if !s.sometimes(Volumes, 2) {
 		return nil
 	}
@@ -183,9 +192,13 @@ func (s source) volume() func(string, *scheduling.Node) scheduling.Volume {
 	}
 	boundTo := pick(s, scheduling.LabelZone, scheduling.LabelZone, scheduling.LabelOS, scheduling.LabelHostname)
 	return func(pod string, node *scheduling.Node) scheduling.Volume {
-		reach := scheduling.NodeAffinity{{MatchExpressions: scheduling.Requirements{where(boundTo, scheduling.In, node.Labels[boundTo])}}}
-		return scheduling.Volume{Name: "data-" + pod, Driver: diskDriver, NodeAffinity: reach}
+		return scheduling.Volume{Name: "data-" + pod, Driver: diskDriver, NodeAffinity: reachedFrom(node, boundTo)}
 	}
+}
+
+// reachedFrom picks the nodes that have this one's value of the label.
+func reachedFrom(node *scheduling.Node, key string) scheduling.NodeAffinity {
+	return scheduling.NodeAffinity{{MatchExpressions: scheduling.Requirements{where(key, scheduling.In, node.Labels[key])}}}
 }
 
 func (s source) pdb(pod *scheduling.Pod) *scheduling.PodDisruptionBudget {
@@ -220,6 +233,9 @@ func (s source) daemonSets() []scheduling.DaemonSet {
 		}
 		if s.oneIn(3) {
 			pod.NodeSelector = pick(s, map[string]string{scheduling.LabelZone: zones[1]}, map[string]string{labelFamily: "f1"})
+		}
+		if s.sometimes(LateLabels, 2) {
+			pod.NodeSelector = lo.Assign(pod.NodeSelector, map[string]string{labelReady: "true"})
 		}
 		if i == 0 && s.sometimes(HostPorts, 2) {
 			pod.HostPorts = []scheduling.HostPort{{Port: 9100}}

@@ -30,9 +30,11 @@ type Invariant struct {
 //	pdbs             the Eviction API would let every evicted pod go
 //	budgets          no pool loses more nodes than its budgets allow
 //	policy           every source pool's policy, built-in or custom, allows the command
-//	launches         replacements are what their pools may launch, minValues included
+//	launches         replacements are what their pools and node classes may launch, minValues included
 //	limits           replacements fit their pools' limits and their reservations
+//	groups           node groups keep to their sizes and their types, in whichever zone their cloud chooses
 //	pods-placed      every pod has a home, whichever permitted launch comes up, while draining and after
+//	disks            pods that share a ReadWriteOnce disk stay together
 //	waiting-pods     a pod that is waiting for a node keeps its room
 //	preferences      no workload that prefers to spread is gathered in one place
 //	price            even the dearest launches are cheaper, and the figures are right
@@ -53,7 +55,9 @@ func Invariants() []Invariant {
 		{"policy", checkPolicy},
 		{"launches", checkLaunches},
 		{"limits", checkLimits},
+		{"groups", checkGroups},
 		{"pods-placed", checkPodsPlaced},
+		{"disks", checkDisks},
 		{"waiting-pods", checkWaitingPods},
 		{"preferences", checkPreferences},
 		{"price", checkPrice},

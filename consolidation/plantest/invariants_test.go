@@ -30,6 +30,7 @@ type scene struct {
 	replacement     *consolidation.Replacement
 	earlier         []consolidation.Command
 	kept            []consolidation.Kept
+	classes         []nodepool.NodeClass
 }
 
 func newScene() *scene {
@@ -58,7 +59,9 @@ func newScene() *scene {
 }
 
 func (s *scene) asCase() plantest.Case {
-	return plantest.Case{Options: s.options, Cluster: s.Cluster(), Plan: consolidation.Plan{Commands: append(s.earlier, s.cmd), Kept: s.kept}}
+	cluster := s.Cluster()
+	cluster.NodeClasses = s.classes
+	return plantest.Case{Options: s.options, Cluster: cluster, Plan: consolidation.Plan{Commands: append(s.earlier, s.cmd), Kept: s.kept}}
 }
 
 func (s *scene) launchAs(kind cloudprovider.CapacityType) {
@@ -67,6 +70,20 @@ func (s *scene) launchAs(kind cloudprovider.CapacityType) {
 
 func (s *scene) onSpot() {
 	s.a.Labels[nodepool.LabelCapacityType], s.b.Labels[nodepool.LabelCapacityType] = "spot", "spot"
+}
+
+func (s *scene) shareDisk() {
+	s.web1.Volumes = []scheduling.Volume{{Name: "data", ReadWriteOnce: true}}
+	s.web2.Volumes = s.web1.Volumes
+}
+
+// asGroup gives the pool a node in each of the replacement's zones, and in no other.
+func (s *scene) asGroup(group nodepool.Group) {
+	s.pool.Group, s.b.Labels[scheduling.LabelZone] = &group, "zone-b"
+}
+
+func (s *scene) eachNode(change func(*scheduling.Node)) {
+	lo.ForEach([]*scheduling.Node{s.a, s.b, s.c}, func(n *scheduling.Node, _ int) { change(n) })
 }
 
 // onlyB makes it a single-node command.
@@ -94,11 +111,14 @@ type breakage struct {
 
 func TestTheSceneIsSound(t *testing.T) {
 	readers := lo.Reject(plantest.Invariants(), func(i plantest.Invariant, _ int) bool { return i.Name == "determinism" })
-	assert.NoError(t, plantest.Verify(newScene().asCase(), readers...))
+	s := newScene()
+	assert.NoError(t, plantest.Verify(s.asCase(), readers...))
+	s.asGroup(nodepool.Group{MinSize: 2, MaxSize: lo.ToPtr(4)})
+	assert.NoError(t, plantest.Verify(s.asCase(), readers...))
 }
 
 func TestInvariantsCatchBrokenPlans(t *testing.T) {
-	for _, b := range slices.Concat(brokenCommands, brokenPlacements, brokenPurchases) {
+	for _, b := range slices.Concat(brokenCommands, brokenPlacements, brokenPurchases, brokenGroups, brokenNewNodes) {
 		t.Run(b.invariant+"/"+b.complaint, func(t *testing.T) {
 			s := newScene()
 			b.apply(s)
@@ -218,6 +238,8 @@ var brokenPlacements = []breakage{
 		s.Pod("job-1", "d", 600, 1)
 		s.earlier = []consolidation.Command{{Nodes: []string{"d"}, Moves: []consolidation.Move{{Pod: "default/job-1", From: "d", To: "c"}}}}
 	}},
+	{"disks", "web-1 goes to c without default/web-2", (*scene).shareDisk},
+	{"disks", "kube-scheduler could part", func(s *scene) { s.shareDisk(); s.cmd.Moves[0].To, s.cmd.MovesPredicted = "new", true }},
 	{"waiting-pods", "default/job-1 had room on a", func(s *scene) { s.Pod("job-1", "", 4000, 1) }},
 	{"preferences", "on one kubernetes.io/hostname", func(s *scene) {
 		s.cmd.Moves[0].To = "new"
@@ -227,6 +249,7 @@ var brokenPlacements = []breakage{
 
 var brokenPurchases = []breakage{
 	{"launches", "can launch nothing", func(s *scene) { s.pool.NotReady = true }},
+	{"launches", "only deletions", func(s *scene) { s.options.DeleteOnly = true }},
 	{"launches", "not on offer", func(s *scene) { s.small.Offerings[1].Unavailable = true }},
 	{"launches", "in zone-a breaks its pool's requirement", func(s *scene) { s.pool.Template.Requirements = inZone("zone-b") }},
 	{"launches", "minValues is 2", func(s *scene) {
@@ -249,6 +272,7 @@ var brokenPurchases = []breakage{
 		s.onlyB()
 		s.replacement.InstanceTypes, s.replacement.MaxPrice = []string{"small", "large"}, 0.40
 	}},
+	{"price", "a costs nothing, and has pods", func(s *scene) { s.a.Labels[nodepool.LabelCapacityType], s.cmd.Savings = "reserved", 0.30 }},
 	{"price", "price of a is unknown", func(s *scene) { s.a.Labels[scheduling.LabelInstanceType], s.cmd.Savings = "retired", 0.30 }},
 
 	{"spot", "does not allow spot-to-spot", func(s *scene) { s.onSpot(); s.launchAs(cloudprovider.Spot) }},
@@ -258,5 +282,49 @@ var brokenPurchases = []breakage{
 		s.onlyB()
 		s.launchAs(cloudprovider.Spot)
 		s.options.SpotToSpot = true
+	}},
+}
+
+var brokenGroups = []breakage{
+	{"groups", "from 3 nodes to 2, and its minimum is 3", func(s *scene) { s.asGroup(nodepool.Group{MinSize: 3}) }},
+	{"groups", "4 nodes at once, and its maximum is 3", func(s *scene) { s.asGroup(nodepool.Group{MaxSize: lo.ToPtr(3)}) }},
+	{"groups", "has no node.kubernetes.io/instance-type small", func(s *scene) {
+		s.asGroup(nodepool.Group{})
+		s.c.Labels[scheduling.LabelInstanceType] = "large"
+	}},
+	{"groups", "leaves out zone-a", func(s *scene) { s.asGroup(nodepool.Group{}); s.replacement.Zones = []string{"zone-b"} }},
+	{"candidates", "a runs the control plane", func(s *scene) { s.a.Labels["node-role.kubernetes.io/etcd"] = "true" }},
+	{"candidates", "a must be kept as NotReady", func(s *scene) { s.asGroup(nodepool.Group{}); s.a.NotReady = true }},
+	{"candidates", "DoNotDisrupt", func(s *scene) { s.asGroup(nodepool.Group{}); s.web1.LocalVolumes = []string{"cache"} }},
+	{"candidates", "DoNotDisrupt", func(s *scene) { s.asGroup(nodepool.Group{}); s.web1.Namespace = "kube-system" }},
+	{"candidates", "DoNotDisrupt", func(s *scene) { s.web1.Annotations[scheduling.AnnotationSafeToEvict] = "on-completion" }},
+	{"pods-placed", "the expendable pods are [default/job-1]", func(s *scene) { s.asGroup(nodepool.Group{}); s.Pod("job-1", "a", 1, 1).Priority = -11 }},
+}
+
+var brokenNewNodes = []breakage{
+	{"pods-placed", "on new: insufficient cpu", func(s *scene) { // a DaemonSet that selects a late label
+		s.eachNode(func(n *scheduling.Node) { n.Labels["ready"] = "true" })
+		s.DaemonSet("agent", 1600, 1).Template.NodeSelector = map[string]string{"ready": "true", scheduling.LabelHostname: "new"}
+	}},
+	{"pods-placed", "on new: insufficient memory", func(s *scene) {
+		s.cmd.Moves[0].To = "new"
+		s.eachNode(func(n *scheduling.Node) {
+			s.Pod("proxy-"+n.Name, n.Name, 1, 7500).Owner = scheduling.Owner{Kind: scheduling.KindNode, Name: n.Name}
+		})
+	}},
+	{"pods-placed", "on new: node affinity", func(s *scene) { // one node's label is not the pool's
+		s.b.Labels["ready"], s.web2.NodeSelector = "true", map[string]string{"ready": "true"}
+	}},
+	{"pods-placed", "in zone-a): with the nodes draining, pod default/web-2 does not fit on new: node affinity", func(s *scene) {
+		s.eachNode(func(n *scheduling.Node) { n.Labels["place"] = n.Labels[scheduling.LabelZone] })
+		s.web2.NodeSelector = map[string]string{"place": "zone-b"}
+	}},
+	{"pods-placed", "on new: too many pods", func(s *scene) { // the limit of the large nodes is the pool's
+		s.c.Labels[nodepool.LabelNodePool], s.a.Allocatable[scheduling.Pods], s.b.Allocatable[scheduling.Pods], s.cmd.Moves[0].To = "", 1, 1, "new"
+	}},
+	{"pods-placed", "lacks a feature", func(s *scene) { s.b.Features, s.web2.Features = []string{"Resize"}, []string{"Resize"} }},
+	{"launches", "its node class cannot launch", func(s *scene) {
+		s.pool.Template.NodeClass = nodepool.NodeClassRef{Name: "default"}
+		s.classes = []nodepool.NodeClass{{NodeClassRef: s.pool.Template.NodeClass, Zones: []string{"zone-b"}}}
 	}},
 }

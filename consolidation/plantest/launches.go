@@ -1,10 +1,13 @@
 package plantest
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
 )
 
 func checkLaunches(c Case) error {
@@ -21,6 +24,8 @@ func checkLaunches(c Case) error {
 func (c *Case) checkReplacement(cmd *consolidation.Command, r *consolidation.Replacement) error {
 	pool, launches := c.pool(r.NodePool), c.launches(r)
 	switch {
+	case c.Options.DeleteOnly:
+		return errors.New("only deletions are allowed")
 	case pool == nil || pool.Deleting || pool.NotReady || pool.Invalid != "":
 		return fmt.Errorf("pool %s can launch nothing", r.NodePool)
 	case pool.Static() && cmd.Method != consolidation.MethodStatic && !slices.Contains(c.sourcePools(cmd), pool):
@@ -29,6 +34,9 @@ func (c *Case) checkReplacement(cmd *consolidation.Command, r *consolidation.Rep
 		return fmt.Errorf("it has the capacity types %v", r.CapacityTypes)
 	case len(launches) == 0 || !sameOffering(launches[0].Launch, r.Cheapest):
 		return fmt.Errorf("its cheapest launch, %v, is not on offer", r.Cheapest)
+	}
+	if l := find(launches, func(l *launch) bool { return !c.classLaunches(pool, l) }); l != nil {
+		return fmt.Errorf("its node class cannot launch %s", l)
 	}
 	for _, requirement := range pool.Template.Requirements {
 		values := map[string]bool{}
@@ -43,4 +51,11 @@ func (c *Case) checkReplacement(cmd *consolidation.Command, r *consolidation.Rep
 		}
 	}
 	return nil
+}
+
+// classLaunches reports whether the pool's node class has a subnet and an image for the launch, as far as it tells.
+func (c *Case) classLaunches(pool *nodepool.NodePool, l *launch) bool {
+	class := c.classOf(pool)
+	return (len(class.Zones) == 0 || slices.Contains(class.Zones, l.Zone)) &&
+		(len(class.Images) == 0 || slices.ContainsFunc(class.Images, func(image scheduling.Requirements) bool { return image.Matches(l.node.Labels) }))
 }

@@ -48,11 +48,20 @@ func (c *Case) pool(name string) *nodepool.NodePool {
 }
 
 func (c *Case) poolOf(node *scheduling.Node) *nodepool.NodePool {
+	if node.Unmanaged {
+		return nil
+	}
 	return c.pool(node.Labels[nodepool.LabelNodePool])
 }
 
+// classOf returns the pool's node class, or a blank one.
+func (c *Case) classOf(pool *nodepool.NodePool) *nodepool.NodeClass {
+	class := find(c.Cluster.NodeClasses, func(class *nodepool.NodeClass) bool { return class.NodeClassRef == pool.Template.NodeClass })
+	return cmp.Or(class, &nodepool.NodeClass{})
+}
+
 func (c *Case) nodesOf(pool *nodepool.NodePool) []*scheduling.Node {
-	return findAll(c.Cluster.Nodes, func(n *scheduling.Node) bool { return n.Labels[nodepool.LabelNodePool] == pool.Name })
+	return findAll(c.Cluster.Nodes, func(n *scheduling.Node) bool { return n.Labels[nodepool.LabelNodePool] == pool.Name && !n.Unmanaged })
 }
 
 func (c *Case) podsOn(node string) []*scheduling.Pod {
@@ -61,7 +70,7 @@ func (c *Case) podsOn(node string) []*scheduling.Pod {
 
 // displaced returns the pods that need a new home if the nodes go.
 func (c *Case) displaced(nodes ...string) []*scheduling.Pod {
-	return findAll(c.Cluster.Pods, func(p *scheduling.Pod) bool { return slices.Contains(nodes, p.NodeName) && p.NeedsHome() })
+	return findAll(c.Cluster.Pods, func(p *scheduling.Pod) bool { return slices.Contains(nodes, p.NodeName) && c.needsHome(p) })
 }
 
 // removed returns the command's nodes, leaving out those that the cluster or its pools do not know.
@@ -106,10 +115,10 @@ func (c *Case) promised(earlier []consolidation.Command) []*consolidation.Replac
 }
 
 func (c *Case) initialized(node *scheduling.Node) bool {
-	if pool := c.poolOf(node); pool == nil || pool.Inferred {
+	if c.poolOf(node) == nil {
 		return !node.NotReady
 	}
-	return node.Labels[nodepool.LabelInitialized] == "true"
+	return node.Labels[nodepool.LabelInitialized] == "true" || c.inGroup(node) && (!node.NotReady || c.failed(node))
 }
 
 // leaving reports whether the node is being deleted or drained, or a running command removes it.
@@ -131,7 +140,8 @@ func (c *Case) settling(node *scheduling.Node) bool {
 	}
 	since := cmp.Or(claim.LastPodEvent, claim.Initialized)
 	if claim.Name == "" {
-		since = lo.Latest(append(lo.Map(c.displaced(node.Name), func(p *scheduling.Pod, _ int) time.Time { return p.Started }), node.Created)...)
+		starts := lo.FilterMap(c.podsOn(node.Name), func(p *scheduling.Pod, _ int) (time.Time, bool) { return p.Started, p.NeedsHome() })
+		since = lo.Latest(append(starts, node.Created)...)
 	}
 	return c.Cluster.Now.Sub(since) < pool.Disruption.ConsolidateAfter
 }
@@ -148,7 +158,7 @@ func (c *Case) faulty(node *scheduling.Node) bool {
 
 func (c *Case) drifted(node *scheduling.Node) bool {
 	pool := c.poolOf(node)
-	return pool != nil && (c.claimOf(node).Drifted || !pool.Template.Requirements.Matches(node.Labels))
+	return pool != nil && (c.claimOf(node).Drifted || !pool.Inferred && !pool.Template.Requirements.Matches(node.Labels))
 }
 
 func removes(commands []consolidation.Command, node string) bool {

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -22,6 +24,8 @@ func newNode(name string, pool *nodepool.NodePool, it *cloudprovider.InstanceTyp
 	if pool.Name != "" {
 		labels[nodepool.LabelNodePool] = pool.Name
 		labels[nodepool.LabelCapacityType] = string(capacityType(offering))
+	}
+	if pool.Name != "" && !pool.IsGroup() {
 		labels[nodepool.LabelRegistered] = "true"
 		labels[nodepool.LabelInitialized] = "true"
 	}
@@ -50,7 +54,7 @@ func daemonPods(sets []scheduling.DaemonSet, node *scheduling.Node) []scheduling
 	var pods []scheduling.Pod
 	for _, set := range sets {
 		pod := set.Template
-		if !pod.Selects(node) || !toleratesNode(&pod, node) {
+		if !pod.Selects(asScheduled(node)) || !toleratesNode(&pod, node) {
 			continue
 		}
 		pod.Namespace, pod.Name, pod.NodeName = set.Namespace, set.Name+"-"+node.Name, node.Name
@@ -64,4 +68,15 @@ func toleratesNode(pod *scheduling.Pod, node *scheduling.Node) bool {
 	return lo.EveryBy(node.Taints, func(taint scheduling.Taint) bool {
 		return taint.Effect == scheduling.PreferNoSchedule || pod.Tolerates(taint)
 	})
+}
+
+// asScheduled returns the node without the labels that a reader has made up for it.
+func asScheduled(node *scheduling.Node) *scheduling.Node {
+	madeUp := node.Annotations[nodelabel.AnnotationMadeUp]
+	if madeUp == "" {
+		return node
+	}
+	visible := *node
+	visible.Labels = lo.OmitByKeys(node.Labels, strings.Split(madeUp, ","))
+	return &visible
 }

@@ -11,24 +11,13 @@ import (
 
 	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
 // tolerance absorbs the rounding of float sums. The planner counts prices in billionths.
 const tolerance = 1e-7
-
-// labelAliases are the older and CSI names under which a new node repeats a label.
-var labelAliases = map[string]string{
-	"beta.kubernetes.io/arch":                  scheduling.LabelArch,
-	"beta.kubernetes.io/os":                    scheduling.LabelOS,
-	"beta.kubernetes.io/instance-type":         scheduling.LabelInstanceType,
-	"failure-domain.beta.kubernetes.io/zone":   scheduling.LabelZone,
-	"failure-domain.beta.kubernetes.io/region": scheduling.LabelRegion,
-	"topology.ebs.csi.aws.com/zone":            scheduling.LabelZone,
-	"topology.disk.csi.azure.com/zone":         scheduling.LabelZone,
-	"topology.gke.io/zone":                     scheduling.LabelZone,
-}
 
 // A launch is one way in which a replacement can come up.
 type launch struct {
@@ -47,12 +36,15 @@ func (c *Case) launches(r *consolidation.Replacement) []launch {
 		return nil
 	}
 	var all []launch
+	elders := c.elders(pool)
 	for _, it := range c.typesOf(pool, r.InstanceTypes...) {
 		for _, o := range it.Offerings {
 			if o.Launchable() && slices.Contains(r.Zones, o.Zone) && slices.Contains(r.CapacityTypes, capacityType(o)) {
+				node := newNode(r.Name, pool, &it, o)
+				node.Labels = lo.Assign(r.Labels, node.Labels)
 				all = append(all, launch{
 					Launch: consolidation.Launch{InstanceType: it.Name, Zone: o.Zone, CapacityType: capacityType(o), Price: o.Price, ReservationID: o.ReservationID},
-					node:   c.launchedNode(r, pool, &it, o),
+					node:   c.takeAfter(elders, node),
 				})
 			}
 		}
@@ -68,47 +60,17 @@ func sameOffering(a, b consolidation.Launch) bool {
 	return a == b
 }
 
-func (c *Case) launchedNode(r *consolidation.Replacement, pool *nodepool.NodePool, it *cloudprovider.InstanceType, o cloudprovider.Offering) scheduling.Node {
-	node := newNode(r.Name, pool, it, o)
-	node.Labels = lo.Assign(r.Labels, node.Labels)
-	for alias, key := range labelAliases {
-		if value, ok := node.Labels[key]; ok {
-			node.Labels[alias] = value
-		}
-	}
-	if class := pool.Template.NodeClass; class.Name != "" {
-		node.Labels[class.Group+"/"+strings.ToLower(class.Kind)] = class.Name
-	}
-	for _, sibling := range c.nodesOf(pool) {
-		if sibling.Labels[scheduling.LabelInstanceType] != it.Name || !c.initialized(sibling) || c.faulty(sibling) {
-			continue
-		}
-		for resource, amount := range sibling.Allocatable {
-			node.Allocatable[resource] = min(node.Allocatable[resource], amount)
-		}
-	}
-	node.VolumeLimits = lo.Assign(c.lowestVolumeLimits(), it.VolumeLimits)
-	return node
-}
-
-func (c *Case) lowestVolumeLimits() map[string]int {
-	lowest := map[string]int{}
-	for _, node := range c.Cluster.Nodes {
-		for driver, limit := range node.VolumeLimits {
-			lowest[driver] = min(limit, lo.ValueOr(lowest, driver, limit))
-		}
-	}
-	return lowest
-}
-
 // price returns what a node of a known pool costs, if the catalog has its offering.
 func (c *Case) price(node *scheduling.Node) (float64, bool) {
-	for _, it := range c.typesOf(c.poolOf(node), node.Labels[scheduling.LabelInstanceType]) {
+	for _, it := range c.typesOf(c.poolOf(node), node.Labels[scheduling.LabelInstanceType], nodelabel.InstanceType(node)) {
 		for _, o := range it.Offerings {
 			reservation := cmp.Or(node.Labels[cloudprovider.LabelReservationID], o.ReservationID)
 			if o.Zone == node.Labels[scheduling.LabelZone] && capacityType(o) == boughtAs(node) && o.ReservationID == reservation {
 				return o.Price, true
 			}
+		}
+		if boughtAs(node) == cloudprovider.Reserved { // and so paid for
+			return 0, true
 		}
 	}
 	return 0, false

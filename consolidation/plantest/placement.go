@@ -3,6 +3,7 @@ package plantest
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/samber/lo"
 
@@ -29,8 +30,13 @@ func checkPodsPlaced(c Case) error {
 
 func (c *Case) checkEveryPodMoves(cmd *consolidation.Command) error {
 	listed := lo.Map(cmd.Moves, func(m consolidation.Move, _ int) string { return m.Pod })
+	expendable := lo.FilterMap(c.Cluster.Pods, func(p scheduling.Pod, _ int) (string, bool) {
+		return p.Key(), slices.Contains(cmd.Nodes, p.NodeName) && p.NeedsHome() && !c.needsHome(&p)
+	})
 	if cmd.Method == consolidation.MethodStatic {
 		listed = append(listed, cmd.Unplaced...)
+	} else if setOf(cmd.Unplaced) != setOf(expendable) {
+		return fmt.Errorf("it leaves [%s] without a home, but the expendable pods are [%s]", setOf(cmd.Unplaced), setOf(expendable))
 	}
 	displaced := lo.Map(c.displaced(cmd.Nodes...), func(p *scheduling.Pod, _ int) string { return p.Key() })
 	if setOf(listed) != setOf(displaced) {
@@ -60,7 +66,8 @@ func (c *Case) checkDestinations(cmd *consolidation.Command) error {
 }
 
 func (c *Case) receives(node *scheduling.Node) bool {
-	return !node.NotReady && c.initialized(node) && !c.leaving(node) && !c.faulty(node)
+	closed := node.Unmanaged || c.poolOf(node) != nil && c.poolOf(node).Deleting
+	return !closed && !node.NotReady && c.initialized(node) && !c.leaving(node) && !c.faulty(node)
 }
 
 // choices lists the launches to try: each of the command's own, each mix of

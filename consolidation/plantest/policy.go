@@ -1,6 +1,7 @@
 package plantest
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -77,7 +78,7 @@ func (c *Case) balanced(cmd *consolidation.Command, pool *nodepool.NodePool) boo
 
 func (c *Case) disruptionCost(node *scheduling.Node) float64 {
 	return 1 + lo.SumBy(c.displaced(node.Name), func(pod *scheduling.Pod) float64 {
-		deletion, _ := strconv.ParseFloat(pod.Annotations[scheduling.AnnotationDeletionCost], 64) // 0 if absent
+		deletion, _ := strconv.ParseFloat(cmp.Or(pod.Annotations[nodepool.AnnotationDisruptionCost], pod.Annotations[scheduling.AnnotationDeletionCost]), 64) // 0 if absent
 		return lo.Clamp(1+deletion/(1<<27)+float64(pod.Priority)/(1<<25), 0, 10)
 	})
 }

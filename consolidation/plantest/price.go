@@ -29,8 +29,12 @@ func checkPrice(c Case) error {
 			return nil
 		}
 		for _, node := range c.removed(cmd) {
-			if _, known := c.price(node); !known && len(c.displaced(node.Name)) > 0 {
+			switch price, known := c.price(node); {
+			case len(c.displaced(node.Name)) == 0:
+			case !known:
 				return fmt.Errorf("the price of %s is unknown", node.Name)
+			case price < halfBillionth:
+				return fmt.Errorf("%s costs nothing, and has pods", node.Name)
 			}
 		}
 		if len(cmd.Replacements) > 0 && dearest > removed-halfBillionth {

@@ -75,7 +75,7 @@ func (c *Case) flags() string {
 	for name, value := range map[string]any{
 		"seed": o.Seed, "effort": o.Effort, "spot-to-spot": o.SpotToSpot, "min-spot-types": o.MinSpotTypes,
 		"placement": o.Placement, "scoring": o.Scoring, "preferences": o.Preferences,
-		"forbid-outages": o.ForbidOutages, "evict-unsafe-pods": o.EvictUnsafePods,
+		"forbid-outages": o.ForbidOutages, "evict-unsafe-pods": o.EvictUnsafePods, "delete-only": o.DeleteOnly,
 		"min-savings": o.Brakes.MinSavings, "min-savings-percent": o.Brakes.MinSavingsPercent, "eviction-price": o.Brakes.EvictionPrice,
 		"max-nodes-per-command": o.Brakes.MaxNodes, "max-replacements-per-command": o.Brakes.MaxReplacements,
 		"min-node-age": o.Brakes.MinNodeAge, "headroom-percent": o.Brakes.HeadroomPercent, "node-surcharge": o.Brakes.NodeSurcharge,

@@ -48,7 +48,10 @@ const (
 	Pricing                         // reservations, overlays, sold-out offerings and unknown prices
 	StaticPools                     // at, above and below their replicas
 	Drift                           // drifted and expiring NodeClaims
-	Churn                           // pending and terminating pods, and nodes that are starting, unready or deleting
+	Churn                           // pending and terminating pods, buffers, and nodes that are starting, unready or deleting
+	NodeGroups                      // pools with a minimum, a maximum and no NodeClaims, cluster-autoscaler's rules for pods, and the control plane
+	LateLabels                      // labels, features, static pods and pod limits that only a pool's running nodes or its node class tell of
+	SharedDisks                     // pods that share a ReadWriteOnce disk
 
 	endOfFeatures
 )

@@ -21,6 +21,8 @@ func (f *failure) trimmed() *failure {
 		f = dropEach(f, func(c *cluster) *[]scheduling.PodDisruptionBudget { return &c.PodDisruptionBudgets })
 		f = dropEach(f, func(c *cluster) *[]scheduling.Namespace { return &c.Namespaces })
 		f = dropEach(f, func(c *cluster) *[]nodepool.NodeClaim { return &c.NodeClaims })
+		f = dropEach(f, func(c *cluster) *[]scheduling.CapacityBuffer { return &c.CapacityBuffers })
+		f = dropEach(f, func(c *cluster) *[]nodepool.NodeClass { return &c.NodeClasses })
 		f = dropEach(f, func(c *cluster) *[]nodepool.NodePool { return &c.NodePools })
 		f = dropEach(f, func(c *cluster) *[]cloudprovider.Overlay { return &c.Overlays })
 		f = dropEach(f, func(c *cluster) *[]cloudprovider.InstanceType { return &c.Catalog.InstanceTypes })

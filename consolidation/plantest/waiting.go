@@ -11,15 +11,23 @@ import (
 	"github.com/dovetail/dovetail/scheduling"
 )
 
-// waitingPods returns the pods that get their room first: pending ones, and those on nodes that are going.
+// waitingPods returns the pods that get their room first: pending ones, those on nodes that are going, and those that buffers stand for.
 func (c *Case) waitingPods() []*scheduling.Pod {
-	return findAll(c.Cluster.Pods, func(pod *scheduling.Pod) bool {
+	waiting := findAll(c.Cluster.Pods, func(pod *scheduling.Pod) bool {
 		if pod.NodeName == "" {
 			return pod.NeedsHome() && !pod.Gated && !pod.Terminating
 		}
 		node := c.node(pod.NodeName)
 		return pod.NeedsHome() && (node == nil || c.leaving(node))
 	})
+	for _, buffer := range findAll(c.Cluster.CapacityBuffers, func(b *scheduling.CapacityBuffer) bool { return b.Template != nil }) {
+		for i := range buffer.Replicas {
+			place := *buffer.Template
+			place.Namespace, place.Name, place.NodeName = buffer.Namespace, fmt.Sprint(buffer.Name, "-", i+1), ""
+			waiting = append(waiting, &place)
+		}
+	}
+	return waiting
 }
 
 // checkWaitingPods leaves it to the planner which of several rivals gets which
@@ -53,6 +61,9 @@ func (c *Case) sureHome(pod *scheduling.Pod, waiting []*scheduling.Pod) string {
 		return ""
 	}
 	for _, node := range findAll(c.Cluster.Nodes, c.receives) {
+		if pod.Priority < priorityCutoff && c.inGroup(node) {
+			continue
+		}
 		w := c.worldAfter(nil, nil)
 		w.drain(lo.Map(findAll(c.Cluster.Nodes, c.leaving), func(n *scheduling.Node, _ int) string { return n.Name }))
 		h := w.node(node.Name)

@@ -66,7 +66,7 @@ func (w *world) resume(cmd *consolidation.Command) {
 		}
 	}
 	w.hosts = slices.DeleteFunc(w.hosts, func(h *host) bool {
-		return slices.Contains(cmd.Nodes, h.Name) && w.leaving(h.Node) && !slices.ContainsFunc(h.pods, (*scheduling.Pod).NeedsHome)
+		return slices.Contains(cmd.Nodes, h.Name) && w.leaving(h.Node) && !slices.ContainsFunc(h.pods, w.needsHome)
 	})
 }
 
@@ -75,7 +75,7 @@ func (w *world) node(name string) *host {
 	return h
 }
 
-// launch brings up the command's replacements, with their DaemonSet pods.
+// launch brings up the command's replacements, with the pods that come with a node.
 func (w *world) launch(cmd *consolidation.Command, chosen choice) {
 	for _, r := range cmd.Replacements {
 		l := chosen[r.Name]
@@ -84,7 +84,7 @@ func (w *world) launch(cmd *consolidation.Command, chosen choice) {
 			l = find(w.launches(&r), func(*launch) bool { return true })
 		}
 		if l != nil && w.node(r.Name) == nil {
-			w.hosts = append(w.hosts, &host{&l.node, w.daemonsFor(&l.node)})
+			w.hosts = append(w.hosts, &host{&l.node, append(w.daemonsFor(&l.node), w.inheritedPods(&l.node)...)})
 		}
 	}
 }
@@ -98,6 +98,8 @@ func (w *world) addStartingNodes() {
 			}
 			labels := lo.Assign(claim.Labels, map[string]string{scheduling.LabelHostname: claim.Name})
 			node := &scheduling.Node{Name: claim.Name, Labels: labels, Taints: claim.Taints, Allocatable: claim.Allocatable}
+			elders := w.elders(&w.Cluster.NodePools[i])
+			node.Labels, node.Features = lo.Assign(w.inheritedLabels(node, elders), labels), featuresOf(node, elders)
 			if guess := w.node(claim.Name); guess != nil {
 				guess.Node = node
 			} else {

@@ -62,10 +62,11 @@ func weight(pods []*scheduling.Pod) float64 {
 	})
 }
 
+// learnAgents takes a pool that has no witness to run what the cluster's other nodes do.
 func (b *Blueprint) learnAgents(s *survey) {
-	r := recruiter{b, s, map[owner]bool{}, map[string]agent{}}
-	static := lo.Map(b.usualStaticPods(), r.agentFor)
-	for _, w := range b.witnesses {
+	r := recruiter{b, s, lo.CoalesceSliceOrEmpty(b.witnesses, s.witnesses), map[owner]bool{}, map[string]agent{}}
+	static := lo.Map(usualStaticPods(r.models), r.agentFor)
+	for _, w := range r.models {
 		others := lo.Filter(w.tied, func(p *scheduling.Pod, _ int) bool { return !isStatic(p) && !r.foreseen(p) })
 		c := slices.Concat(static, lo.Map(inOrder(others), r.agentFor))
 		if len(c) > 0 && !slices.ContainsFunc(b.crews, func(other crew) bool { return slices.Equal(other, c) }) {
@@ -75,8 +76,8 @@ func (b *Blueprint) learnAgents(s *survey) {
 }
 
 // usualStaticPods returns those that most witnesses run, or more if all the newest do. One node's own are left out.
-func (b *Blueprint) usualStaticPods() []*scheduling.Pod {
-	if len(b.witnesses) == 0 {
+func usualStaticPods(witnesses []*witness) []*scheduling.Pod {
+	if len(witnesses) == 0 {
 		return nil
 	}
 	lightestFirst := func(witnesses []*witness) [][]*scheduling.Pod {
@@ -86,9 +87,9 @@ func (b *Blueprint) usualStaticPods() []*scheduling.Pod {
 		slices.SortStableFunc(sets, func(a, b []*scheduling.Pod) int { return cmp.Compare(weight(a), weight(b)) })
 		return sets
 	}
-	latest := lo.LatestBy(b.witnesses, func(w *witness) time.Time { return w.Created }).Created
-	median := lightestFirst(b.witnesses)[(len(b.witnesses)-1)/2]
-	newest := lightestFirst(lo.Filter(b.witnesses, func(w *witness, _ int) bool { return w.Created.Equal(latest) }))[0]
+	latest := lo.LatestBy(witnesses, func(w *witness) time.Time { return w.Created }).Created
+	median := lightestFirst(witnesses)[(len(witnesses)-1)/2]
+	newest := lightestFirst(lo.Filter(witnesses, func(w *witness, _ int) bool { return w.Created.Equal(latest) }))[0]
 	return lo.Ternary(weight(newest) > weight(median), newest, median)
 }
 
@@ -103,6 +104,7 @@ func inOrder(pods []*scheduling.Pod) []*scheduling.Pod {
 type recruiter struct {
 	*Blueprint
 	survey   *survey
+	models   []*witness     // whose pods are copied
 	verdicts map[owner]bool // of foreseen
 	agents   map[string]agent
 }
@@ -127,12 +129,12 @@ func (r recruiter) foreseen(p *scheduling.Pod) bool {
 }
 
 // foreseeable returns a pod that selects as p does by the labels that are known of every new node, and whether p reads no others.
-func (b *Blueprint) foreseeable(p *scheduling.Pod) (loosened scheduling.Pod, whole bool) {
+func (r recruiter) foreseeable(p *scheduling.Pod) (loosened scheduling.Pod, whole bool) {
 	whole = true
 	known := func(key string) bool {
-		label, learnt := b.learnt[b.source(key)]
-		ok := learnt && label.scope == nodelabel.PerPool || b.Decides(key) || b.isCustom(key) || ofOneLaunch(key) ||
-			slices.ContainsFunc(b.witnesses, func(w *witness) bool { return w.of.names(key) && w.of != b })
+		label, learnt := r.learnt[r.source(key)]
+		ok := learnt && label.scope == nodelabel.PerPool || r.Decides(key) || r.isCustom(key) || ofOneLaunch(key) ||
+			slices.ContainsFunc(r.models, func(w *witness) bool { return w.of != r.Blueprint && w.of.names(key) })
 		whole = whole && ok
 		return ok
 	}

@@ -83,6 +83,8 @@ func (a *account) add(source, format string, args ...any) {
 func (a *account) nodes() string {
 	count := lo.Ternary(len(a.witnesses) == 1, "node", fmt.Sprint(len(a.witnesses), " nodes"))
 	switch {
+	case len(a.witnesses) == 0:
+		return "the nodes of other pools, as it has none"
 	case a.borrows():
 		return "the " + count + " of other pools with its node class"
 	case a.secondHand():

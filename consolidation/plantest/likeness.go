@@ -1,0 +1,204 @@
+package plantest
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/internal/nodelabel"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// A new node takes after the running nodes of its pool. Here is what it surely has in common with
+// them. The planner may assume a smaller node than this, and never a larger one.
+
+// labelAliases are the older and CSI names under which a new node repeats a label.
+var labelAliases = map[string]string{
+	"beta.kubernetes.io/arch":                  scheduling.LabelArch,
+	"beta.kubernetes.io/os":                    scheduling.LabelOS,
+	"beta.kubernetes.io/instance-type":         scheduling.LabelInstanceType,
+	"failure-domain.beta.kubernetes.io/zone":   scheduling.LabelZone,
+	"failure-domain.beta.kubernetes.io/region": scheduling.LabelRegion,
+	"topology.ebs.csi.aws.com/zone":            scheduling.LabelZone,
+	"topology.disk.csi.azure.com/zone":         scheduling.LabelZone,
+	"topology.gke.io/zone":                     scheduling.LabelZone,
+}
+
+// takeAfter corrects a node that the catalog and its pool's template have made.
+func (c *Case) takeAfter(elders []*scheduling.Node, node scheduling.Node) scheduling.Node {
+	pool := c.poolOf(&node)
+	node.Labels = lo.Assign(c.inheritedLabels(&node, elders), node.Labels)
+	for alias, key := range labelAliases {
+		if value, ok := node.Labels[key]; ok {
+			node.Labels[alias] = value
+		}
+	}
+	if class := pool.Template.NodeClass; class.Name != "" {
+		node.Labels[class.Group+"/"+strings.ToLower(class.Kind)] = class.Name
+	}
+	twins := sharing(elders, &node, scheduling.LabelInstanceType)
+	c.resize(&node, pool, elders, twins)
+	node.VolumeLimits = lo.Assign(c.lowestVolumeLimits(), node.VolumeLimits)
+	node.Features = featuresOf(&node, elders)
+	if pool.IsGroup() {
+		common := commonTo(lo.CoalesceSliceOrEmpty(twins, elders), func(n *scheduling.Node) []scheduling.Taint { return n.Taints })
+		node.Taints = lo.Union(node.Taints, lo.Reject(common, func(t scheduling.Taint, _ int) bool {
+			return nodelabel.StateTaint(t.Key) || nodelabel.StartupTaint(t.Key)
+		}))
+	}
+	if len(elders) > 0 {
+		node.Annotations = lo.PickByKeys(elders[0].Annotations, []string{nodelabel.AnnotationMadeUp})
+	}
+	return node
+}
+
+func (c *Case) soundWorkers() []*scheduling.Node {
+	return findAll(c.Cluster.Nodes, func(n *scheduling.Node) bool {
+		return c.poolOf(n) != nil && c.initialized(n) && !n.NotReady && n.Invalid == "" && !c.runsControlPlane(n)
+	})
+}
+
+// elders returns the pool's sound workers, or else those of the pools with its node class. Drifted ones count only if all are.
+func (c *Case) elders(pool *nodepool.NodePool) []*scheduling.Node {
+	sound := c.soundWorkers()
+	elders := lo.Filter(sound, func(n *scheduling.Node, _ int) bool { return c.poolOf(n) == pool })
+	if class := pool.Template.NodeClass; len(elders) == 0 && class.Name != "" {
+		elders = lo.Filter(sound, func(n *scheduling.Node, _ int) bool { return c.poolOf(n).Template.NodeClass == class })
+	}
+	return lo.CoalesceSliceOrEmpty(lo.Reject(elders, func(n *scheduling.Node, _ int) bool { return c.drifted(n) }), elders)
+}
+
+// sharing returns those of the nodes that have the other's value of a label. With no key, that is all.
+func sharing(nodes []*scheduling.Node, other *scheduling.Node, key string) []*scheduling.Node {
+	return lo.Filter(nodes, func(n *scheduling.Node, _ int) bool { return n.Labels[key] == other.Labels[key] })
+}
+
+func commonTo[T comparable](nodes []*scheduling.Node, listOf func(*scheduling.Node) []T) []T {
+	return lo.Intersect(lo.Map(nodes, func(n *scheduling.Node, _ int) []T { return listOf(n) })...)
+}
+
+func featuresOf(node *scheduling.Node, elders []*scheduling.Node) []string {
+	return commonTo(sharing(elders, node, scheduling.LabelInstanceType), func(n *scheduling.Node) []string { return n.Features })
+}
+
+// inheritedLabels returns those that repeat the zone, and those on which the elders in the label's scope agree.
+func (c *Case) inheritedLabels(node *scheduling.Node, elders []*scheduling.Node) map[string]string {
+	labels := map[string]string{}
+	for _, elder := range elders {
+		for key, value := range elder.Labels {
+			if lo.HasKey(node.Labels, key) || lo.HasKey(labels, key) || !c.handsDown(elder, key) {
+				continue
+			}
+			peers := sharing(elders, node, string(nodelabel.ScopeOf(key)))
+			if lo.EveryBy(elders, func(n *scheduling.Node) bool { return n.Labels[key] == n.Labels[scheduling.LabelZone] }) {
+				labels[key] = node.Labels[scheduling.LabelZone]
+			} else if len(peers) > 0 && lo.EveryBy(peers, func(n *scheduling.Node) bool { return lo.HasKey(n.Labels, key) && n.Labels[key] == value }) {
+				labels[key] = value
+			}
+		}
+	}
+	return labels
+}
+
+// handsDown is false for a label that is Karpenter's, or that the node has from a template.
+func (c *Case) handsDown(elder *scheduling.Node, key string) bool {
+	template, claim := c.poolOf(elder).Template, c.claimOf(elder)
+	requires := func(r scheduling.Requirement) bool { return r.Key == key }
+	fromTemplate := lo.HasKey(template.Labels, key) || slices.ContainsFunc(slices.Concat(template.Requirements, claim.Requirements), requires) ||
+		c.drifted(elder) && (claim.Name == "" || lo.HasKey(claim.Labels, key))
+	return !strings.HasPrefix(key, "karpenter.sh/") && (!fromTemplate || nodelabel.OnPlatform(key))
+}
+
+// resize goes by the nodes of the same type, else by the pool's settings, else by the pods and disk that its other nodes have.
+func (c *Case) resize(node *scheduling.Node, pool *nodepool.NodePool, elders, twins []*scheduling.Node) {
+	for _, setting := range []scheduling.ResourceName{scheduling.Pods, scheduling.EphemeralStorage} {
+		var more, less []int64
+		for _, elder := range elders {
+			for _, it := range c.typesOf(pool, elder.Labels[scheduling.LabelInstanceType]) {
+				if has, told := elder.Allocatable[setting]; has > it.Allocatable[setting] {
+					more = append(more, has)
+				} else if told && has < it.Allocatable[setting] {
+					less = append(less, has)
+				}
+			}
+		}
+		if len(more) > 0 {
+			node.Allocatable[setting] = max(node.Allocatable[setting], slices.Max(more))
+		} else if len(less) > 0 {
+			node.Allocatable[setting] = min(node.Allocatable[setting], slices.Max(less))
+		}
+	}
+	c.configure(node, pool)
+	for _, resource := range lo.Uniq(lo.FlatMap(twins, func(n *scheduling.Node, _ int) []scheduling.ResourceName { return lo.Keys(n.Allocatable) })) {
+		node.Allocatable[resource] = lo.Min(lo.FilterMap(twins, func(n *scheduling.Node, _ int) (int64, bool) {
+			return n.Allocatable[resource], lo.HasKey(n.Allocatable, resource)
+		}))
+	}
+}
+
+func (c *Case) configure(node *scheduling.Node, pool *nodepool.NodePool) {
+	class := c.classOf(pool)
+	for _, kubelet := range []nodepool.Kubelet{class.Kubelet, pool.Template.Kubelet} {
+		node.Allocatable[scheduling.Pods] = cmp.Or(int64(kubelet.MaxPods), node.Allocatable[scheduling.Pods])
+		for resource, reserved := range kubelet.KubeReserved {
+			node.Allocatable[resource] = node.Capacity[resource] - reserved
+		}
+		for resource, reserved := range kubelet.SystemReserved {
+			node.Allocatable[resource] -= reserved
+		}
+	}
+	if class.Disk > 0 && !class.InstanceStore {
+		node.Allocatable[scheduling.EphemeralStorage] = class.Disk
+	}
+}
+
+func (c *Case) lowestVolumeLimits() map[string]int {
+	lowest := map[string]int{}
+	for _, node := range c.Cluster.Nodes {
+		for driver, limit := range node.VolumeLimits {
+			lowest[driver] = min(limit, lo.ValueOr(lowest, driver, limit))
+		}
+	}
+	return lowest
+}
+
+// inheritedPods returns the static and marked pods that all of the pool's elders run, or all workers if it has none, as far as they select the new node.
+func (c *Case) inheritedPods(node *scheduling.Node) (pods []*scheduling.Pod) {
+	pool := c.poolOf(node)
+	if pool == nil {
+		return nil
+	}
+	stem := func(p *scheduling.Pod) string { return strings.TrimSuffix(p.Key(), p.NodeName) }
+	agentsOn := func(n *scheduling.Node) []*scheduling.Pod {
+		return lo.Filter(c.podsOn(n.Name), func(p *scheduling.Pod, _ int) bool { return p.TiedToNode() && p.Owner.Kind != scheduling.KindDaemonSet })
+	}
+	elders := lo.CoalesceSliceOrEmpty(c.elders(pool), c.soundWorkers())
+	for _, name := range commonTo(elders, func(n *scheduling.Node) []string {
+		return lo.Map(agentsOn(n), func(p *scheduling.Pod, _ int) string { return stem(p) })
+	}) {
+		pod, _ := lo.Find(agentsOn(elders[0]), func(p *scheduling.Pod) bool { return stem(p) == name })
+		if (&scheduling.Pod{NodeSelector: pod.NodeSelector}).Selects(node) {
+			pods = append(pods, pod)
+		}
+	}
+	return pods
+}
+
+// expectations spells out what the cluster's nodes tell of each pool's new ones.
+func (c *Case) expectations() (lines []string) {
+	for _, pool := range lo.ToSlicePtr(c.Cluster.NodePools) {
+		elders := c.elders(pool)
+		if pool.IsGroup() {
+			lines = append(lines, setOf(lo.UniqMap(elders, func(n *scheduling.Node, _ int) string { return n.Labels[scheduling.LabelZone] })))
+		}
+		for _, it := range c.Cluster.Catalog.For(pool.Name) {
+			node := c.takeAfter(elders, newNode("", pool, &it, lo.FirstOrEmpty(it.Offerings)))
+			lines = append(lines, fmt.Sprint(node.Labels, node.Allocatable, node.Taints, node.Features, len(c.inheritedPods(&node))))
+		}
+	}
+	return lines
+}
