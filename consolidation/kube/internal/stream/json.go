@@ -66,10 +66,10 @@ func (s *jsonSplitter) passByteOrderMark() error {
 
 func (s *jsonSplitter) bareArray() error {
 	line := s.line
-	if err := s.items([]byte(bareList)); err != nil {
+	if err := s.items(Piece{JSON: []byte(bareList), Bare: true}); err != nil {
 		return err
 	}
-	return s.emit(Piece{Role: ListEnd, JSON: []byte(bareList), Line: line})
+	return s.emit(Piece{Role: ListEnd, JSON: []byte(bareList), Line: line, Bare: true})
 }
 
 func (s *jsonSplitter) document() error {
@@ -113,7 +113,7 @@ func (s *jsonSplitter) field() (isItems bool, err error) {
 	isItems = string(s.fields[start:]) == `"items":`
 	if isItems && next == '[' {
 		s.fields = s.fields[:start]
-		return true, s.items(s.closedFields())
+		return true, s.items(Piece{JSON: s.closedFields()})
 	}
 	return isItems && next == 'n', s.keepValue(',')
 }
@@ -132,8 +132,9 @@ func (s *jsonSplitter) keepValue(separator byte) error {
 	return nil
 }
 
-func (s *jsonSplitter) items(fields []byte) error {
-	if err := s.emit(Piece{Role: ListStart, JSON: fields, Line: s.line}); err != nil {
+func (s *jsonSplitter) items(start Piece) error {
+	start.Role, start.Line = ListStart, s.line
+	if err := s.emit(start); err != nil {
 		return err
 	}
 	return s.sequence(']', func() error {

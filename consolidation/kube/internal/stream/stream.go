@@ -1,6 +1,7 @@
 // Package stream cuts a file of Kubernetes objects into pieces of JSON, one
 // object each, and never holds a large List whole. The file may be JSON or
-// YAML, in UTF-8 or UTF-16, plain or gzip.
+// YAML, in UTF-8 or UTF-16, plain or gzip, and may have the logs of
+// `kubectl cluster-info dump` in it.
 package stream
 
 import (
@@ -24,7 +25,11 @@ var (
 	ErrTable  = errors.New("this is kubectl's table or describe output, which lacks the objects")
 )
 
+// ErrEndsInLog comes after the last piece of a dump that is cut off within a log. All its pieces are whole.
+var ErrEndsInLog = errors.New("the file ends within a log")
+
 var (
+	errArchive  = errors.New("this is a tar or zip archive: unpack it, and give the folder")
 	errTooLarge = fmt.Errorf("an object is larger than the limit of %d MiB", maxObjectBytes>>20)
 	errTooDeep  = fmt.Errorf("nested deeper than the limit of %d levels", maxDepth)
 )
@@ -52,12 +57,14 @@ type Piece struct {
 	Line int
 	// OpenEnded marks the last document of a YAML file, if no closing bracket says that it is whole.
 	OpenEnded bool
+	// Bare marks the ListStart and ListEnd of an array that has no object around it, such as `jq .items` prints.
+	Bare bool
 }
 
 // Emit receives pieces in the order of the file. Their JSON is valid only during the call.
 type Emit func(Piece) error
 
-// bareList stands for the fields of an array that has no object around it, such as `jq .items` prints.
+// bareList stands for the fields of a Bare list.
 const bareList = `{"kind":"List"}`
 
 const sniffBytes = 4096
@@ -70,14 +77,24 @@ var (
 
 // Split reads in to its end, or until emit returns an error.
 func Split(in io.Reader, emit Emit) error {
-	text, err := plainText(in)
+	text, err := Text(in)
 	if err != nil {
 		return err
 	}
+	logs := &logFilter{in: text}
+	if err := splitText(bufio.NewReaderSize(logs, sniffBytes), emit); err != nil || logs.end == nil {
+		return err
+	}
+	return ErrEndsInLog
+}
+
+func splitText(text *bufio.Reader, emit Emit) error {
 	start, err := peek(text, sniffBytes)
 	switch {
 	case err != nil:
 		return err
+	case isArchive(start):
+		return errArchive
 	case bytes.IndexByte(start, 0) >= 0:
 		return errors.New("not JSON or YAML: the file is binary, or UTF-16 without a byte order mark")
 	case tableStart.Match(start):
@@ -89,6 +106,12 @@ func Split(in io.Reader, emit Emit) error {
 	default:
 		return splitYAML(text, 1, emit)
 	}
+}
+
+func isArchive(start []byte) bool {
+	const tarMagicAt = 257
+	magic := start[min(tarMagicAt, len(start)):]
+	return bytes.HasPrefix(magic, []byte("ustar\x00")) || bytes.HasPrefix(magic, []byte("ustar  \x00")) || bytes.HasPrefix(start, []byte("PK\x03\x04"))
 }
 
 // peek returns the next n bytes, or all that are left.

@@ -63,6 +63,21 @@ var sound = map[string]struct {
 		"items:\n- a: |\n    ---\n    - x\n- b: 2\nkind: List\n",
 		[]string{`start 1 {}`, `item 2 {"a":"---\n- x\n"}`, `item 5 {"b":2}`, `end 1 {"kind":"List"}`},
 	},
+	"YAML lists joined": {
+		"kind: AList\napiVersion: v1\nitems: []\n\napiVersion: v1\nitems:\n- a: |\n    x\n\n    y\nkind: List\n",
+		[]string{
+			`start 1 {"kind":"AList","apiVersion":"v1"}`, `end 1 {"kind":"AList","apiVersion":"v1"}`,
+			`start 5 {"apiVersion":"v1"}`, `item 7 {"a":"x\n\ny\n"}`, `end 5 {"apiVersion":"v1","kind":"List"}`,
+		},
+	},
+	"JSON with logs": {
+		"{\"a\":1}\n" + logOf("a", "{\"kind\": \"Pod\"}\n\x00\n") + logOf("b", "no line feed") + "{\"a\":2}\nCluster info dumped to standard output\n",
+		[]string{`object 1 {"a":1}`, `object 8 {"a":2}`},
+	},
+	"YAML with logs": {
+		"a: 1\n" + logOf("a", "---\nb: [\n") + logOf("b", logOf("inner", "")) + "---\na: '==== START logs for x ===='\n",
+		[]string{`object 1 {"a":1}`, `object 11 {"a":"==== START logs for x ===="}`},
+	},
 	"YAML scalars keep their spelling": {
 		"a: [1.10, 010, .5, 1e3, True, yes, ~, '2', 2026-06-01T12:00:00Z]",
 		[]string{`object 1 {"a":[1.10,"010",".5",1e3,true,"yes",null,"2","2026-06-01T12:00:00Z"]}`},
@@ -133,7 +148,9 @@ var faulty = map[string]struct{ text, want string }{
 	"table":                {"NAME     STATUS   ROLES\nnode-1   Ready    <none>\n", "kubectl's table"},
 	"table of all":         {"NAMESPACE\tNAME\n", "kubectl's table"},
 	"describe":             {"Name:               node-1\n", "kubectl's table or describe"},
-	"binary":               {"PK\x03\x04\x00", "binary"},
+	"binary":               {"\x7fELF\x00", "binary"},
+	"zip":                  {"PK\x03\x04\x00", "unpack it"},
+	"a cut list, and more": {"apiVersion: v1\nitems:\n- a: 1\napiVersion: v1\nitems: []\nkind: List\n", `field "apiVersion" appears twice`},
 	"cut gzip":             {"\x1f\x8b\x08\x00", "gzip: the file is cut off"},
 	"deep JSON":            {`{"a":` + strings.Repeat("[", 300), "limit of 200 levels"},
 	"deep YAML":            {"a: " + strings.Repeat("[", 300) + strings.Repeat("]", 300), "limit of 200 levels"},
@@ -227,8 +244,8 @@ func TestLongYAMLListReadsInPartsAsItDoesWhole(t *testing.T) {
 
 		_, err := pieces(strings.NewReader(strings.Replace(text, "n: 4000\n", "n: 4000: x\n", 1)))
 		require.ErrorContains(t, err, fmt.Sprintf("line %d: not valid YAML", 3+6*4000))
-		_, err = pieces(strings.NewReader(text + text))
-		require.ErrorContains(t, err, `field "apiVersion" appears twice`)
+		_, err = pieces(strings.NewReader(text + "kind: Node\n"))
+		require.ErrorContains(t, err, `field "kind" appears twice`)
 	}
 }
 

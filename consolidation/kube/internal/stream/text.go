@@ -25,8 +25,8 @@ const byteOrderMark = "\ufeff"
 
 var gzipMagic = []byte{0x1f, 0x8b}
 
-// plainText unpacks in and turns it into UTF-8.
-func plainText(in io.Reader) (*bufio.Reader, error) {
+// Text unpacks in and turns it into UTF-8.
+func Text(in io.Reader) (*bufio.Reader, error) {
 	packed := &countingReader{in: in}
 	text := bufio.NewReaderSize(packed, bufferBytes)
 	start, err := peek(text, len(gzipMagic))

@@ -35,8 +35,12 @@ type yamlSplitter struct {
 
 	text      []byte // the lines not yet parsed
 	firstLine int    // of text
+	// blankLines follow text. They are only counted until more follows, since a dump's logs leave millions.
+	blankLines int
 
+	hasVersion bool
 	hasKind    bool
+	isList     bool // by its kind
 	inItems    bool
 	itemIndent int // of the items' dashes; -1 until the first
 	// inBraces and inKYAML mean that the document, and its items, are in the flow form of kubectl -o kyaml.
@@ -48,6 +52,8 @@ var (
 	documentMarker = regexp.MustCompile(`^(---|\.\.\.)(\s|$)`)
 	itemsKey       = regexp.MustCompile(`^["']?items["']?:\s*(#.*)?\s*$`)
 	kindKey        = regexp.MustCompile(`^["']?kind["']? *:`)
+	listKind       = regexp.MustCompile(`^kind: \w*List\s*$`)
+	versionKey     = regexp.MustCompile(`^apiVersion:`)
 	aliasUse       = regexp.MustCompile(`\*[\w-]+`)
 	errorLine      = regexp.MustCompile(`^line (\d+): `)
 )
@@ -79,7 +85,7 @@ func splitYAML(in *bufio.Reader, firstLine int, emit Emit) error {
 
 // endFile blames a cut for bad syntax, if the file also stops in the middle of a line or within brackets.
 func (s *yamlSplitter) endFile(midLine bool) error {
-	if s.inItems && !s.hasKind { // its last item may be cut anywhere, and is better not read
+	if s.inItems && s.hasVersion && !s.hasKind { // its last item may be cut anywhere, and is better not read
 		return atLine(s.firstLine+bytes.Count(s.text, []byte{'\n'}), fmt.Errorf("the list does not end with its kind, so %w", ErrCutOff))
 	}
 	err := s.endDocument(true)
@@ -97,12 +103,27 @@ func (s *yamlSplitter) add(line []byte) error {
 
 	var err error
 	switch {
+	case len(bytes.TrimRight(line, "\r\n")) == 0:
+		s.blankLines++
+		return nil
+	case indent == 0 && documentMarker.Match(line):
+		err = s.endDocument(false)
+		s.text = append(s.text, bytes.TrimLeft(line[len("---"):], " \t")...)
+		return err
+	case s.isList && s.hasVersion && versionKey.Match(line): // old versions of kubectl write no marker between lists
+		err = s.endDocument(false)
+	}
+	if err != nil {
+		return err
+	}
+	if err := s.addBlankLines(); err != nil {
+		return err
+	}
+
+	switch {
 	case len(content) == 0 || content[0] == '#':
 	case indent == 0 && content[0] == '%': // a directive, which changes nothing here
 		line = []byte{'\n'}
-	case indent == 0 && documentMarker.Match(line):
-		err = s.endDocument(false)
-		line = bytes.TrimLeft(line[len("---"):], " \t")
 	case s.inItems && startsItem(content) && (s.itemIndent < 0 || s.itemIndent == indent):
 		if s.itemIndent >= 0 && len(s.text) > partBytes {
 			err = s.parse()
@@ -112,11 +133,23 @@ func (s *yamlSplitter) add(line []byte) error {
 		line, err = s.addKYAML(line, string(content))
 	case indent == 0 || s.itemIndent < 0:
 		s.inItems, s.itemIndent = indent == 0 && itemsKey.Match(line), -1
+		s.hasVersion = s.hasVersion || versionKey.Match(line)
 		s.hasKind = s.hasKind || indent == 0 && kindKey.Match(line)
+		s.isList = s.isList || listKind.Match(line)
 		s.inBraces = s.inBraces || indent == 0 && string(content) == "{"
 	}
 	s.text = append(s.text, line...)
 	return err
+}
+
+func (s *yamlSplitter) addBlankLines() error {
+	if len(s.text)+s.blankLines > maxYAMLBytes {
+		return atLine(s.firstLine, errTooLargeForYAML)
+	}
+	for ; s.blankLines > 0; s.blankLines-- {
+		s.text = append(s.text, '\n')
+	}
+	return nil
 }
 
 // addKYAML ends a part at the line between two items, and returns what remains of the line.
@@ -139,7 +172,7 @@ func (s *yamlSplitter) endDocument(last bool) error {
 		return err
 	}
 	document := s.document
-	*s = yamlSplitter{emit: s.emit, text: s.text, firstLine: s.firstLine, itemIndent: -1}
+	*s = yamlSplitter{emit: s.emit, text: s.text, firstLine: s.firstLine + s.blankLines, itemIndent: -1}
 	document.whole.OpenEnded = document.whole.OpenEnded && last
 	return document.end()
 }

@@ -60,6 +60,7 @@ func (d *yamlDocument) add(root *yaml.Node, lineOffset, textBytes int) error {
 	case yaml.MappingNode:
 		return d.eachField(root, d.keys, 0, d.addField)
 	case yaml.SequenceNode:
+		d.whole.Bare = true
 		d.fields.FieldStart("kind")
 		d.fields.Str("List")
 		return d.addField("items", root)
@@ -85,7 +86,8 @@ func (d *yamlDocument) addField(key string, value *yaml.Node) error {
 	}
 	if d.whole.Role != ListEnd {
 		d.whole.Role = ListEnd
-		if err := d.emit(Piece{Role: ListStart, JSON: slices.Concat(d.fields.Bytes(), []byte{'}'}), Line: d.whole.Line}); err != nil {
+		start := Piece{Role: ListStart, JSON: slices.Concat(d.fields.Bytes(), []byte{'}'}), Line: d.whole.Line, Bare: d.whole.Bare}
+		if err := d.emit(start); err != nil {
 			return err
 		}
 	}
