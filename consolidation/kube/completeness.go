@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/samber/lo"
 
@@ -21,17 +22,32 @@ type evidence struct {
 	complete bool
 	// listed holds the kinds of which a typed list came, so that none means none.
 	listed map[string]bool
+	// podLists counts the typed lists of pods. Dumping tools write one for each namespace, and an empty one does not say for which.
+	podLists, emptyPodLists int
+	// endsInLog names a file that is cut off within a pod's log, after which other namespaces may have come.
+	endsInLog string
 	// liveNodes and fromKubectl tell a dump from a hand-written cluster, which may well have no pods.
 	liveNodes, fromKubectl bool
 	// witnesses names, by namespace, an object whose status counts running pods there.
 	witnesses map[string]string
 }
 
-func (e *evidence) noteList(kind string) {
+func (e *evidence) noteList(list endedList) {
+	head := list.itemType()
+	if head.kind == "" {
+		e.fromKubectl = e.fromKubectl || list.Metadata.ResourceVersion != nil
+	}
+	if readerFor(head) == nil || list.Metadata.Continue != "" {
+		return
+	}
 	if e.listed == nil {
 		e.listed = map[string]bool{}
 	}
-	e.listed[kind] = true
+	e.listed[head.kind] = true
+	if head.kind == kindPod {
+		e.podLists++
+		e.emptyPodLists += lo.Ternary(list.items == 0, 1, 0)
+	}
 }
 
 func (e *evidence) notePods(witness object, running int) {
@@ -50,7 +66,7 @@ func (a *assembly) checkCompleteness() error {
 	case e.complete:
 		return nil
 	case len(c.Nodes) == 0 && len(a.store.pools.rows) == 0:
-		return errors.New("the snapshot has no nodes and no NodePools; take one with: " + manifest.DumpCommand)
+		return errors.New("the snapshot has no nodes and no NodePools; take one with: " + a.dumpCommand())
 	case len(c.Nodes) == 0:
 		if slices.ContainsFunc(c.Pods, func(pod scheduling.Pod) bool { return pod.NodeName != "" }) {
 			a.warnIncomplete("the snapshot has running pods but no nodes")
@@ -59,7 +75,7 @@ func (a *assembly) checkCompleteness() error {
 	case len(c.Pods) == 0 && !e.listed[kindPod]:
 		const problem = "the snapshot has nodes but no pods, so every node looks empty"
 		if e.liveNodes || e.fromKubectl || len(e.witnesses) > 0 || len(a.store.pools.rows) == 0 {
-			return errors.New(problem + "; take one with: " + manifest.DumpCommand)
+			return errors.New(problem + "; take one with: " + a.dumpCommand())
 		}
 		a.warnIncomplete(problem)
 		return nil
@@ -103,7 +119,15 @@ func attachesVolumes(pod scheduling.Pod) bool {
 }
 
 func (a *assembly) warnIncomplete(problem string) {
-	a.warnings = append(a.warnings, Warning{Message: problem + "; a whole one comes from: " + manifest.DumpCommand, Incomplete: true})
+	a.warnings = append(a.warnings, Warning{Message: problem + "; a whole one comes from: " + a.dumpCommand(), Incomplete: true})
+}
+
+// dumpCommand allows for a cluster without Karpenter, where kubectl would refuse the command as it is.
+func (a *assembly) dumpCommand() string {
+	if len(a.store.pools.rows) > 0 {
+		return manifest.DumpCommand
+	}
+	return manifest.DumpCommand + " (without Karpenter, leave out the last two kinds)"
 }
 
 // signOfMissingPods returns a reason to think that kubectl ran without -A, or "".
@@ -121,12 +145,34 @@ func (a *assembly) signOfMissingPods() string {
 	listed := lo.Map(a.cluster.Namespaces, func(namespace scheduling.Namespace, _ int) string { return namespace.Name })
 	unused := lo.Without(listed, systemNamespace, "default", "kube-public", "kube-node-lease")
 	switch {
-	case e.listed[kindPod] || !e.liveNodes && !slices.Contains(listed, systemNamespace):
+	case !e.liveNodes && !slices.Contains(listed, systemNamespace):
 		return ""
+	case e.listed[kindPod]:
+		return e.signOfMissingLists(slices.Sorted(maps.Keys(hasPods)), listed)
 	case !hasPods[systemNamespace]:
 		return "there are none in " + systemNamespace
 	case len(hasPods) == 1 && len(unused) > 0:
 		return "all are in " + systemNamespace
+	}
+	return ""
+}
+
+// builtinNamespaces are in every cluster, so a list of namespaces that lacks one is a selection.
+var builtinNamespaces = []string{"default", "kube-public", systemNamespace}
+
+// signOfMissingLists is signOfMissingPods for pods that came in typed lists: one for the cluster, or one for each namespace.
+func (e *evidence) signOfMissingLists(withPods, namespaces []string) string {
+	knowsAll := lo.Every(namespaces, builtinNamespaces)
+	switch {
+	case len(withPods) > e.podLists, knowsAll && (e.podLists == 1 || e.podLists >= len(namespaces)):
+		return ""
+	case knowsAll:
+		return fmt.Sprintf("it lists those of %d out of %d", e.podLists, len(namespaces))
+	case e.podLists < len(builtinNamespaces) || e.emptyPodLists == 0: // kube-public has no pods
+		return "it has " + lo.Ternary(len(withPods) == 0, "none", "those of "+strings.Join(withPods, ", ")) +
+			"; without -A, kubectl cluster-info dump leaves out the others"
+	case e.endsInLog != "":
+		return e.endsInLog + " is cut off within a log"
 	}
 	return ""
 }

@@ -28,9 +28,10 @@ var errStopped = errors.New("stopped")
 type job struct {
 	typeMeta
 	stream.Piece
-	file   string
-	source int
-	number int // within its source, from 1
+	file     string
+	document int // within its file; the items of a list share it
+	source   int
+	number   int // within its source, from 1
 	// marshal, if set, makes the JSON, so that typed objects are written on all cores too.
 	marshal func() ([]byte, error)
 }

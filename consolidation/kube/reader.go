@@ -5,11 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/dovetail/dovetail/consolidation/kube/internal/stream"
 	"github.com/dovetail/dovetail/internal/manifest"
@@ -39,24 +35,21 @@ type Reader struct {
 	err   error // the first; what was read is incomplete after it
 }
 
-// Read reads a stream of objects and lists, such as a file or the pages of list calls
-// joined together: JSON or YAML, UTF-8 or UTF-16, plain or gzip. The name is for messages.
+// Read reads a stream of objects and lists, such as a file, the output of `kubectl cluster-info dump`
+// or the pages of list calls joined together: JSON or YAML, UTF-8 or UTF-16, plain or gzip.
+// The name is for messages, and one such as pods.json tells the kind of items that name none.
 func (r *Reader) Read(name string, in io.Reader) error {
-	return r.readSource(name, func(s *source) error { return s.readFile(name, in) })
+	return r.readSource(name, func(s *source) error { return s.readFile(name, in, &finder{named: typeByName(name)}) })
 }
 
 // ReadPath reads a file, or all .json, .yaml and .yml files, also with .gz, in and below a folder.
+// In a folder, what is no Kubernetes object is passed over, with one Warning for all of it.
 func (r *Reader) ReadPath(path string) error {
 	return r.readSource(path, func(s *source) error {
-		info, err := os.Stat(path)
-		if err != nil {
-			return err
+		if isFolder(path) {
+			return s.readFolder(path)
 		}
-		if !info.IsDir() {
-			return s.readPath(path)
-		}
-		s.folder = true
-		return walkManifests(path, s.readPath)
+		return withFile(path, func(in io.Reader) error { return s.readFile(path, in, &finder{named: typeByName(path)}) })
 	})
 }
 
@@ -68,31 +61,6 @@ func (r *Reader) readSource(name string, read func(*source) error) error {
 	}
 	r.err = cmp.Or(r.err, err)
 	return err
-}
-
-func (s *source) readPath(path string) error {
-	file, err := os.Open(filepath.Clean(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(s.readFile(path, file), file.Close())
-}
-
-// walkManifests visits the files in order of name, and passes over hidden files and folders.
-func walkManifests(folder string, visit func(path string) error) error {
-	return fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error {
-		hidden := path != "." && strings.HasPrefix(filepath.Base(path), ".")
-		extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
-		switch {
-		case err != nil:
-			return fmt.Errorf("%s: %w", folder, err)
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case hidden || entry.IsDir() || !slices.Contains([]string{".json", ".yaml", ".yml"}, extension):
-			return nil
-		}
-		return visit(filepath.Join(folder, path))
-	})
 }
 
 // SourcedNodePool is a NodePool and the file that it came from.

@@ -153,7 +153,7 @@ func TestReadPathReadsAFolderAsOneSource(t *testing.T) {
 	got, warnings, err := reader.Cluster()
 	require.NoError(t, err)
 	assert.Equal(t, want, got)
-	assert.Equal(t, []kube.Warning{{File: catalog, Message: "skipped what is not a Kubernetes object"}}, warnings)
+	assert.Equal(t, []kube.Warning{{File: folder, Message: "passed over what is no Kubernetes object in 2 files, such as " + catalog}}, warnings)
 
 	second := write("z.yaml", "{kind: Node, metadata: {name: node-a}}")
 	err = new(kube.Reader).ReadPath(folder)
