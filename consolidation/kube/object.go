@@ -3,7 +3,9 @@ package kube
 import (
 	"cmp"
 	"fmt"
+	"hash/maphash"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/dovetail/dovetail/consolidation/kube/internal/convert"
@@ -14,9 +16,38 @@ import (
 // object is what decoding has found out about a job.
 type object struct {
 	*job
+	capture
 	key    convert.Key
 	faults convert.Faults
 	err    error // it cannot be stored
+}
+
+// capture tells which object of an API server was read, and when. What is not known is 0.
+type capture struct {
+	uid     uint64 // hashed, as every pod keeps one
+	version uint64
+}
+
+var uidSeed = maphash.MakeSeed()
+
+func captureOf(metadata *manifest.Metadata) capture {
+	var c capture
+	if metadata.UID != "" {
+		c.uid = maphash.String(uidSeed, metadata.UID)
+	}
+	if metadata.ResourceVersion != "" {
+		c.version, _ = strconv.ParseUint(metadata.ResourceVersion, 10, 64)
+	}
+	return c
+}
+
+func (c capture) otherUID(other capture) bool {
+	return c.uid != 0 && other.uid != 0 && c.uid != other.uid
+}
+
+// recaptures reports whether both are one object at two moments, as a tool gets it that lists it twice.
+func (c capture) recaptures(other capture) bool {
+	return c.uid != 0 && c.uid == other.uid && c.version != 0 && other.version != 0 && c.version != other.version
 }
 
 // decode fills into, whose header is given too.
@@ -29,7 +60,7 @@ func (w *worker) decode(j *job, into any, header *manifest.Header) object {
 	for _, fault := range faults {
 		o.faults.Addf(fault.Path, "%s", fault.Problem)
 	}
-	header.APIVersion = j.apiVersion
+	header.APIVersion, o.capture = j.apiVersion, captureOf(&header.Metadata)
 	if header.Metadata.Name == "" {
 		o.lacks("metadata.name")
 		header.Metadata.Name = fmt.Sprintf("(unnamed %d.%d)", j.source, j.number)
