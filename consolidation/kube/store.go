@@ -58,6 +58,8 @@ type table[T any] struct {
 	rows []*row[T]
 	// index is by namespace, then name. A dump is sorted that way, so the inner map stays in the processor's cache.
 	index map[string]map[string]*row[T]
+	// recaptured names the objects that changed while one source was taken.
+	recaptured []string
 }
 
 type row[T any] struct {
@@ -69,9 +71,14 @@ type origin struct {
 	source int
 	file   string
 	line   int
+	// document and capture are set by put.
+	document int
+	capture
 }
 
-func newRow[T any](j *job, value T) *row[T] { return &row[T]{value, origin{j.source, j.file, j.Line}} }
+func newRow[T any](j *job, value T) *row[T] {
+	return &row[T]{value, origin{source: j.source, file: j.file, line: j.Line}}
+}
 
 // put adds or replaces an object. It refuses one that contradicts another from the same source.
 func (t *table[T]) put(o object, r *row[T]) error {
@@ -86,14 +93,23 @@ func (t *table[T]) put(o object, r *row[T]) error {
 		byName = map[string]*row[T]{}
 		t.index[o.key.Namespace] = byName
 	}
+	r.document, r.capture = o.document, o.capture
 	switch old := byName[o.key.Name]; {
 	case old == nil:
 		t.rows, byName[o.key.Name] = append(t.rows, r), r
+	case o.ofAnotherCluster(old.origin):
+		return o.twoClusters(old.origin)
 	case old.source != r.source:
 		*old = *r
 	case reflect.DeepEqual(old.value, r.value):
+	case r.recaptures(old.capture):
+		t.recaptured = append(t.recaptured, o.kind+" "+o.key.String())
+		*old = *lo.Ternary(r.version > old.version, r, old)
 	case old.file == "":
 		return o.errorFor(errors.New("duplicate: two different objects have this name"))
+	case r.otherUID(old.capture):
+		return o.errorFor(fmt.Errorf("duplicate: an object of this name has another UID in %s, line %d; "+
+			"the input may hold two clusters, or two dumps of one", old.file, old.line))
 	default:
 		return o.errorFor(fmt.Errorf("duplicate: a different object of this name is in %s, line %d; "+
 			"to replace one, give the other in a later -f", old.file, old.line))
