@@ -62,9 +62,14 @@ func (e *evidence) notePods(witness object, running int) {
 
 func (a *assembly) checkCompleteness() error {
 	e, c := &a.store.evidence, &a.cluster
-	switch {
-	case e.complete:
+	if e.complete {
 		return nil
+	}
+	if err := a.checkOneCluster(); err != nil {
+		return err
+	}
+	a.warnOfRecaptures()
+	switch {
 	case len(c.Nodes) == 0 && len(a.store.pools.rows) == 0:
 		return errors.New("the snapshot has no nodes and no NodePools; take one with: " + a.dumpCommand())
 	case len(c.Nodes) == 0:
@@ -90,6 +95,16 @@ func (a *assembly) checkCompleteness() error {
 		a.warnOfMissingKinds()
 	}
 	return nil
+}
+
+// warnOfRecaptures is needed because two dumps from different days look like one that took a moment.
+func (a *assembly) warnOfRecaptures() {
+	s := a.store
+	changed := slices.Concat(s.nodes.recaptured, s.pods.recaptured, s.budgets.recaptured, s.pools.recaptured, s.nodeClaims.recaptured)
+	if changed = lo.Uniq(changed); len(changed) > 0 {
+		a.warnf("%s is there as it was at two times%s, and the later counts; if the input holds two dumps, give only one",
+			changed[0], andOthers(len(changed)))
+	}
 }
 
 // warnOfMissingKinds is for a dump that has none of a kind which its other objects imply.
