@@ -82,8 +82,12 @@ func (l *linter) addf(severity Severity, path, format string, args ...any) {
 }
 
 func (l *linter) checkFields() {
+	pool, ignored := l.Normalized()
+	for _, setting := range ignored {
+		l.addf(SeverityWarning, setting.Path, "%s; Karpenter and Dovetail accept it, and ignore it", setting.Message)
+	}
 	var joined interface{ Unwrap() []error }
-	if !errors.As(l.Validate(slices.Collect(maps.Keys(l.options.Policies))...), &joined) {
+	if !errors.As(pool.Validate(slices.Collect(maps.Keys(l.options.Policies))...), &joined) {
 		return
 	}
 	for _, err := range joined.Unwrap() {

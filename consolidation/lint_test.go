@@ -68,7 +68,7 @@ func TestLintFindsOneFaultForEachMistake(t *testing.T) {
 		"sold out for now":         {pool{Template: requiring(req(scheduling.LabelZone, scheduling.In, "b"))}, ""},
 		"unreadable":               {pool{Invalid: "spec.limits.cpu: is not a quantity"}, "^error: : spec.limits.cpu"},
 		"a malformed requirement":  {pool{Template: requiring(req("cores", scheduling.Gt, "two"))}, `^error: .*requirements\[0\].values: Gt needs`},
-		"a static pool's policy":   {pool{Replicas: lo.ToPtr(1), Disruption: nodepool.Disruption{Policy: nodepool.WhenEmpty}}, "^error: .*no effect in a static pool"},
+		"a static pool's policy":   {pool{Replicas: lo.ToPtr(1), Disruption: nodepool.Disruption{Policy: nodepool.WhenEmpty}}, "^warning: .*no effect in a static pool"},
 		"a misspelt annotation":    {pool{Annotations: labels{"dovetail/min-saving": "1"}}, `^warning: metadata.annotations\[dovetail/min-saving\]: has no effect`},
 		"a misspelt capacity type": {pool{Template: requiring(req(nodepool.LabelCapacityType, scheduling.In, "spot", "ondemand"))}, `^warning: .*"ondemand" is not`},
 		"no capacity type":         {pool{Template: requiring(req(nodepool.LabelCapacityType, scheduling.In, "Spot"))}, `^error: .*"Spot" is not`},
