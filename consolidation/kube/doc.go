@@ -6,5 +6,7 @@
 // object that launches it, [NodePoolManifest] a pool into its manifest, and
 // [WriteSnapshot] a cluster into a file, which [Anonymize] makes fit to share.
 //
+// [Manifests] finds the NodePools of a repository, to be checked before they are applied.
+//
 // The package has no client and makes no calls. Its subpackage live lists a running cluster.
 package kube

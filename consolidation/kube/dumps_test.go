@@ -197,7 +197,7 @@ func TestASupportBundleIsReadWithOneWarning(t *testing.T) {
 }
 
 func TestABrokenFileOfAFolderIsAnErrorIfSafetyMayRestOnIt(t *testing.T) {
-	cut := func(text string) string { return text[:strings.Index(text, "250m")] }
+	cut := func(text string) string { return strings.SplitN(text, "250m", 2)[0] }
 	pods := listOf("Pod", livePod("shop"))
 	for path, text := range (files{
 		resources + "pods/shop.json":                   "",

@@ -56,7 +56,7 @@ func (f *folder) read(path string) error {
 	content := finder{tolerant: true, named: typeByName(path)}
 	err := withRegularFile(path, func(in io.Reader) error { return f.readFile(path, in, &content) })
 	switch {
-	case errors.Is(err, errStopped), err != nil && mayHoldVital(path, &content, err):
+	case errors.Is(err, errStopped), err != nil && mayHoldVital(path, &content):
 		return err
 	case err != nil:
 		f.unreadable = cmp.Or(f.unreadable, err)
@@ -112,28 +112,30 @@ func isEmpty(path string) bool {
 }
 
 // mayHoldVital judges a file that could not be read to its end: by what was read, by its name, and at last by its words.
-func mayHoldVital(path string, content *finder, cause error) bool {
+func mayHoldVital(path string, content *finder) bool {
 	switch {
 	case content.hasVital, vital(content.named):
 		return true
-	case content.named == otherType, content.list.itemType.kind != "", errors.Is(cause, errNotAFile):
+	case content.named == otherType, content.list.itemType.kind != "":
 		return false
 	}
 	found, err := mentions(path, vitalWords())
-	return found || err != nil
+	return found || err != nil && !errors.Is(err, errNotAFile)
 }
+
+// kindKey matches what precedes an object's kind, in a text that cannot be parsed. In YAML, one deep within an object is not its own.
+const kindKey = `(?m)(^[- \t]{0,4}|[{,] ?|")kind["']?\s*:\s*["']?`
 
 // vitalWords match a vital kind, or the start of a list whose kind comes last.
 func vitalWords() *regexp.Regexp {
 	names := lo.Filter(lo.Keys(kinds), func(kind string, _ int) bool { return vital(typeMeta{kind: kind}) })
-	const key = `(?m)(^[- ]{0,4}|[{,] ?|")kind["']?\s*:\s*["']?` // in YAML, not deep within another object
-	return regexp.MustCompile(key + `(` + strings.Join(names, "|") + `)(List)?\b|apiVersion\W+[\w./]+\W+items\b`)
+	return regexp.MustCompile(kindKey + `(` + strings.Join(names, "|") + `)(List)?\b|apiVersion\W+[\w./]+\W+items\b`)
 }
 
 // mentions searches a file's text for a short match, and holds little of it at a time.
 func mentions(path string, words *regexp.Regexp) (found bool, err error) {
 	const chunkBytes, overlapBytes = 64 << 10, 256
-	err = withFile(path, func(in io.Reader) error {
+	err = withRegularFile(path, func(in io.Reader) error {
 		text, err := stream.Text(in)
 		var window bytes.Buffer
 		for err == nil && !found {

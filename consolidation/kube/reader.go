@@ -68,8 +68,17 @@ func (r *Reader) readSource(name string, read func(*source) error) error {
 type SourcedNodePool struct {
 	nodepool.NodePool
 	File string
+	// Line is where the pool starts in its file.
+	Line int
 	// UnknownFields are the paths under spec that mean nothing to the planner, such as misspelled ones.
 	UnknownFields []string
+
+	// applied is the JSON that kubectl would send, if that is known. The Manifest makes up for what it lacks.
+	applied []byte
+}
+
+func sourced(r *row[nodepool.NodePool]) SourcedNodePool {
+	return SourcedNodePool{NodePool: r.value, File: r.file, Line: r.line, UnknownFields: unknownFields(r.value.Manifest)}
 }
 
 // NodePools returns the pools read so far, in order of name. They are not
@@ -77,7 +86,7 @@ type SourcedNodePool struct {
 func (r *Reader) NodePools() []SourcedNodePool {
 	var pools []SourcedNodePool
 	for _, row := range r.store.pools.rows {
-		pools = append(pools, SourcedNodePool{NodePool: row.value, File: row.file, UnknownFields: unknownFields(row.value.Manifest)})
+		pools = append(pools, sourced(row))
 	}
 	slices.SortFunc(pools, func(a, b SourcedNodePool) int { return cmp.Compare(a.Name, b.Name) })
 	return pools

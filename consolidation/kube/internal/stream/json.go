@@ -25,8 +25,8 @@ type jsonSplitter struct {
 	fields []byte // the current document, without its items
 }
 
-func splitJSON(in io.Reader, emit Emit) error {
-	s := &jsonSplitter{in: in, emit: emit, line: 1, buffer: make([]byte, bufferBytes)}
+func splitJSON(in io.Reader, firstLine int, emit Emit) error {
+	s := &jsonSplitter{in: in, emit: emit, line: firstLine, buffer: make([]byte, bufferBytes)}
 	for {
 		next, err := s.peek()
 		switch {

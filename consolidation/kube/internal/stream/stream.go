@@ -76,19 +76,22 @@ var (
 )
 
 // Split reads in to its end, or until emit returns an error.
-func Split(in io.Reader, emit Emit) error {
+func Split(in io.Reader, emit Emit) error { return SplitAt(1, in, emit) }
+
+// SplitAt is Split for the part of a file that starts at this line.
+func SplitAt(line int, in io.Reader, emit Emit) error {
 	text, err := Text(in)
 	if err != nil {
 		return err
 	}
 	logs := &logFilter{in: text}
-	if err := splitText(bufio.NewReaderSize(logs, sniffBytes), emit); err != nil || logs.end == nil {
+	if err := splitText(bufio.NewReaderSize(logs, sniffBytes), line, emit); err != nil || logs.end == nil {
 		return err
 	}
 	return ErrEndsInLog
 }
 
-func splitText(text *bufio.Reader, emit Emit) error {
+func splitText(text *bufio.Reader, line int, emit Emit) error {
 	start, err := peek(text, sniffBytes)
 	switch {
 	case err != nil:
@@ -102,9 +105,9 @@ func splitText(text *bufio.Reader, emit Emit) error {
 	case foreignStart.Match(start):
 		return errors.New("not JSON or YAML: remove the // or /* comment, or the ``` fence, at its start")
 	case jsonStart.Match(start):
-		return splitJSON(text, emit)
+		return splitJSON(text, line, emit)
 	default:
-		return splitYAML(text, 1, emit)
+		return splitYAML(text, line, emit)
 	}
 }
 
