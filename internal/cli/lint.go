@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
@@ -24,9 +26,10 @@ func (a *app) lintCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "lint [PATH]...",
 		Short: "Check NodePool manifests",
-		Long: `Lint checks NodePool manifests without a cluster: invalid fields, requirements
-that no instance type meets, a budget that never opens, and spot-to-spot on a pool
-with too few types. Other kinds in the files are skipped.
+		Long: `Lint checks NodePool manifests without a cluster: what Karpenter's CRD or Dovetail
+would refuse, requirements that no instance type meets, a budget that never opens,
+and spot-to-spot on a pool with too few types. Each NodePool is judged by itself.
+In a folder, templates, kustomize patches and other kinds are passed over.
 
 The exit status is 1 if there is an error.`,
 		Example: `  dovetail lint nodepools/
@@ -52,30 +55,29 @@ func (a *app) lint(ctx context.Context, flags *lintFlags, format string) error {
 	if err := stdinOnce(append([]string{flags.catalog}, flags.files...)); err != nil {
 		return err
 	}
-	// Each path has its own reader: a pool must not escape the check because a later file has one of its name.
-	var manifests [][]kube.SourcedNodePool
-	for _, path := range flags.files {
-		var reader kube.Reader
-		if err := a.readObjects(ctx, &reader, []string{path}); err != nil {
-			return err
-		}
-		manifests = append(manifests, reader.NodePools())
+	manifests, err := a.readManifests(ctx, flags.files)
+	if err != nil {
+		return err
 	}
-	sourced := lo.Flatten(manifests)
-	if len(sourced) == 0 {
-		return errors.New("found no NodePool to check")
+	pools := manifests.NodePools
+	if len(pools) == 0 {
+		return noNodePool(manifests)
 	}
-	catalog, err := a.catalogOrEstimate(ctx, flags.catalog, poolsOf(sourced))
+	catalog, err := a.catalogOrEstimate(ctx, flags.catalog, poolsOf(pools))
 	if err != nil {
 		return err
 	}
 
-	result := report.Lint{NodePools: len(sourced), Findings: []report.Finding{}}
+	result := report.Lint{
+		NodePools: len(pools), Findings: []report.Finding{},
+		Templates: manifests.Templates, Patches: manifests.Patches, OtherFiles: manifests.Others,
+	}
+	variants := lo.CountValuesBy(pools, func(p kube.SourcedNodePool) [2]string { return [2]string{p.File, p.Name} })
 	failed := false
-	for _, pools := range manifests {
-		files := lo.SliceToMap(pools, func(p kube.SourcedNodePool) (string, string) { return p.Name, p.File })
-		for _, finding := range consolidation.Lint(poolsOf(pools), catalog, flags.options) {
-			result.Findings = append(result.Findings, report.Finding{File: files[finding.NodePool], Finding: finding})
+	for _, pool := range pools {
+		line := lo.Ternary(variants[[2]string{pool.File, pool.Name}] > 1, pool.Line, 0)
+		for _, finding := range pool.Lint(catalog, flags.options) {
+			result.Findings = append(result.Findings, report.Finding{File: pool.File, Line: line, Finding: finding})
 			failed = failed || flags.strict || finding.Severity == consolidation.SeverityError
 		}
 	}
@@ -88,6 +90,31 @@ func (a *app) lint(ctx context.Context, flags *lintFlags, format string) error {
 		return errReported
 	}
 	return err
+}
+
+func (a *app) readManifests(ctx context.Context, paths []string) (*kube.Manifests, error) {
+	manifests := &kube.Manifests{}
+	for _, path := range paths {
+		a.progress("Reading %s", displayName(path))
+		_, err := unlessInterrupted(ctx, func() (struct{}, error) {
+			if path == stdinPath {
+				return struct{}{}, manifests.Read(displayName(path), a.stdin)
+			}
+			return struct{}{}, manifests.ReadPath(path)
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return manifests, nil
+}
+
+func noNodePool(manifests *kube.Manifests) error {
+	unchecked := slices.Concat(manifests.Templates, manifests.Patches)
+	if len(unchecked) == 0 {
+		return errors.New("found no NodePool to check")
+	}
+	return fmt.Errorf(`found no NodePool to check, but for templates or patches such as %s; render them first, as in "helm template CHART | dovetail lint -"`, unchecked[0])
 }
 
 func poolsOf(sourced []kube.SourcedNodePool) []nodepool.NodePool {
