@@ -183,6 +183,8 @@ func (e *evidence) signOfMissingLists(withPods, namespaces []string) string {
 		return ""
 	case knowsAll:
 		return fmt.Sprintf("it lists those of %d out of %d", e.podLists, len(namespaces))
+	case len(namespaces) > 0 && e.podLists > 1:
+		return "it lacks the Namespace " + lo.Without(builtinNamespaces, namespaces...)[0]
 	case e.podLists < len(builtinNamespaces) || e.emptyPodLists == 0: // kube-public has no pods
 		return "it has " + lo.Ternary(len(withPods) == 0, "none", "those of "+strings.Join(withPods, ", ")) +
 			"; without -A, kubectl cluster-info dump leaves out the others"

@@ -230,7 +230,9 @@ func TestAFileThatIsNamedOutrightIsNotPassedOver(t *testing.T) {
 
 func TestASupportBundleThatLacksNamespacesHasAProminentWarning(t *testing.T) {
 	for want, bundle := range map[string]files{
-		"only some namespaces (it lists those of 2 out of 3)":   lo.OmitByKeys(supportBundle(), []string{resources + "pods/default.json"}),
+		"only some namespaces (it lists those of 2 out of 3)": lo.OmitByKeys(supportBundle(), []string{resources + "pods/default.json"}),
+		"only some namespaces (it lacks the Namespace kube-public)": lo.Assign(supportBundle(),
+			files{resources + "namespaces.json": toJSON(liveNamespaces("default", "kube-system", "shop"))}),
 		"pods-errors.json: not all Pod objects could be listed": lo.Assign(supportBundle(), files{resources + "pods-errors.json": `{"shop": "forbidden"}`}),
 		"only some namespaces (it has those of default;": lo.Assign(
 			lo.OmitByKeys(supportBundle(), []string{resources + "pods/kube-public.json", resources + "pods/kube-system.json"}),

@@ -138,9 +138,11 @@ func (f *finder) takeItem(piece stream.Piece) error {
 		return f.add(typeMeta{cmp.Or(head.apiVersion, listed.apiVersion), cmp.Or(head.kind, listed.kind)}, piece)
 	case f.list.bare:
 		return f.takeKindlessItem(piece)
-	case f.clues(piece).kindByShape() == kindPod: // pods are too many to hold back until the list names its kind
-		f.list.guessedPod = true
-		return f.add(typeMeta{kind: kindPod}, piece)
+	}
+	// Pods and events are too many to hold back until the list names its kind.
+	if kind := f.clues(piece).kindByShape(); kind == kindPod || kind == kindEvent {
+		f.list.guessedPod = f.list.guessedPod || kind == kindPod
+		return f.add(typeMeta{kind: kind}, piece)
 	}
 	piece.JSON = bytes.Clone(piece.JSON)
 	f.list.untyped = append(f.list.untyped, piece)

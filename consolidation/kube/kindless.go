@@ -8,20 +8,24 @@ import (
 	"strings"
 )
 
-const karpenterGroup = "karpenter.sh"
+const (
+	karpenterGroup = "karpenter.sh"
+	kindEvent      = "Event"
+)
 
 // otherType stands for any that is known not to be one of the planner's.
 var otherType = typeMeta{kind: "Other"}
 
 // clues are the fields that give away the kind of an object which names none.
-// Each of those in the spec and status is in every object of one kind that an API server sends, and in no other.
+// Each of those outside the metadata is in every object of one kind that an API server sends, and in no other.
 type clues struct {
 	Metadata struct {
 		Name     string `json:"name" decode:"unique"`
 		SelfLink string `json:"selfLink" decode:"unique"`
 	} `json:"metadata"`
-	Provisioner string `json:"provisioner"`
-	Spec        struct {
+	InvolvedObject *struct{} `json:"involvedObject"`
+	Provisioner    string    `json:"provisioner"`
+	Spec           struct {
 		Containers      []struct{} `json:"containers"`
 		Drivers         []struct{} `json:"drivers"`
 		Finalizers      []string   `json:"finalizers"`
@@ -54,6 +58,8 @@ func (c *clues) kindByShape() string {
 	switch {
 	case len(c.Spec.Containers) > 0:
 		return kindPod
+	case c.InvolvedObject != nil:
+		return kindEvent
 	case c.Status.NodeInfo != nil:
 		return kindNode
 	case c.Status.DesiredScheduled != nil:
