@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/dovetail/dovetail/consolidation/kube/internal/stream"
+	"github.com/dovetail/dovetail/internal/syntax"
 )
 
 // maxManifestBytes bounds a file that is held whole. A larger one is a dump, and neither a template nor written by hand.
@@ -55,7 +56,7 @@ func eachDocument(file string, in io.Reader, visit func(document) error) error {
 
 // meansNodePool also holds for a slip in the kind or group, which must not let a pool escape its check.
 func meansNodePool(head typeMeta) bool {
-	return strings.EqualFold(head.kind, kindNodePool) && strings.Contains(head.apiVersion, "karpenter") ||
+	return syntax.OneSlipApart(strings.ToLower(head.kind), strings.ToLower(kindNodePool)) && strings.Contains(head.apiVersion, "karpenter") ||
 		head.kind == kindNodePool && readerFor(head) != nil
 }
 

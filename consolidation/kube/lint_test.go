@@ -92,6 +92,7 @@ func TestWhatTheCRDRefusesIsOneError(t *testing.T) {
 		`apiVersion: is missing`:                     {"apiVersion: karpenter.sh/v1", ""},
 		`apiVersion: "karpenter.k8s.aws/v1" is not`:  {"karpenter.sh/v1", "karpenter.k8s.aws/v1"},
 		`kind: "Nodepool" is not`:                    {"kind: NodePool", "kind: Nodepool"},
+		`kind: "NodePools" is not`:                   {"kind: NodePool", "kind: NodePools"},
 		`metadata.name: "Web" is not`:                {"name: web", "name: Web"},
 		`metadata.annotations[a]: must be text`:      {"METADATA", "annotations: {a: 1}"},
 		`spec.limit: is not a known field`:           {"SPEC", "limit: {cpu: 1}"},

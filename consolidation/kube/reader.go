@@ -18,7 +18,7 @@ import (
 // Each call of Read, ReadPath or ReadObjects is one source. An object replaces
 // the one of the same kind and name from an earlier source; two that differ
 // within one source are an error, unless they are one object at two moments.
-// So are the objects of two clusters.
+// The objects of two clusters are an error too.
 type Reader struct {
 	// Policies names the custom policies that a NodePool may use.
 	Policies []nodepool.PolicyName
