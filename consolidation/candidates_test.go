@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"github.com/samber/lo"
+	"github.com/stretchr/testify/assert"
 
+	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
@@ -181,4 +183,54 @@ func TestCandidatesGoInOrderOfPricePerDisruption(t *testing.T) {
 			}}
 		}, bGoes},
 	})
+}
+
+func TestANodeThatIsPaidForIsFilledAndNotRemoved(t *testing.T) {
+	reserved := func(s *scene, price float64) *scheduling.Node {
+		s.medium.Offerings = append(s.medium.Offerings, cloudprovider.Offering{Zone: "zone-a", CapacityType: cloudprovider.Reserved, ReservationID: "r", Price: price})
+		return s.Node("b", "default", "medium", "reserved")
+	}
+	play(t, newOversized, []scenario{
+		{"an empty reserved node takes the pods of a rented one", func(s *scene) { reserved(s, 0) }, "single-node a => b; b: NotCheaper"},
+		{"also at a price", func(s *scene) { reserved(s, 0.05) }, "single-node a => b; b: NotCheaper"},
+		{"and so does a free one", func(s *scene) { reprice(s.medium, 0); s.Node("b", "default", "medium") }, "single-node a => b; b: NotCheaper"},
+		{"one whose reservation the catalog lacks is free", func(s *scene) {
+			s.loaded("b", "default", "medium", 100).Labels[nodepool.LabelCapacityType] = "reserved"
+		}, "single-node a => b; b: NotCheaper | costs nothing"},
+		{"its pods do not move to a rented node", func(s *scene) {
+			reserved(s, 0)
+			s.Pod("job-1", "b", 3500, 1)
+			s.a.Annotations[nodepool.AnnotationDoNotDisrupt] = "true"
+		}, "a: DoNotDisrupt; b: NotCheaper"},
+		{"one that is of no use goes", func(s *scene) { reserved(s, 0).Taints, s.small.Offerings = noSchedule("gpu"), nil; s.noLaunches() }, "empty b; a: Unschedulable"},
+	})
+}
+
+func TestPodsThatRequestNothingAreWarnedOf(t *testing.T) {
+	play(t, newOversized, []scenario{
+		{"with what the plan assumes", func(s *scene) { s.web.Requests = nil }, downsized + " | 1 pod requests no CPU or memory, so the plan assumes"},
+	})
+	assert.Empty(t, newOversized().plan(t).Warnings)
+}
+
+func TestANodeThatItsPoolDoesNotOwnIsLeftAlone(t *testing.T) {
+	play(t, newOversized, []scenario{
+		{"it stays", func(s *scene) { s.a.Unmanaged = true }, " | but no NodeClaim"},
+		{"and receives nothing", func(s *scene) { s.Node("b", "default", "large").Unmanaged = true }, downsized},
+	})
+}
+
+func TestTheDisruptionCostTakesThePlaceOfTheDeletionCost(t *testing.T) {
+	s := newScene()
+	s.budgets(nodepool.Budget{Nodes: "1"})
+	s.options.Search = consolidation.Prefix()
+	for _, name := range []string{"a", "b"} {
+		s.Node(name, "default", "large").Cordoned = true
+	}
+	first := s.Pod("web-1", "a", 1000, 1)
+	s.Pod("web-2", "b", 1000, 1)
+	first.Annotations[scheduling.AnnotationDeletionCost], first.Annotations[nodepool.AnnotationDisruptionCost] = "-100000000", "100000000"
+	assert.Equal(t, []string{"b"}, s.command(t).Nodes)
+	delete(first.Annotations, nodepool.AnnotationDisruptionCost)
+	assert.Equal(t, []string{"a"}, s.command(t).Nodes)
 }

@@ -87,3 +87,14 @@ func TestADriftedNodeGoesIfEachOfItsPodsFitsSomeType(t *testing.T) {
 		assert.Empty(t, plan.Kept, "pods of %v millicores", requests)
 	}
 }
+
+func TestTheNodeThatDriftedFirstGoesFirst(t *testing.T) {
+	s := newScene()
+	s.budgets(nodepool.Budget{Nodes: "1"})
+	for name, hours := range map[string]time.Duration{"a": 1, "b": 2} {
+		s.loaded(name, "default", "small", 1500).Created = s.Now.Add(-100 * time.Hour / hours)
+		claim := s.Claim(name)
+		claim.Drifted, claim.DriftedSince = true, s.Now.Add(-hours*time.Hour)
+	}
+	assert.Equal(t, []string{"b"}, s.command(t).Nodes)
+}

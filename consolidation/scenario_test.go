@@ -31,9 +31,9 @@ type scene struct {
 	options              consolidation.Options
 	pool                 *nodepool.NodePool
 	small, medium, large *cloudprovider.InstanceType
-	// a and web are the node and the pod of newOversized.
-	a   *scheduling.Node
-	web *scheduling.Pod
+	// a and web are the node and the pod of newOversized, and b is the second node of newWitnessed.
+	a, b *scheduling.Node
+	web  *scheduling.Pod
 	// edits set what the builder has no method for.
 	edits []func(*consolidation.Cluster)
 }

@@ -105,3 +105,15 @@ func TestAStaticPoolReplacesDriftedNodesOneForOne(t *testing.T) {
 		{"given a free slot", drifted(func(s *scene) { s.pool.Limits = scheduling.Resources{nodepool.Nodes: 2} }), "a: StaticPool; b: PoolLimit"},
 	})
 }
+
+func TestAStaticPoolThatIsBeingDeletedIsNotScaled(t *testing.T) {
+	play(t, newOversized, []scenario{
+		{"down", func(s *scene) { s.pool.Replicas, s.pool.Deleting = lo.ToPtr(0), true }, "a: StaticPool"},
+		{"or up", func(s *scene) { s.pool.Replicas, s.pool.Deleting = lo.ToPtr(2), true }, "a: StaticPool"},
+		{"and its nodes receive nothing", func(s *scene) {
+			going := s.Pool("going")
+			going.Replicas, going.Deleting = lo.ToPtr(1), true
+			s.Node("b", "going", "large")
+		}, downsized + "; b: StaticPool"},
+	})
+}

@@ -25,7 +25,7 @@ var (
 
 // vital reports whether a plan could be unsafe if objects of this type were lost.
 func vital(head typeMeta) bool {
-	return readerFor(head) != nil && head.kind != kindService && head.kind != "ConfigMap"
+	return readerFor(head) != nil && head.kind != kindService && head.kind != kindConfigMap
 }
 
 // folder reads the files of a source that may hold anything beside its objects.

@@ -10,6 +10,7 @@ import (
 	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/consolidation/kube"
+	"github.com/dovetail/dovetail/consolidation/plantest"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -102,5 +103,21 @@ func TestNodeClaimRefusesWhatCannotBeLaunched(t *testing.T) {
 		spoil(&pool, &r)
 		_, err := kube.NodeClaim(pool, r)
 		require.ErrorContains(t, err, want)
+	}
+}
+
+func TestNodeClaimSaysThatAnOverlaySetThePrice(t *testing.T) {
+	var b plantest.Builder
+	b.Type("small", 2, 8, 0.1)
+	b.Type("large", 8, 32, 0.4)
+	b.Pool("default").Template.NodeClass = nodepool.NodeClassRef{Group: "karpenter.k8s.aws", Kind: "EC2NodeClass", Name: "default"}
+	b.Node("a", "default", "large")
+	b.Pod("web-1", "a", 500, 512)
+	for overlaid, want := range map[string]string{"small": "true", "large": ""} {
+		c := b.Cluster()
+		c.Overlays = []cloudprovider.Overlay{{Name: "discount", Requirements: scheduling.Requirements{in(scheduling.LabelInstanceType, overlaid)}, PriceAdjustment: "-10%"}}
+		claim, err := kube.NodeClaim(c.NodePools[0], planOf(t, c).Commands[0].Replacements[0])
+		require.NoError(t, err)
+		assert.Equal(t, want, claim.GetAnnotations()["karpenter.sh/price-overlay-applied"], overlaid)
 	}
 }

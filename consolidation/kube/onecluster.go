@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/consolidation/kube/internal/convert"
+	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
@@ -80,12 +81,21 @@ func (a *assembly) checkOneCluster() error {
 	return nil
 }
 
-// listedTogether reports whether two nodes came in one answer of an API server. Two of kubectl's
-// Lists can be merged by hand, so one counts only if a landmark would have given that away.
+// listedTogether reports whether two nodes came in one saved snapshot, or one answer of an API server.
+// Two of kubectl's Lists can be merged by hand, so one counts only if a landmark would have given that away.
 func (a *assembly) listedTogether(one, other origin) bool {
+	if !one.sameDocument(other) {
+		return false
+	}
+	if one.version == 0 && other.version == 0 { // a saved snapshot has no versions, and always has its pools
+		return slices.ContainsFunc(a.store.pools.rows, func(pool *row[nodepool.NodePool]) bool { return pool.sameDocument(one) })
+	}
 	system := a.store.namespaces.named(systemNamespace)
-	return one.source == other.source && one.file == other.file && one.document == other.document &&
-		one.version != 0 && other.version != 0 && (a.store.evidence.listed[kindNode] || system != nil && system.uid != 0)
+	return one.version != 0 && other.version != 0 && (a.store.evidence.listed[kindNode] || system != nil && system.uid != 0)
+}
+
+func (o origin) sameDocument(other origin) bool {
+	return o.source == other.source && o.file == other.file && o.document == other.document
 }
 
 // ofAnotherCluster is given what was read before under the object's name. Every cluster

@@ -80,6 +80,16 @@ func TestNodesThatAnAPIServerListedTogetherAreOneCluster(t *testing.T) {
 	}
 }
 
+func TestASavedSnapshotOfNodesInTwoCloudsOpens(t *testing.T) {
+	c, _ := mustRead(t, sample(), documents(nodeAt("b", "aws:///zone-a/i-1", ""), nodeAt("c", "", "")))
+	c.Nodes[2].ProviderID = "gce://shop/zone-a/c"
+	assert.Len(t, throughSnapshot(t, c).Nodes, 3)
+
+	nodes := lo.Filter(parse(snapshotOf(t, c))["items"].([]any), func(item any, _ int) bool { return item.(fields)["kind"] == "Node" })
+	_, _, err := read(toJSON(fields{"apiVersion": "v1", "kind": "List", "items": nodes}))
+	assert.ErrorContains(t, err, "two clusters", "without its pools, it is a list that was merged by hand")
+}
+
 func TestOfAnObjectAtTwoMomentsTheLaterCounts(t *testing.T) {
 	captured := func(uid string, version, priority int) string {
 		return strings.Replace(pod("a", fmt.Sprint("priority: ", priority)), "name: a,", fmt.Sprintf("name: a, uid: %s, resourceVersion: '%d',", uid, version), 1)

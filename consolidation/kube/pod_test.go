@@ -2,6 +2,7 @@ package kube_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/samber/lo"
@@ -196,4 +197,46 @@ func TestNodeState(t *testing.T) {
 		want.Name = "b"
 		assert.Equal(t, want, c.Nodes[1], rest)
 	}
+}
+
+// lastPod also checks that a saved snapshot keeps the pod's volumes and features.
+func lastPod(t *testing.T, objects ...string) scheduling.Pod {
+	t.Helper()
+	c, _ := mustRead(t, sample(), documents(objects...))
+	read, saved := c.Pods[len(c.Pods)-1], lo.LastOrEmpty(throughSnapshot(t, c).Pods)
+	assert.Equal(t, withoutEmpties([]any{read.LocalVolumes, read.Features, read.Volumes}), withoutEmpties([]any{saved.LocalVolumes, saved.Features, saved.Volumes}))
+	return read
+}
+
+func TestLocalVolumesAreThoseOnTheNodesDisk(t *testing.T) {
+	p := lastPod(t, pod("a", "volumes: [{name: cache, emptyDir: {}}, {name: shm, emptyDir: {medium: Memory}}, {name: logs, hostPath: {path: /var/log}}, {name: conf, configMap: {}}]"))
+	assert.Equal(t, []string{"cache", "logs"}, p.LocalVolumes)
+}
+
+func TestAPodNeedsTheFeaturesThatItsSpecUses(t *testing.T) {
+	for spec, want := range map[string][]string{
+		"hostNetwork: true":                                                    nil,
+		"hostNetwork: true, hostUsers: false":                                  {"UserNamespacesHostNetworkSupport"},
+		"containers: [{restartPolicyRules: [{action: Restart}]}]":              nil,
+		"containers: [{restartPolicyRules: [{action: RestartAllContainers}]}]": {"RestartAllContainersOnContainerExits"},
+	} {
+		assert.Equal(t, want, lastPod(t, pod("a", spec)).Features, spec)
+	}
+}
+
+func TestADiskIsReadWriteOnceUnlessItsClaimAllowsMore(t *testing.T) {
+	for modes, want := range map[string]bool{"ReadWriteOnce": true, "ReadWriteOncePod": true, "ReadWriteOnce, ReadOnlyMany": false, "ReadWriteMany": false} {
+		p := lastPod(t, pod("a", "volumes: [{name: data, persistentVolumeClaim: {claimName: files}}]"),
+			"{kind: PersistentVolumeClaim, metadata: {name: files, namespace: shop}, spec: {volumeName: pv-9, accessModes: ["+modes+"]}}",
+			"{kind: PersistentVolume, metadata: {name: pv-9}, spec: {csi: {driver: disk}, accessModes: ["+modes+"]}}")
+		require.Len(t, p.Volumes, 1)
+		assert.Equal(t, want, p.Volumes[0].ReadWriteOnce, modes)
+	}
+}
+
+func TestAClaimSaysSinceWhenItHasDrifted(t *testing.T) {
+	c, _ := mustRead(t, strings.Replace(sample(), "  conditions:\n  - {type: Initialized", `  conditions:
+  - {type: Drifted, status: "True", lastTransitionTime: "2026-06-01T09:00:00Z"}
+  - {type: Initialized`, 1))
+	assert.Equal(t, at("2026-06-01T09:00:00Z"), throughSnapshot(t, c).NodeClaims[0].DriftedSince)
 }

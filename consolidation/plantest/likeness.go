@@ -16,6 +16,9 @@ import (
 // A new node takes after the running nodes of its pool. Here is what it surely has in common with
 // them. The planner may assume a smaller node than this, and never a larger one.
 
+// EKS Auto Mode has keys of its own for what Karpenter says of an instance type.
+const autoModePrefix, ec2Prefix = "eks.amazonaws.com/instance-", "karpenter.k8s.aws/instance-"
+
 // labelAliases are the older and CSI names under which a new node repeats a label.
 var labelAliases = map[string]string{
 	"beta.kubernetes.io/arch":                  scheduling.LabelArch,
@@ -85,7 +88,7 @@ func featuresOf(node *scheduling.Node, elders []*scheduling.Node) []string {
 	return commonTo(sharing(elders, node, scheduling.LabelInstanceType), func(n *scheduling.Node) []string { return n.Features })
 }
 
-// inheritedLabels returns those that repeat the zone, and those on which the elders in the label's scope agree.
+// inheritedLabels returns those that repeat another label, and those on which the elders in the label's scope agree.
 func (c *Case) inheritedLabels(node *scheduling.Node, elders []*scheduling.Node) map[string]string {
 	labels := map[string]string{}
 	for _, elder := range elders {
@@ -94,7 +97,9 @@ func (c *Case) inheritedLabels(node *scheduling.Node, elders []*scheduling.Node)
 				continue
 			}
 			peers := sharing(elders, node, string(nodelabel.ScopeOf(key)))
-			if lo.EveryBy(elders, func(n *scheduling.Node) bool { return n.Labels[key] == n.Labels[scheduling.LabelZone] }) {
+			if listed, ok := node.Labels[strings.Replace(key, autoModePrefix, ec2Prefix, 1)]; ok {
+				labels[key] = listed
+			} else if lo.EveryBy(elders, func(n *scheduling.Node) bool { return n.Labels[key] == n.Labels[scheduling.LabelZone] }) {
 				labels[key] = node.Labels[scheduling.LabelZone]
 			} else if len(peers) > 0 && lo.EveryBy(peers, func(n *scheduling.Node) bool { return lo.HasKey(n.Labels, key) && n.Labels[key] == value }) {
 				labels[key] = value
