@@ -123,7 +123,7 @@ func TestOnARealAPIServer(t *testing.T) {
 		assert.Equal(t, 1, r.status)
 		assert.Contains(t, r.stderr, `"elsewhere"`)
 	})
-	t.Run("every forbidden kind is named, and only Services may be", func(t *testing.T) {
+	t.Run("every forbidden kind is named, and some may be", func(t *testing.T) {
 		r := run(t, "snapshot", user)
 		assert.Equal(t, 1, r.status)
 		assert.Empty(t, r.stdout)

@@ -176,3 +176,26 @@ func TestColourOnlyWhenAskedOffATerminal(t *testing.T) {
 	assert.NotContains(t, run(t, "plan", "-f", sample).ok(t), "\x1b")
 	assert.Contains(t, run(t, "plan", "-f", sample, "--color", "always").ok(t), "\x1b[1;32mSaves")
 }
+
+func TestTheFlagsForNodeGroups(t *testing.T) {
+	const node = `{kind: Node, metadata: {name: %s, labels: {eks.amazonaws.com/nodegroup: web, node.kubernetes.io/instance-type: m5.4xlarge,
+topology.kubernetes.io/zone: us-east-1a}}, status: {allocatable: {cpu: 15890m, memory: 57Gi, pods: 234}}}
+---
+`
+	dump := file(t, "cluster.yaml", fmt.Sprintf(node, "a")+`{kind: Pod, metadata: {name: web-1, ownerReferences: [{kind: ReplicaSet, name: web, controller: true}]},
+spec: {nodeName: a, containers: [{resources: {requests: {cpu: 1}}}]}}`)
+	for flags, want := range map[string]string{
+		"":                                       "NotCheaper",
+		"--group-types=any":                      "removed",
+		"--group-types=any --delete-only":        "Unschedulable",
+		"--group-types=any --group-size=web=1:1": "PoolLimit",
+	} {
+		assert.Equal(t, want, codes(planOf(t, append(strings.Fields(flags), "-f", dump)...))["a"], flags)
+	}
+	for size, want := range map[string]string{"web": "must be NAME=MIN:MAX", "web=3": `"3" is not MIN:MAX`, "web=3:1": "below the minimum of 3"} {
+		r := run(t, "plan", "-f", dump, "--group-size", size)
+		assert.Equal(t, 2, r.status, size)
+		assert.Contains(t, r.stderr, want)
+	}
+	assert.Regexp(t, `(?s)A new node of NodePool web.*nodegroup=web.*the pool's node`, run(t, "explain", "-f", dump, "a").ok(t))
+}

@@ -28,7 +28,7 @@ type crew []agent
 
 // Agents returns every pod that [Blueprint.AgentsOn] can. Their names lack a node's.
 func (b *Blueprint) Agents() []*scheduling.Pod {
-	return lo.UniqMap(lo.Flatten(b.crews), func(a agent, _ int) *scheduling.Pod { return a.pod })
+	return lo.Uniq(lo.Map(lo.Flatten(b.crews), func(a agent, _ int) *scheduling.Pod { return a.pod }))
 }
 
 // AgentsOn returns the pods that a new node runs beside those of the DaemonSets that select it: the heaviest crew's.

@@ -19,7 +19,7 @@ import (
 func NodeClass(in *manifest.NodeClass, ref nodepool.NodeClassRef, f Faults) nodepool.NodeClass {
 	class := nodepool.NodeClass{
 		NodeClassRef: ref,
-		Zones:        lo.Compact(lo.UniqMap(in.Status.Subnets, func(s manifest.Subnet, _ int) string { return s.Zone })),
+		Zones:        lo.Compact(lo.Uniq(each(in.Status.Subnets, func(s manifest.Subnet) string { return s.Zone }))),
 		Images: each(slices.Concat(in.Status.AMIs, in.Status.Images), func(image manifest.Image) scheduling.Requirements {
 			return each(image.Requirements, requirement)
 		}),
