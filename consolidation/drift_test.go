@@ -91,10 +91,10 @@ func TestADriftedNodeGoesIfEachOfItsPodsFitsSomeType(t *testing.T) {
 func TestTheNodeThatDriftedFirstGoesFirst(t *testing.T) {
 	s := newScene()
 	s.budgets(nodepool.Budget{Nodes: "1"})
-	for name, hours := range map[string]time.Duration{"a": 1, "b": 2} {
-		s.loaded(name, "default", "small", 1500).Created = s.Now.Add(-100 * time.Hour / hours)
+	for name, since := range map[string]time.Duration{"a": time.Hour, "b": 2 * time.Hour} {
+		s.loaded(name, "default", "small", 1500).Created = s.Now.Add(since - 100*time.Hour) // a is the older
 		claim := s.Claim(name)
-		claim.Drifted, claim.DriftedSince = true, s.Now.Add(-hours*time.Hour)
+		claim.Drifted, claim.DriftedSince = true, s.Now.Add(-since)
 	}
 	assert.Equal(t, []string{"b"}, s.command(t).Nodes)
 }

@@ -60,7 +60,7 @@ func (r *run) hazard(id fit.PodID, n *node) *refusal {
 	case !n.inGroup():
 		return nil
 	case !slices.Contains(knownControllers, p.Owner.Kind):
-		return refusePod(CodeDoNotDisrupt, p, "belongs to a %s, which may not bring it back", p.Owner.Kind).fixedBy("If it does, " + markSafe)
+		return refusePod(CodeDoNotDisrupt, p, "has a controller of the kind %s, which may not bring it back", p.Owner.Kind).fixedBy("If it does, " + markSafe)
 	case p.Namespace == systemNamespace && len(r.model.Watches(id)) == 0:
 		return refusePod(CodeDoNotDisrupt, p, "is in %s and has no PodDisruptionBudget", systemNamespace).fixedBy("Give it one, or " + markSafe)
 	}

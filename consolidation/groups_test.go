@@ -111,7 +111,7 @@ func TestAGroupsPodsFollowClusterAutoscalersRules(t *testing.T) {
 		{"kube-system", func(s *scene) { s.web.Namespace = "kube-system" }, held + "has no PodDisruptionBudget"},
 		{"with a budget", func(s *scene) { s.web.Namespace, s.PDB("web", "1").Namespace = "kube-system", "kube-system" }, downsized},
 		{"or marked as safe", func(s *scene) { s.web.Namespace = "kube-system"; annotate(s, scheduling.AnnotationSafeToEvict, "true") }, downsized},
-		{"an unknown controller", func(s *scene) { s.web.Owner.Kind = "Workflow" }, held + "belongs to a Workflow"},
+		{"an unknown controller", func(s *scene) { s.web.Owner.Kind = "Workflow" }, held + "of the kind Workflow"},
 		{"unless the caller allows it", func(s *scene) { s.web.Owner.Kind, s.options.EvictUnsafePods = "Workflow", true }, downsized},
 		{"a pod at the cutoff needs a home", func(s *scene) { s.web.Priority = -10 }, downsized},
 		{"one below it does not", func(s *scene) { s.web.Priority = -11 }, "empty a"},
