@@ -227,8 +227,11 @@ func (a *assembly) addPools(r *Reader) error {
 		a.warnOfUnknownPools()
 		return nil
 	case noPools:
-		return errors.New("the snapshot has no NodePool, and no node has the node-group label of a known cloud: " +
-			"name a label to infer pools from, or take a snapshot with: " + manifest.DumpCommand)
+		advice := "name a label to infer pools from"
+		if node, found := lo.Find(a.cluster.Nodes, func(n scheduling.Node) bool { return n.Labels[nodepool.LabelNodePool] != "" }); found {
+			advice = fmt.Sprintf("Node %s is of Karpenter's NodePool %s, so add the NodePools and NodeClaims in another file", node.Name, node.Labels[nodepool.LabelNodePool])
+		}
+		return fmt.Errorf("the snapshot has no NodePool, and no node has the node-group label of a known cloud: %s, or take a snapshot with: %s", advice, manifest.DumpCommand)
 	}
 	return errors.New("no NodePool is valid: " + strings.Join(faults, "; "))
 }

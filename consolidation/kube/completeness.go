@@ -24,15 +24,18 @@ type evidence struct {
 	listed map[string]bool
 	// podLists counts the typed lists of pods. Dumping tools write one for each namespace, and an empty one does not say for which.
 	podLists, emptyPodLists int
+	podListSources          []int
 	// endsInLog names a file that is cut off within a pod's log, after which other namespaces may have come.
 	endsInLog string
+	// nodeReplaced means that two sources have a node in common.
+	nodeReplaced bool
 	// liveNodes and fromKubectl tell a dump from a hand-written cluster, which may well have no pods.
 	liveNodes, fromKubectl bool
 	// witnesses names, by namespace, an object whose status counts running pods there.
 	witnesses map[string]string
 }
 
-func (e *evidence) noteList(list endedList) {
+func (e *evidence) noteList(list endedList, source int) {
 	head := list.itemType()
 	if head.kind == "" {
 		e.fromKubectl = e.fromKubectl || list.Metadata.ResourceVersion != nil
@@ -45,7 +48,7 @@ func (e *evidence) noteList(list endedList) {
 	}
 	e.listed[head.kind] = true
 	if head.kind == kindPod {
-		e.podLists++
+		e.podLists, e.podListSources = e.podLists+1, append(e.podListSources, source)
 		e.emptyPodLists += lo.Ternary(list.items == 0, 1, 0)
 	}
 }
@@ -87,6 +90,7 @@ func (a *assembly) checkCompleteness() error {
 	}
 	if sign := a.signOfMissingPods(); sign != "" {
 		a.warnIncomplete("the snapshot seems to have the pods of only some namespaces (" + sign + "), so nodes may look emptier than they are")
+		c.Nodes[0].Annotations = lo.Assign(c.Nodes[0].Annotations, map[string]string{manifest.AnnotationPartial: "true"})
 	}
 	if len(c.PodDisruptionBudgets) == 0 && !e.listed[kindBudget] {
 		a.warnIncomplete("the snapshot has no PodDisruptionBudgets; if the cluster has any, the plan may evict pods that they protect")
@@ -148,9 +152,15 @@ func (a *assembly) dumpCommand() string {
 // signOfMissingPods returns a reason to think that kubectl ran without -A, or "".
 func (a *assembly) signOfMissingPods() string {
 	e := &a.store.evidence
-	hasPods := map[string]bool{}
-	for i := range a.cluster.Pods {
-		hasPods[a.cluster.Pods[i].Namespace] = true
+	if slices.ContainsFunc(a.cluster.Nodes, func(n scheduling.Node) bool { return n.Annotations[manifest.AnnotationPartial] != "" }) {
+		return "so did the dump that it was saved from"
+	}
+	// inLists has the namespaces of the pods that came with the lists, and not in some other file.
+	hasPods, inLists, sources := map[string]bool{}, map[string]bool{}, lo.Uniq(e.podListSources)
+	for _, pod := range a.store.pods.rows {
+		if hasPods[pod.value.Namespace] = true; slices.Contains(sources, pod.source) {
+			inLists[pod.value.Namespace] = true
+		}
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(e.witnesses)) {
 		if !hasPods[namespace] {
@@ -162,8 +172,8 @@ func (a *assembly) signOfMissingPods() string {
 	switch {
 	case !e.liveNodes && !slices.Contains(listed, systemNamespace):
 		return ""
-	case e.listed[kindPod]:
-		return e.signOfMissingLists(slices.Sorted(maps.Keys(hasPods)), listed)
+	case e.listed[kindPod] && inLists[systemNamespace] == hasPods[systemNamespace]: // or else another file has all pods
+		return e.signOfMissingLists(slices.Sorted(maps.Keys(inLists)), listed)
 	case !hasPods[systemNamespace]:
 		return "there are none in " + systemNamespace
 	case len(hasPods) == 1 && len(unused) > 0:

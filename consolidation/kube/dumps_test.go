@@ -118,9 +118,28 @@ func TestAClusterInfoDumpIsReadAndSaysWhatItLacks(t *testing.T) {
 }
 
 func TestALaterFileCompletesAClusterInfoDump(t *testing.T) {
-	_, warnings, err := read(clusterInfo(kindFirst, "kube-system", "default"), documents(pod("a", ""), budget("minAvailable: 1")))
+	dump, oneMore := clusterInfo(kindFirst, "kube-system", "default"), documents(pod("a", ""), budget("minAvailable: 1"))
+	_, warnings, err := read(dump, oneMore)
+	require.NoError(t, err)
+	assert.Contains(t, alarms(warnings), "only some namespaces", "one pod to try out does not")
+
+	_, warnings, err = read(dump, documents(oneMore, toJSON(lo.Assign(livePod("kube-system"), fields{"kind": "Pod"}))))
 	require.NoError(t, err)
 	assert.Empty(t, alarms(warnings))
+}
+
+func TestASnapshotOfAPartialDumpStillSaysSo(t *testing.T) {
+	c, _ := mustRead(t, clusterInfo(kindFirst, "kube-system", "default"))
+	for _, c := range []consolidation.Cluster{c, kube.Anonymize(c)} {
+		_, warnings, err := read(snapshotOf(t, c))
+		require.NoError(t, err)
+		assert.Contains(t, alarms(warnings), "only some namespaces (so did the dump that it was saved from)")
+	}
+}
+
+func TestADumpOfKarpentersNodesSaysWhatItLacks(t *testing.T) {
+	_, _, err := read(dumpWithout("NodePool"))
+	assert.ErrorContains(t, err, "Node node-a is of Karpenter's NodePool default, so add the NodePools")
 }
 
 func TestAClusterInfoDumpInTheInternalForm(t *testing.T) {
@@ -205,6 +224,11 @@ func TestABrokenFileOfAFolderIsAnErrorIfSafetyMayRestOnIt(t *testing.T) {
 		"shop/pods.json":                               "NAME   READY\nweb    1/1\n",
 		"shop/pods.yaml":                               "apiVersion: v1\n",
 		"pdb.json":                                     `{"kind": "Status", "message": "forbidden"}`,
+		resources + "pod-disruption-budgets/db.json":   `{"db": "forbidden"}`,
+		"shop.json":                                    "Error from server (Forbidden): pods is forbidden",
+		"pods-shop.json":                               "NAME   READY\nweb    1/1\n",
+		"pods/shop.json":                               `{"kind": "Status", "message": "forbidden"}`,
+		"bare.json":                                    cut(toJSON([]fields{livePod("shop")})),
 		"typed.json":                                   cut(kindFirst(pods)),
 		"typed.yaml":                                   cut(toYAML(pods)),
 		"array.json":                                   cut(toJSON([]fields{parse(pod("a", "")), livePod("shop")})),
@@ -233,7 +257,13 @@ func TestASupportBundleThatLacksNamespacesHasAProminentWarning(t *testing.T) {
 		"only some namespaces (it lists those of 2 out of 3)": lo.OmitByKeys(supportBundle(), []string{resources + "pods/default.json"}),
 		"only some namespaces (it lacks the Namespace kube-public)": lo.Assign(supportBundle(),
 			files{resources + "namespaces.json": toJSON(liveNamespaces("default", "kube-system", "shop"))}),
-		"pods-errors.json: not all Pod objects could be listed": lo.Assign(supportBundle(), files{resources + "pods-errors.json": `{"shop": "forbidden"}`}),
+		"pods-errors.json: not all Pod objects could be listed":  lo.Assign(supportBundle(), files{resources + "pods-errors.json": `{"shop": "forbidden"}`}),
+		"budgets-info.json: not all PodDisruptionBudget objects": lo.Assign(supportBundle(), files{resources + "pod-disruption-budgets-info.json": `{"shop": "forbidden"}`}),
+		"only some namespaces (it lists those of 3 out of 4)": lo.Assign(supportBundle(), files{
+			resources + "namespaces.json":   toJSON(liveNamespaces("default", "kube-public", "kube-system", "shop")),
+			resources + "pods/default.json": toJSON([]fields{livePod("default")}), resources + "pods/kube-public.json": "[]",
+			resources + "pods/kube-system.json": toJSON([]fields{livePod("kube-system")}),
+		}),
 		"only some namespaces (it has those of default;": lo.Assign(
 			lo.OmitByKeys(supportBundle(), []string{resources + "pods/kube-public.json", resources + "pods/kube-system.json"}),
 			files{resources + "namespaces.json": toJSON(liveNamespaces("default"))}),

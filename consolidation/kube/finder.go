@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/go-faster/jx"
+	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/consolidation/kube/internal/decode"
 	"github.com/dovetail/dovetail/consolidation/kube/internal/stream"
@@ -39,6 +40,7 @@ type openList struct {
 	bare       bool
 	itemType   typeMeta       // if its kind came before its items, and says what they are
 	untyped    []stream.Piece // items that wait for it to say so
+	plainType  typeMeta       // of items without a kind, in a list without one
 	guessedPod bool
 	items      int
 	hasVital   bool
@@ -144,6 +146,9 @@ func (f *finder) takeItem(piece stream.Piece) error {
 		f.list.guessedPod = f.list.guessedPod || kind == kindPod
 		return f.add(typeMeta{kind: kind}, piece)
 	}
+	if f.tolerant && len(f.list.untyped) > 0 && !bytes.Contains(piece.JSON, []byte(`"metadata"`)) && !bytes.Contains(piece.JSON, []byte(`"spec"`)) {
+		return nil // no object of any kind, and one is enough to show what the list is
+	}
 	piece.JSON = bytes.Clone(piece.JSON)
 	f.list.untyped = append(f.list.untyped, piece)
 	return nil
@@ -152,6 +157,7 @@ func (f *finder) takeItem(piece stream.Piece) error {
 // takeKindlessItem is for a list that has no kind either, as programs write what their Go client has listed.
 func (f *finder) takeKindlessItem(piece stream.Piece) error {
 	if head := f.clues(piece).plainType(f.named); head.kind != "" {
+		f.list.plainType = head
 		return f.add(head, piece)
 	}
 	if f.list.stray == nil {
@@ -207,7 +213,9 @@ func (f *finder) endKindlessList() error {
 			return err
 		}
 	}
-	switch {
+	switch listed := lo.Ternary(f.list.items == 0, f.named, f.list.plainType); {
+	case f.list.stray == nil && vital(listed):
+		f.closeList(endedList{listMeta{APIVersion: listed.apiVersion, Kind: listed.kind + "List"}, f.list.items})
 	case f.list.stray == nil:
 		f.documents++
 	case f.tolerant && !f.list.hasVital:

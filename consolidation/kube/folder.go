@@ -21,6 +21,7 @@ import (
 var (
 	manifestExtensions = []string{".json", ".yaml", ".yml"}
 	errNotAFile        = errors.New("is not a file, or links to none")
+	errNoList          = errors.New("holds something else in place of the objects that it is meant to list")
 )
 
 // vital reports whether a plan could be unsafe if objects of this type were lost.
@@ -60,6 +61,8 @@ func (f *folder) read(path string) error {
 		return err
 	case err != nil:
 		f.unreadable = cmp.Or(f.unreadable, err)
+	case content.hasStrays && (vital(content.named) || isRefusal(path)):
+		return inFile(path, errNoList)
 	case content.hasStrays:
 		f.warnOfFailedListing(path)
 	case content.documents > 0 || len(content.lists) > 0:
@@ -82,10 +85,22 @@ func (f *folder) summary() string {
 	return summary
 }
 
+var (
+	failureSuffix  = regexp.MustCompile(`-(errors|info)\.json$`)
+	serversRefusal = regexp.MustCompile(`(?m)^Error from server\b`)
+	// vitalName matches a file such as pods-shop.json or pods/shop.json, and may match others.
+	vitalName = regexp.MustCompile(`(?i)(^|[^a-z])(pods|nodes|pdbs?|poddisruptionbudgets)([^a-z/][^/]*)?(/[^/]+)?$`)
+)
+
+// isRefusal reports whether a file has what kubectl printed in place of a list, which happens to be valid YAML.
+func isRefusal(path string) bool {
+	found, _ := mentions(path, serversRefusal) // it has just been read
+	return found
+}
+
 // warnOfFailedListing is for the file in which a support bundle says what it could not list, such as pods-errors.json.
 func (f *folder) warnOfFailedListing(path string) {
-	stem, found := strings.CutSuffix(path, "-errors.json")
-	if failed := typeByName(stem + ".json"); found && vital(failed) {
+	if failed := typeByName(failureSuffix.ReplaceAllString(path, ".json")); vital(failed) {
 		message := "not all " + failed.kind + " objects could be listed, so the snapshot lacks some"
 		f.warnings = append(f.warnings, Warning{File: path, Message: message, Incomplete: true})
 	}
@@ -118,6 +133,8 @@ func mayHoldVital(path string, content *finder) bool {
 		return true
 	case content.named == otherType, content.list.itemType.kind != "":
 		return false
+	case vitalName.MatchString(filepath.Base(filepath.Dir(path)) + "/" + filepath.Base(path)):
+		return true
 	}
 	found, err := mentions(path, vitalWords())
 	return found || err != nil && !errors.Is(err, errNotAFile)
@@ -126,10 +143,10 @@ func mayHoldVital(path string, content *finder) bool {
 // kindKey matches what precedes an object's kind, in a text that cannot be parsed. In YAML, one deep within an object is not its own.
 const kindKey = `(?m)(^[- \t]{0,4}|[{,] ?|")kind["']?\s*:\s*["']?`
 
-// vitalWords match a vital kind, or the start of a list whose kind comes last.
+// vitalWords match a vital kind, the start of a list whose kind comes last, or a field of a node, pod or budget that has no kind.
 func vitalWords() *regexp.Regexp {
 	names := lo.Filter(lo.Keys(kinds), func(kind string, _ int) bool { return vital(typeMeta{kind: kind}) })
-	return regexp.MustCompile(kindKey + `(` + strings.Join(names, "|") + `)(List)?\b|apiVersion\W+[\w./]+\W+items\b`)
+	return regexp.MustCompile(kindKey + `(` + strings.Join(names, "|") + `)(List)?\b|apiVersion\W+[\w./]+\W+items\b|"(nodeInfo|containers|disruptionsAllowed)" ?:`)
 }
 
 // mentions searches a file's text for a short match, and holds little of it at a time.

@@ -111,6 +111,7 @@ func readNode(w *worker, j *job) commit {
 	r := newRow(j, convert.Node(&in, o.faults))
 	return func(s *store) error {
 		s.evidence.liveNodes = s.evidence.liveNodes || convert.FromLiveCluster(&in)
+		s.evidence.nodeReplaced = s.evidence.nodeReplaced || s.nodes.earlier(o) != nil
 		s.vouchFor(o.key.Name, in.Metadata.Annotations[manifest.AnnotationManaged] == "true")
 		return s.nodes.put(o, r)
 	}

@@ -49,12 +49,12 @@ func (p SourcedNodePool) Lint(catalog cloudprovider.Catalog, options consolidati
 		}
 		findings = append(findings, f)
 	}
-	return findings
+	return slices.DeleteFunc(findings, p.restsOnPlaceholder)
 }
 
 // checkAgainstCRD is given the faults for which Dovetail refuses the pool.
 func (p SourcedNodePool) checkAgainstCRD(faults []string) []consolidation.Finding {
-	if p.applied == nil && p.Manifest == nil {
+	if p.applied == nil && p.Manifest == nil || p.IsGroup() { // a saved node group is not for Karpenter
 		return nil
 	}
 	object, err := p.object()

@@ -187,6 +187,7 @@ func repository() files {
 		"hypershift.yaml":            "# not karpenter\napiVersion: hypershift.openshift.io/v1beta1\nkind: NodePool\nspec: a: b\n",
 		"crd.yaml":                   "kind: CustomResourceDefinition\nspec:\n  group: karpenter.sh\n  names:\n    kind: NodePool\n",
 		"pods.yaml":                  documents(pod("a", ""), pod("a", "priority: 1"), "karpenter: [broken"),
+		"values.yaml":                "apiVersion: karpenter.sh/v1\nreplicas: 2\n",
 		"tsconfig.json":              "// comment\n{}",
 	}
 }
@@ -197,15 +198,33 @@ func TestManifestsFindsThePoolsOfARepository(t *testing.T) {
 	var m kube.Manifests
 	require.NoError(t, m.ReadPath(folder))
 
-	assert.Equal(t, []string{"base/web.yaml:1", "dump/large.json:8", "mixed/all.yaml:5", "prod/web.yaml:1", "prod/web.yaml:12"},
+	assert.Equal(t, []string{"base/web.yaml:1", "dump/large.json:8", "env/web.yaml:1", "mixed/all.yaml:5", "prod/web.yaml:1", "prod/web.yaml:12", "sed/web.yaml:1"},
 		lo.Map(m.NodePools, func(p kube.SourcedNodePool, _ int) string { return fmt.Sprint(relative(p.File, 0), ":", p.Line) }))
-	assert.Equal(t, []string{"chart/templates/pool.yaml", "chart/values.yaml", "env/web.yaml", "sed/web.yaml", "terraform/web.yaml.tpl", "ytt/web.yaml"},
+	assert.Equal(t, []string{"chart/templates/pool.yaml", "chart/values.yaml", "terraform/web.yaml.tpl", "ytt/web.yaml"},
 		lo.Map(m.Templates, relative))
 	assert.Equal(t, []string{"patches/web.yaml", "prod/weight.yaml", "test/old.yml"}, lo.Map(m.Patches, relative))
-	assert.Equal(t, 9, m.Others)
+	assert.Equal(t, 10, m.Others)
 	for _, pool := range m.NodePools {
 		assert.Empty(t, pool.Lint(cloudprovider.Catalog{}, consolidation.Options{}), pool.File)
 	}
+}
+
+func TestAFoldersPoolIsCheckedButForItsPlaceholders(t *testing.T) {
+	for name, text := range map[string]string{
+		"a placeholder":        editedPool("name: web", "name: '${NAME}'", "SPEC", "weight: 200"),
+		"a comment like ytt's": editedPool("SPEC", "weight: 200 #@platform-team"),
+	} {
+		var m kube.Manifests
+		require.NoError(t, m.ReadPath(files{"web.yaml": text}.write(t)))
+		require.Len(t, m.NodePools, 1, name)
+		findings := m.NodePools[0].Lint(cloudprovider.Catalog{}, consolidation.Options{})
+		assert.Equal(t, []string{"spec.weight"}, lo.Map(findings, func(f consolidation.Finding, _ int) string { return f.Path }), name)
+	}
+}
+
+func TestASavedNodeGroupIsNotHeldToKarpentersCRD(t *testing.T) {
+	c, _ := mustRead(t, documents(pod("a", ""), member("node-a", "web", "")))
+	assert.Empty(t, lint(t, snapshotOf(t, c)))
 }
 
 func TestABrokenNodePoolIsAnErrorInAFolderToo(t *testing.T) {
@@ -239,7 +258,7 @@ func FuzzManifests(f *testing.F) {
 		_ = m.ReadPath(files{"pool.yaml": text, "kustomization.yaml": text}.write(t)) // any error will do, but no panic
 		for _, pool := range m.NodePools {
 			findings := pool.Lint(cloudprovider.Catalog{}, consolidation.Options{})
-			if pool.Validate() != nil {
+			if pool.Validate() != nil && !strings.ContainsAny(text, `${<_\`) { // which may be a placeholder
 				require.NotEmpty(t, findings, "an invalid pool must not look sound")
 			}
 		}

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"regexp"
 	"slices"
+
+	"github.com/samber/lo"
 )
 
 // Manifests gathers NodePools for [SourcedNodePool.Lint] from files such as a GitOps repository has.
@@ -15,6 +17,7 @@ type Manifests struct {
 	NodePools []SourcedNodePool
 	// Templates and Patches are the files of a folder with a NodePool that is not whole
 	// until a tool such as Helm or kustomize has run. Those pools are not among the NodePools.
+	// One that has no more than placeholders for some values is, and is checked but for those.
 	Templates, Patches []string
 	// Others counts a folder's files with no NodePool of Karpenter's.
 	Others int
@@ -56,7 +59,7 @@ func (m *Manifests) ReadPath(path string) error {
 	})
 }
 
-var karpenterWord = regexp.MustCompile(`karpenter`)
+var karpenterWord = regexp.MustCompile(`karpenter|NodePool`)
 
 // manifestsIn sorts the documents of a folder's file, each by itself.
 func manifestsIn(file string, isPatch bool) (found Manifests, err error) {
@@ -75,7 +78,7 @@ func manifestsIn(file string, isPatch bool) (found Manifests, err error) {
 		case d.isTemplate(pools, err):
 			found.Templates = []string{file}
 		default:
-			found.NodePools = append(found.NodePools, pools...)
+			found.NodePools = append(found.NodePools, lo.Map(pools, withPlaceholders)...)
 			return err
 		}
 		return nil

@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/consolidation/kube/internal/convert"
+	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -32,6 +33,7 @@ var traits = []trait{
 	labelTrait("k8s.scaleway.com/kapsule"),
 	{"the Cluster API cluster", func(node *scheduling.Node) string { return node.Annotations["cluster.x-k8s.io/cluster-name"] }},
 	{"the region", managedRegionOf},
+	{"the project", gkeProjectOf},
 }
 
 func labelTrait(key string) trait {
@@ -43,11 +45,16 @@ func cloudOf(node *scheduling.Node) string {
 	return lo.Ternary(slices.Contains(clouds, scheme), scheme, "")
 }
 
-// managedRegionOf is for the node groups of EKS, GKE and AKS, which lie in their cluster's region.
+// managedRegionOf is for Karpenter's nodes and the node groups of EKS, GKE and AKS, which lie in their cluster's region.
 func managedRegionOf(node *scheduling.Node) string {
-	managed := lo.SomeBy([]string{"eks.amazonaws.com/nodegroup", "cloud.google.com/gke-nodepool", "kubernetes.azure.com/agentpool"},
+	managed := lo.SomeBy([]string{"eks.amazonaws.com/nodegroup", "cloud.google.com/gke-nodepool", "kubernetes.azure.com/agentpool", nodepool.LabelNodePool},
 		func(key string) bool { return node.Labels[key] != "" })
 	return lo.Ternary(managed, node.Labels[scheduling.LabelRegion], "")
+}
+
+func gkeProjectOf(node *scheduling.Node) string {
+	project, _, _ := strings.Cut(strings.TrimPrefix(node.ProviderID, "gce://"), "/")
+	return lo.Ternary(cloudOf(node) == "gce" && node.Labels["cloud.google.com/gke-nodepool"] != "", project, "")
 }
 
 // isStandIn reports whether a node is no machine of its cluster's own, and so may claim to be anywhere.
@@ -77,6 +84,37 @@ func (a *assembly) checkOneCluster() error {
 	}
 	if doubt != "" {
 		a.warnf("the nodes came in one list, and so are taken for one cluster, although %s", doubt)
+	}
+	return a.checkSourcesMeet()
+}
+
+// checkSourcesMeet is for sources that each bring nodes with their pods, and have no node in common. Each
+// is a cluster if it has system pods beyond those of every node. If not, one may be nodes to try out.
+func (a *assembly) checkSourcesMeet() error {
+	if a.store.sources < 2 || a.store.evidence.nodeReplaced {
+		return nil
+	}
+	var withPods, whole []*row[scheduling.Node] // a node of each such source
+	note := func(list []*row[scheduling.Node], node *row[scheduling.Node]) []*row[scheduling.Node] {
+		if slices.ContainsFunc(list, func(other *row[scheduling.Node]) bool { return other.source == node.source }) {
+			return list
+		}
+		return append(list, node)
+	}
+	for _, pod := range a.store.pods.rows {
+		if node := a.store.nodes.named(pod.value.NodeName); node != nil && node.source == pod.source {
+			withPods = note(withPods, node)
+			if pod.value.Namespace == systemNamespace && (pod.value.NeedsHome() || nodelabel.OfControlPlane(&pod.value.Pod)) {
+				whole = note(whole, node)
+			}
+		}
+	}
+	if len(whole) > 1 {
+		return fmt.Errorf("the input holds two clusters: %s and %s each have nodes with pods of %s, and no node in common; %s",
+			whole[0].file, whole[1].file, systemNamespace, oneAtATime)
+	}
+	if len(withPods) > 1 {
+		a.warnf("%s and %s each have nodes with pods, and no node in common; they are taken for one cluster", withPods[0].file, withPods[1].file)
 	}
 	return nil
 }

@@ -22,6 +22,13 @@ func TestTheNodesOfTwoClustersAreRefused(t *testing.T) {
 		"the label kubernetes.azure.com/cluster is prod for Node b": {
 			nodeAt("b", "", "kubernetes.azure.com/cluster: prod"), nodeAt("c", "", "kubernetes.azure.com/cluster: test"),
 		},
+		"the project is prod for Node b": {
+			nodeAt("b", "gce://prod/a/b", "cloud.google.com/gke-nodepool: a"), nodeAt("c", "gce://test/a/c", "cloud.google.com/gke-nodepool: a"),
+		},
+		"the region is north for Node b": {
+			nodeAt("b", "", "karpenter.sh/nodepool: a, topology.kubernetes.io/region: north"),
+			nodeAt("c", "", "karpenter.sh/nodepool: a, topology.kubernetes.io/region: south"),
+		},
 		"the region is east for Node b": {
 			nodeAt("b", "", "eks.amazonaws.com/nodegroup: a, topology.kubernetes.io/region: east"),
 			nodeAt("c", "", "eks.amazonaws.com/nodegroup: a, topology.kubernetes.io/region: west"),
@@ -37,6 +44,18 @@ func TestTheNodesOfTwoClustersAreRefused(t *testing.T) {
 			assert.ErrorContains(t, err, "the input holds two clusters: "+want)
 		}
 	}
+}
+
+func TestSourcesThatAreEachAWholeClusterAreRefused(t *testing.T) {
+	cluster := func(node, namespace string) string {
+		return documents(member(node, "web", ""), strings.NewReplacer("node-a", node, "shop", namespace).Replace(pod("dns-"+node, "")))
+	}
+	_, _, err := read(cluster("a", "kube-system"), cluster("b", "kube-system"))
+	require.ErrorContains(t, err, "two clusters: 1.yaml and 2.yaml each have nodes with pods of kube-system, and no node in common")
+
+	_, warnings := mustRead(t, cluster("a", "kube-system"), cluster("b", "shop"))
+	assert.Contains(t, warnings, "1.yaml and 2.yaml each have nodes with pods, and no node in common; they are taken for one cluster")
+	mustRead(t, documents(cluster("a", "kube-system"), cluster("c", "shop")), documents(cluster("b", "kube-system"), cluster("c", "shop")))
 }
 
 func TestALandmarkWithTwoUIDsIsRefused(t *testing.T) {

@@ -75,6 +75,8 @@ type SourcedNodePool struct {
 
 	// applied is the JSON that kubectl would send, if that is known. The Manifest makes up for what it lacks.
 	applied []byte
+	// placeholders are the paths, all with dots, of the values that a tool has yet to fill in.
+	placeholders []string
 }
 
 func sourced(r *row[nodepool.NodePool]) SourcedNodePool {

@@ -62,7 +62,7 @@ func (s *source) finish(name string, readErr error) error {
 	store.warnings = append(store.warnings, s.warnings...)
 	store.evidence.endsInLog = cmp.Or(store.evidence.endsInLog, s.endsInLog)
 	for _, list := range s.lists {
-		store.evidence.noteList(list)
+		store.evidence.noteList(list, s.number)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package kube
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 	"path/filepath"
 	"regexp"
@@ -12,6 +13,7 @@ import (
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/consolidation/kube/internal/stream"
 )
 
@@ -21,6 +23,7 @@ var templateExtensions = []string{".envsubst", ".gotmpl", ".j2", ".jinja", ".jin
 
 var (
 	ownKind      = regexp.MustCompile(`(?m)^kind: +\w`)
+	ownSpec      = regexp.MustCompile(`(?m)^(spec|metadata):|"spec"`)
 	poolKind     = regexp.MustCompile(kindKey + `(?i:NodePool)(List)?\b`)
 	versionValue = regexp.MustCompile(`apiVersion["']?\s*:\s*["']?([-.\w]*)`)
 	embeddedPool = regexp.MustCompile(`apiVersion: ["']?karpenter\.sh/\S+\s+kind: ["']?NodePool\S?\s+(metadata|spec):`)
@@ -28,7 +31,7 @@ var (
 	// directive is, outside a comment, the syntax of Go's and Jinja's templates, Terraform, the shell or ERB.
 	directive = regexp.MustCompile(`(?m)^[^#\n]*(\{[{%]|%\{|\$[{(]|<%)`)
 	// yttDirective hides in a comment, so such a template is valid YAML.
-	yttDirective = regexp.MustCompile(`(^|\s)#@`)
+	yttDirective = regexp.MustCompile(`(^|\s)#@( |[a-z]+/)`)
 	// placeholder is what a value can hold of those, or what is left for sed or a person to fill in.
 	placeholder = regexp.MustCompile(`\{[{%]|%\{|\$[{(A-Za-z_]|<[^<>]+>|__[A-Z]\w*__`)
 	patchName   = regexp.MustCompile(`(?i)(^|[^a-z])patch(es)?([^a-z]|$)`)
@@ -40,7 +43,7 @@ func (d document) namesPool() bool {
 	if match := versionValue.FindSubmatch(d.text); match != nil {
 		group = string(match[1])
 	}
-	return poolKind.Match(d.text) && meansNodePool(typeMeta{group, kindNodePool}) || group == karpenterGroup && !ownKind.Match(d.text)
+	return poolKind.Match(d.text) && meansNodePool(typeMeta{group, kindNodePool}) || group == karpenterGroup && !ownKind.Match(d.text) && ownSpec.Match(d.text)
 }
 
 // embedsPool reports whether there is a NodePool within something else, such as a chart's values or a playbook.
@@ -54,25 +57,38 @@ func (d document) isTemplate(pools []SourcedNodePool, readErr error) bool {
 	case readErr != nil:
 		return directive.Match(d.text)
 	}
-	return len(pools) == 0 || lo.SomeBy(pools, func(pool SourcedNodePool) bool {
-		object, _ := pool.object() // the check names the fault
-		return hasPlaceholder(object)
-	})
+	return len(pools) == 0
 }
 
-// hasPlaceholder leaves out annotations and the status, where any text is valid.
-func hasPlaceholder(value any) bool {
+func withPlaceholders(pool SourcedNodePool, _ int) SourcedNodePool {
+	object, _ := pool.object() // the check names the fault
+	pool.placeholders = placeholdersIn("", object)
+	return pool
+}
+
+// placeholdersIn leaves out annotations and the status, where any text is valid.
+func placeholdersIn(path string, value any) (paths []string) {
 	switch value := value.(type) {
 	case string:
-		return placeholder.MatchString(value)
+		return lo.Ternary(placeholder.MatchString(value), []string{path}, nil)
 	case []any:
-		return slices.ContainsFunc(value, hasPlaceholder)
+		for i, item := range value {
+			paths = append(paths, placeholdersIn(fmt.Sprint(path, i, "."), item)...)
+		}
 	case fields:
-		return lo.SomeBy(lo.Keys(value), func(key string) bool {
-			return key != "annotations" && key != "status" && (hasPlaceholder(key) || hasPlaceholder(value[key]))
-		})
+		for key, item := range lo.OmitByKeys(value, []string{"annotations", "status"}) {
+			paths = slices.Concat(paths, placeholdersIn(path, key), placeholdersIn(path+key+".", item))
+		}
 	}
-	return false
+	return paths
+}
+
+var toDots = strings.NewReplacer("[", ".", "]", "")
+
+// restsOnPlaceholder reports whether a finding is about a value that is yet to be filled in, or about a field that holds one.
+func (p SourcedNodePool) restsOnPlaceholder(f consolidation.Finding) bool {
+	path := strings.TrimPrefix(toDots.Replace(f.Path)+".", ".")
+	return slices.ContainsFunc(p.placeholders, func(other string) bool { return strings.HasPrefix(other, path) || strings.HasPrefix(path, other) })
 }
 
 // looksLikePatch is for one whose kustomization is elsewhere: it has a merge directive, or is only a part of a pool and called a patch.

@@ -60,7 +60,7 @@ func (a *app) lint(ctx context.Context, flags *lintFlags, format string) error {
 		return err
 	}
 	pools := manifests.NodePools
-	if len(pools) == 0 {
+	if len(pools) == 0 && (flags.strict || len(manifests.Templates)+len(manifests.Patches) == 0) {
 		return noNodePool(manifests)
 	}
 	catalog, err := a.catalogOrEstimate(ctx, flags.catalog, poolsOf(pools))

@@ -36,7 +36,8 @@ Checked 3 NodePools: 1 error, 0 warnings.
 	assert.Equal(t, report.Lint{NodePools: 1, Findings: []report.Finding{}, Templates: []string{filepath.Join("chart", "pool.yaml")}, OtherFiles: 1},
 		decode[report.Lint](t, run(t, "lint", "-o", "json", "--strict", "chart", "test").ok(t)))
 
-	r = run(t, "lint", "chart")
+	assert.Contains(t, run(t, "lint", "chart").ok(t), "Checked 0 NodePools")
+	r = run(t, "lint", "--strict", "chart")
 	assert.Equal(t, 1, r.status)
 	assert.Contains(t, r.stderr, "render them first")
 }
