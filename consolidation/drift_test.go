@@ -98,3 +98,24 @@ func TestTheNodeThatDriftedFirstGoesFirst(t *testing.T) {
 	}
 	assert.Equal(t, []string{"b"}, s.command(t).Nodes)
 }
+
+func TestAPodThatAsksToStayHoldsADriftedNode(t *testing.T) {
+	asks := func(s *scene, value string) *nodepool.NodeClaim {
+		claim := s.Claim("a")
+		claim.Drifted, s.web.Annotations[scheduling.AnnotationSafeToEvict] = true, value
+		return claim
+	}
+	play(t, newOversized, []scenario{
+		{"for good", func(s *scene) { asks(s, "false") }, "a: DoNotDisrupt"},
+		{"until it ends", func(s *scene) { asks(s, "on-completion") }, "a: DoNotDisrupt"},
+		{"but not past a grace period", func(s *scene) { asks(s, "false").TerminationGracePeriod = lo.ToPtr(time.Hour) }, "drift a -> small"},
+	})
+}
+
+func TestANodeMeetsARequirementOnAnAliasOfItsLabel(t *testing.T) {
+	const alias = "topology.ebs.csi.aws.com/zone"
+	play(t, newOversized, []scenario{
+		{"in that zone", func(s *scene) { s.require(alias, scheduling.In, "zone-a") }, downsized},
+		{"and not in another", func(s *scene) { s.require(alias, scheduling.In, "zone-b") }, "drift a -> small"},
+	})
+}

@@ -44,16 +44,22 @@ func protection(p *scheduling.Pod, now time.Time) *refusal {
 		fixedBy("Wait until that time is up, or remove the annotation.")
 }
 
+// plea is protection for a pod that needs a home, and asks to stay in cluster-autoscaler's words.
+func plea(p *scheduling.Pod) *refusal {
+	safe := p.Annotations[scheduling.AnnotationSafeToEvict]
+	if safe != "false" && safe != onCompletion {
+		return nil
+	}
+	return refusePod(CodeDoNotDisrupt, p, "has %s: %q", scheduling.AnnotationSafeToEvict, safe).
+		fixedBy(lo.Ternary(safe == onCompletion, "Wait for the pod to end.", "Remove the annotation."))
+}
+
 // hazard returns why it is not safe to evict a pod that needs a home from the node, or nil.
 func (r *run) hazard(id fit.PodID, n *node) *refusal {
 	const markSafe = "annotate it " + scheduling.AnnotationSafeToEvict + `: "true".`
 	p := r.model.Pod(id)
-	switch safe := p.Annotations[scheduling.AnnotationSafeToEvict]; {
-	case safe == "false":
-		return refusePod(CodeDoNotDisrupt, p, "has %s: %q", scheduling.AnnotationSafeToEvict, safe).fixedBy("Remove the annotation.")
-	case safe == onCompletion:
-		return refusePod(CodeDoNotDisrupt, p, "has %s: %q", scheduling.AnnotationSafeToEvict, safe).fixedBy("Wait for the pod to end.")
-	case safe == "true", expendable(p) && n.inGroup():
+	switch {
+	case p.Annotations[scheduling.AnnotationSafeToEvict] == "true", expendable(p) && n.inGroup():
 		return nil
 	case p.Owner.Kind == "":
 		return refusePod(CodeDoNotDisrupt, p, "has no controller to bring it back").fixedBy("Delete the pod, run it under a controller, or " + markSafe)

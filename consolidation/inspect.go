@@ -78,7 +78,9 @@ func (r *run) inspectPod(n *node, p fit.PodID) {
 		n.controlPlane = n.controlPlane || nodelabel.OfControlPlane(obj)
 		return
 	}
-	if why := r.hazard(p, n); why != nil && !r.EvictUnsafePods {
+	if why := plea(obj); why != nil && !r.EvictUnsafePods {
+		n.protected = append(n.protected, why)
+	} else if why := r.hazard(p, n); why != nil && !r.EvictUnsafePods {
 		n.unsafe = append(n.unsafe, why)
 	}
 	if obj.Started.After(n.lastArrival) {

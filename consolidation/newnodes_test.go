@@ -23,6 +23,8 @@ func newWitnessed() *scene {
 	return s
 }
 
+const family = "karpenter.k8s.aws/instance-family"
+
 // The plans for newWitnessed, by the least that will do for a.
 const (
 	bySmall  = "single-node a -> small; b: DoNotDisrupt"
@@ -63,6 +65,17 @@ func TestANewNodeGetsTheLabelsThatItsPoolsNodesDo(t *testing.T) {
 			s.labelBoth("example.com/gpu-model", "l4")
 			needs(s, "example.com/gpu-model", "l4")
 		}, byLarge},
+		{"or for its family, if it tells of the chips", func(s *scene) {
+			s.medium.Labels[family], s.large.Labels[family], s.small.Labels[family] = "g5", "g5", "m5"
+			s.labelBoth(family, "g5")
+			s.labelBoth("nvidia.com/gpu.present", "true")
+			needs(s, "nvidia.com/gpu.present", "true")
+		}, byMedium},
+		{"a word within another says nothing", func(s *scene) { s.labelBoth("research", "true"); needs(s, "research", "true") }, bySmall},
+		{"another type may have the label after all", func(s *scene) {
+			s.labelBoth("default-disk", "true")
+			s.web.NodeAffinity = scheduling.NodeAffinity{{MatchExpressions: requirement("default-disk", scheduling.NotIn, "true")}}
+		}, byNone},
 		{"one that the template no longer has is gone", func(s *scene) {
 			s.labelBoth("tier", "old")
 			s.onBoth(func(n *scheduling.Node) { s.Claim(n.Name).Requirements = requirement("tier", scheduling.In, "old") })
@@ -128,6 +141,9 @@ func TestANewNodeIsTheSizeThatItsPoolsNodesShow(t *testing.T) {
 		s.web.Requests[disk] = 50 * scheduling.GiB
 		s.onBoth(func(n *scheduling.Node) { n.Allocatable[disk] = 90 * scheduling.GiB })
 	}
+	twoTypes := func(s *scene) {
+		s.b.Labels[scheduling.LabelInstanceType], s.b.Allocatable[scheduling.CPU], s.b.Allocatable[scheduling.Memory] = "medium", 4000, 16*scheduling.GiB
+	}
 	play(t, newWitnessed, []scenario{
 		{"a low limit on pods holds for every type", func(s *scene) {
 			s.onBoth(func(n *scheduling.Node) { n.Allocatable[scheduling.Pods] = 1 })
@@ -135,10 +151,26 @@ func TestANewNodeIsTheSizeThatItsPoolsNodesShow(t *testing.T) {
 		}, byNone},
 		{"so does a reservation", func(s *scene) { s.onBoth(func(n *scheduling.Node) { n.Allocatable[scheduling.CPU] -= 1001 }) }, byMedium},
 		{"a larger disk on one type may be that type's own", listDisks, byLarge},
-		{"on two, it is the pool's", func(s *scene) {
+		{"on two, it is the pool's", func(s *scene) { listDisks(s); twoTypes(s) }, bySmall},
+		{"unless they have disks of their own", func(s *scene) {
 			listDisks(s)
-			s.b.Labels[scheduling.LabelInstanceType], s.b.Allocatable[scheduling.CPU], s.b.Allocatable[scheduling.Memory] = "medium", 4000, 16*scheduling.GiB
-		}, bySmall},
+			twoTypes(s)
+			s.medium.Labels["karpenter.k8s.aws/instance-local-nvme"], s.large.Labels["karpenter.k8s.aws/instance-local-nvme"] = "100", "100"
+		}, byMedium},
+		{"a node that lacks nothing does not outweigh one that does", func(s *scene) { twoTypes(s); s.a.Allocatable[scheduling.CPU] -= 1001 }, byMedium},
+		{"a network interface that pods do not get costs each type its share", func(s *scene) {
+			s.small.Labels[family], s.small.Allocatable[scheduling.Pods], s.large.Allocatable[scheduling.Pods] = "m5", 29, 58
+			s.onBoth(func(n *scheduling.Node) { n.Allocatable[scheduling.Pods] = 44 })
+			for i := range 20 {
+				s.Pod(fmt.Sprint("tiny-", i), "a", 1, 1)
+			}
+			s.options.Brakes.MaxReplacements = 1
+		}, byMedium},
+		{"a type that the catalog lacks still shows the limit", func(s *scene) {
+			c := s.Node("c", "other", "large")
+			c.Labels[scheduling.LabelInstanceType], c.Allocatable[scheduling.Pods] = "newest", 0
+			s.Pool("other").Weight, s.Pool("other").Disruption.ConsolidateAfter = 10, nodepool.Never
+		}, bySmall + "; c: ConsolidationDisabled"},
 		{"or if the node class says so", func(s *scene) { listDisks(s); s.nodeClass(nodepool.NodeClass{Disk: 100 * scheduling.GiB}) }, bySmall},
 		{"a class that has shrunk since they started wins", func(s *scene) { listDisks(s); s.nodeClass(nodepool.NodeClass{Disk: 20 * scheduling.GiB}) }, byNone},
 		{"the class's kubelet reserves", func(s *scene) {
@@ -194,13 +226,13 @@ func TestANodeClassNarrowsWhatIsLaunched(t *testing.T) {
 }
 
 func TestARequirementThatTheCatalogCannotAnswerNeverWidens(t *testing.T) {
-	const family = "karpenter.azure.com/sku-family"
+	const key = "karpenter.azure.com/sku-family"
 	play(t, newWitnessed, []scenario{
 		{"only the types that are seen to meet it", func(s *scene) {
-			s.labelBoth(family, "D")
-			s.require(family, scheduling.In, "D")
-		}, byLarge + " | the catalog does not know the label " + family},
-		{"also for one that excludes", func(s *scene) { s.labelBoth(family, "D"); s.require(family, scheduling.NotIn, "N") }, byLarge},
+			s.labelBoth(key, "D")
+			s.require(key, scheduling.In, "D")
+		}, byLarge + " | the catalog does not know the label " + key},
+		{"also for one that excludes", func(s *scene) { s.labelBoth(key, "D"); s.require(key, scheduling.NotIn, "N") }, byLarge},
 	})
 }
 

@@ -37,6 +37,8 @@ func (a *assembly) settleGroups(r *Reader) error {
 			group.MinSize, group.MaxSize = given.MinSize, given.MaxSize
 		} else if len(own) > 0 {
 			group.MinSize, group.MaxSize = sizesOf(own)
+		} else if len(scaled) > 0 {
+			a.warnf("cluster-autoscaler's status has no group that is known to be %s, so that may shrink to nothing; give its size by its own name", pool.Name)
 		}
 		if slices.ContainsFunc(nodes, func(node *scheduling.Node) bool { return strings.EqualFold(node.Labels[labelAKSMode], "system") }) {
 			group.MinSize = max(group.MinSize, min(1, lo.FromPtrOr(group.MaxSize, 1)))

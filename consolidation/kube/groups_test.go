@@ -70,6 +70,7 @@ func TestAGroupHasTheSizesThatClusterAutoscalerGivesIt(t *testing.T) {
 		c, warnings := mustRead(t, documents(pod("a", ""), member("node-a", "web", ""), autoscalerStatus(status)))
 		assert.Equal(t, want, sizes(c), status)
 		assert.Equal(t, want == "web=0:", strings.Contains(fmt.Sprint(warnings), "a minimum of 2, but its name does not tell"), status)
+		assert.Equal(t, want == "web=0:", strings.Contains(fmt.Sprint(warnings), "known to be web, so that may shrink to nothing"), status)
 		assert.Equal(t, want, sizes(throughSnapshot(t, c)), status)
 	}
 }

@@ -88,6 +88,10 @@ func asksToStay(node *scheduling.Node) bool {
 }
 
 func (c *Case) protected(pod *scheduling.Pod) bool {
+	safe := pod.Annotations[scheduling.AnnotationSafeToEvict]
+	if (safe == "false" || safe == "on-completion") && pod.NeedsHome() && !c.Options.EvictUnsafePods {
+		return true
+	}
 	if pod.Terminating {
 		return false
 	}
@@ -99,10 +103,7 @@ func (c *Case) protected(pod *scheduling.Pod) bool {
 }
 
 func (c *Case) unsafeToEvict(pod *scheduling.Pod) bool {
-	switch safe := pod.Annotations[scheduling.AnnotationSafeToEvict]; {
-	case pod.NeedsHome() && (safe == "false" || safe == "on-completion"):
-		return true
-	case !c.needsHome(pod) || safe == "true":
+	if !c.needsHome(pod) || pod.Annotations[scheduling.AnnotationSafeToEvict] == "true" {
 		return false
 	}
 	return pod.Owner == scheduling.Owner{} || c.inGroup(c.node(pod.NodeName)) && c.heldByGroup(pod)

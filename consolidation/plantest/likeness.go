@@ -3,6 +3,7 @@ package plantest
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -31,15 +32,20 @@ var labelAliases = map[string]string{
 	"topology.gke.io/zone":                     scheduling.LabelZone,
 }
 
+func withAliases(labels map[string]string) map[string]string {
+	labels = maps.Clone(labels)
+	for alias, key := range labelAliases {
+		if value, ok := labels[key]; ok {
+			labels[alias] = value
+		}
+	}
+	return labels
+}
+
 // takeAfter corrects a node that the catalog and its pool's template have made.
 func (c *Case) takeAfter(elders []*scheduling.Node, node scheduling.Node) scheduling.Node {
 	pool := c.poolOf(&node)
-	node.Labels = lo.Assign(c.inheritedLabels(&node, elders), node.Labels)
-	for alias, key := range labelAliases {
-		if value, ok := node.Labels[key]; ok {
-			node.Labels[alias] = value
-		}
-	}
+	node.Labels = withAliases(lo.Assign(c.inheritedLabels(&node, elders), node.Labels))
 	if class := pool.Template.NodeClass; class.Name != "" {
 		node.Labels[class.Group+"/"+strings.ToLower(class.Kind)] = class.Name
 	}
@@ -97,6 +103,9 @@ func (c *Case) inheritedLabels(node *scheduling.Node, elders []*scheduling.Node)
 				continue
 			}
 			peers := sharing(elders, node, string(nodelabel.ScopeOf(key)))
+			if family := ec2Prefix + "family"; nodelabel.ByFamily(key) && len(peers) == 0 && node.Labels[family] != "" {
+				peers = sharing(elders, node, family)
+			}
 			if listed, ok := node.Labels[strings.Replace(key, autoModePrefix, ec2Prefix, 1)]; ok {
 				labels[key] = listed
 			} else if lo.EveryBy(elders, func(n *scheduling.Node) bool { return n.Labels[key] == n.Labels[scheduling.LabelZone] }) {

@@ -158,7 +158,7 @@ func (c *Case) faulty(node *scheduling.Node) bool {
 
 func (c *Case) drifted(node *scheduling.Node) bool {
 	pool := c.poolOf(node)
-	return pool != nil && (c.claimOf(node).Drifted || !pool.Inferred && !pool.Template.Requirements.Matches(node.Labels))
+	return pool != nil && (c.claimOf(node).Drifted || !pool.Inferred && !pool.Template.Requirements.Matches(withAliases(node.Labels)))
 }
 
 func removes(commands []consolidation.Command, node string) bool {

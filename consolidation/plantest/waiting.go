@@ -67,7 +67,13 @@ func (c *Case) sureHome(pod *scheduling.Pod, waiting []*scheduling.Pod) string {
 		w := c.worldAfter(nil, nil)
 		w.drain(lo.Map(findAll(c.Cluster.Nodes, c.leaving), func(n *scheduling.Node, _ int) string { return n.Name }))
 		h := w.node(node.Name)
-		h.pods = append(h.pods, lo.Without(waiting, pod)...)
+		for _, rival := range lo.FromSlicePtr(lo.Without(waiting, pod)) {
+			// It may not fit, so a volume that the two share is not attached for sure.
+			rival.Volumes = lo.Reject(rival.Volumes, func(v scheduling.Volume, _ int) bool {
+				return slices.ContainsFunc(pod.Volumes, func(mine scheduling.Volume) bool { return mine.Name == v.Name })
+			})
+			h.pods = append(h.pods, &rival)
+		}
 		if w.admits(pod, h) == nil {
 			return node.Name
 		}

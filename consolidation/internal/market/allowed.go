@@ -3,6 +3,7 @@ package market
 import (
 	"cmp"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -23,9 +24,11 @@ type restriction struct {
 	// within has, for each scope that is restricted, the values that are left.
 	within map[nodelabel.Scope][]string
 	images []scheduling.Requirements
+	// shunned are the keys for which keepWhereKnown has narrowed a scope.
+	shunned []string
 }
 
-func (b *Blueprint) learnRestrictions() {
+func (b *Blueprint) learnRestrictions(s *survey) {
 	b.within = map[nodelabel.Scope][]string{}
 	for _, r := range b.pool.Template.Requirements {
 		switch {
@@ -47,6 +50,20 @@ func (b *Blueprint) learnRestrictions() {
 	}
 	for _, scope := range b.ownScopes() {
 		b.narrow(scope, lo.Map(b.witnesses, func(w *witness, _ int) string { return w.within(scope) }))
+	}
+	for _, key := range slices.Sorted(maps.Keys(b.learnt)) {
+		b.keepWhereKnown(key, s)
+	}
+}
+
+// keepWhereKnown is for a label that every witness has, and that holds only in their scopes. A new node
+// outside those is taken to lack it, yet may not; so if a pod shuns the label, there is to be no such node.
+func (b *Blueprint) keepWhereKnown(key string, s *survey) {
+	label := b.learnt[key]
+	if label.scope != nodelabel.PerPool && lo.EveryBy(b.witnesses, func(w *witness) bool { return lo.HasKey(w.Labels, key) }) &&
+		lo.SomeBy(lo.Values(label.values), func(value string) bool { return s.asked().shuns(key, value) }) {
+		b.narrow(label.scope, lo.Keys(label.values))
+		b.shunned = append(b.shunned, key)
 	}
 }
 

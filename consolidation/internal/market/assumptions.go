@@ -108,6 +108,10 @@ func (a *account) launches() {
 	for _, scope := range lo.Union(a.ownScopes(), lo.Map(a.unknown, func(r scheduling.Requirement, _ int) nodelabel.Scope { return unknownScope(r.Key) })) {
 		a.add(a.nodes(), "has no %s but %s", scopeNames[scope], cmp.Or(list(a.within[scope]), "none"))
 	}
+	for _, key := range a.shunned {
+		scope := a.learnt[key].scope
+		a.add(a.nodes(), "has no %s but %s, as another might get the label %s, which a pod shuns", scopeNames[scope], cmp.Or(list(a.within[scope]), "none"), key)
+	}
 	if a.OwnTypesOnly() {
 		a.add("its being a node group", "is of the group's own types, and comes up in whichever of its zones the cloud likes")
 	}

@@ -65,7 +65,7 @@ func Learn(in Input) []*Blueprint {
 		b.byType = lo.GroupBy(b.witnesses, func(w *witness) string { return w.within(nodelabel.PerType) })
 		b.learnLabels(s)
 		b.learnCustom(s)
-		b.learnRestrictions()
+		b.learnRestrictions(s)
 		b.learnSizes(s)
 		b.learnTaints()
 		b.learnAgents(s)

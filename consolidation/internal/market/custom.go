@@ -51,9 +51,9 @@ func (b *Blueprint) learnCustom(s *survey) {
 		if value, ok := allowed.Pick(); ok && allowed.Required() {
 			first[r.Key] = value
 		}
-		if allowed.Len() > 1 && lo.HasKey(s.asked(), r.Key) {
+		if allowed.Len() > 1 && lo.HasKey(s.asked().values, r.Key) {
 			running := lo.Map(s.byPool[b], func(w *witness, _ int) string { return w.Labels[r.Key] })
-			values := slices.Concat(choices[r.Key], r.Values, lo.Compact(running), slices.Sorted(maps.Keys(s.asked()[r.Key])))
+			values := slices.Concat(choices[r.Key], r.Values, lo.Compact(running), slices.Sorted(maps.Keys(s.asked().values[r.Key])))
 			choices[r.Key] = lo.Filter(lo.Uniq(values), func(value string, _ int) bool { return allowed.Has(value) })
 		}
 	}
@@ -81,48 +81,4 @@ func combinations(base map[string]string, choices map[string][]string, most int)
 		}
 	}
 	return all
-}
-
-// askedLabels has the node labels that pods read, each with the values that they name.
-type askedLabels map[string]map[string]bool
-
-func labelsAskedBy(pods []scheduling.Pod) askedLabels {
-	asked := askedLabels{}
-	for i := range pods {
-		p := &pods[i]
-		if p.TiedToNode() {
-			continue
-		}
-		for key, value := range p.NodeSelector {
-			asked.add(key, value)
-		}
-		for _, term := range p.NodeAffinity {
-			asked.addTerm(term)
-		}
-		for _, preference := range p.NodePreferences {
-			asked.addTerm(preference.Term)
-		}
-		for _, term := range slices.Concat(p.Affinity, p.AntiAffinity) {
-			asked.add(term.TopologyKey)
-		}
-		for _, spread := range p.Spread {
-			asked.add(spread.TopologyKey)
-		}
-	}
-	return asked
-}
-
-func (a askedLabels) addTerm(term scheduling.NodeSelectorTerm) {
-	for _, r := range term.MatchExpressions {
-		a.add(r.Key, lo.Ternary(r.Operator == scheduling.In, r.Values, nil)...)
-	}
-}
-
-func (a askedLabels) add(key string, values ...string) {
-	if a[key] == nil {
-		a[key] = map[string]bool{}
-	}
-	for _, value := range values {
-		a[key][value] = true
-	}
 }

@@ -5,6 +5,7 @@
 //
 //	labels.go     which labels a new node gets
 //	custom.go     the values that it can be given for the operator's own keys
+//	asked.go      what pods ask of either
 //	allowed.go    which types and offerings the pool can launch at all
 //	size.go       how much of it pods can use; kubelet.go has the settings' part
 //	agents.go     the pods that it runs although no selector says so

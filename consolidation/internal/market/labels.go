@@ -22,6 +22,8 @@ const (
 	ec2Prefix      = "karpenter.k8s.aws/instance-"
 )
 
+const labelFamily = ec2Prefix + "family"
+
 // catalogKeys says which labels a listing decides.
 type catalogKeys struct {
 	// sold has the keys that some type or offering sets, and byOffering those that may differ within a type.
@@ -210,6 +212,21 @@ func (b *Blueprint) learnLabel(key string) {
 	if maps.DeleteFunc(label.values, func(within, _ string) bool { return disputed[within] }); len(label.values) > 0 {
 		b.learnt[nodelabel.Stable(key)] = label
 	}
+	if label.scope == nodelabel.PerType && nodelabel.ByFamily(key) {
+		b.spreadOverFamilies(label.values)
+	}
+}
+
+// spreadOverFamilies gives each type the value on which all witnesses of its family agree.
+func (b *Blueprint) spreadOverFamilies(byType map[string]string) {
+	families := lo.GroupBy(b.witnesses, func(w *witness) string { return lo.FromPtr(w.typ).Labels[labelFamily] })
+	delete(families, "")
+	for i := range b.Types {
+		values := lo.UniqMap(families[b.Types[i].Labels[labelFamily]], func(w *witness, _ int) string { return byType[w.typ.Name] })
+		if len(values) == 1 && values[0] != "" {
+			byType[b.Types[i].Name] = values[0]
+		}
+	}
 }
 
 // scopeOf goes by the key's wording, and else by a value that names a capacity type.
@@ -292,7 +309,11 @@ func (b *Blueprint) Drift(n *scheduling.Node) string {
 		certain := func() bool {
 			return b.sold[nodelabel.Stable(r.Key)] || lo.HasKey(b.pool.Template.Labels, r.Key) || b.isCustom(r.Key)
 		}
-		if !r.Matches(n.Labels) && (lo.HasKey(n.Labels, r.Key) || certain()) {
+		labels := n.Labels
+		if value := nodelabel.Value(labels, nodelabel.Stable(r.Key)); value != "" && !lo.HasKey(labels, r.Key) { // it has it under an alias
+			labels = map[string]string{r.Key: value}
+		}
+		if !r.Matches(labels) && (lo.HasKey(labels, r.Key) || certain()) {
 			return "it no longer meets the requirement " + r.String()
 		}
 	}

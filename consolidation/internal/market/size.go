@@ -27,7 +27,9 @@ type sizing struct {
 	// observed has the least that the witnesses of each type report.
 	observed map[string]observation
 	// samples compares those with what was to be expected, by resource.
-	samples            map[scheduling.ResourceName][]sample
+	samples map[scheduling.ResourceName][]sample
+	// caps has the least settings of the witnesses, if the catalog has none of their types to compare them with.
+	caps               scheduling.Resources
 	lowestVolumeLimits map[string]int
 	// asListed means that nothing carries over to a type without a witness, as in most pools.
 	asListed bool
@@ -55,16 +57,25 @@ func (b *Blueprint) learnSizes(s *survey) {
 		seen := observe(t, witnesses)
 		expected := b.configured(t, seen.allocatable[scheduling.Pods])
 		for _, resource := range slices.Concat(settings, hardware) {
-			if amount, reported := seen.allocatable[resource]; reported {
+			ownDisks := resource == scheduling.EphemeralStorage && lo.HasKey(t.Labels, labelLocalDisks) // a larger disk may be those
+			if amount, reported := seen.allocatable[resource]; reported && (!ownDisks || amount <= expected[resource]) {
 				b.samples[resource] = append(b.samples[resource], sample{expected[resource], amount})
 			}
 		}
 		b.observed[name] = seen
 	}
+	for _, resource := range hardware {
+		b.samples[resource] = unrefuted(b.samples[resource])
+	}
 	maps.DeleteFunc(b.samples, func(_ scheduling.ResourceName, samples []sample) bool {
 		return !slices.ContainsFunc(samples, sample.differs)
 	})
-	b.asListed = len(b.samples) == 0 && !b.autoMode && !b.class.InstanceStore && !slices.ContainsFunc(slices.Concat(settings, hardware), b.states)
+	if b.caps = (scheduling.Resources{}); len(b.observed) == 0 {
+		for _, w := range b.witnesses {
+			lowerLimits(b.caps, lo.PickByKeys(w.Allocatable, settings))
+		}
+	}
+	b.asListed = len(b.samples)+len(b.caps) == 0 && !b.autoMode && !b.class.InstanceStore && !slices.ContainsFunc(slices.Concat(settings, hardware), b.states)
 }
 
 // observe leaves out what the catalog does not list, unless all the witnesses have it.
@@ -98,7 +109,10 @@ func (b *Blueprint) Allocatable(t *cloudprovider.InstanceType) scheduling.Resour
 		switch {
 		case reported:
 		case slices.Contains(settings, name):
-			learnt = bySetting(b.samples[name], expected)
+			learnt = min(bySetting(b.samples[name], expected), lo.ValueOr(b.caps, name, math.MaxInt64))
+			if name == scheduling.Pods && lo.HasKey(t.Labels, labelFamily) && slices.ContainsFunc(b.samples[name], sample.lacksAnInterface) {
+				learnt = min(learnt, withoutAnInterface(expected))
+			}
 		default:
 			learnt = byShortfall(b.samples[name], expected)
 		}
@@ -141,6 +155,19 @@ func bySetting(samples []sample, expected int64) int64 {
 	return min(least, expected)
 }
 
+// On EC2, a node has room for hostPods, and for as many others on each of its network interfaces.
+const hostPods = 2
+
+// lacksAnInterface reports whether a pod limit is just what is left if pods get one network interface fewer, as with custom networking.
+func (s sample) lacksAnInterface() bool {
+	return slices.ContainsFunc([]int64{3, 4, 8, 15}, func(interfaces int64) bool { return (s.expected-s.observed)*interfaces == s.expected-hostPods })
+}
+
+// withoutAnInterface takes a type to have the fewest that any of its size has: two for the smallest, and else three.
+func withoutAnInterface(pods int64) int64 {
+	return pods - (pods-hostPods+1)/lo.Ternary[int64](pods <= 8, 2, 3)
+}
+
 // spanOf returns the least that was observed, and whether all are about the same.
 func spanOf(samples []sample) (least int64, alike bool) {
 	observed := lo.Map(samples, func(s sample, _ int) int64 { return s.observed })
@@ -151,10 +178,18 @@ func spanOf(samples []sample) (least int64, alike bool) {
 // byShortfall carries a reservation over to a type that no witness has. A reservation grows with the machine, but no
 // faster, so each witness bounds it: a smaller type lacks no more than the witness does, and a larger one no greater a share.
 func byShortfall(samples []sample, expected int64) int64 {
-	return expected - lo.Min(lo.Map(samples, func(s sample, _ int) int64 {
-		shortfall := float64(max(s.expected-s.observed, 0))
-		return int64(math.Ceil(shortfall * max(float64(expected)/float64(max(s.expected, 1)), 1)))
-	}))
+	return expected - lo.Min(lo.Map(samples, func(s sample, _ int) int64 { return s.shortfallAt(expected) }))
+}
+
+func (s sample) shortfallAt(expected int64) int64 {
+	return int64(math.Ceil(float64(max(s.expected-s.observed, 0)) * max(float64(expected)/float64(max(s.expected, 1)), 1)))
+}
+
+// unrefuted leaves out each sample whose bound another breaks, as one does that was launched before a reservation was raised.
+func unrefuted(samples []sample) []sample {
+	return lo.Reject(samples, func(s sample, _ int) bool {
+		return slices.ContainsFunc(samples, func(other sample) bool { return other.expected-other.observed > s.shortfallAt(other.expected) })
+	})
 }
 
 // VolumeLimits returns how many volumes a new node of the type attaches. The caller must not change it.

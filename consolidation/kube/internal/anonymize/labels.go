@@ -72,7 +72,7 @@ func (a *anonymizer) key(key string) string {
 	if a.referent(key) != nil || a.public(key) || nodelabel.TellsRole(key, "master") {
 		return key
 	}
-	name := a.keys.of(key) + scopeSuffixes[nodelabel.ScopeOf(key)]
+	name := a.keys.of(key) + scopeSuffixes[nodelabel.ScopeOf(key)] + lo.Ternary(nodelabel.ByFamily(key), "-accelerator", "")
 	switch {
 	case nodelabel.StartupTaint(key):
 		return nodelabel.StartupTaintPrefix + name
