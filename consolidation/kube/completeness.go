@@ -24,6 +24,7 @@ type evidence struct {
 	listed map[string]bool
 	// podLists counts the typed lists of pods. Dumping tools write one for each namespace, and an empty one does not say for which.
 	podLists, emptyPodLists int
+	barePodLists            bool
 	podListSources          []int
 	// endsInLog names a file that is cut off within a pod's log, after which other namespaces may have come.
 	endsInLog string
@@ -49,6 +50,7 @@ func (e *evidence) noteList(list endedList, source int) {
 	e.listed[head.kind] = true
 	if head.kind == kindPod {
 		e.podLists, e.podListSources = e.podLists+1, append(e.podListSources, source)
+		e.barePodLists = e.barePodLists || list.bare
 		e.emptyPodLists += lo.Ternary(list.items == 0, 1, 0)
 	}
 }
@@ -191,10 +193,12 @@ func (e *evidence) signOfMissingLists(withPods, namespaces []string) string {
 	switch {
 	case len(withPods) > e.podLists, knowsAll && (e.podLists == 1 || e.podLists >= len(namespaces)):
 		return ""
+	case !knowsAll && len(namespaces) > 0 && e.podLists > 1:
+		return "it lacks the Namespace " + lo.Without(builtinNamespaces, namespaces...)[0]
+	case e.barePodLists && e.emptyPodLists == 0 && slices.Contains(withPods, systemNamespace): // as Sonobuoy writes no empty list
+		return ""
 	case knowsAll:
 		return fmt.Sprintf("it lists those of %d out of %d", e.podLists, len(namespaces))
-	case len(namespaces) > 0 && e.podLists > 1:
-		return "it lacks the Namespace " + lo.Without(builtinNamespaces, namespaces...)[0]
 	case e.podLists < len(builtinNamespaces) || e.emptyPodLists == 0: // kube-public has no pods
 		return "it has " + lo.Ternary(len(withPods) == 0, "none", "those of "+strings.Join(withPods, ", ")) +
 			"; without -A, kubectl cluster-info dump leaves out the others"

@@ -274,6 +274,17 @@ func TestASupportBundleThatLacksNamespacesHasAProminentWarning(t *testing.T) {
 	}
 }
 
+func TestSonobuoyLeavesOutTheNamespacesThatHaveNoPods(t *testing.T) {
+	_, warnings, err := readPath(files{
+		"cluster/Nodes.json":       toJSON([]fields{liveNode("node-a")}),
+		"cluster/Namespaces.json":  toJSON(liveNamespaces("default", "kube-public", "kube-system", "shop")),
+		"ns/kube-system/Pods.json": toJSON([]fields{livePod("kube-system")}),
+		"ns/shop/Pods.json":        toJSON([]fields{livePod("shop")}),
+	}.write(t))
+	require.NoError(t, err)
+	assert.NotContains(t, alarms(warnings), "only some namespaces")
+}
+
 func TestKindlessArraysAreReadWhereTheKindIsPlain(t *testing.T) {
 	want, _ := mustRead(t, sample())
 	// What an API server always adds, and the sample leaves out.

@@ -50,6 +50,8 @@ type openList struct {
 type endedList struct {
 	listMeta
 	items int
+	// bare means that only its items or its file's name told its kind.
+	bare bool
 }
 
 // listMeta is what a list, or the Status that an API server sends in its place, says beside its items.
@@ -196,7 +198,7 @@ func (f *finder) endList(piece stream.Piece) error {
 			return err
 		}
 	}
-	f.closeList(endedList{list, f.list.items})
+	f.closeList(endedList{list, f.list.items, false})
 	return nil
 }
 
@@ -215,7 +217,7 @@ func (f *finder) endKindlessList() error {
 	}
 	switch listed := lo.Ternary(f.list.items == 0, f.named, f.list.plainType); {
 	case f.list.stray == nil && vital(listed):
-		f.closeList(endedList{listMeta{APIVersion: listed.apiVersion, Kind: listed.kind + "List"}, f.list.items})
+		f.closeList(endedList{listMeta{APIVersion: listed.apiVersion, Kind: listed.kind + "List"}, f.list.items, true})
 	case f.list.stray == nil:
 		f.documents++
 	case f.tolerant && !f.list.hasVital:

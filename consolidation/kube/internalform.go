@@ -32,7 +32,7 @@ func (f *finder) takeInternalList(piece stream.Piece) error {
 			return err
 		}
 	}
-	f.closeList(endedList{listMeta{Kind: head.kind + "List"}, len(list.Items)})
+	f.closeList(endedList{listMeta{Kind: head.kind + "List"}, len(list.Items), false})
 	return nil
 }
 

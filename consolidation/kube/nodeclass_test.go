@@ -63,3 +63,14 @@ func TestAnotherProjectsNodeClassIsSkipped(t *testing.T) {
 	c, _ := mustRead(t, sample(), "{apiVersion: example.com/v1, kind: NodeClass, metadata: {name: default}}")
 	assert.Empty(t, c.NodeClasses)
 }
+
+func TestASnapshotKeepsWhetherAClassLimitsReservations(t *testing.T) {
+	c, _ := mustRead(t, sample())
+	c.NodeClasses = []nodepool.NodeClass{
+		{NodeClassRef: nodepool.NodeClassRef{Name: "any"}, Zones: []string{"a"}},
+		{NodeClassRef: nodepool.NodeClassRef{Name: "none"}, Reservations: map[string]time.Time{}},
+	}
+	again := throughSnapshot(t, c).NodeClasses
+	assert.Nil(t, again[0].Reservations)
+	assert.NotNil(t, again[1].Reservations)
+}

@@ -5,6 +5,8 @@ const (
 	AnnotationInvalid     = "dovetail/invalid"
 	AnnotationUnsupported = "dovetail/unsupported"
 	AnnotationInferred    = "dovetail/inferred"
+	// AnnotationReservations says whether a node class launches into "any" reservation, or only those "listed".
+	AnnotationReservations = "dovetail/reservations"
 	// AnnotationPartial, on any node, says that the cluster was read from a dump that seemed to lack pods.
 	AnnotationPartial = "dovetail/partial"
 	// AnnotationGroupSize is "MIN:MAX" on a pool that is a node group, and AnnotationGroupTypes "any" if it may launch any.

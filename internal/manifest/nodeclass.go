@@ -16,6 +16,7 @@ import (
 func fromNodeClass(class nodepool.NodeClass) NodeClass {
 	out := NodeClass{Header: header(cmp.Or(class.Group, GroupEC2)+"/v1", cmp.Or(class.Kind, KindEC2NodeClass), Metadata{Name: class.Name})}
 	out.Metadata.annotate(AnnotationInvalid, class.Invalid)
+	out.Metadata.annotate(AnnotationReservations, lo.Ternary(class.Reservations == nil, "any", "listed"))
 	out.Spec.Kubelet = fromKubelet(class.Kubelet)
 	if class.Disk > 0 {
 		out.Spec.EphemeralStorage.Size = scheduling.FormatAmount(scheduling.EphemeralStorage, class.Disk)

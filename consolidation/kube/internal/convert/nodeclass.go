@@ -29,7 +29,8 @@ func NodeClass(in *manifest.NodeClass, ref nodepool.NodeClassRef, f Faults) node
 	}
 	class.Kubelet.MaxPods = cmp.Or(class.Kubelet.MaxPods, in.Spec.MaxPods)
 	// Once Karpenter has filled in an EC2NodeClass's status, no reservations there means none.
-	if len(in.Status.Reservations) > 0 || ref.Kind == manifest.KindEC2NodeClass && len(class.Zones) > 0 {
+	resolved, saved := ref.Kind == manifest.KindEC2NodeClass && len(class.Zones) > 0, in.Metadata.Annotations[manifest.AnnotationReservations]
+	if len(in.Status.Reservations) > 0 || saved == "listed" || saved == "" && resolved {
 		class.Reservations = map[string]time.Time{}
 	}
 	for i, r := range in.Status.Reservations {
