@@ -151,7 +151,7 @@ func (r *run) verifyLaunches(c *command) *refusal {
 			return r.noHome(pods[0])
 		}
 		for _, o := range l.kinds[1:] {
-			if i := slices.IndexFunc(pods, func(p fit.PodID) bool { return !r.model.KindAdmits(o.kind, p) }); i >= 0 {
+			if i := slices.IndexFunc(pods, func(p fit.PodID) bool { return !r.kindTakes(c, o.kind, p) }); i >= 0 {
 				return r.noHome(pods[i])
 			}
 			if c.anyPod(r.model.Topological) {

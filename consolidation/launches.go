@@ -235,9 +235,14 @@ func (q *request) suits(o *offer) bool {
 	return verdict
 }
 
+// kindTakes reports whether the command may send the pod to an empty node of the kind.
+func (r *run) kindTakes(c *command, k fit.KindID, p fit.PodID) bool {
+	return r.model.KindAdmits(k, p) && (!c.braked() || r.model.KindPleases(k, p))
+}
+
 func (q *request) kindSuits(o *offer) bool {
 	c, m := q.command, q.model
-	if slices.ContainsFunc(q.pods, func(p fit.PodID) bool { return !m.KindAdmits(o.kind, p) }) {
+	if slices.ContainsFunc(q.pods, func(p fit.PodID) bool { return !q.kindTakes(c, o.kind, p) }) {
 		return false
 	}
 	suggested := m.OptionKind(c.change.Bins[q.bin].Option)

@@ -195,6 +195,13 @@ func TestPreferencesBlockOnlyGatheringAWorkload(t *testing.T) {
 	})
 }
 
+func TestEveryLaunchRespectsAPreferredNode(t *testing.T) {
+	s := newOversized()
+	s.options.Preferences = consolidation.PreferencesRespect
+	s.web.NodePreferences = []scheduling.NodePreference{{Weight: 1, Term: scheduling.NodeSelectorTerm{MatchExpressions: requirement(scheduling.LabelZone, scheduling.NotIn, "zone-b")}}}
+	assert.Equal(t, []string{"zone-a", "zone-c"}, s.replacement(t).Zones)
+}
+
 func TestOneCommandsLaunchCannotUpsetAnothersPods(t *testing.T) {
 	s := newScene()
 	s.pool.Disruption.Policy = nodepool.WhenCheaper

@@ -211,7 +211,7 @@ func (c *Case) expectations() (lines []string) {
 		}
 		for _, it := range c.Cluster.Catalog.For(pool.Name) {
 			node := c.takeAfter(elders, newNode("", pool, &it, lo.FirstOrEmpty(it.Offerings)))
-			lines = append(lines, fmt.Sprint(node.Labels, node.Allocatable, node.Taints, node.Features, len(c.inheritedPods(&node))))
+			lines = append(lines, fmt.Sprint(node.Labels, node.Allocatable, node.VolumeLimits, node.Taints, node.Features, len(c.inheritedPods(&node))))
 		}
 	}
 	return lines

@@ -102,6 +102,11 @@ func (m *Model) KindAdmits(k KindID, p PodID) bool {
 	return m.profiles[c.profile].admits.kinds.has(int32(k)) && !m.daemonHoldsPort(k, c)
 }
 
+// KindPleases reports whether a braked State would not refuse the pod a node of the kind for its labels or taints.
+func (m *Model) KindPleases(k KindID, p PodID) bool {
+	return m.profiles[m.class(p).profile].pleases.kinds.has(int32(k))
+}
+
 // KindsAdmitting yields the kinds whose labels and taints admit the pod.
 func (m *Model) KindsAdmitting(p PodID) iter.Seq[KindID] {
 	return func(yield func(KindID) bool) {
