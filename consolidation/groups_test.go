@@ -83,6 +83,14 @@ func TestNoMethodCrossesAGroupsSizes(t *testing.T) {
 		{"which a node that is going still takes", func(s *scene) {
 			s.pool.Group.MaxSize, s.Node("b", "default", "small").Deleting = lo.ToPtr(2), true
 		}, "a: PoolLimit; b: Deleting"},
+		{"an empty node that has drifted stays, if nothing can replace it", func(s *scene) {
+			drift(s)
+			s.pool.Group.MinSize, s.options.DeleteOnly, s.web.Phase = 1, true, scheduling.Succeeded
+		}, "a: GroupMinimum"},
+		{"pods that spread go with the replacement, wherever that comes up", func(s *scene) {
+			s.pool.Group.MinSize, s.web.Spread, s.Pool("other").Weight = 2, spreadOver(scheduling.LabelZone, "web"), 10
+			s.Node("b", "default", "large", "zone-b").Annotations[nodepool.AnnotationDoNotDisrupt] = "true"
+		}, "single-node a -> small; b: DoNotDisrupt"},
 		{"drift keeps to the maximum", func(s *scene) { drift(s); s.pool.Group.MaxSize = lo.ToPtr(1) }, "a: PoolLimit"},
 		{"and to the minimum", func(s *scene) { drift(s); s.pool.Group.MinSize = 1; s.spare("other", "large") }, "drift a -> small => other"},
 	})

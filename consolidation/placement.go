@@ -26,8 +26,8 @@ type placer struct {
 	draft draft
 	index *fit.RoomIndex
 	moves []fit.Move
-	// homeless is a pod that no attempt found a home for.
-	homeless fit.PodID
+	// homeless is a pod that fits on no existing node, if there is one.
+	homeless *fit.PodID
 }
 
 // whatIf looks for the best command that removes the draft's nodes and launches at most one.
@@ -73,6 +73,9 @@ func (r *run) brakesBind(nodes []*node) bool {
 	return r.anyHeadroom || slices.ContainsFunc(nodes, func(n *node) bool { return slices.ContainsFunc(n.movers, r.model.Picky) })
 }
 
+// ofPlacement are the refusals that another strategy may avoid.
+var ofPlacement = []Code{CodeUnschedulable, CodeStranding, CodePreference, CodeSharedDisk, CodeCloudsZone}
+
 func (r *run) tryStrategies(d draft) (c *command, closest *refusal) {
 	pods := r.moversOf(d.nodes)
 	pl := &placer{run: r, draft: d, index: r.roomIndex(d.method)}
@@ -82,12 +85,12 @@ func (r *run) tryStrategies(d draft) (c *command, closest *refusal) {
 		}
 		var why *refusal
 		if placed, ok := pl.place(s, pods); !ok {
-			why = r.noHome(pl.homeless)
+			why = pl.failure()
 		} else if c, why = r.review(placed); c != nil {
 			return c, nil
 		}
 		closest = closer(closest, why)
-		if code := why.Code; code != CodeUnschedulable && code != CodeStranding && code != CodePreference && code != CodeSharedDisk || r.expired() {
+		if !slices.Contains(ofPlacement, why.Code) || r.expired() {
 			break
 		}
 	}
@@ -107,7 +110,7 @@ func (pl *placer) place(s strategy, pods []fit.PodID) (best draft, ok bool) {
 			return best, true
 		}
 		if len(pods) > 0 {
-			pl.homeless = pods[0]
+			pl.homeless = &pods[0]
 		}
 	}
 
@@ -125,6 +128,14 @@ func (pl *placer) place(s strategy, pods []fit.PodID) (best draft, ok bool) {
 		}
 	}
 	return best, ok
+}
+
+// failure says why place found nothing.
+func (pl *placer) failure() *refusal {
+	if pl.homeless == nil {
+		return refusef(CodeUnschedulable, "it needs a replacement, and none that can be launched will do")
+	}
+	return pl.noHome(*pl.homeless)
 }
 
 // kindsFor returns the kinds that can be launched and admit any of the pods, or all if there are no pods.

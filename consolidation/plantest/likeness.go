@@ -99,18 +99,21 @@ func (c *Case) inheritedLabels(node *scheduling.Node, elders []*scheduling.Node)
 	labels := map[string]string{}
 	for _, elder := range elders {
 		for key, value := range elder.Labels {
-			if lo.HasKey(node.Labels, key) || lo.HasKey(labels, key) || !c.handsDown(elder, key) {
+			if lo.HasKey(node.Labels, key) || lo.HasKey(labels, key) {
 				continue
 			}
 			peers := sharing(elders, node, string(nodelabel.ScopeOf(key)))
 			if family := ec2Prefix + "family"; nodelabel.ByFamily(key) && len(peers) == 0 && node.Labels[family] != "" {
 				peers = sharing(elders, node, family)
 			}
-			if listed, ok := node.Labels[strings.Replace(key, autoModePrefix, ec2Prefix, 1)]; ok {
+			switch listed, isAlias := node.Labels[strings.Replace(key, autoModePrefix, ec2Prefix, 1)]; {
+			case isAlias:
 				labels[key] = listed
-			} else if lo.EveryBy(elders, func(n *scheduling.Node) bool { return n.Labels[key] == n.Labels[scheduling.LabelZone] }) {
+			case lo.EveryBy(elders, func(n *scheduling.Node) bool { return n.Labels[key] == n.Labels[scheduling.LabelZone] }):
 				labels[key] = node.Labels[scheduling.LabelZone]
-			} else if len(peers) > 0 && lo.EveryBy(peers, func(n *scheduling.Node) bool { return lo.HasKey(n.Labels, key) && n.Labels[key] == value }) {
+			case len(peers) > 0 && lo.EveryBy(peers, func(n *scheduling.Node) bool {
+				return lo.HasKey(n.Labels, key) && n.Labels[key] == value && c.handsDown(n, key)
+			}):
 				labels[key] = value
 			}
 		}
