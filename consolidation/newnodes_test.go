@@ -107,6 +107,7 @@ func TestANewNodeRunsWhatItsPoolsNodesDo(t *testing.T) {
 	play(t, newWitnessed, []scenario{
 		{"a static pod of all", func(s *scene) { s.onBoth(func(n *scheduling.Node) { s.staticPod("proxy", n, 1001) }) }, byMedium},
 		{"which takes no more than it asks", func(s *scene) { s.onBoth(func(n *scheduling.Node) { s.staticPod("proxy", n, 1000) }) }, bySmall},
+		{"at its largest", func(s *scene) { s.staticPod("proxy", s.a, 100); s.staticPod("proxy", s.b, 1001) }, byMedium},
 		{"not that of one", func(s *scene) { s.staticPod("probe", s.b, 1001) }, bySmall},
 		{"unless it is the newest", func(s *scene) { s.staticPod("probe", s.b, 1001); s.b.Created = s.Now }, byMedium},
 		{"a DaemonSet that selects a late label", func(s *scene) {

@@ -75,22 +75,22 @@ func (b *Blueprint) learnAgents(s *survey) {
 	}
 }
 
-// usualStaticPods returns those that most witnesses run, or more if all the newest do. One node's own are left out.
+// usualStaticPods returns as many as most witnesses run, or more if all the newest do, so that one node's
+// own are left out. Of the witnesses that run that many, the heaviest counts.
 func usualStaticPods(witnesses []*witness) []*scheduling.Pod {
 	if len(witnesses) == 0 {
 		return nil
 	}
-	lightestFirst := func(witnesses []*witness) [][]*scheduling.Pod {
-		sets := lo.Map(witnesses, func(w *witness, _ int) []*scheduling.Pod {
-			return inOrder(slices.DeleteFunc(slices.Clone(w.tied), func(p *scheduling.Pod) bool { return !isStatic(p) }))
-		})
-		slices.SortStableFunc(sets, func(a, b []*scheduling.Pod) int { return cmp.Compare(weight(a), weight(b)) })
-		return sets
-	}
+	count := func(w *witness, _ int) int { return lo.CountBy(w.tied, isStatic) }
 	latest := lo.LatestBy(witnesses, func(w *witness) time.Time { return w.Created }).Created
-	median := lightestFirst(witnesses)[(len(witnesses)-1)/2]
-	newest := lightestFirst(lo.Filter(witnesses, func(w *witness, _ int) bool { return w.Created.Equal(latest) }))[0]
-	return lo.Ternary(weight(newest) > weight(median), newest, median)
+	newest := lo.Filter(witnesses, func(w *witness, _ int) bool { return w.Created.Equal(latest) })
+	median := slices.Sorted(slices.Values(lo.Map(witnesses, count)))[(len(witnesses)-1)/2]
+	usual := max(median, slices.Min(lo.Map(newest, count)))
+
+	sets := lo.FilterMap(witnesses, func(w *witness, i int) ([]*scheduling.Pod, bool) {
+		return lo.Filter(w.tied, func(p *scheduling.Pod, _ int) bool { return isStatic(p) }), count(w, i) == usual
+	})
+	return inOrder(lo.MaxBy(sets, func(a, b []*scheduling.Pod) bool { return weight(inOrder(a)) > weight(inOrder(b)) }))
 }
 
 func isStatic(p *scheduling.Pod) bool { return p.Owner.Kind == scheduling.KindNode }
