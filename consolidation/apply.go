@@ -28,15 +28,21 @@ func (c Cluster) NodePrices() map[string]float64 {
 	return prices
 }
 
-// eachPrice visits the nodes that belong to a pool. A cluster with a faulty overlay has none.
 func (c *Cluster) eachPrice(visit func(n *scheduling.Node, price money, known bool)) {
+	c.eachOffering(func(n *scheduling.Node, _ *cloudprovider.InstanceType, o *cloudprovider.Offering) {
+		visit(n, toMoney(lo.FromPtr(o).Price), o != nil)
+	})
+}
+
+// eachOffering visits the nodes that belong to a pool, with what the catalog has of each. A cluster with a faulty overlay has none.
+func (c *Cluster) eachOffering(visit func(*scheduling.Node, *cloudprovider.InstanceType, *cloudprovider.Offering)) {
 	listings, _ := market.List(c.NodePools, c.Catalog, c.Overlays)
 	byPool := lo.SliceToMap(lo.Range(len(listings)), func(i int) (string, *market.Listing) { return c.NodePools[i].Name, listings[i] })
 	for i := range c.Nodes {
 		n := &c.Nodes[i]
 		if l := byPool[n.Labels[nodepool.LabelNodePool]]; l != nil {
-			_, o := l.OfferingOf(n)
-			visit(n, toMoney(lo.FromPtr(o).Price), o != nil)
+			t, o := l.OfferingOf(n)
+			visit(n, t, o)
 		}
 	}
 }

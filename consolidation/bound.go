@@ -6,6 +6,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/internal/fit"
 	"github.com/dovetail/dovetail/internal/pack"
 	"github.com/dovetail/dovetail/scheduling"
@@ -13,7 +14,7 @@ import (
 
 // lowerBound returns a cost that no simulation of the cluster gets below, or 0 if time runs out.
 func (p *Planner) lowerBound(ctx context.Context, cluster *Cluster) (money, error) {
-	r := newRun(ctx, &p.options, cluster)
+	r := newRun(ctx, &p.options, withReservationsFreed(*cluster))
 	if err := r.compile(); err != nil || r.state == nil {
 		return 0, err
 	}
@@ -37,6 +38,18 @@ func (p *Planner) lowerBound(ctx context.Context, cluster *Cluster) (money, erro
 		}
 	}
 	return toMoney(pack.LowerBound(problem)), nil
+}
+
+// withReservationsFreed allows for a node that goes, and so leaves its place in a reservation to another pool.
+func withReservationsFreed(c Cluster) *Cluster {
+	held := map[reservation]int{}
+	c.eachOffering(func(_ *scheduling.Node, t *cloudprovider.InstanceType, o *cloudprovider.Offering) {
+		if o != nil && o.CapacityType == cloudprovider.Reserved {
+			held[reservationOf(t, o)]++
+		}
+	})
+	c.Catalog = restocked(c.Catalog, held)
+	return &c
 }
 
 // staysForGood reports whether the node is kept by something that no round of a simulation changes.

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
@@ -106,4 +107,14 @@ func TestApplyCarriesOutACommand(t *testing.T) {
 
 	_, err = after.Apply(cmd)
 	require.ErrorContains(t, err, `there is no node "a"`)
+}
+
+func TestTheLowerBoundAllowsForAReservationThatIsGivenBack(t *testing.T) {
+	s := newOversized()
+	s.medium.Offerings = append(s.medium.Offerings, cloudprovider.Offering{Zone: "zone-a", CapacityType: cloudprovider.Reserved, ReservationID: "r"})
+	s.Pool("gpu").Template.Taints = noSchedule("gpu")
+	s.Node("idle", "gpu", "medium", "reserved")
+	simulation := s.simulate(t)
+	assert.Zero(t, simulation.CostAfter)
+	assert.Zero(t, simulation.LowerBound)
 }
