@@ -22,7 +22,7 @@ const launchLabels = 16
 func NewNode(name string, pool *nodepool.NodePool, t *InstanceType, o *Offering) scheduling.Node {
 	template := &pool.Template
 	labels := make(map[string]string, len(t.Labels)+len(o.Labels)+len(template.Labels)+launchLabels)
-	maps.Copy(labels, nodelabel.Custom(pool, nil))
+	maps.Copy(labels, nodelabel.Custom(pool))
 	if class := template.NodeClass; class.Group != "" {
 		labels[class.Group+"/"+strings.ToLower(class.Kind)] = class.Name
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/cloudprovider/internal/machine"
+	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
@@ -35,13 +36,13 @@ const (
 
 var (
 	modelLabels = []string{
-		machine.LabelPrefix + "gpu-name", autoModePrefix + "gpu-name", azurePrefix + "gpu-name", gcpPrefix + "gpu-name",
+		machine.LabelPrefix + "gpu-name", nodelabel.AutoModePrefix + "gpu-name", azurePrefix + "gpu-name", gcpPrefix + "gpu-name",
 		labelGKEModel, labelNvidiaProduct, "k8s.amazonaws.com/accelerator",
 	}
 	// countLabels count whole devices, however these are shared.
 	countLabels = []string{
-		machine.LabelPrefix + "gpu-count", autoModePrefix + "gpu-count", azurePrefix + "gpu-count", gcpPrefix + "gpu-count",
-		machine.LabelPrefix + "accelerator-count", autoModePrefix + "accelerator-count",
+		machine.LabelPrefix + "gpu-count", nodelabel.AutoModePrefix + "gpu-count", azurePrefix + "gpu-count", gcpPrefix + "gpu-count",
+		machine.LabelPrefix + "accelerator-count", nodelabel.AutoModePrefix + "accelerator-count",
 	}
 	deviceResources = []scheduling.ResourceName{machine.NvidiaGPU, machine.AMDGPU, machine.HabanaGaudi, machine.Neuron, "google.com/tpu"}
 )

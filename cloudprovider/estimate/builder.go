@@ -103,8 +103,8 @@ func (b *builder) instanceType(name string, v variant, os string) cloudprovider.
 
 func addAutoModeLabels(labels map[string]string) {
 	for key, value := range maps.Clone(labels) {
-		if trait, ok := strings.CutPrefix(key, machine.LabelPrefix); ok && labels[autoModePrefix+trait] == "" {
-			labels[autoModePrefix+trait] = value
+		if trait, ok := strings.CutPrefix(key, machine.LabelPrefix); ok && labels[nodelabel.AutoModePrefix+trait] == "" {
+			labels[nodelabel.AutoModePrefix+trait] = value
 		}
 	}
 }

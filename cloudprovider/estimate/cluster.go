@@ -35,7 +35,7 @@ func survey(all []scheduling.Node, pools []nodepool.NodePool) *cluster {
 	c := &cluster{nodesByType: lo.GroupBy(nodes, nodelabel.InstanceType), nodesByPool: lo.GroupBy(nodes, poolOf), onEC2: len(nodes) == 0}
 	for _, node := range nodes {
 		c.usesSpot = c.usesSpot || capacityTypeOf(node) == cloudprovider.Spot
-		c.autoMode = c.autoMode || node.Labels[autoModePrefix+"family"] != ""
+		c.autoMode = c.autoMode || node.Labels[nodelabel.AutoModePrefix+"family"] != ""
 	}
 	for name := range c.nodesByType {
 		c.noteType(name)
@@ -61,7 +61,7 @@ func (c *cluster) notePool(template *nodepool.Template) {
 	c.autoMode = c.autoMode || template.NodeClass.Group == "eks.amazonaws.com"
 	c.onEC2 = c.onEC2 || c.autoMode || template.NodeClass.Group == "karpenter.k8s.aws"
 	for _, r := range template.Requirements {
-		c.autoMode = c.autoMode || strings.HasPrefix(r.Key, autoModePrefix)
+		c.autoMode = c.autoMode || strings.HasPrefix(r.Key, nodelabel.AutoModePrefix)
 		c.onEC2 = c.onEC2 || c.autoMode || strings.HasPrefix(r.Key, machine.LabelPrefix)
 		if r.Operator != scheduling.In {
 			continue
@@ -71,7 +71,7 @@ func (c *cluster) notePool(template *nodepool.Template) {
 			c.zones = append(c.zones, r.Values...)
 		case scheduling.LabelInstanceType:
 			lo.ForEach(r.Values, func(name string, _ int) { c.noteType(name) })
-		case machine.LabelPrefix + "family", autoModePrefix + "family":
+		case machine.LabelPrefix + "family", nodelabel.AutoModePrefix + "family":
 			c.families = append(c.families, r.Values...)
 		case nodepool.LabelCapacityType:
 			c.usesSpot = c.usesSpot || slices.Contains(r.Values, string(cloudprovider.Spot))

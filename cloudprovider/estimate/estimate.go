@@ -18,11 +18,10 @@ const (
 	windows = "windows"
 )
 
-// These take the place of machine.LabelPrefix in EKS Auto Mode, and in Karpenter on Azure and on GCE.
+// These take the place of machine.LabelPrefix in Karpenter on Azure and on GCE.
 const (
-	autoModePrefix = "eks.amazonaws.com/instance-"
-	azurePrefix    = "karpenter.azure.com/sku-"
-	gcpPrefix      = "karpenter.k8s.gcp/instance-"
+	azurePrefix = "karpenter.azure.com/sku-"
+	gcpPrefix   = "karpenter.k8s.gcp/instance-"
 )
 
 // Catalog returns a model of EC2's common families, extended with the types of the nodes, in the

@@ -15,7 +15,7 @@ import (
 
 // typeLabelPrefixes start the node labels that every machine of a type has.
 var typeLabelPrefixes = []string{
-	scheduling.LabelArch, machine.LabelPrefix, autoModePrefix, azurePrefix, gcpPrefix, "karpenter.kwok.sh/instance-",
+	scheduling.LabelArch, machine.LabelPrefix, nodelabel.AutoModePrefix, azurePrefix, gcpPrefix, "karpenter.kwok.sh/instance-",
 	"cloud.google.com/machine-family", labelGKEModel,
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/cloudprovider/internal/machine"
+	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
@@ -53,7 +54,9 @@ func priceOf(t *cloudprovider.InstanceType, v variant, nodes []*scheduling.Node)
 
 // nominalSize returns the vCPUs and GiB that a type is sold with, or 0 for what is not known.
 func nominalSize(t *cloudprovider.InstanceType) (cpus, gib float64) {
-	labelled := func(trait string) float64 { return numberIn(t.Labels, machine.LabelPrefix+trait, autoModePrefix+trait) }
+	labelled := func(trait string) float64 {
+		return numberIn(t.Labels, machine.LabelPrefix+trait, nodelabel.AutoModePrefix+trait)
+	}
 	cpus = cmp.Or(labelled("cpu"), math.Ceil(float64(t.Capacity[scheduling.CPU])/scheduling.Core))
 	if cpus == 0 {
 		return 0, 0

@@ -22,10 +22,10 @@ type evidence struct {
 	complete bool
 	// listed holds the kinds of which a typed list came, so that none means none.
 	listed map[string]bool
-	// podLists counts the typed lists of pods. Dumping tools write one for each namespace, and an empty one does not say for which.
-	podLists, emptyPodLists int
-	barePodLists            bool
-	podListSources          []int
+	// podListSources has the source of each list of pods. Dumping tools write one for each namespace, and an empty one does not say for which.
+	podListSources []int
+	emptyPodLists  int
+	barePodLists   bool
 	// endsInLog names a file that is cut off within a pod's log, after which other namespaces may have come.
 	endsInLog string
 	// nodeReplaced means that two sources have a node in common.
@@ -49,7 +49,7 @@ func (e *evidence) noteList(list endedList, source int) {
 	}
 	e.listed[head.kind] = true
 	if head.kind == kindPod {
-		e.podLists, e.podListSources = e.podLists+1, append(e.podListSources, source)
+		e.podListSources = append(e.podListSources, source)
 		e.barePodLists = e.barePodLists || list.bare
 		e.emptyPodLists += lo.Ternary(list.items == 0, 1, 0)
 	}
@@ -189,17 +189,17 @@ var builtinNamespaces = []string{"default", "kube-public", systemNamespace}
 
 // signOfMissingLists is signOfMissingPods for pods that came in typed lists: one for the cluster, or one for each namespace.
 func (e *evidence) signOfMissingLists(withPods, namespaces []string) string {
-	knowsAll := lo.Every(namespaces, builtinNamespaces)
+	podLists, knowsAll := len(e.podListSources), lo.Every(namespaces, builtinNamespaces)
 	switch {
-	case len(withPods) > e.podLists, knowsAll && (e.podLists == 1 || e.podLists >= len(namespaces)):
+	case len(withPods) > podLists, knowsAll && (podLists == 1 || podLists >= len(namespaces)):
 		return ""
-	case !knowsAll && len(namespaces) > 0 && e.podLists > 1:
+	case !knowsAll && len(namespaces) > 0 && podLists > 1:
 		return "it lacks the Namespace " + lo.Without(builtinNamespaces, namespaces...)[0]
 	case e.barePodLists && e.emptyPodLists == 0 && slices.Contains(withPods, systemNamespace): // as Sonobuoy writes no empty list
 		return ""
 	case knowsAll:
-		return fmt.Sprintf("it lists those of %d out of %d", e.podLists, len(namespaces))
-	case e.podLists < len(builtinNamespaces) || e.emptyPodLists == 0: // kube-public has no pods
+		return fmt.Sprintf("it lists those of %d out of %d", podLists, len(namespaces))
+	case podLists < len(builtinNamespaces) || e.emptyPodLists == 0: // kube-public has no pods
 		return "it has " + lo.Ternary(len(withPods) == 0, "none", "those of "+strings.Join(withPods, ", ")) +
 			"; without -A, kubectl cluster-info dump leaves out the others"
 	case e.endsInLog != "":

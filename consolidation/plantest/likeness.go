@@ -17,9 +17,6 @@ import (
 // A new node takes after the running nodes of its pool. Here is what it surely has in common with
 // them. The planner may assume a smaller node than this, and never a larger one.
 
-// EKS Auto Mode has keys of its own for what Karpenter says of an instance type.
-const autoModePrefix, ec2Prefix = "eks.amazonaws.com/instance-", "karpenter.k8s.aws/instance-"
-
 // labelAliases are the older and CSI names under which a new node repeats a label.
 var labelAliases = map[string]string{
 	"beta.kubernetes.io/arch":                  scheduling.LabelArch,
@@ -103,10 +100,10 @@ func (c *Case) inheritedLabels(node *scheduling.Node, elders []*scheduling.Node)
 				continue
 			}
 			peers := sharing(elders, node, string(nodelabel.ScopeOf(key)))
-			if family := ec2Prefix + "family"; nodelabel.ByFamily(key) && len(peers) == 0 && node.Labels[family] != "" {
-				peers = sharing(elders, node, family)
+			if nodelabel.ByFamily(key) && len(peers) == 0 && node.Labels[nodelabel.Family] != "" {
+				peers = sharing(elders, node, nodelabel.Family)
 			}
-			switch listed, isAlias := node.Labels[strings.Replace(key, autoModePrefix, ec2Prefix, 1)]; {
+			switch listed, isAlias := node.Labels[strings.Replace(key, nodelabel.AutoModePrefix, nodelabel.EC2Prefix, 1)]; {
 			case isAlias:
 				labels[key] = listed
 			case lo.EveryBy(elders, func(n *scheduling.Node) bool { return n.Labels[key] == n.Labels[scheduling.LabelZone] }):

@@ -9,6 +9,14 @@ import (
 	"github.com/dovetail/dovetail/scheduling"
 )
 
+// Karpenter's AWS provider describes an instance type under keys with EC2Prefix, and EKS Auto Mode says the same under AutoModePrefix.
+const (
+	EC2Prefix      = "karpenter.k8s.aws/instance-"
+	AutoModePrefix = "eks.amazonaws.com/instance-"
+	// Family is the label that all sizes of an EC2 machine share.
+	Family = EC2Prefix + "family"
+)
+
 // distributions give their own name as the instance type of every machine.
 var distributions = []string{"k3s", "rke2"}
 

@@ -47,12 +47,12 @@ func AddAliases(labels map[string]string) {
 // requirements: the first listed value that meets all requirements on the key, or a made-up
 // one if none is listed. A key that may be absent gets none. The result is nil if it is empty.
 //
-// A key is custom unless it is in catalogKeys, the pool's template sets it, or it is OnPlatform.
-func Custom(pool *nodepool.NodePool, catalogKeys map[string]bool) map[string]string {
+// A key is custom unless the pool's template sets it, or it is OnPlatform.
+func Custom(pool *nodepool.NodePool) map[string]string {
 	var labels map[string]string
 	requirements := pool.Template.Requirements
 	for _, r := range requirements {
-		if _, set := pool.Template.Labels[r.Key]; set || catalogKeys[r.Key] || OnPlatform(r.Key) {
+		if _, set := pool.Template.Labels[r.Key]; set || OnPlatform(r.Key) {
 			continue
 		}
 		allowed := requirements.Allowed(r.Key)

@@ -29,9 +29,8 @@ func TestCustomLabelsAreOnlyTheOperatorsOwn(t *testing.T) {
 			{Key: "slot", Operator: scheduling.Gt, Values: []string{"4"}},
 			{Key: "optional", Operator: scheduling.NotIn, Values: []string{"a"}},
 			{Key: "templated", Operator: scheduling.Exists},
-			{Key: "generation", Operator: scheduling.Exists},
 			{Key: "karpenter.k8s.aws/instance-gpu-name", Operator: scheduling.Exists},
 		},
 	}}
-	assert.Equal(t, map[string]string{"listed": "b", "node-role.kubernetes.io/web": "0", "slot": "5"}, nodelabel.Custom(&pool, map[string]bool{"generation": true}))
+	assert.Equal(t, map[string]string{"listed": "b", "node-role.kubernetes.io/web": "0", "slot": "5"}, nodelabel.Custom(&pool))
 }

@@ -8,13 +8,14 @@ import (
 	"strings"
 
 	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
 // Node labels on EC2.
 const (
 	// LabelPrefix starts the labels that describe an instance type.
-	LabelPrefix = "karpenter.k8s.aws/instance-"
+	LabelPrefix = nodelabel.EC2Prefix
 	LabelZoneID = "topology.k8s.aws/zone-id"
 )
 

@@ -134,15 +134,15 @@ func (a *account) labels() {
 		a.add(a.nodes(), "has these labels only as running nodes of its %s do: %s", scopeNames[scope], list(scoped[scope]))
 	}
 	for _, key := range slices.Sorted(maps.Keys(a.aliases)) {
-		if strings.HasPrefix(a.aliases[key], ec2Prefix) {
-			a.add("EKS Auto Mode's keys", "has the catalog's %s* labels as %s*", ec2Prefix, autoModePrefix)
+		if strings.HasPrefix(a.aliases[key], nodelabel.EC2Prefix) {
+			a.add("EKS Auto Mode's keys", "has the catalog's %s* labels as %s*", nodelabel.EC2Prefix, nodelabel.AutoModePrefix)
 		} else {
 			a.add(a.nodes(), "repeats %s as %s", a.aliases[key], key)
 		}
 	}
 	if len(a.absent) > 0 {
 		a.add(a.nodes(), "lacks the labels %s", list(lo.Map(a.absent, func(key string, _ int) string {
-			return lo.Ternary(strings.HasPrefix(key, ec2Prefix), ec2Prefix+"*", key)
+			return lo.Ternary(strings.HasPrefix(key, nodelabel.EC2Prefix), nodelabel.EC2Prefix+"*", key)
 		})))
 	}
 	for _, key := range slices.Sorted(maps.Keys(lo.Assign(a.customs...))) {

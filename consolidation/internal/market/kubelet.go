@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
@@ -20,7 +21,7 @@ const (
 	// autoModeMaxPods is EKS Auto Mode's limit, whatever the type.
 	autoModeMaxPods = 110
 	// labelLocalDisks is the size of a type's own disks, in GB.
-	labelLocalDisks = ec2Prefix + "local-nvme"
+	labelLocalDisks = nodelabel.EC2Prefix + "local-nvme"
 )
 
 // states reports whether the pool or its node class says how much of the resource a node has.

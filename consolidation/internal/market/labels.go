@@ -15,14 +15,8 @@ import (
 	"github.com/dovetail/dovetail/scheduling"
 )
 
-// EKS Auto Mode describes an instance type as Karpenter's AWS provider does, under keys of its own.
-const (
-	autoModeGroup  = "eks.amazonaws.com"
-	autoModePrefix = autoModeGroup + "/instance-"
-	ec2Prefix      = "karpenter.k8s.aws/instance-"
-)
-
-const labelFamily = ec2Prefix + "family"
+// autoModeGroup is that of EKS Auto Mode's node class.
+const autoModeGroup = "eks.amazonaws.com"
 
 // catalogKeys says which labels a listing decides.
 type catalogKeys struct {
@@ -179,12 +173,12 @@ func ofOneLaunch(key string) bool {
 // aliasAutoMode lets a catalog with Karpenter's keys answer for Auto Mode's, and reports whether the pool is Auto Mode's.
 func (b *Blueprint) aliasAutoMode(carried map[string]bool) bool {
 	keys := append(lo.Keys(carried), lo.Map(b.pool.Template.Requirements, func(r scheduling.Requirement, _ int) string { return r.Key })...)
-	if b.pool.Template.NodeClass.Group != autoModeGroup && !slices.ContainsFunc(keys, func(key string) bool { return strings.HasPrefix(key, autoModePrefix) }) {
+	if b.pool.Template.NodeClass.Group != autoModeGroup && !slices.ContainsFunc(keys, func(key string) bool { return strings.HasPrefix(key, nodelabel.AutoModePrefix) }) {
 		return false
 	}
 	for key := range b.sold {
-		if trait, ok := strings.CutPrefix(key, ec2Prefix); ok && !b.sold[autoModePrefix+trait] {
-			b.aliases[autoModePrefix+trait] = key
+		if trait, ok := strings.CutPrefix(key, nodelabel.EC2Prefix); ok && !b.sold[nodelabel.AutoModePrefix+trait] {
+			b.aliases[nodelabel.AutoModePrefix+trait] = key
 		}
 	}
 	return true
@@ -219,10 +213,10 @@ func (b *Blueprint) learnLabel(key string) {
 
 // spreadOverFamilies gives each type the value on which all witnesses of its family agree.
 func (b *Blueprint) spreadOverFamilies(byType map[string]string) {
-	families := lo.GroupBy(b.witnesses, func(w *witness) string { return lo.FromPtr(w.typ).Labels[labelFamily] })
+	families := lo.GroupBy(b.witnesses, func(w *witness) string { return lo.FromPtr(w.typ).Labels[nodelabel.Family] })
 	delete(families, "")
 	for i := range b.Types {
-		values := lo.UniqMap(families[b.Types[i].Labels[labelFamily]], func(w *witness, _ int) string { return byType[w.typ.Name] })
+		values := lo.UniqMap(families[b.Types[i].Labels[nodelabel.Family]], func(w *witness, _ int) string { return byType[w.typ.Name] })
 		if len(values) == 1 && values[0] != "" {
 			byType[b.Types[i].Name] = values[0]
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
@@ -106,15 +107,8 @@ func (b *Blueprint) Allocatable(t *cloudprovider.InstanceType) scheduling.Resour
 	}
 	amount := func(name scheduling.ResourceName, expected int64) int64 {
 		learnt, reported := seen[name]
-		switch {
-		case reported:
-		case slices.Contains(settings, name):
-			learnt = min(bySetting(b.samples[name], expected), lo.ValueOr(b.caps, name, math.MaxInt64))
-			if name == scheduling.Pods && lo.HasKey(t.Labels, labelFamily) && slices.ContainsFunc(b.samples[name], sample.lacksAnInterface) {
-				learnt = min(learnt, withoutAnInterface(expected))
-			}
-		default:
-			learnt = byShortfall(b.samples[name], expected)
+		if !reported {
+			learnt = b.carriedOver(t, name, expected)
 		}
 		if b.secondHand() || b.states(name) {
 			return min(learnt, expected)
@@ -127,6 +121,19 @@ func (b *Blueprint) Allocatable(t *cloudprovider.InstanceType) scheduling.Resour
 		allocatable = with(allocatable, name, amount(name, expected[name]))
 	}
 	return allocatable
+}
+
+// carriedOver returns the amount that the witnesses of other types suggest for this one.
+func (b *Blueprint) carriedOver(t *cloudprovider.InstanceType, name scheduling.ResourceName, expected int64) int64 {
+	samples := b.samples[name]
+	if !slices.Contains(settings, name) {
+		return byShortfall(samples, expected)
+	}
+	amount := min(bySetting(samples, expected), lo.ValueOr(b.caps, name, math.MaxInt64))
+	if name == scheduling.Pods && lo.HasKey(t.Labels, nodelabel.Family) && slices.ContainsFunc(samples, sample.lacksAnInterface) {
+		return min(amount, withoutAnInterface(expected))
+	}
+	return amount
 }
 
 // with returns amounts with one of them set. It copies only if it must.
