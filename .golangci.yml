@@ -39,9 +39,10 @@ linters:
             - "**/scheduling/**"
             - "**/nodepool/**"
             - "**/cloudprovider/**"
-            - "**/internal/{fit,nodelabel,pack,parallel,share,syntax}/**"
+            - "**/internal/{nodelabel,parallel,share,syntax}/**"
             - "**/consolidation/*.go"
             - "**/consolidation/internal/**"
+            - "!**/conformance/**"
             - "!$test"
           allow:
             - $gostd
@@ -51,10 +52,8 @@ linters:
             - github.com/dovetail/dovetail/scheduling
             - github.com/dovetail/dovetail/nodepool
             - github.com/dovetail/dovetail/cloudprovider
-            - github.com/dovetail/dovetail/consolidation/internal/market
-            - github.com/dovetail/dovetail/internal/fit
+            - github.com/dovetail/dovetail/consolidation/internal
             - github.com/dovetail/dovetail/internal/nodelabel
-            - github.com/dovetail/dovetail/internal/pack
             - github.com/dovetail/dovetail/internal/parallel
             - github.com/dovetail/dovetail/internal/share
             - github.com/dovetail/dovetail/internal/syntax
@@ -67,13 +66,12 @@ linters:
         model:
           files: ["**/scheduling/**", "**/nodepool/**", "**/cloudprovider/**", "!$test"]
           deny:
-            - {pkg: github.com/dovetail/dovetail/internal/fit, desc: the model does not know the engine}
-            - {pkg: github.com/dovetail/dovetail/internal/pack, desc: the model does not know the engine}
+            - {pkg: github.com/dovetail/dovetail/consolidation, desc: the model does not know the planner}
         fit:
           files: ["**/internal/fit/**", "!$test"]
           deny:
             - {pkg: github.com/dovetail/dovetail/cloudprovider, desc: fit knows no prices}
-            - {pkg: github.com/dovetail/dovetail/internal/pack, desc: pack lies above fit}
+            - {pkg: github.com/dovetail/dovetail/consolidation/internal/pack, desc: pack lies above fit}
         pack:
           files: ["**/internal/pack/**", "!$test"]
           deny:

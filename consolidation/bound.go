@@ -7,8 +7,8 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/cloudprovider"
-	"github.com/dovetail/dovetail/internal/fit"
-	"github.com/dovetail/dovetail/internal/pack"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/pack"
 	"github.com/dovetail/dovetail/scheduling"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dovetail/dovetail/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
 // maxSpareBins is how many replacements drift may add only so that kube-scheduler strands no pod.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/dovetail/dovetail/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
 // The small search packs a set of nodes first fit, largest pod first, on replacements of one size.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dovetail/dovetail/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
 // gate holds the commands that have passed, and what it takes to judge the next.

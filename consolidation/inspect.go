@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dovetail/dovetail/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
 	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/internal/parallel"
 )

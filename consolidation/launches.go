@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
 	"github.com/dovetail/dovetail/consolidation/internal/market"
-	"github.com/dovetail/dovetail/internal/fit"
 	"github.com/dovetail/dovetail/scheduling"
 )
 

@@ -8,8 +8,8 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
 	"github.com/dovetail/dovetail/consolidation/internal/market"
-	"github.com/dovetail/dovetail/internal/fit"
 	"github.com/dovetail/dovetail/internal/parallel"
 	"github.com/dovetail/dovetail/nodepool"
 )

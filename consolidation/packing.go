@@ -3,9 +3,9 @@ package consolidation
 import (
 	"slices"
 
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
 	"github.com/dovetail/dovetail/consolidation/internal/market"
-	"github.com/dovetail/dovetail/internal/fit"
-	"github.com/dovetail/dovetail/internal/pack"
+	"github.com/dovetail/dovetail/consolidation/internal/pack"
 	"github.com/dovetail/dovetail/scheduling"
 )
 

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/dovetail/dovetail/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
 // leastDemand keeps a resource priced when the holes of nodes that stay could, on paper, hold all of it.

@@ -3,7 +3,7 @@ package pack
 import (
 	"slices"
 
-	"github.com/dovetail/dovetail/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
 const (

@@ -1,6 +1,6 @@
 package pack
 
-import "github.com/dovetail/dovetail/internal/fit"
+import "github.com/dovetail/dovetail/consolidation/internal/fit"
 
 // When kube-scheduler places the pods, it fills the emptiest node first, so a tight
 // packing can leave no room for a large pod that comes late. The search rehearses

@@ -3,7 +3,7 @@ package pack
 import (
 	"slices"
 
-	"github.com/dovetail/dovetail/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
 // island is a part of the cluster that no pod can leave. Each has its own prices.

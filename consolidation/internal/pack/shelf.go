@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/dovetail/dovetail/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
 // shelf is the options that are in the same place and admit the same pods. They differ in size and price alone.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/dovetail/dovetail/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
 // These guesses work on totals alone, and so cost a small part of a trial.

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/dovetail/dovetail/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
 // Appraisal is a Problem with a value on each pod and a fate for each node.

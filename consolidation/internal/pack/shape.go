@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/dovetail/dovetail/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
 // Free room is worth something only if pods of its shape exist: CPU needs the memory to go with it.

@@ -1,6 +1,6 @@
 package pack
 
-import "github.com/dovetail/dovetail/internal/fit"
+import "github.com/dovetail/dovetail/consolidation/internal/fit"
 
 // temper says how good is good enough. A node is launched only if it is close to par, doomed only if it
 // is further off, and once full it is removed only for a good deal more. Without those gaps the same

@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/dovetail/dovetail/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
 const (

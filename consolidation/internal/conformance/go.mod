@@ -1,4 +1,4 @@
-module github.com/dovetail/dovetail/internal/conformance
+module github.com/dovetail/dovetail/consolidation/internal/conformance
 
 go 1.24.0
 
@@ -40,4 +40,4 @@ require (
 	sigs.k8s.io/yaml v1.4.0 // indirect
 )
 
-replace github.com/dovetail/dovetail => ../..
+replace github.com/dovetail/dovetail => ../../..

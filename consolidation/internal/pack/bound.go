@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/dovetail/dovetail/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
 const (

@@ -1,6 +1,6 @@
 package pack
 
-import "github.com/dovetail/dovetail/internal/fit"
+import "github.com/dovetail/dovetail/consolidation/internal/fit"
 
 // Problem is a cluster with prices.
 type Problem struct {

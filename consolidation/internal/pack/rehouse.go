@@ -1,6 +1,6 @@
 package pack
 
-import "github.com/dovetail/dovetail/internal/fit"
+import "github.com/dovetail/dovetail/consolidation/internal/fit"
 
 // Rehouse finds new homes for the pods of one removable node, whatever that costs, with up to maxBins options of the first menu.
 func Rehouse(p Problem, id fit.NodeID, maxBins int) (change fit.Change, ok bool) {

@@ -1,6 +1,6 @@
 package pack
 
-import "github.com/dovetail/dovetail/internal/fit"
+import "github.com/dovetail/dovetail/consolidation/internal/fit"
 
 const (
 	// sizesCompared is how many options of a shelf get a trial filling.

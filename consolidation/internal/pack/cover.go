@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/dovetail/dovetail/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
 // shelvesCompared bounds the shelves that are tried for one bin.
