@@ -35,16 +35,20 @@ func (c *console) register(root *cobra.Command) {
 	choiceFlag(root, flags, &c.color, "color", "", "colour; auto means on a terminal, unless NO_COLOR is set", "auto", "always", "never")
 }
 
-// style returns how to write to one of the console's streams.
-func (c *console) style(w io.Writer) report.Style {
-	color := c.color == "always" || c.color == "auto" && os.Getenv("NO_COLOR") == "" && understandsEscapes(w)
-	return report.Style{Color: color, All: c.all, Currency: c.currency}
+func (c *console) colors(w io.Writer) bool {
+	return c.color == "always" || c.color == "auto" && os.Getenv("NO_COLOR") == "" && understandsEscapes(w)
+}
+
+// log readies standard error for a message, and returns how to write it.
+func (c *console) log() report.Log {
+	c.clearProgress()
+	return report.Log{Out: c.stderr, Color: c.colors(c.stderr)}
 }
 
 // results readies standard output for a result, and returns how to write it.
 func (c *console) results() report.Style {
 	c.clearProgress()
-	style := c.style(c.stdout)
+	style := report.Style{Color: c.colors(c.stdout), All: c.all, Currency: c.currency}
 	if file, ok := c.stdout.(*os.File); ok {
 		style.Width, _, _ = term.GetSize(int(file.Fd())) // anything but a terminal gets whole lines, for grep
 		style.Width = max(style.Width, 0)
@@ -55,11 +59,6 @@ func (c *console) results() report.Style {
 func (c *console) json(value any) error {
 	c.clearProgress()
 	return report.JSON(c.stdout, value)
-}
-
-func (c *console) note(message string) {
-	c.clearProgress()
-	c.style(c.stderr).Note(c.stderr, message)
 }
 
 // progress replaces the line that says what is going on. Only a terminal gets it.

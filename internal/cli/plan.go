@@ -40,7 +40,7 @@ func (a *app) plan(ctx context.Context, flags *planning, format string) error {
 	}
 	plan.Warnings = a.warnOfResult(&cluster, plan.Warnings, format)
 	if plan.Incomplete && format != formatText {
-		a.note("Planning stopped early, so there may be more to save.")
+		a.log().Note("Planning stopped early, so there may be more to save.")
 	}
 	switch format {
 	case formatJSON:
@@ -91,7 +91,7 @@ func (a *app) simulate(ctx context.Context, flags *planning, maxRounds int, form
 	}
 	sim.Warnings = a.warnOfResult(&cluster, sim.Warnings, format)
 	if !sim.Converged && format != formatText {
-		a.note("The simulation stopped early, so there may be more to save.")
+		a.log().Note("The simulation stopped early, so there may be more to save.")
 	}
 	switch format {
 	case formatJSON:

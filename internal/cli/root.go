@@ -50,10 +50,10 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return exitOK
 	}
 	if !errors.Is(err, errReported) {
-		a.style(stderr).Error(stderr, err)
+		a.log().Error(err)
 	}
 	if !a.parsed || errors.As(err, new(usageError)) {
-		a.note(fmt.Sprintf("Run %q for usage.", cmd.CommandPath()+" --help"))
+		a.log().Note(fmt.Sprintf("Run %q for usage.", cmd.CommandPath()+" --help"))
 		return exitUsage
 	}
 	return exitFailure

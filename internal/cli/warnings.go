@@ -84,20 +84,20 @@ func (c *console) warnOnce(w kube.Warning) {
 	c.clearProgress()
 	if w.Incomplete {
 		given.alarmed = true
-		c.style(c.stderr).Alarm(c.stderr, w.String())
+		c.log().Alarm(w.String())
 		return
 	}
 	if given.ordinary++; c.all || given.ordinary <= shownWarnings {
-		c.style(c.stderr).Warning(c.stderr, w.String())
+		c.log().Warning(w.String())
 	}
 }
 
 // lastWords ends a run with what may have been left out, or scrolled away.
 func (c *console) lastWords(succeeded bool) {
 	if hidden := c.warnings.ordinary - shownWarnings; hidden > 0 && !c.all {
-		c.note(report.Count(hidden, "more warning") + "; --all shows them.")
+		c.log().Note(report.Count(hidden, "more warning") + "; --all shows them.")
 	}
 	if c.warnings.alarmed && succeeded && understandsEscapes(c.stdout) {
-		c.style(c.stderr).Alarm(c.stderr, "the input seems incomplete; see the warning above this result")
+		c.log().Alarm("the input seems incomplete; see the warning above this result")
 	}
 }

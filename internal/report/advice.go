@@ -16,24 +16,24 @@ const (
 
 // Advice writes advice on the cluster as text.
 func (s Style) Advice(w io.Writer, cluster *consolidation.Cluster, advice *consolidation.Advice) error {
-	p := &page{Style: s}
+	p := newPage(s)
 	switch {
 	case len(advice.Suggestions) == 0 && advice.Incomplete:
 		p.line(0, bold.text("No advice yet."))
 	case len(advice.Suggestions) == 0:
 		p.line(0, bold.text("Found no change that saves more."))
 	default:
-		p.line(0, gain.textf("Together, these changes save a further %s, %s.", s.hourly(advice.SavingsTogether), s.monthly(advice.SavingsTogether)))
+		p.line(0, gain.textf("Together, these changes save a further %s, %s.", p.hourly(advice.SavingsTogether), p.monthly(advice.SavingsTogether)))
 	}
-	p.line(0, plain.textf("With nothing changed, consolidation takes the cost %s.", s.change(advice.CostBefore, advice.CostAfter)))
+	p.line(0, plain.textf("With nothing changed, consolidation takes the cost %s.", p.change(advice.CostBefore, advice.CostAfter)))
 	if advice.Incomplete {
 		p.line(0, yellow.text("The trials stopped early: there may be more to find."))
 	}
-	p.estimate(cluster)
+	writeIfEstimated(p, cluster.Catalog, estimateNote)
 
 	if len(advice.Suggestions) > 0 {
 		p.heading("Changes, each on its own")
-		p.suggestions(advice.Suggestions)
+		writeSuggestions(p, advice.Suggestions)
 	}
 	if len(advice.Fruitless) > 0 {
 		p.heading("Tried, and saved nothing")
@@ -52,7 +52,7 @@ func (s Style) Advice(w io.Writer, cluster *consolidation.Cluster, advice *conso
 	return p.flush(w)
 }
 
-func (p *page) suggestions(suggestions []consolidation.Suggestion) {
+func writeSuggestions(p *page, suggestions []consolidation.Suggestion) {
 	var rows [][]cell
 	shown, rest := head(p, suggestions, shownSuggestions)
 	for i, suggestion := range shown {

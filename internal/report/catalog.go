@@ -18,18 +18,18 @@ const shownTypes = 40
 
 // Catalog writes a table of instance types, smallest first.
 func (s Style) Catalog(w io.Writer, catalog cloudprovider.Catalog) error {
-	p := &page{Style: s}
-	p.ifEstimated(catalog, "These prices are estimates from a built-in model, not quotes.")
+	p := newPage(s)
+	writeIfEstimated(p, catalog, "These prices are estimates from a built-in model, not quotes.")
 	if len(catalog.InstanceTypes) > 0 {
-		p.instanceTypes("", catalog.InstanceTypes)
+		writeInstanceTypes(p, "", catalog.InstanceTypes)
 	}
 	for _, pool := range slices.Sorted(maps.Keys(catalog.ByPool)) {
-		p.instanceTypes(" for NodePool "+pool, catalog.ByPool[pool])
+		writeInstanceTypes(p, " for NodePool "+pool, catalog.ByPool[pool])
 	}
 	return p.flush(w)
 }
 
-func (p *page) instanceTypes(scope string, types []cloudprovider.InstanceType) {
+func writeInstanceTypes(p *page, scope string, types []cloudprovider.InstanceType) {
 	p.line(0, bold.text(Count(len(types), "instance type")+scope), plain.text(", with what pods can use and the lowest prices on offer"))
 	size := func(t *cloudprovider.InstanceType) scheduling.Resources {
 		return lo.CoalesceMapOrEmpty(t.Capacity, t.Allocatable)
@@ -39,13 +39,13 @@ func (p *page) instanceTypes(scope string, types []cloudprovider.InstanceType) {
 			cmp.Compare(size(&a)[scheduling.Memory], size(&b)[scheduling.Memory]), cmp.Compare(a.Name, b.Name))
 	})
 	rows := [][]cell{append([]cell{faint.text("name"), faint.text("arch")},
-		figures(faint, "cpu", "memory", "pods", "zones", "on-demand", "spot", "reserved")...)}
+		faint.figures("cpu", "memory", "pods", "zones", "on-demand", "spot", "reserved")...)}
 	shown, rest := head(p, types, shownTypes)
 	for i := range shown {
 		t := &shown[i]
 		offered := lo.Filter(t.Offerings, func(o cloudprovider.Offering, _ int) bool { return o.Launchable() })
 		zones := lo.UniqMap(offered, func(o cloudprovider.Offering, _ int) string { return o.Zone })
-		rows = append(rows, append([]cell{plain.text(t.Name), plain.text(t.Labels[scheduling.LabelArch])}, figures(plain,
+		rows = append(rows, append([]cell{plain.text(t.Name), plain.text(t.Labels[scheduling.LabelArch])}, plain.figures(
 			fmt.Sprintf("%.2f", float64(t.Allocatable[scheduling.CPU])/scheduling.Core),
 			fmt.Sprintf("%.1f GiB", float64(t.Allocatable[scheduling.Memory])/scheduling.GiB),
 			strconv.FormatInt(t.Allocatable[scheduling.Pods], 10), number(len(zones)),
@@ -55,12 +55,12 @@ func (p *page) instanceTypes(scope string, types []cloudprovider.InstanceType) {
 	p.more(2, len(rest), "type")
 }
 
-func (s Style) lowest(offerings []cloudprovider.Offering, capacityType cloudprovider.CapacityType) string {
+func (cur currency) lowest(offerings []cloudprovider.Offering, capacityType cloudprovider.CapacityType) string {
 	prices := lo.FilterMap(offerings, func(o cloudprovider.Offering, _ int) (float64, bool) {
 		return o.Price, cmp.Or(o.CapacityType, cloudprovider.OnDemand) == capacityType
 	})
 	if len(prices) == 0 {
 		return "-"
 	}
-	return s.money(slices.Min(prices), 4) + "/h"
+	return cur.money(slices.Min(prices), 4) + "/h"
 }

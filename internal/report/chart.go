@@ -32,9 +32,9 @@ type mark struct {
 	Label text
 }
 
-func (s Style) chart(sim *consolidation.Simulation) chart {
+func newChart(cur currency, sim *consolidation.Simulation) chart {
 	costs := []float64{sim.CostBefore}
-	for _, round := range busy(sim.Rounds) {
+	for _, round := range activeRounds(sim.Rounds) {
 		costs = append(costs, round.CostAfter)
 	}
 	if len(costs) == 1 {
@@ -56,7 +56,7 @@ func (s Style) chart(sim *consolidation.Simulation) chart {
 	c := chart{Left: plotLeft, Right: plotRight, Bottom: plotBottom}
 	decimals := max(0, -int(math.Floor(math.Log10(step))))
 	for tick := first; tick <= last; tick++ {
-		c.Prices = append(c.Prices, mark{Y: y(tick * step), Label: text(s.money(tick*step, decimals))})
+		c.Prices = append(c.Prices, mark{Y: y(tick * step), Label: text(cur.money(tick*step, decimals))})
 	}
 	every := max(1, int(roundStep(float64(len(costs)-1)/roundTicks)))
 	points := make([]string, len(costs))
@@ -70,12 +70,12 @@ func (s Style) chart(sim *consolidation.Simulation) chart {
 			c.Rounds = append(c.Rounds, mark{X: x(round), Label: label})
 		}
 		if len(costs) <= mostDots {
-			c.Dots = append(c.Dots, mark{x(round), y(cost), label + text(": "+s.hourly(cost))})
+			c.Dots = append(c.Dots, mark{x(round), y(cost), label + text(": "+cur.hourly(cost))})
 		}
 	}
 	c.Line = strings.Join(points, " ")
 	if sim.LowerBound > 0 {
-		c.Bound = &mark{Y: y(sim.LowerBound), Label: text("lower bound " + s.hourly(sim.LowerBound))}
+		c.Bound = &mark{Y: y(sim.LowerBound), Label: text("lower bound " + cur.hourly(sim.LowerBound))}
 	}
 	return c
 }

@@ -15,41 +15,14 @@ const (
 	shownWorkloads    = 2
 )
 
-const predictionNote = "Where pods go is a prediction: kube-scheduler places them, and may choose other nodes."
-
-// title says in a few words what a command does.
-func title(c *consolidation.Command) string {
-	removed, launched := len(removedBy(c)), len(c.Replacements)
-	noun := "node"
-	switch c.Method {
-	case consolidation.MethodStatic:
-		if removed == 0 {
-			return "Scale up by " + Count(launched, noun)
-		}
-		return "Scale down by " + Count(removed, noun)
-	case consolidation.MethodEmpty:
-		noun = "empty node"
-	case consolidation.MethodDrift:
-		noun = "drifted node"
-	case consolidation.MethodMultiNode, consolidation.MethodSingleNode:
-		if 0 < launched && launched < removed {
-			return fmt.Sprintf("Merge %s into %d", Count(removed, noun), launched)
-		}
-	}
-	if launched == 0 {
-		return "Delete " + Count(removed, noun)
-	}
-	return fmt.Sprintf("Replace %s with %d", Count(removed, noun), launched)
-}
-
-func (p *page) commands(inv inventory, commands []consolidation.Command) {
+func writeCommands(p *page, inv inventory, commands []consolidation.Command) {
 	if len(commands) == 0 {
 		return
 	}
 	p.heading("Commands")
 	shown, rest := head(p, commands, shownCommands)
 	for i := range shown {
-		p.command(inv, fmt.Sprintf("%d. ", i+1), &shown[i])
+		writeCommand(p, inv, fmt.Sprintf("%d. ", i+1), &shown[i])
 	}
 	if len(rest) > 0 {
 		p.line(2, faint.textf("and %s more commands, %s", number(len(rest)), p.effect(tallyOf(rest...).savings)))
@@ -59,17 +32,7 @@ func (p *page) commands(inv inventory, commands []consolidation.Command) {
 	}
 }
 
-func predicted(c consolidation.Command) bool { return c.MovesPredicted && len(c.Moves) > 0 }
-
-// effect words a saving, which drift and static pools can make negative.
-func (s Style) effect(savings float64) string {
-	if savings < 0 {
-		return "adding " + s.hourly(-savings)
-	}
-	return "saving " + s.hourly(savings)
-}
-
-func (p *page) command(inv inventory, label string, c *consolidation.Command) {
+func writeCommand(p *page, inv inventory, label string, c *consolidation.Command) {
 	effect := green
 	if c.Savings < 0 {
 		effect = yellow
@@ -95,26 +58,14 @@ func (p *page) command(inv inventory, label string, c *consolidation.Command) {
 	if len(others) > 0 {
 		rows = append(rows, []cell{green.text("launch"), faint.textf("%s more nodes", number(len(others)))})
 	}
-	p.table(2+len(label), append(rows, p.disruption(c)...))
+	p.table(2+len(label), append(rows, disruptionRows(p, c)...))
 }
 
-// terms says how and where a replacement is bought, and what else would do.
-func (s Style) terms(r *consolidation.Replacement) string {
-	terms := string(r.Cheapest.CapacityType)
-	if r.Cheapest.Zone != "" {
-		terms += ", " + r.Cheapest.Zone
-	}
-	if others := len(r.InstanceTypes) - 1; others > 0 {
-		terms += fmt.Sprintf("; or %s up to %s", Count(others, "other type"), s.hourly(r.MaxPrice))
-	}
-	return terms
-}
-
-// disruption lists what a command costs the workloads.
-func (p *page) disruption(c *consolidation.Command) (rows [][]cell) {
+// disruptionRows lists what a command costs the workloads.
+func disruptionRows(p *page, c *consolidation.Command) (rows [][]cell) {
 	if len(c.Moves) > 0 {
 		rows = append(rows, []cell{cyan.text("evict"), plain.text(destinations(c))})
-		if p.All {
+		if p.style.All {
 			for _, move := range c.Moves {
 				rows = append(rows, []cell{{}, plain.textf("%s: %s -> %s", move.Pod, move.From, move.To)})
 			}
@@ -130,33 +81,4 @@ func (p *page) disruption(c *consolidation.Command) (rows [][]cell) {
 		rows = append(rows, []cell{yellow.text("paced"), plain.text("by PDB " + p.list(pacings(c), shownWorkloads))})
 	}
 	return rows
-}
-
-func pacings(c *consolidation.Command) (words []string) {
-	for _, pacing := range c.PacedBy {
-		words = append(words, fmt.Sprintf("%s (%d of %s at a time)", pacing.PodDisruptionBudget, pacing.Allowed, Count(pacing.Pods, "pod")))
-	}
-	return words
-}
-
-// destinations sums up where a command's pods go.
-func destinations(c *consolidation.Command) string {
-	toNew := 0
-	for _, move := range c.Moves {
-		if slices.ContainsFunc(c.Replacements, func(r consolidation.Replacement) bool { return r.Name == move.To }) {
-			toNew++
-		}
-	}
-	launched := "the new node"
-	if len(c.Replacements) > 1 {
-		launched += "s"
-	}
-	pods := Count(len(c.Moves), "pod")
-	switch toNew {
-	case 0:
-		return pods + ", to existing nodes"
-	case len(c.Moves):
-		return pods + ", to " + launched
-	}
-	return fmt.Sprintf("%s: %d to %s, %d to existing ones", pods, toNew, launched, len(c.Moves)-toNew)
 }

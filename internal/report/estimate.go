@@ -7,15 +7,12 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/cloudprovider"
-	"github.com/dovetail/dovetail/consolidation"
 )
 
 const estimateNote = `Prices are estimates, not quotes. "dovetail catalog" builds real ones for --catalog.`
 
-func (p *page) estimate(cluster *consolidation.Cluster) { p.ifEstimated(cluster.Catalog, estimateNote) }
-
-// ifEstimated writes the note, and how rough the prices are.
-func (p *page) ifEstimated(catalog cloudprovider.Catalog, note string) {
+// writeIfEstimated writes the note, and how rough the prices are.
+func writeIfEstimated(p *page, catalog cloudprovider.Catalog, note string) {
 	if catalog.Estimated {
 		for _, sentence := range withCaveats(note, catalog) {
 			p.line(0, yellow.text(sentence))

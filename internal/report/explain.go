@@ -17,7 +17,7 @@ const (
 
 // Node writes as text why a node of the cluster stays, or how it goes.
 func (s Style) Node(w io.Writer, cluster *consolidation.Cluster, e *consolidation.Explanation) error {
-	p := &page{Style: s}
+	p := newPage(s)
 	var commands []consolidation.Command
 	verdict := caution.textf("Node %s stays", e.Node)
 	if e.Command != nil {
@@ -29,7 +29,7 @@ func (s Style) Node(w io.Writer, cluster *consolidation.Cluster, e *consolidatio
 		facts = append(facts, "NodePool "+e.NodePool)
 	}
 	if e.Price > 0 {
-		facts = append(facts, s.hourly(e.Price), s.monthly(e.Price))
+		facts = append(facts, p.hourly(e.Price), p.monthly(e.Price))
 	}
 	p.line(0, verdict)
 	if facts = lo.Compact(facts); len(facts) > 0 {
@@ -38,40 +38,40 @@ func (s Style) Node(w io.Writer, cluster *consolidation.Cluster, e *consolidatio
 	if e.Incomplete {
 		p.line(0, yellow.text("Planning stopped early: there may be more to say."))
 	}
-	p.estimate(cluster)
+	writeIfEstimated(p, cluster.Catalog, estimateNote)
 	if e.Command != nil {
 		p.heading("Its command")
-		p.command(inv, "", e.Command)
+		writeCommand(p, inv, "", e.Command)
 	}
-	p.obstacles(e.Blockers)
+	writeBlockers(p, e.Blockers)
 
 	if e.Unblocked != nil {
 		p.heading("With nothing in its way")
-		p.command(inv, "", e.Unblocked)
+		writeCommand(p, inv, "", e.Unblocked)
 	}
 	if len(e.Pods) > 0 {
 		p.heading("Pods that fit on no other node")
 		shown, rest := head(p, e.Pods, shownStuckPods)
 		for i := range shown {
 			p.line(2, cyan.text(shown[i].Pod))
-			p.prospects(4, &shown[i])
+			writeFit(p, 4, &shown[i])
 		}
 		p.more(2, len(rest), "pod")
 	}
 	if near := e.Nearest; near != nil {
 		p.heading("Nearest replacement")
-		p.line(2, plain.textf("%s, from NodePool %s", s.launch(near.Launch), near.NodePool))
+		p.line(2, plain.textf("%s, from NodePool %s", p.launch(near.Launch), near.NodePool))
 		why := ": " + near.Message
 		if slices.ContainsFunc(e.Blockers, func(b consolidation.Blocker) bool { return b.Message == near.Message }) {
 			why = ", as above"
 		}
 		p.line(2, plain.text("Refused as "), yellow.text(string(near.Code)), plain.text(why))
 	}
-	p.assumptions(e.Assumptions)
+	writeAssumptions(p, e.Assumptions)
 	return p.flush(w)
 }
 
-func (p *page) assumptions(all []consolidation.Assumption) {
+func writeAssumptions(p *page, all []consolidation.Assumption) {
 	for _, ofPool := range lo.PartitionBy(all, func(a consolidation.Assumption) string { return a.NodePool }) {
 		p.heading("A new node of NodePool " + ofPool[0].NodePool)
 		for _, a := range ofPool {
@@ -83,7 +83,7 @@ func (p *page) assumptions(all []consolidation.Assumption) {
 
 // Pod writes as text what keeps a pod of the cluster where it is, and where else it fits.
 func (s Style) Pod(w io.Writer, cluster *consolidation.Cluster, e *consolidation.PodExplanation) error {
-	p := &page{Style: s}
+	p := newPage(s)
 	if e.Node == "" {
 		p.line(0, bold.textf("Pod %s has no node", e.Pod))
 	} else {
@@ -92,18 +92,18 @@ func (s Style) Pod(w io.Writer, cluster *consolidation.Cluster, e *consolidation
 	if len(e.Blockers) == 0 && e.Node != "" {
 		p.line(0, plain.text("Nothing forbids its eviction."))
 	}
-	p.estimate(cluster)
-	p.obstacles(e.Blockers)
+	writeIfEstimated(p, cluster.Catalog, estimateNote)
+	writeBlockers(p, e.Blockers)
 	p.heading("Where it could go")
 	if e.TiedToNode {
 		p.line(2, plain.text("It goes with its node, and needs no other."))
 	} else {
-		p.prospects(2, e)
+		writeFit(p, 2, e)
 	}
 	return p.flush(w)
 }
 
-func (p *page) obstacles(blockers []consolidation.Blocker) {
+func writeBlockers(p *page, blockers []consolidation.Blocker) {
 	if len(blockers) == 0 {
 		return
 	}
@@ -118,8 +118,8 @@ func (p *page) obstacles(blockers []consolidation.Blocker) {
 	p.more(2, len(rest), "blocker")
 }
 
-// prospects counts the nodes that refuse a pod as kube-scheduler's events do.
-func (p *page) prospects(indent int, e *consolidation.PodExplanation) {
+// writeFit counts the nodes that refuse a pod as kube-scheduler's events do.
+func writeFit(p *page, indent int, e *consolidation.PodExplanation) {
 	p.line(indent, plain.textf("%d/%d nodes are available%s", e.Fitting, e.Nodes, lo.Ternary(len(e.Refusals) > 0, ":", ".")))
 	p.table(indent+2, lo.Map(e.Refusals, func(r consolidation.RuleCount, _ int) []cell {
 		return []cell{plain.figure(number(r.Nodes)), plain.text(r.Rule)}
@@ -129,8 +129,4 @@ func (p *page) prospects(indent int, e *consolidation.PodExplanation) {
 	} else {
 		p.line(indent, plain.text("Cheapest new node for it alone: "+p.launch(*e.Launch)))
 	}
-}
-
-func (s Style) launch(l consolidation.Launch) string {
-	return strings.Join(lo.Compact([]string{l.InstanceType, string(l.CapacityType), l.Zone, s.hourly(l.Price)}), ", ")
 }

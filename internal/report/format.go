@@ -10,8 +10,11 @@ import (
 // hoursPerMonth is a twelfth of a year, as cloud price lists count.
 const hoursPerMonth = 730
 
+// A currency is the symbol that stands before every price.
+type currency string
+
 // hourly formats a price per hour, with more decimals the smaller it is.
-func (s Style) hourly(price float64) string {
+func (cur currency) hourly(price float64) string {
 	decimals := 2
 	switch size := math.Abs(price); {
 	case size > 0 && size < 0.01:
@@ -19,21 +22,21 @@ func (s Style) hourly(price float64) string {
 	case size < 10:
 		decimals = 3
 	}
-	return s.money(price, decimals) + "/h"
+	return cur.money(price, decimals) + "/h"
 }
 
 // monthly formats what a price per hour comes to in a month.
-func (s Style) monthly(price float64) string {
+func (cur currency) monthly(price float64) string {
 	amount := price * hoursPerMonth
 	if amount != 0 && math.Abs(amount) < 10 {
-		return s.money(amount, 2) + "/month"
+		return cur.money(amount, 2) + "/month"
 	}
-	return s.money(amount, 0) + "/month"
+	return cur.money(amount, 0) + "/month"
 }
 
-func (s Style) money(amount float64, decimals int) string {
+func (cur currency) money(amount float64, decimals int) string {
 	whole, fraction, _ := strings.Cut(strconv.FormatFloat(math.Abs(amount), 'f', decimals, 64), ".")
-	text := s.Currency + thousands(whole)
+	text := string(cur) + thousands(whole)
 	if fraction != "" {
 		text += "." + fraction
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 func TestPrices(t *testing.T) {
-	s := Style{Currency: "$"}
+	cur := currency("$")
 	for price, want := range map[float64][2]string{
 		0:        {"$0.000/h", "$0/month"},
 		-1e-12:   {"$0.0000/h", "$0.00/month"},
@@ -18,7 +18,7 @@ func TestPrices(t *testing.T) {
 		-1.5:     {"-$1.500/h", "-$1,095/month"},
 		3133.433: {"$3,133.43/h", "$2,287,406/month"},
 	} {
-		assert.Equal(t, want, [2]string{s.hourly(price), s.monthly(price)})
+		assert.Equal(t, want, [2]string{cur.hourly(price), cur.monthly(price)})
 	}
 }
 
@@ -26,7 +26,7 @@ func TestTheChartHoldsEveryCostAndTheBound(t *testing.T) {
 	for _, c := range []struct{ before, after, bound float64 }{
 		{0, 0, 0}, {5, 5, 5}, {0, 0.4, 0}, {0.003, 0.002, 0.001}, {85.9, 47, 45}, {3133, 3132.9, 10}, {1, 1, 2},
 	} {
-		chart := Style{}.chart(&consolidation.Simulation{
+		chart := newChart("", &consolidation.Simulation{
 			CostBefore: c.before, LowerBound: c.bound,
 			Rounds: []consolidation.Round{{Commands: make([]consolidation.Command, 1), CostAfter: c.after}},
 		})

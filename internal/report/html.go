@@ -82,7 +82,7 @@ func (s Style) PlanHTML(w io.Writer, cluster *consolidation.Cluster, plan *conso
 	}
 	cost := newInventory(cluster, nil).cost
 	sum := tallyOf(plan.Commands...)
-	return s.html(w, "One plan", cluster, &consolidation.Simulation{
+	return writeHTML(w, currency(s.Currency), "One plan", cluster, &consolidation.Simulation{
 		Rounds: []consolidation.Round{{Commands: plan.Commands, CostAfter: cost - sum.savings}},
 		Kept:   plan.Kept, Converged: !plan.Incomplete, Warnings: plan.Warnings,
 		CostBefore: cost, CostAfter: cost - sum.savings, Final: after,
@@ -91,25 +91,25 @@ func (s Style) PlanHTML(w io.Writer, cluster *consolidation.Cluster, plan *conso
 
 // SimulationHTML writes a simulation that started from the cluster as one self-contained page.
 func (s Style) SimulationHTML(w io.Writer, cluster *consolidation.Cluster, sim *consolidation.Simulation) error {
-	return s.html(w, "A simulation of "+Count(len(busy(sim.Rounds)), "round"), cluster, sim)
+	return writeHTML(w, currency(s.Currency), "A simulation of "+Count(len(activeRounds(sim.Rounds)), "round"), cluster, sim)
 }
 
-func (s Style) html(w io.Writer, kind string, cluster *consolidation.Cluster, sim *consolidation.Simulation) error {
+func writeHTML(w io.Writer, cur currency, kind string, cluster *consolidation.Cluster, sim *consolidation.Simulation) error {
 	commands := commandsOf(sim.Rounds)
 	inv, sum := newInventory(cluster, commands), tallyOf(commands...)
 	hash := sha256.Sum256([]byte(pageScript))
 	doc := document{
 		Style: pageStyle, Script: pageScript, ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
-		Headline: text(s.outcome(sum)),
+		Headline: text(cur.outcome(sum)),
 		Subtitle: textf("%s, for the cluster as of %s", kind, cluster.Now.UTC().Format(time.DateOnly+" 15:04 MST")),
 		Warnings: texts(sim.Warnings),
-		Figures:  s.figures(cluster, sim, sum),
-		Chart:    s.chart(sim),
-		Rounds:   s.roundSections(inv, busy(sim.Rounds)),
-		Kept:     s.keptSections(inv, sim.Kept),
+		Figures:  keyFigures(cur, cluster, sim, sum),
+		Chart:    newChart(cur, sim),
+		Rounds:   roundSections(cur, inv, activeRounds(sim.Rounds)),
+		Kept:     keptSections(cur, inv, sim.Kept),
 	}
-	doc.Blockers, doc.MoreBlockers = split(s.bars(blockers(&sim.Final, inv, sim.Kept, lastCommands(sim))), shownBars)
-	doc.Pools, doc.MorePools = split(s.pools(inv, cluster, &sim.Final), shownPools)
+	doc.Blockers, doc.MoreBlockers = split(barsOf(cur, blockers(&sim.Final, inv, sim.Kept, lastCommands(sim))), shownBars)
+	doc.Pools, doc.MorePools = split(poolViews(cur, inv, cluster, &sim.Final), shownPools)
 	if cluster.Catalog.Estimated {
 		doc.Notices = append(doc.Notices, text(strings.Join(withCaveats(estimateNote, cluster.Catalog), " ")))
 	}
@@ -136,15 +136,15 @@ func split[T any](items []T, n int) (first, rest []T) {
 	return items[:n], items[n:]
 }
 
-func (s Style) figures(cluster *consolidation.Cluster, sim *consolidation.Simulation, sum tally) []figure {
-	cost := figure{"Cost after", text(s.hourly(sim.CostAfter)), text("from " + s.hourly(sim.CostBefore))}
+func keyFigures(cur currency, cluster *consolidation.Cluster, sim *consolidation.Simulation, sum tally) []figure {
+	cost := figure{"Cost after", text(cur.hourly(sim.CostAfter)), text("from " + cur.hourly(sim.CostBefore))}
 	if sim.CostAfter < sim.CostBefore {
 		cost.Detail += textf(", %s less", percent(sim.CostBefore-sim.CostAfter, sim.CostBefore))
 	}
 	figures := []figure{cost}
 	if sim.LowerBound > 0 {
 		figures = append(figures, figure{
-			"Lower bound", text(s.hourly(sim.LowerBound)),
+			"Lower bound", text(cur.hourly(sim.LowerBound)),
 			textf("the result is %s above it", percent(max(0, sim.CostAfter-sim.LowerBound), sim.LowerBound)),
 		})
 	}
@@ -153,34 +153,34 @@ func (s Style) figures(cluster *consolidation.Cluster, sim *consolidation.Simula
 		figure{"Evictions", text(number(sum.evicted)), text("in " + Count(sum.commands, "command"))})
 }
 
-func (s Style) bars(holds []hold) []bar {
-	return lo.Map(holds, func(h hold, _ int) bar {
-		return bar{text(h.name), text(s.worth(h)), text(Count(len(h.nodes), "node")), int(100 * share(h.price, holds[0].price))}
+func barsOf(cur currency, groups []keptGroup) []bar {
+	return lo.Map(groups, func(g keptGroup, _ int) bar {
+		return bar{text(g.name), text(cur.worth(g)), text(Count(len(g.nodes), "node")), int(100 * share(g.price, groups[0].price))}
 	})
 }
 
-func (s Style) roundSections(inv inventory, rounds []consolidation.Round) []section {
+func roundSections(cur currency, inv inventory, rounds []consolidation.Round) []section {
 	return lo.Map(rounds, func(round consolidation.Round, i int) section {
 		sum := tallyOf(round.Commands...)
 		return section{
 			Title:   textf("Round %d", i+1),
-			Summary: textf("%s, %s evicted, %s", Count(sum.commands, "command"), Count(sum.evicted, "pod"), s.effect(sum.savings)),
-			Entries: lo.Map(round.Commands, func(c consolidation.Command, _ int) entry { return s.commandEntry(inv, &c) }),
+			Summary: textf("%s, %s evicted, %s", Count(sum.commands, "command"), Count(sum.evicted, "pod"), cur.effect(sum.savings)),
+			Entries: lo.Map(round.Commands, func(c consolidation.Command, _ int) entry { return commandEntry(cur, inv, &c) }),
 		}
 	})
 }
 
-func (s Style) commandEntry(inv inventory, c *consolidation.Command) entry {
-	e := entry{Title: text(title(c)), Money: text(s.hourly(c.Savings))}
+func commandEntry(cur currency, inv inventory, c *consolidation.Command) entry {
+	e := entry{Title: text(title(c)), Money: text(cur.hourly(c.Savings))}
 	if len(c.Moves) > 0 {
 		e.Detail = text("evicts " + destinations(c))
 	}
 	for _, node := range removedBy(c) {
-		e.Lines = append(e.Lines, text("Remove "+strings.Join(lo.Compact([]string{node, inv.types[node], s.priceOf(inv, node)}), ", ")))
+		e.Lines = append(e.Lines, text("Remove "+strings.Join(lo.Compact([]string{node, inv.types[node], cur.priceOf(inv, node)}), ", ")))
 	}
 	for i := range c.Replacements {
 		r := &c.Replacements[i]
-		e.Lines = append(e.Lines, textf("Launch %s, %s, %s (%s)", r.Name, r.Cheapest.InstanceType, s.hourly(r.Cheapest.Price), s.terms(r)))
+		e.Lines = append(e.Lines, textf("Launch %s, %s, %s (%s)", r.Name, r.Cheapest.InstanceType, cur.hourly(r.Cheapest.Price), cur.terms(r)))
 	}
 	flag := func(name, lead string, items []string) {
 		if len(items) > 0 {
@@ -197,13 +197,13 @@ func (s Style) commandEntry(inv inventory, c *consolidation.Command) entry {
 	return e
 }
 
-func (s Style) keptSections(inv inventory, kept []consolidation.Kept) []section {
-	return lo.Map(holdsBy(inv, kept, byCode), func(h hold, _ int) section {
+func keptSections(cur currency, inv inventory, kept []consolidation.Kept) []section {
+	return lo.Map(groupKept(inv, kept, byCode), func(g keptGroup, _ int) section {
 		return section{
-			Title:   text(h.name),
-			Summary: textf("%s, %s", Count(len(h.nodes), "node"), s.worth(h)),
-			Entries: lo.Map(h.nodes, func(k consolidation.Kept, _ int) entry {
-				return entry{Title: text(k.Node), Money: text(s.priceOf(inv, k.Node)), Detail: text(k.Message)}
+			Title:   text(g.name),
+			Summary: textf("%s, %s", Count(len(g.nodes), "node"), cur.worth(g)),
+			Entries: lo.Map(g.nodes, func(k consolidation.Kept, _ int) entry {
+				return entry{Title: text(k.Node), Money: text(cur.priceOf(inv, k.Node)), Detail: text(k.Message)}
 			}),
 		}
 	})

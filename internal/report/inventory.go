@@ -36,14 +36,6 @@ func newInventory(cluster *consolidation.Cluster, commands []consolidation.Comma
 	return inv
 }
 
-// priceOf formats a node's price, or returns nothing if it has none.
-func (s Style) priceOf(inv inventory, node string) string {
-	if price, known := inv.prices[node]; known {
-		return s.hourly(price)
-	}
-	return ""
-}
-
 // A tally adds up commands.
 type tally struct {
 	commands, removed, launched, evicted int

@@ -18,17 +18,17 @@ const (
 	shownKeptNodes = 3
 )
 
-// A hold is a group of nodes that stay for one reason.
-type hold struct {
+// A keptGroup is the nodes that stay for one reason.
+type keptGroup struct {
 	name  string
 	code  consolidation.Code
 	nodes []consolidation.Kept // dearest first
 	price float64
 }
 
-// holdsBy groups kept nodes by a name, dearest group first. Those named "" are left out.
-func holdsBy(inv inventory, kept []consolidation.Kept, name func(consolidation.Kept) string) []hold {
-	var holds []hold
+// groupKept groups kept nodes by a name, dearest group first. Those named "" are left out.
+func groupKept(inv inventory, kept []consolidation.Kept, name func(consolidation.Kept) string) []keptGroup {
+	var groups []keptGroup
 	for name, nodes := range lo.GroupBy(kept, name) {
 		if name == "" {
 			continue
@@ -37,24 +37,17 @@ func holdsBy(inv inventory, kept []consolidation.Kept, name func(consolidation.K
 			return cmp.Or(cmp.Compare(inv.prices[b.Node], inv.prices[a.Node]), cmp.Compare(a.Node, b.Node))
 		})
 		price := lo.SumBy(nodes, func(k consolidation.Kept) float64 { return inv.prices[k.Node] })
-		holds = append(holds, hold{name: name, code: nodes[0].Code, nodes: nodes, price: price})
+		groups = append(groups, keptGroup{name: name, code: nodes[0].Code, nodes: nodes, price: price})
 	}
-	slices.SortFunc(holds, func(a, b hold) int { return cmp.Or(cmp.Compare(b.price, a.price), cmp.Compare(a.name, b.name)) })
-	return holds
-}
-
-func (s Style) worth(h hold) string {
-	if h.price == 0 {
-		return "no price"
-	}
-	return s.monthly(h.price)
+	slices.SortFunc(groups, func(a, b keptGroup) int { return cmp.Or(cmp.Compare(b.price, a.price), cmp.Compare(a.name, b.name)) })
+	return groups
 }
 
 func byCode(k consolidation.Kept) string { return string(k.Code) }
 
 // blockers groups the nodes that somebody's setting keeps by the object to change.
 // The cluster is the one whose nodes were kept, by a plan with these commands.
-func blockers(cluster *consolidation.Cluster, inv inventory, kept []consolidation.Kept, commands []consolidation.Command) []hold {
+func blockers(cluster *consolidation.Cluster, inv inventory, kept []consolidation.Kept, commands []consolidation.Command) []keptGroup {
 	paced := map[string]bool{}
 	for i := range commands {
 		for _, target := range commands[i].Targets {
@@ -74,17 +67,17 @@ func blockers(cluster *consolidation.Cluster, inv inventory, kept []consolidatio
 	}
 	pools := lo.SliceToMap(cluster.Nodes, func(n scheduling.Node) (string, string) { return n.Name, n.Labels[nodepool.LabelNodePool] })
 
-	return holdsBy(inv, kept, func(k consolidation.Kept) string {
+	return groupKept(inv, kept, func(k consolidation.Kept) string {
 		reason := reasons[k.Code]
 		switch {
 		case reason.blame == nobody, k.Code == consolidation.CodeBudget && paced[pools[k.Node]]: // a budget in use only slows things down
 			return ""
 		case reason.blame == thePool:
-			return "NodePool " + pools[k.Node] + ": " + reason.gloss
+			return "NodePool " + pools[k.Node] + ": " + reason.phrase
 		case k.PodDisruptionBudget != "":
-			return "PodDisruptionBudget " + k.PodDisruptionBudget + ": " + reason.gloss
+			return "PodDisruptionBudget " + k.PodDisruptionBudget + ": " + reason.phrase
 		default:
-			return cmp.Or(workloads[k.Pod], "Node "+k.Node) + ": " + reason.gloss
+			return cmp.Or(workloads[k.Pod], "Node "+k.Node) + ": " + reason.phrase
 		}
 	})
 }
@@ -103,22 +96,22 @@ func lastCommands(sim *consolidation.Simulation) []consolidation.Command {
 	return lo.LastOrEmpty(sim.Rounds).Commands
 }
 
-func (p *page) kept(cluster *consolidation.Cluster, inv inventory, kept []consolidation.Kept, commands []consolidation.Command) {
+func writeKept(p *page, cluster *consolidation.Cluster, inv inventory, kept []consolidation.Kept, commands []consolidation.Command) {
 	if len(kept) == 0 {
 		return
 	}
 	p.heading("Kept: " + Count(len(kept), "node"))
-	for _, h := range holdsBy(inv, kept, byCode) {
-		reason := reasons[h.code]
-		name, summary := bold, ": "+Count(len(h.nodes), "node")
+	for _, g := range groupKept(inv, kept, byCode) {
+		reason := reasons[g.code]
+		name, summary := bold, ": "+Count(len(g.nodes), "node")
 		if reason.blame != nobody {
 			name = caution
 		}
-		if h.price > 0 {
-			summary += ", " + p.hourly(h.price) + ", " + p.monthly(h.price)
+		if g.price > 0 {
+			summary += ", " + p.hourly(g.price) + ", " + p.monthly(g.price)
 		}
-		p.line(2, name.text(h.name), plain.text(summary))
-		shown, rest := head(p, h.nodes, shownKeptNodes)
+		p.line(2, name.text(g.name), plain.text(summary))
+		shown, rest := head(p, g.nodes, shownKeptNodes)
 		p.table(4, lo.Map(shown, func(k consolidation.Kept, i int) []cell {
 			if i > 0 && k.Message == shown[i-1].Message {
 				k.Message = "likewise"
@@ -127,17 +120,17 @@ func (p *page) kept(cluster *consolidation.Cluster, inv inventory, kept []consol
 		}))
 		p.more(4, len(rest), "node")
 	}
-	p.blockers(blockers(cluster, inv, kept, commands))
+	writeCostliest(p, blockers(cluster, inv, kept, commands))
 }
 
-func (p *page) blockers(holds []hold) {
-	if len(holds) == 0 {
+func writeCostliest(p *page, groups []keptGroup) {
+	if len(groups) == 0 {
 		return
 	}
 	p.heading("Costliest blockers, by the price of the nodes that they hold")
-	shown, rest := head(p, holds, shownBlockers)
-	p.table(2, lo.Map(shown, func(h hold, _ int) []cell {
-		return []cell{yellow.figure(p.worth(h)), plain.text(Count(len(h.nodes), "node")), plain.text(h.name)}
+	shown, rest := head(p, groups, shownBlockers)
+	p.table(2, lo.Map(shown, func(g keptGroup, _ int) []cell {
+		return []cell{yellow.figure(p.worth(g)), plain.text(Count(len(g.nodes), "node")), plain.text(g.name)}
 	}))
 	p.more(2, len(rest), "blocker")
 	p.line(2, faint.text(`"dovetail advise" finds what lifting each would save.`))

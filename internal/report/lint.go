@@ -31,7 +31,7 @@ type Finding struct {
 
 // Lint writes every finding on a line of its own, as compilers do.
 func (s Style) Lint(w io.Writer, lint *Lint) error {
-	p := &page{Style: s}
+	p := newPage(s)
 	faults := 0
 	for _, f := range lint.Findings {
 		severity := caution
@@ -46,14 +46,14 @@ func (s Style) Lint(w io.Writer, lint *Lint) error {
 		p.line(0, plain.text(place+": "), severity.text(string(f.Severity)),
 			plain.text(": "+strings.Join(lo.Compact([]string{"NodePool " + f.NodePool, f.Path, f.Message}), ": ")))
 	}
-	if passedOver := p.passedOver(lint); passedOver != "" {
+	if passedOver := passedOver(p, lint); passedOver != "" {
 		p.line(0, plain.text(passedOver))
 	}
 	p.line(0, bold.textf("Checked %s: %s, %s.", Count(lint.NodePools, "NodePool"), Count(faults, "error"), Count(len(lint.Findings)-faults, "warning")))
 	return p.flush(w)
 }
 
-func (p *page) passedOver(lint *Lint) string {
+func passedOver(p *page, lint *Lint) string {
 	const named = 2
 	var parts []string
 	unchecked := func(files []string, noun string) {

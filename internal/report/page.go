@@ -5,6 +5,8 @@ import (
 	"io"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/samber/lo"
 )
 
 // Style says how results look. The zero value is plain, short and without a currency.
@@ -51,21 +53,28 @@ func (i ink) textf(format string, args ...any) cell { return i.text(fmt.Sprintf(
 // figure is a cell that a table aligns to the right.
 func (i ink) figure(text string) cell { return cell{text: text, ink: i, alignRight: true} }
 
+func (i ink) figures(texts ...string) []cell {
+	return lo.Map(texts, func(text string, _ int) cell { return i.figure(text) })
+}
+
 func (c cell) width() int { return utf8.RuneCountInString(Escape(c.text)) }
 
-// A page collects the text of one report.
+// A page lays out the text of one report. It knows nothing of what the report says.
 type page struct {
-	Style
-	text strings.Builder
+	currency
+	style Style
+	text  strings.Builder
 	// column is the width of the line so far.
 	column int
 	// cut records that a list was cut short.
 	cut bool
 }
 
+func newPage(s Style) *page { return &page{currency: currency(s.Currency), style: s} }
+
 func (p *page) write(c cell) {
 	p.column += c.width()
-	if p.Color && c.ink != plain && c.text != "" {
+	if p.style.Color && c.ink != plain && c.text != "" {
 		fmt.Fprintf(&p.text, "\x1b[%sm%s\x1b[0m", c.ink, Escape(c.text))
 	} else {
 		p.text.WriteString(Escape(c.text))
@@ -74,14 +83,14 @@ func (p *page) write(c cell) {
 
 // wrap writes the cell, and breaks it between words to go on at the indent. It never breaks a name.
 func (p *page) wrap(c cell, indent int) {
-	if p.Width-indent < narrowestColumn {
-		indent = p.Width / 4
+	if p.style.Width-indent < narrowestColumn {
+		indent = p.style.Width / 4
 	}
-	for p.Width > 0 && p.column+c.width() > p.Width {
+	for p.style.Width > 0 && p.column+c.width() > p.style.Width {
 		end := 0
 		for at, r := range c.text {
 			if r == ' ' && at > 0 {
-				if end > 0 && p.column+c.ink.text(c.text[:at]).width() > p.Width {
+				if end > 0 && p.column+c.ink.text(c.text[:at]).width() > p.style.Width {
 					break
 				}
 				end = at
@@ -159,7 +168,7 @@ func (p *page) table(indent int, rows [][]cell) {
 // head returns the items to show and those to leave out. It never leaves out
 // just one, which takes no more room than saying so.
 func head[T any](p *page, items []T, limit int) (shown, rest []T) {
-	if p.All || len(items) <= limit+1 {
+	if p.style.All || len(items) <= limit+1 {
 		return items, nil
 	}
 	p.cut = true

@@ -12,44 +12,44 @@ const shownRounds = 8
 
 // Plan writes a plan for the cluster as text.
 func (s Style) Plan(w io.Writer, cluster *consolidation.Cluster, plan *consolidation.Plan) error {
-	p := &page{Style: s}
+	p := newPage(s)
 	inv, sum := newInventory(cluster, plan.Commands), tallyOf(plan.Commands...)
-	p.headline(sum, inv.cost, plan.Incomplete)
+	writeHeadline(p, sum, inv.cost, plan.Incomplete)
 	if plan.Incomplete {
 		p.line(0, yellow.text("Planning stopped early: what it found is sound, but there may be more."))
 	} else if sum.commands > 0 {
 		p.line(0, faint.text(`That is one round; "dovetail simulate" repeats until nothing is left to gain.`))
 	}
-	p.estimate(cluster)
-	p.commands(inv, plan.Commands)
+	writeIfEstimated(p, cluster.Catalog, estimateNote)
+	writeCommands(p, inv, plan.Commands)
 	if len(plan.Avoid) > 0 && slices.ContainsFunc(plan.Commands, predicted) {
 		p.line(2, faint.textf("It assumes that you soft-taint the nodes likely to go next: %s.", p.list(plan.Avoid, shownNames)))
 	}
-	p.kept(cluster, inv, plan.Kept, plan.Commands)
+	writeKept(p, cluster, inv, plan.Kept, plan.Commands)
 	return p.flush(w)
 }
 
 // Simulation writes a simulation that started from the cluster as text.
 func (s Style) Simulation(w io.Writer, cluster *consolidation.Cluster, sim *consolidation.Simulation) error {
-	p := &page{Style: s}
+	p := newPage(s)
 	commands := commandsOf(sim.Rounds)
 	inv := newInventory(cluster, commands)
-	p.headline(tallyOf(commands...), sim.CostBefore, !sim.Converged)
+	writeHeadline(p, tallyOf(commands...), sim.CostBefore, !sim.Converged)
 	if sim.LowerBound > 0 {
 		p.line(0, plain.textf("No packing can cost less than %s; this ends %s above that.",
-			s.hourly(sim.LowerBound), percent(max(0, sim.CostAfter-sim.LowerBound), sim.LowerBound)))
+			p.hourly(sim.LowerBound), percent(max(0, sim.CostAfter-sim.LowerBound), sim.LowerBound)))
 	}
 	if !sim.Converged {
 		p.line(0, yellow.text("The simulation stopped early: more rounds may save more."))
 	}
-	p.estimate(cluster)
-	p.rounds(sim.Rounds)
-	p.commands(inv, commands)
-	p.kept(&sim.Final, inv, sim.Kept, lastCommands(sim))
+	writeIfEstimated(p, cluster.Catalog, estimateNote)
+	writeRounds(p, sim.Rounds)
+	writeCommands(p, inv, commands)
+	writeKept(p, &sim.Final, inv, sim.Kept, lastCommands(sim))
 	return p.flush(w)
 }
 
-func (p *page) headline(sum tally, cost float64, incomplete bool) {
+func writeHeadline(p *page, sum tally, cost float64, incomplete bool) {
 	if sum.commands == 0 && incomplete {
 		p.line(0, bold.text("No commands yet"), plain.textf(": the cluster costs %s, %s.", p.hourly(cost), p.monthly(cost)))
 		return
@@ -67,42 +67,23 @@ func (p *page) headline(sum tally, cost float64, incomplete bool) {
 		Count(sum.commands, "command"), Count(sum.removed, "node"), number(sum.launched), Count(sum.evicted, "pod")))
 }
 
-func (s Style) outcome(sum tally) string {
-	switch {
-	case sum.commands == 0:
-		return "No commands"
-	case sum.savings < 0:
-		return fmt.Sprintf("Adds %s, %s", s.hourly(-sum.savings), s.monthly(-sum.savings))
-	default:
-		return fmt.Sprintf("Saves %s, %s", s.hourly(sum.savings), s.monthly(sum.savings))
-	}
-}
-
-func (s Style) change(before, after float64) string {
-	words := fmt.Sprintf("from %s to %s", s.hourly(before), s.hourly(after))
-	if after < before {
-		words += ", " + percent(before-after, before) + " less"
-	}
-	return words
-}
-
-// busy drops the empty plan that ends a simulation.
-func busy(rounds []consolidation.Round) []consolidation.Round {
+// activeRounds drops the empty plan that ends a simulation.
+func activeRounds(rounds []consolidation.Round) []consolidation.Round {
 	if last := len(rounds) - 1; last >= 0 && len(rounds[last].Commands) == 0 {
 		return rounds[:last]
 	}
 	return rounds
 }
 
-func (p *page) rounds(rounds []consolidation.Round) {
-	if rounds = busy(rounds); len(rounds) == 0 {
+func writeRounds(p *page, rounds []consolidation.Round) {
+	if rounds = activeRounds(rounds); len(rounds) == 0 {
 		return
 	}
 	p.heading("Rounds")
-	rows := [][]cell{figures(faint, "round", "commands", "removed", "launched", "evicted", "saves", "cost after")}
+	rows := [][]cell{faint.figures("round", "commands", "removed", "launched", "evicted", "saves", "cost after")}
 	row := func(name string, rounds []consolidation.Round) []cell {
 		sum := tallyOf(commandsOf(rounds)...)
-		return figures(plain, name, number(sum.commands), number(sum.removed), number(sum.launched), number(sum.evicted),
+		return plain.figures(name, number(sum.commands), number(sum.removed), number(sum.launched), number(sum.evicted),
 			p.hourly(sum.savings), p.hourly(rounds[len(rounds)-1].CostAfter))
 	}
 	shown, rest := head(p, rounds, shownRounds)
@@ -113,11 +94,4 @@ func (p *page) rounds(rounds []consolidation.Round) {
 		rows = append(rows, row(fmt.Sprintf("%d-%d", len(shown)+1, len(rounds)), rest))
 	}
 	p.table(2, rows)
-}
-
-func figures(i ink, texts ...string) (row []cell) {
-	for _, text := range texts {
-		row = append(row, i.figure(text))
-	}
-	return row
 }

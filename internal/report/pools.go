@@ -58,7 +58,7 @@ type load struct {
 	fate      string
 }
 
-func (s Style) pools(inv inventory, before, after *consolidation.Cluster) []poolView {
+func poolViews(cur currency, inv inventory, before, after *consolidation.Cluster) []poolView {
 	was, is := loadsByPool(inv, before, after, "removed"), loadsByPool(inv, after, before, "launched")
 	cost := func(pool string) float64 { return max(priceOfAll(was[pool]), priceOfAll(is[pool])) }
 	names := lo.UniqKeys(was, is)
@@ -76,7 +76,7 @@ func (s Style) pools(inv inventory, before, after *consolidation.Cluster) []pool
 		return poolView{
 			Name:  text(cmp.Or(name, "in no pool")),
 			Dense: len(was[name]) > roomyNodes,
-			Sides: [2]side{s.side("Before", was[name], scale), s.side("After", is[name], scale)},
+			Sides: [2]side{newSide(cur, "Before", was[name], scale), newSide(cur, "After", is[name], scale)},
 		}
 	})
 }
@@ -122,10 +122,10 @@ func priceOfAll(loads []*load) float64 {
 	return lo.SumBy(loads, func(l *load) float64 { return l.price })
 }
 
-func (s Style) side(title text, loads []*load, scale float64) side {
+func newSide(cur currency, title text, loads []*load, scale float64) side {
 	facts := []string{Count(len(loads), "node")}
 	if price := priceOfAll(loads); price > 0 {
-		facts = append(facts, s.hourly(price))
+		facts = append(facts, cur.hourly(price))
 	}
 	if len(loads) > 0 {
 		for _, name := range []scheduling.ResourceName{scheduling.CPU, scheduling.Memory} {
@@ -134,15 +134,15 @@ func (s Style) side(title text, loads []*load, scale float64) side {
 			facts = append(facts, fmt.Sprintf("%s %.0f%%", name, 100*share(requested, allocatable)))
 		}
 	}
-	return side{title, text(strings.Join(facts, " · ")), lo.Map(loads, func(l *load, _ int) tile { return s.tile(l, scale) })}
+	return side{title, text(strings.Join(facts, " · ")), lo.Map(loads, func(l *load, _ int) tile { return newTile(cur, l, scale) })}
 }
 
-func (s Style) tile(l *load, scale float64) tile {
+func newTile(cur currency, l *load, scale float64) tile {
 	width := unpricedTile
 	facts := []string{l.node.Name, l.node.Labels[scheduling.LabelInstanceType]}
 	if l.price > 0 {
 		width = int(math.Round(max(l.price*scale, narrowestTile)))
-		facts = append(facts, s.hourly(l.price))
+		facts = append(facts, cur.hourly(l.price))
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.requested)) {
 		facts = append(facts, fmt.Sprintf("%s %.0f%%", name, 100*l.share(name)))

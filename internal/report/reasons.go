@@ -1,6 +1,8 @@
 package report
 
-import "github.com/dovetail/dovetail/consolidation"
+import (
+	"github.com/dovetail/dovetail/consolidation"
+)
 
 // blame says whose setting keeps a node.
 type blame int
@@ -15,8 +17,8 @@ const (
 
 // reasons words each code as a property of what it blames. A code that is not listed blames nobody.
 var reasons = map[consolidation.Code]struct {
-	blame blame
-	gloss string
+	blame  blame
+	phrase string
 }{
 	consolidation.CodeInvalid:             {anObject, "something on it could not be read"},
 	consolidation.CodeDoNotDisrupt:        {anObject, "may not be disrupted"},

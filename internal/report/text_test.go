@@ -174,7 +174,8 @@ func TestNamesCannotSteerTheTerminal(t *testing.T) {
 
 func TestANameCannotForgeANotice(t *testing.T) {
 	var out strings.Builder
-	dollars.Warning(&out, "pod a\nerror: \x1b[2J")
-	dollars.Error(&out, fmt.Errorf("pod %s", "a\nwarning: \x1b[2J\n"))
+	log := report.Log{Out: &out}
+	log.Warning("pod a\nerror: \x1b[2J")
+	log.Error(fmt.Errorf("pod %s", "a\nwarning: \x1b[2J\n"))
 	assert.Equal(t, `warning: pod a\nerror: \x1b[2J`+"\nerror: pod a\n"+`  warning: \x1b[2J`+"\n", out.String())
 }

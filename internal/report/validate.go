@@ -36,7 +36,7 @@ func (v *Validation) Add(c *consolidation.Command, refusal *consolidation.Kept) 
 
 // Validation writes the verdicts as text. No refusal is ever left out.
 func (s Style) Validation(w io.Writer, v *Validation) error {
-	p := &page{Style: s}
+	p := newPage(s)
 	refused := lo.CountBy(v.Commands, func(c Verdict) bool { return !c.Valid })
 	switch {
 	case len(v.Commands) == 0:
