@@ -8,7 +8,7 @@ import (
 	"github.com/dovetail/dovetail/consolidation"
 )
 
-func (a *app) adviseCommand() *cobra.Command {
+func adviseCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "advise",
 		Short: "Rank changes by the money that each would free",
@@ -24,27 +24,27 @@ Ctrl-C prints what has been found so far.`,
 	var maxTrials int
 	cmd.Flags().Var(countValue(&maxTrials, 1), "max-trials", "changes to simulate (default 24, fewer above 1,000 nodes)")
 	flags := planningFlags(cmd)
-	cmd.RunE = a.runs(func(ctx context.Context, _ []string) error { return a.advise(ctx, flags, maxTrials, *format) })
+	cmd.RunE = runs(func(ctx context.Context, _ []string) error { return runAdvise(ctx, c, flags, maxTrials, *format) })
 	return cmd
 }
 
-func (a *app) advise(ctx context.Context, flags *planning, maxTrials int, format string) error {
-	planner, cluster, err := a.prepare(ctx, flags)
+func runAdvise(ctx context.Context, c *console, flags *planning, maxTrials int, format string) error {
+	planner, cluster, err := flags.prepare(ctx, c)
 	if err != nil {
 		return err
 	}
-	a.progress("Simulating the cluster as it is")
+	c.progress("Simulating the cluster as it is")
 	advice, err := planner.Advise(ctx, cluster, consolidation.AdviseOptions{
 		MaxTrials:   maxTrials,
 		PlanTimeout: flags.timeout,
-		OnTrial:     func(trial, trials int) { a.progress("Trying change %d of %d", trial, trials) },
+		OnTrial:     func(trial, trials int) { c.progress("Trying change %d of %d", trial, trials) },
 	})
 	if err != nil {
 		return err
 	}
-	advice.Warnings = a.warnOfResult(&cluster, advice.Warnings, format)
+	advice.Warnings = c.warnOfResult(&cluster, advice.Warnings, format)
 	if format == formatJSON {
-		return a.json(advice)
+		return c.json(advice)
 	}
-	return a.results().Advice(a.stdout, &cluster, &advice)
+	return c.results().Advice(c.stdout, &cluster, &advice)
 }

@@ -3,20 +3,15 @@ package cli
 import (
 	"context"
 	"io"
-	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/cloudprovider/aws"
 	"github.com/dovetail/dovetail/cloudprovider/csv"
-	"github.com/dovetail/dovetail/cloudprovider/estimate"
-	"github.com/dovetail/dovetail/internal/report"
-	"github.com/dovetail/dovetail/nodepool"
 )
 
-func (a *app) catalogCommand() *cobra.Command {
+func catalogCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "catalog",
 		Short: "Build, list or filter a catalog of instance types and prices",
@@ -24,11 +19,11 @@ func (a *app) catalogCommand() *cobra.Command {
   dovetail catalog csv machines.csv > prices.json
   dovetail catalog list prices.json --arch arm64`,
 	}
-	cmd.AddCommand(a.catalogAWSCommand(), a.catalogCSVCommand(), a.catalogListCommand(), a.catalogFilterCommand())
+	cmd.AddCommand(catalogAWSCommand(c), catalogCSVCommand(c), catalogListCommand(c), catalogFilterCommand(c))
 	return cmd
 }
 
-func (a *app) catalogAWSCommand() *cobra.Command {
+func catalogAWSCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "aws FILE...",
 		Short: "Build a catalog from the AWS CLI's output",
@@ -52,29 +47,29 @@ func (a *app) catalogAWSCommand() *cobra.Command {
 	cmd.Flags().StringSliceVar(&importer.Zones, "zones", nil, "`zones` to offer the types in (default: those in the files)")
 	cmd.Flags().Var(countValue(&importer.MaxPods, 1), "max-pods", "pods on a node (default: what its network interfaces allow)")
 	cmd.Flags().Var(countValue(&importer.DiskGiB, 1), "disk-gib", "size of a node's root volume (default 20)")
-	cmd.RunE = a.runs(func(ctx context.Context, paths []string) error {
+	cmd.RunE = runs(func(ctx context.Context, paths []string) error {
 		if err := stdinOnce(paths); err != nil {
 			return err
 		}
 		for _, path := range paths {
-			a.progress("Reading %s", displayName(path))
-			if _, err := readFile(ctx, a, path, func(r io.Reader) (struct{}, error) { return struct{}{}, importer.Read(r) }); err != nil {
+			c.progress("Reading %s", displayName(path))
+			if _, err := readFile(ctx, c.stdin, path, func(r io.Reader) (struct{}, error) { return struct{}{}, importer.Read(r) }); err != nil {
 				return err
 			}
 		}
 		catalog, warnings, err := importer.Catalog()
 		for _, warning := range warnings {
-			a.warn(warning)
+			c.warn(warning)
 		}
 		if err != nil {
 			return err
 		}
-		return a.writeCatalog(catalog)
+		return c.writeCatalog(catalog)
 	})
 	return cmd
 }
 
-func (a *app) catalogCSVCommand() *cobra.Command {
+func catalogCSVCommand(c *console) *cobra.Command {
 	return &cobra.Command{
 		Use:   "csv FILE",
 		Short: "Build a catalog from a table, for any cloud or a data centre",
@@ -85,17 +80,17 @@ func (a *app) catalogCSVCommand() *cobra.Command {
   large,32,128Gi,rack-a,0.80`,
 		Example: `  dovetail catalog csv machines.csv > prices.json`,
 		Args:    oneArg("a CSV file"),
-		RunE: a.runs(func(ctx context.Context, args []string) error {
-			catalog, err := readFile(ctx, a, args[0], csv.Read)
+		RunE: runs(func(ctx context.Context, args []string) error {
+			catalog, err := readFile(ctx, c.stdin, args[0], csv.Read)
 			if err != nil {
 				return err
 			}
-			return a.writeCatalog(catalog)
+			return c.writeCatalog(catalog)
 		}),
 	}
 }
 
-func (a *app) catalogListCommand() *cobra.Command {
+func catalogListCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "list [FILE]",
 		Short: "Show a catalog, or without a file the built-in estimate",
@@ -103,16 +98,16 @@ func (a *app) catalogListCommand() *cobra.Command {
   dovetail catalog list -l 'karpenter.k8s.aws/instance-category in (c,m),karpenter.k8s.aws/instance-generation>5'`,
 	}
 	format := outputFlag(cmd, formatText, formatJSON)
-	a.selectsOfferings(cmd, func(catalog cloudprovider.Catalog) error {
+	selectsOfferings(c, cmd, func(catalog cloudprovider.Catalog) error {
 		if *format == formatJSON {
-			return a.writeCatalog(catalog)
+			return c.writeCatalog(catalog)
 		}
-		return a.results().Catalog(a.stdout, catalog)
+		return c.results().Catalog(c.stdout, catalog)
 	})
 	return cmd
 }
 
-func (a *app) catalogFilterCommand() *cobra.Command {
+func catalogFilterCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "filter [FILE]",
 		Short: "Write the part of a catalog that matches",
@@ -120,25 +115,6 @@ func (a *app) catalogFilterCommand() *cobra.Command {
 left out has no price, and so is not consolidated.`,
 		Example: `  dovetail catalog filter prices.json --capacity-type on-demand --zone eu-west-1a,eu-west-1b > fewer.json`,
 	}
-	a.selectsOfferings(cmd, a.writeCatalog)
+	selectsOfferings(c, cmd, c.writeCatalog)
 	return cmd
-}
-
-func (a *app) writeCatalog(catalog cloudprovider.Catalog) error {
-	a.clearProgress()
-	return cloudprovider.WriteCatalog(report.EscapeJSON(a.stdout), catalog)
-}
-
-func (a *app) catalogOrEstimate(ctx context.Context, path string, pools []nodepool.NodePool) (cloudprovider.Catalog, error) {
-	if path == "" {
-		return estimate.Catalog(nil, pools), nil
-	}
-	return a.readCatalog(ctx, path)
-}
-
-func (a *app) readCatalog(ctx context.Context, path string) (cloudprovider.Catalog, error) {
-	if kind := strings.ToLower(filepath.Ext(path)); kind == ".csv" || kind == ".tsv" {
-		return readFile(ctx, a, path, csv.Read)
-	}
-	return readFile(ctx, a, path, cloudprovider.ReadCatalog)
 }

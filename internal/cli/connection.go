@@ -28,37 +28,37 @@ type connection struct {
 	requestTimeout time.Duration
 }
 
-func (c *connection) register(cmd *cobra.Command) {
+func (conn *connection) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	c.requestTimeout = time.Minute
-	flags.BoolVar(&c.live, "live", false, "read the cluster although -f is given, and the files on top of it")
-	flags.StringVar(&c.kubeconfig, "kubeconfig", "", "kubeconfig `file` (default: kubectl's)")
-	flags.StringVar(&c.context, "context", "", "kubeconfig context `name` (default: the current one)")
-	flags.Var(countValue(&c.pageSize, 1), "chunk-size", "objects to list in one request (default 500)")
-	flags.Var(durationValue(&c.requestTimeout), "request-timeout", "deadline of one request")
-	_ = cmd.RegisterFlagCompletionFunc("context", c.completeContext) // fails only for an unknown flag
+	conn.requestTimeout = time.Minute
+	flags.BoolVar(&conn.live, "live", false, "read the cluster although -f is given, and the files on top of it")
+	flags.StringVar(&conn.kubeconfig, "kubeconfig", "", "kubeconfig `file` (default: kubectl's)")
+	flags.StringVar(&conn.context, "context", "", "kubeconfig context `name` (default: the current one)")
+	flags.Var(countValue(&conn.pageSize, 1), "chunk-size", "objects to list in one request (default 500)")
+	flags.Var(durationValue(&conn.requestTimeout), "request-timeout", "deadline of one request")
+	_ = cmd.RegisterFlagCompletionFunc("context", conn.completeContext) // fails only for an unknown flag
 }
 
-func (c *connection) named() bool { return c.kubeconfig != "" || c.context != "" }
+func (conn *connection) named() bool { return conn.kubeconfig != "" || conn.context != "" }
 
-func (c *connection) config() clientcmd.ClientConfig {
+func (conn *connection) config() clientcmd.ClientConfig {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = c.kubeconfig
+	rules.ExplicitPath = conn.kubeconfig
 	rules.MigrationRules = nil // they would write to the user's home
 	rules.WarnIfAllMissing = false
-	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: c.context})
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: conn.context})
 }
 
-func (c *connection) completeContext(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-	raw, err := c.config().RawConfig()
+func (conn *connection) completeContext(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	raw, err := conn.config().RawConfig()
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveError
 	}
 	return slices.Sorted(maps.Keys(raw.Contexts)), cobra.ShellCompDirectiveNoFileComp
 }
 
-func (a *app) readLive(ctx context.Context, c *connection, reader *kube.Reader) error {
-	config, err := c.config().ClientConfig()
+func (conn *connection) read(ctx context.Context, c *console, reader *kube.Reader) error {
+	config, err := conn.config().ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return errors.New("no cluster to read: there is no -f and no current kubeconfig context. To make a file for -f, run\n" +
 			manifest.DumpCommand + " > cluster.json")
@@ -66,17 +66,17 @@ func (a *app) readLive(ctx context.Context, c *connection, reader *kube.Reader) 
 	if err != nil {
 		return fmt.Errorf("kubeconfig: %w", err)
 	}
-	config.Timeout, config.UserAgent = c.requestTimeout, "dovetail/"+version()
+	config.Timeout, config.UserAgent = conn.requestTimeout, "dovetail/"+version()
 	config.WarningHandler = rest.NoWarnings{} // about deprecated versions, which the user did not choose
 
-	a.progress("Connecting to %s", config.Host)
+	c.progress("Connecting to %s", config.Host)
 	warnings, err := live.Read(ctx, config, reader, live.Options{
-		PageSize: c.pageSize,
-		OnPage:   func(resource string, n int) { a.progress("Listing %s: %s", resource, report.Count(n, "object")) },
+		PageSize: conn.pageSize,
+		OnPage:   func(resource string, n int) { c.progress("Listing %s: %s", resource, report.Count(n, "object")) },
 	})
 	if ctx.Err() != nil {
 		return errInterrupted
 	}
-	a.warnOfInput(warnings)
+	c.warnOfInput(warnings)
 	return err
 }

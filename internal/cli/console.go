@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/internal/report"
 )
 
@@ -59,6 +60,11 @@ func (c *console) results() report.Style {
 func (c *console) json(value any) error {
 	c.clearProgress()
 	return report.JSON(c.stdout, value)
+}
+
+func (c *console) writeCatalog(catalog cloudprovider.Catalog) error {
+	c.clearProgress()
+	return cloudprovider.WriteCatalog(report.EscapeJSON(c.stdout), catalog)
 }
 
 // progress replaces the line that says what is going on. Only a terminal gets it.

@@ -14,7 +14,7 @@ import (
 	"github.com/dovetail/dovetail/nodepool"
 )
 
-func (a *app) explainCommand() *cobra.Command {
+func explainCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain NODE | NAMESPACE/POD",
 		Short: "Say why a node is still here, or where a pod could go",
@@ -28,12 +28,12 @@ may lack its domain, and a pod's its namespace, if that leaves no doubt.`,
 	}
 	format := outputFlag(cmd, formatText, formatJSON)
 	flags := planningFlags(cmd)
-	cmd.RunE = a.runs(func(ctx context.Context, args []string) error { return a.explain(ctx, flags, args[0], *format) })
+	cmd.RunE = runs(func(ctx context.Context, args []string) error { return runExplain(ctx, c, flags, args[0], *format) })
 	return cmd
 }
 
-func (a *app) explain(ctx context.Context, flags *planning, name, format string) error {
-	planner, cluster, err := a.prepare(ctx, flags)
+func runExplain(ctx context.Context, c *console, flags *planning, name, format string) error {
+	planner, cluster, err := flags.prepare(ctx, c)
 	if err != nil {
 		return err
 	}
@@ -42,9 +42,9 @@ func (a *app) explain(ctx context.Context, flags *planning, name, format string)
 		return err
 	}
 	if format == formatJSON {
-		a.warnOfEstimate(&cluster)
+		c.warnOfEstimate(&cluster)
 	}
-	a.progress("Examining %s", name)
+	c.progress("Examining %s", name)
 	ctx, cancel := flags.deadline(ctx)
 	defer cancel()
 
@@ -54,18 +54,18 @@ func (a *app) explain(ctx context.Context, flags *planning, name, format string)
 			return err
 		}
 		if format == formatJSON {
-			return a.json(explanation)
+			return c.json(explanation)
 		}
-		return a.results().Pod(a.stdout, &cluster, &explanation)
+		return c.results().Pod(c.stdout, &cluster, &explanation)
 	}
 	explanation, err := planner.Explain(ctx, cluster, node)
 	if err != nil {
 		return err
 	}
 	if format == formatJSON {
-		return a.json(explanation)
+		return c.json(explanation)
 	}
-	return a.results().Node(a.stdout, &cluster, &explanation)
+	return c.results().Node(c.stdout, &cluster, &explanation)
 }
 
 // find returns the node or the pod that a user means. A name may be written as kubectl does,

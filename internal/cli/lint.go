@@ -22,7 +22,7 @@ type lintFlags struct {
 	options consolidation.Options
 }
 
-func (a *app) lintCommand() *cobra.Command {
+func lintCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "lint [PATH]...",
 		Short: "Check NodePool manifests",
@@ -41,29 +41,29 @@ The exit status is 1 if there is an error.`,
 	catalogFlag(cmd, &flags.catalog)
 	spotFlags(cmd, &flags.options)
 	cmd.Flags().BoolVar(&flags.strict, "strict", false, "fail on warnings too")
-	cmd.RunE = a.runs(func(ctx context.Context, args []string) error {
+	cmd.RunE = runs(func(ctx context.Context, args []string) error {
 		flags.files = append(flags.files, args...)
-		return a.lint(ctx, &flags, *format)
+		return runLint(ctx, c, &flags, *format)
 	})
 	return cmd
 }
 
-func (a *app) lint(ctx context.Context, flags *lintFlags, format string) error {
+func runLint(ctx context.Context, c *console, flags *lintFlags, format string) error {
 	if len(flags.files) == 0 {
 		return usagef("name the files or folders to check")
 	}
 	if err := stdinOnce(append([]string{flags.catalog}, flags.files...)); err != nil {
 		return err
 	}
-	manifests, err := a.readManifests(ctx, flags.files)
-	if err != nil {
+	manifests := &kube.Manifests{}
+	if err := readObjects(ctx, c, manifests, flags.files); err != nil {
 		return err
 	}
 	pools := manifests.NodePools
 	if len(pools) == 0 && (flags.strict || len(manifests.Templates)+len(manifests.Patches) == 0) {
 		return noNodePool(manifests)
 	}
-	catalog, err := a.catalogOrEstimate(ctx, flags.catalog, poolsOf(pools))
+	catalog, err := catalogOrEstimate(ctx, c.stdin, flags.catalog, poolsOf(pools))
 	if err != nil {
 		return err
 	}
@@ -82,31 +82,14 @@ func (a *app) lint(ctx context.Context, flags *lintFlags, format string) error {
 		}
 	}
 	if format == formatJSON {
-		err = a.json(result)
+		err = c.json(result)
 	} else {
-		err = a.results().Lint(a.stdout, &result)
+		err = c.results().Lint(c.stdout, &result)
 	}
 	if err == nil && failed {
 		return errReported
 	}
 	return err
-}
-
-func (a *app) readManifests(ctx context.Context, paths []string) (*kube.Manifests, error) {
-	manifests := &kube.Manifests{}
-	for _, path := range paths {
-		a.progress("Reading %s", displayName(path))
-		_, err := unlessInterrupted(ctx, func() (struct{}, error) {
-			if path == stdinPath {
-				return struct{}{}, manifests.Read(displayName(path), a.stdin)
-			}
-			return struct{}{}, manifests.ReadPath(path)
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return manifests, nil
 }
 
 func noNodePool(manifests *kube.Manifests) error {

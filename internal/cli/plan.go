@@ -9,7 +9,7 @@ import (
 	"github.com/dovetail/dovetail/internal/report"
 )
 
-func (a *app) planCommand() *cobra.Command {
+func planCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan",
 		Short: "Say what to do now",
@@ -22,37 +22,37 @@ and why every other node stays. Ctrl-C prints what has been found so far.`,
 	}
 	format := outputFlag(cmd, formatText, formatJSON, formatHTML)
 	flags := planningFlags(cmd)
-	cmd.RunE = a.runs(func(ctx context.Context, _ []string) error { return a.plan(ctx, flags, *format) })
+	cmd.RunE = runs(func(ctx context.Context, _ []string) error { return runPlan(ctx, c, flags, *format) })
 	return cmd
 }
 
-func (a *app) plan(ctx context.Context, flags *planning, format string) error {
-	planner, cluster, err := a.prepare(ctx, flags)
+func runPlan(ctx context.Context, c *console, flags *planning, format string) error {
+	planner, cluster, err := flags.prepare(ctx, c)
 	if err != nil {
 		return err
 	}
-	a.progress("Planning %s", report.Count(len(cluster.Nodes), "node"))
+	c.progress("Planning %s", report.Count(len(cluster.Nodes), "node"))
 	ctx, cancel := flags.deadline(ctx)
 	defer cancel()
 	plan, err := planner.Plan(ctx, cluster)
 	if err != nil {
 		return err
 	}
-	plan.Warnings = a.warnOfResult(&cluster, plan.Warnings, format)
+	plan.Warnings = c.warnOfResult(&cluster, plan.Warnings, format)
 	if plan.Incomplete && format != formatText {
-		a.log().Note("Planning stopped early, so there may be more to save.")
+		c.log().Note("Planning stopped early, so there may be more to save.")
 	}
 	switch format {
 	case formatJSON:
-		return a.json(plan)
+		return c.json(plan)
 	case formatHTML:
-		return a.results().PlanHTML(a.stdout, &cluster, &plan)
+		return c.results().PlanHTML(c.stdout, &cluster, &plan)
 	default:
-		return a.results().Plan(a.stdout, &cluster, &plan)
+		return c.results().Plan(c.stdout, &cluster, &plan)
 	}
 }
 
-func (a *app) simulateCommand() *cobra.Command {
+func simulateCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "simulate",
 		Short: "Say what the cluster could save in all",
@@ -67,38 +67,38 @@ plan is empty. Ctrl-C prints the rounds so far.`,
 	var maxRounds int
 	cmd.Flags().Var(countValue(&maxRounds, 0), "max-rounds", "stop after this many plans")
 	flags := planningFlags(cmd)
-	cmd.RunE = a.runs(func(ctx context.Context, _ []string) error { return a.simulate(ctx, flags, maxRounds, *format) })
+	cmd.RunE = runs(func(ctx context.Context, _ []string) error { return runSimulate(ctx, c, flags, maxRounds, *format) })
 	return cmd
 }
 
-func (a *app) simulate(ctx context.Context, flags *planning, maxRounds int, format string) error {
-	planner, cluster, err := a.prepare(ctx, flags)
+func runSimulate(ctx context.Context, c *console, flags *planning, maxRounds int, format string) error {
+	planner, cluster, err := flags.prepare(ctx, c)
 	if err != nil {
 		return err
 	}
 	round := 1
-	a.progress("Round 1: planning %s", report.Count(len(cluster.Nodes), "node"))
+	c.progress("Round 1: planning %s", report.Count(len(cluster.Nodes), "node"))
 	sim, err := consolidation.Simulate(ctx, planner, cluster, consolidation.SimulateOptions{
 		MaxRounds:   maxRounds,
 		PlanTimeout: flags.timeout,
 		OnRound: func(done consolidation.Round) {
 			round++
-			a.progress("Round %d: down to %s%.2f/h so far", round, a.currency, done.CostAfter)
+			c.progress("Round %d: down to %s%.2f/h so far", round, c.currency, done.CostAfter)
 		},
 	})
 	if err != nil {
 		return err
 	}
-	sim.Warnings = a.warnOfResult(&cluster, sim.Warnings, format)
+	sim.Warnings = c.warnOfResult(&cluster, sim.Warnings, format)
 	if !sim.Converged && format != formatText {
-		a.log().Note("The simulation stopped early, so there may be more to save.")
+		c.log().Note("The simulation stopped early, so there may be more to save.")
 	}
 	switch format {
 	case formatJSON:
-		return a.json(sim)
+		return c.json(sim)
 	case formatHTML:
-		return a.results().SimulationHTML(a.stdout, &cluster, &sim)
+		return c.results().SimulationHTML(c.stdout, &cluster, &sim)
 	default:
-		return a.results().Simulation(a.stdout, &cluster, &sim)
+		return c.results().Simulation(c.stdout, &cluster, &sim)
 	}
 }

@@ -84,7 +84,7 @@ func (p *planning) registerBrakes(cmd *cobra.Command) {
 }
 
 // prepare makes the planner and then reads the cluster, so that a bad flag is reported before the wait.
-func (a *app) prepare(ctx context.Context, p *planning) (*consolidation.Planner, consolidation.Cluster, error) {
+func (p *planning) prepare(ctx context.Context, c *console) (*consolidation.Planner, consolidation.Cluster, error) {
 	options := p.options
 	switch p.search {
 	case searchPrefix:
@@ -93,26 +93,26 @@ func (a *app) prepare(ctx context.Context, p *planning) (*consolidation.Planner,
 		options.Search = consolidation.Shuffle(p.shuffles)
 	}
 	if p.shuffles > 0 && p.search != searchShuffle {
-		a.warn("--shuffles has no effect without --search shuffle")
+		c.warn("--shuffles has no effect without --search shuffle")
 	}
 	if options.Effort > 0 && p.search != searchRepack {
-		a.warn("--effort has no effect with --search " + p.search)
+		c.warn("--effort has no effect with --search " + p.search)
 	}
 	if p.verbose > 0 {
 		level := slog.LevelInfo
 		if p.verbose > 1 {
 			level = slog.LevelDebug
 		}
-		a.logging = true
-		options.Logger = slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level}))
+		c.logging = true
+		options.Logger = slog.New(slog.NewTextHandler(c.stderr, &slog.HandlerOptions{Level: level}))
 	}
 	planner, err := consolidation.NewPlanner(options)
 	if err != nil {
 		return nil, consolidation.Cluster{}, usageError{err}
 	}
-	cluster, err := a.load(ctx, &p.source)
+	cluster, err := p.source.load(ctx, c)
 	if err == nil && p.source.now.IsZero() && len(p.source.files) > 0 && !p.source.connection.live {
-		a.warnOfAge(&cluster)
+		c.warnOfAge(&cluster)
 	}
 	return planner, cluster, err
 }

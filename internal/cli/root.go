@@ -29,31 +29,29 @@ type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// An app is one run of the program.
-type app struct {
-	console
-	// parsed is set when a command starts. Any error before that is one of usage.
-	parsed bool
-}
+// A runError comes from a command that has started. Any other error is one of usage.
+type runError struct{ error }
+
+func (e runError) Unwrap() error { return e.error }
 
 // Run runs the program with the arguments, of which the first is its name, and returns its exit status.
 // When the context ends, a command that is planning prints the best that it has found.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	a := &app{console: console{stdin: stdin, stdout: stdout, stderr: stderr}}
-	root := a.rootCommand()
+	c := &console{stdin: stdin, stdout: stdout, stderr: stderr}
+	root := rootCommand(c)
 	root.SetArgs(asInvoked(root, args))
 
 	cmd, err := root.ExecuteContextC(ctx)
-	a.clearProgress()
-	a.lastWords(err == nil)
+	c.clearProgress()
+	c.finish(err == nil)
 	if err == nil {
 		return exitOK
 	}
 	if !errors.Is(err, errReported) {
-		a.log().Error(err)
+		c.log().Error(err)
 	}
-	if !a.parsed || errors.As(err, new(usageError)) {
-		a.log().Note(fmt.Sprintf("Run %q for usage.", cmd.CommandPath()+" --help"))
+	if !errors.As(err, new(runError)) || errors.As(err, new(usageError)) {
+		c.log().Note(fmt.Sprintf("Run %q for usage.", cmd.CommandPath()+" --help"))
 		return exitUsage
 	}
 	return exitFailure
@@ -71,7 +69,7 @@ func asInvoked(root *cobra.Command, args []string) []string {
 	return args[1:]
 }
 
-func (a *app) rootCommand() *cobra.Command {
+func rootCommand(c *console) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "dovetail",
 		Short: "Plan Kubernetes node consolidation",
@@ -88,14 +86,14 @@ It reads kubectl's output from -f, or else the current kubeconfig context.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetIn(a.stdin)
-	root.SetOut(a.stdout)
-	root.SetErr(a.stderr)
+	root.SetIn(c.stdin)
+	root.SetOut(c.stdout)
+	root.SetErr(c.stderr)
 	root.Flags().Bool("version", false, "print the version") // leaves -v to mean verbose
 	root.SetUsageFunc(usage)
-	a.register(root)
-	root.AddCommand(inOrder(a.planCommand(), a.simulateCommand(), a.adviseCommand(), a.explainCommand(), a.validateCommand(),
-		a.lintCommand(), a.snapshotCommand(), a.catalogCommand())...)
+	c.register(root)
+	root.AddCommand(inOrder(planCommand(c), simulateCommand(c), adviseCommand(c), explainCommand(c), validateCommand(c),
+		lintCommand(c), snapshotCommand(c), catalogCommand(c))...)
 	root.AddCommand(&cobra.Command{Use: "version", Hidden: true, Args: cobra.NoArgs, Run: func(cmd *cobra.Command, _ []string) {
 		cmd.Println(root.DisplayName(), "version", root.Version) // as kubectl has it
 	}})
@@ -111,10 +109,12 @@ It reads kubectl's output from -f, or else the current kubeconfig context.`,
 }
 
 // runs adapts a command's body to cobra.
-func (a *app) runs(body func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+func runs(body func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		a.parsed = true
-		return body(cmd.Context(), args)
+		if err := body(cmd.Context(), args); err != nil {
+			return runError{err}
+		}
+		return nil
 	}
 }
 

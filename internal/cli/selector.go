@@ -15,7 +15,7 @@ import (
 )
 
 // selectsOfferings makes cmd read a catalog, filter it by flags, and show what is left.
-func (a *app) selectsOfferings(cmd *cobra.Command, show func(cloudprovider.Catalog) error) {
+func selectsOfferings(c *console, cmd *cobra.Command, show func(cloudprovider.Catalog) error) {
 	flags := cmd.Flags()
 	var path string
 	catalogFlag(cmd, &path)
@@ -27,7 +27,7 @@ func (a *app) selectsOfferings(cmd *cobra.Command, show func(cloudprovider.Catal
 		nodepool.LabelCapacityType:   flags.StringSlice("capacity-type", nil, "only these `types`: on-demand, spot, reserved"),
 	}
 	cmd.Args = cobra.MaximumNArgs(1)
-	cmd.RunE = a.runs(func(ctx context.Context, args []string) error {
+	cmd.RunE = runs(func(ctx context.Context, args []string) error {
 		if len(args) > 0 {
 			if path != "" {
 				return usagef("name the catalog once, with or without --catalog")
@@ -43,7 +43,7 @@ func (a *app) selectsOfferings(cmd *cobra.Command, show func(cloudprovider.Catal
 				requirements = append(requirements, scheduling.Requirement{Key: key, Operator: scheduling.In, Values: *values})
 			}
 		}
-		catalog, err := a.catalogOrEstimate(ctx, path, nil)
+		catalog, err := catalogOrEstimate(ctx, c.stdin, path, nil)
 		if err != nil {
 			return err
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/dovetail/dovetail/internal/report"
 )
 
-func (a *app) snapshotCommand() *cobra.Command {
+func snapshotCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "snapshot",
 		Short: "Save what the planner needs of a cluster",
@@ -26,16 +26,16 @@ that the catalog's labels are kept.`,
 	anonymize := cmd.Flags().Bool("anonymize", false, "replace names, for a bug report")
 	var from source
 	from.register(cmd)
-	cmd.RunE = a.runs(func(ctx context.Context, _ []string) error {
-		cluster, err := a.load(ctx, &from)
+	cmd.RunE = runs(func(ctx context.Context, _ []string) error {
+		cluster, err := from.load(ctx, c)
 		if err != nil {
 			return err
 		}
 		if *anonymize {
 			cluster = kube.Anonymize(cluster)
 		}
-		a.clearProgress()
-		return kube.WriteSnapshot(report.EscapeJSON(a.stdout), cluster)
+		c.clearProgress()
+		return kube.WriteSnapshot(report.EscapeJSON(c.stdout), cluster)
 	})
 	return cmd
 }

@@ -2,10 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"os"
 	"time"
 
 	"github.com/samber/lo"
@@ -16,11 +12,6 @@ import (
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/consolidation/kube"
 )
-
-// stdinPath stands for standard input wherever a file is named.
-const stdinPath = "-"
-
-var errInterrupted = errors.New("interrupted")
 
 // A source holds the flags that say where the cluster and its prices come from.
 type source struct {
@@ -56,7 +47,7 @@ func catalogFlag(cmd *cobra.Command, path *string) {
 }
 
 // load reads the cluster with its prices, and gives the reader's warnings.
-func (a *app) load(ctx context.Context, s *source) (cluster consolidation.Cluster, err error) {
+func (s *source) load(ctx context.Context, c *console) (cluster consolidation.Cluster, err error) {
 	if err := stdinOnce(append([]string{s.catalog}, s.files...)); err != nil {
 		return cluster, err
 	}
@@ -65,7 +56,7 @@ func (a *app) load(ctx context.Context, s *source) (cluster consolidation.Cluste
 	}
 	var catalog cloudprovider.Catalog
 	if s.catalog != "" {
-		if catalog, err = a.readCatalog(ctx, s.catalog); err != nil {
+		if catalog, err = readCatalog(ctx, c.stdin, s.catalog); err != nil {
 			return cluster, err
 		}
 	}
@@ -74,15 +65,15 @@ func (a *app) load(ctx context.Context, s *source) (cluster consolidation.Cluste
 		reader.AnyGroupType = lo.ToPtr(s.groupTypes == "any")
 	}
 	if len(s.files) == 0 || s.connection.live {
-		if err := a.readLive(ctx, &s.connection, reader); err != nil {
+		if err := s.connection.read(ctx, c, reader); err != nil {
 			return cluster, err
 		}
 	}
-	if err := a.readObjects(ctx, reader, s.files); err != nil {
+	if err := readObjects(ctx, c, reader, s.files); err != nil {
 		return cluster, err
 	}
 	cluster, warnings, err := reader.Cluster()
-	a.warnOfInput(warnings)
+	c.warnOfInput(warnings)
 	if err != nil {
 		return cluster, err
 	}
@@ -91,66 +82,4 @@ func (a *app) load(ctx context.Context, s *source) (cluster consolidation.Cluste
 	}
 	cluster.Catalog, cluster.Now = catalog, lo.CoalesceOrEmpty(s.now, time.Now().UTC())
 	return cluster, nil
-}
-
-func stdinOnce(paths []string) error {
-	if lo.Count(paths, stdinPath) > 1 {
-		return usagef("standard input (-) can be read only once")
-	}
-	return nil
-}
-
-func (a *app) readObjects(ctx context.Context, reader *kube.Reader, paths []string) error {
-	for _, path := range paths {
-		a.progress("Reading %s", displayName(path))
-		_, err := unlessInterrupted(ctx, func() (struct{}, error) {
-			if path == stdinPath {
-				return struct{}{}, reader.Read(displayName(path), a.stdin)
-			}
-			return struct{}{}, reader.ReadPath(path)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// readFile parses a file or standard input, and names it in any error.
-func readFile[T any](ctx context.Context, a *app, path string, parse func(io.Reader) (T, error)) (T, error) {
-	return unlessInterrupted(ctx, func() (parsed T, err error) {
-		in := a.stdin
-		if path != stdinPath {
-			file, err := os.Open(path)
-			if err != nil {
-				return parsed, err
-			}
-			defer file.Close()
-			in = file
-		}
-		if parsed, err = parse(in); err != nil {
-			return parsed, fmt.Errorf("%s: %w", displayName(path), err)
-		}
-		return parsed, nil
-	})
-}
-
-// unlessInterrupted stops waiting for a read when the context ends. A read from
-// a pipe or a terminal cannot be cancelled, so it is left to end with the program.
-func unlessInterrupted[T any](ctx context.Context, read func() (T, error)) (T, error) {
-	done := make(chan lo.Tuple2[T, error], 1)
-	go func() { done <- lo.T2(read()) }()
-	select {
-	case result := <-done:
-		return result.Unpack()
-	case <-ctx.Done():
-		return lo.Empty[T](), errInterrupted
-	}
-}
-
-func displayName(path string) string {
-	if path == stdinPath {
-		return "standard input"
-	}
-	return path
 }

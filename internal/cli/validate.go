@@ -14,7 +14,7 @@ import (
 	"github.com/dovetail/dovetail/internal/report"
 )
 
-func (a *app) validateCommand() *cobra.Command {
+func validateCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "validate PLAN.json",
 		Short: "Check that a saved plan is still safe",
@@ -30,30 +30,30 @@ The exit status is 1 if any command is refused.`,
 	}
 	format := outputFlag(cmd, formatText, formatJSON)
 	flags := planningFlags(cmd)
-	cmd.RunE = a.runs(func(ctx context.Context, args []string) error { return a.validate(ctx, flags, args[0], *format) })
+	cmd.RunE = runs(func(ctx context.Context, args []string) error { return runValidate(ctx, c, flags, args[0], *format) })
 	return cmd
 }
 
-func (a *app) validate(ctx context.Context, flags *planning, path, format string) error {
+func runValidate(ctx context.Context, c *console, flags *planning, path, format string) error {
 	if err := stdinOnce(append([]string{path, flags.source.catalog}, flags.source.files...)); err != nil {
 		return err
 	}
-	plan, err := readFile(ctx, a, path, readPlan)
+	plan, err := readFile(ctx, c.stdin, path, readPlan)
 	if err != nil {
 		return err
 	}
-	planner, cluster, err := a.prepare(ctx, flags)
+	planner, cluster, err := flags.prepare(ctx, c)
 	if err != nil {
 		return err
 	}
-	a.warnOfEstimate(&cluster)
+	c.warnOfEstimate(&cluster)
 	ctx, cancel := flags.deadline(ctx)
 	defer cancel()
 
 	validation := report.NewValidation()
 	checked := map[string]bool{}
 	for i, command := range plan.Commands {
-		a.progress("Checking command %d of %d", i+1, len(plan.Commands))
+		c.progress("Checking command %d of %d", i+1, len(plan.Commands))
 		if checked[command.ID] { // Validate would take it for the one in flight, and accept it again
 			return fmt.Errorf("%s: commands[%d].id: %q is used twice", displayName(path), i, command.ID)
 		}
@@ -73,9 +73,9 @@ func (a *app) validate(ctx context.Context, flags *planning, path, format string
 		}
 	}
 	if format == formatJSON {
-		err = a.json(validation)
+		err = c.json(validation)
 	} else {
-		err = a.results().Validation(a.stdout, validation)
+		err = c.results().Validation(c.stdout, validation)
 	}
 	if err == nil && !validation.Valid {
 		return errReported

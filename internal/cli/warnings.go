@@ -92,8 +92,8 @@ func (c *console) warnOnce(w kube.Warning) {
 	}
 }
 
-// lastWords ends a run with what may have been left out, or scrolled away.
-func (c *console) lastWords(succeeded bool) {
+// finish ends a run with what may have been left out, or scrolled away.
+func (c *console) finish(succeeded bool) {
 	if hidden := c.warnings.ordinary - shownWarnings; hidden > 0 && !c.all {
 		c.log().Note(report.Count(hidden, "more warning") + "; --all shows them.")
 	}
