@@ -11,25 +11,22 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
-func checkBrakes(c Case) error {
-	return c.eachCommand(func(cmd *consolidation.Command, earlier []consolidation.Command) error {
-		if !consolidates(cmd) {
-			return nil
+func checkBrakes(c *clusterView, cmd *command) error {
+	if !consolidates(cmd.Method) {
+		return nil
+	}
+	for _, pool := range cmd.sourcePools {
+		brakes := brakesOf(pool, cmd.options.Brakes)
+		err := cmp.Or(checkSavings(c, cmd, brakes), checkSize(cmd, brakes), checkAge(c, cmd, pool, brakes))
+		if err != nil {
+			return fmt.Errorf("pool %s: %w", pool.Name, err)
 		}
-		for _, pool := range c.sourcePools(cmd) {
-			brakes := brakesOf(pool, c.Options.Brakes)
-			err := cmp.Or(c.checkSavings(cmd, brakes), checkSize(cmd, brakes), c.checkAge(cmd, pool, brakes))
-			if err != nil {
-				return fmt.Errorf("pool %s: %w", pool.Name, err)
-			}
-		}
-		return cmp.Or(c.checkHeadroom(cmd, earlier), c.checkOutages(cmd))
-	})
+	}
+	return cmp.Or(checkHeadroom(c, cmd), checkOutages(c, cmd))
 }
 
 // brakesOf lays the pool's annotations over the planner's brakes.
@@ -50,27 +47,27 @@ func brakesOf(pool *nodepool.NodePool, brakes nodepool.Brakes) nodepool.Brakes {
 	return brakes
 }
 
-func (c *Case) checkSavings(cmd *consolidation.Command, brakes nodepool.Brakes) error {
-	toll := lo.SumBy(c.removed(cmd), func(node *scheduling.Node) float64 { // each pod at its own pool's price
-		return *brakesOf(c.poolOf(node), c.Options.Brakes).EvictionPrice * float64(len(c.displaced(node.Name)))
+func checkSavings(c *clusterView, cmd *command, brakes nodepool.Brakes) error {
+	evictionCost := lo.SumBy(cmd.removed, func(node *scheduling.Node) float64 { // each pod at its own pool's price
+		return *brakesOf(c.poolOf(node), cmd.options.Brakes).EvictionPrice * float64(len(c.displaced(node.Name)))
 	})
-	least := max(brakes.MinSavings, c.priceRemoved(cmd)*brakes.MinSavingsPercent/100, toll)
+	least := max(brakes.MinSavings, priceRemoved(c, cmd)*brakes.MinSavingsPercent/100, evictionCost)
 	if len(cmd.Moves) > 0 && cmd.Savings < least-tolerance {
 		return fmt.Errorf("it saves %g, and must save %g", cmd.Savings, least)
 	}
 	return nil
 }
 
-func checkSize(cmd *consolidation.Command, brakes nodepool.Brakes) error {
+func checkSize(cmd *command, brakes nodepool.Brakes) error {
 	if brakes.MaxNodes > 0 && len(cmd.Nodes) > brakes.MaxNodes || brakes.MaxReplacements > 0 && len(cmd.Replacements) > brakes.MaxReplacements {
 		return fmt.Errorf("%d nodes into %d is more than a command may do", len(cmd.Nodes), len(cmd.Replacements))
 	}
 	return nil
 }
 
-func (c *Case) checkAge(cmd *consolidation.Command, pool *nodepool.NodePool, brakes nodepool.Brakes) error {
-	for _, node := range c.removed(cmd) {
-		age := c.Cluster.Now.Sub(cmp.Or(c.claimOf(node).Created, node.Created))
+func checkAge(c *clusterView, cmd *command, pool *nodepool.NodePool, brakes nodepool.Brakes) error {
+	for _, node := range cmd.removed {
+		age := c.Now.Sub(cmp.Or(c.claimOf(node).Created, node.Created))
 		if c.poolOf(node) == pool && brakes.MinNodeAge > 0 && age < brakes.MinNodeAge {
 			return fmt.Errorf("%s is %s old, and must be %s", node.Name, age, brakes.MinNodeAge)
 		}
@@ -79,14 +76,14 @@ func (c *Case) checkAge(cmd *consolidation.Command, pool *nodepool.NodePool, bra
 }
 
 // checkHeadroom goes by the pool of the node that receives the pods.
-func (c *Case) checkHeadroom(cmd *consolidation.Command, earlier []consolidation.Command) error {
-	w := c.worldAfter(append(slices.Clone(earlier), *cmd), nil)
+func checkHeadroom(c *clusterView, cmd *command) error {
+	w := worldAfter(c, cmd.soFar, nil)
 	for _, move := range cmd.Moves {
 		node, pod := w.node(move.To), c.pod(move.Pod)
 		if node == nil || pod == nil {
 			continue
 		}
-		brakes := brakesOf(cmp.Or(c.poolOf(node.Node), &nodepool.NodePool{}), c.Options.Brakes)
+		brakes := brakesOf(cmp.Or(c.poolOf(node.Node), &nodepool.NodePool{}), cmd.options.Brakes)
 		for _, resource := range []scheduling.ResourceName{scheduling.CPU, scheduling.Memory} {
 			usable := math.Ceil(float64(node.Allocatable[resource]) * (1 - brakes.HeadroomPercent/100))
 			if used := node.requested(resource); brakes.HeadroomPercent > 0 && pod.Requests[resource] > 0 && float64(used) > usable {
@@ -97,12 +94,13 @@ func (c *Case) checkHeadroom(cmd *consolidation.Command, earlier []consolidation
 	return nil
 }
 
-func (c *Case) checkOutages(cmd *consolidation.Command) error {
-	if !c.Options.ForbidOutages {
+func checkOutages(c *clusterView, cmd *command) error {
+	if !cmd.options.ForbidOutages {
 		return nil
 	}
-	for _, pod := range c.displaced(cmd.Nodes...) {
-		survives := slices.ContainsFunc(c.replicasOf(pod), func(p *scheduling.Pod) bool { return healthy(p) && !slices.Contains(cmd.Nodes, p.NodeName) })
+	for _, pod := range cmd.displaced {
+		replicas := findAll(c.Pods, func(p *scheduling.Pod) bool { return sameWorkload(p, pod) })
+		survives := slices.ContainsFunc(replicas, func(p *scheduling.Pod) bool { return healthy(p) && !slices.Contains(cmd.Nodes, p.NodeName) })
 		if healthy(pod) && pod.Owner != (scheduling.Owner{}) && !survives && len(c.pdbsOver(pod)) == 0 {
 			return fmt.Errorf("%s/%s would lose all its ready replicas", pod.Namespace, pod.Owner.Name)
 		}
@@ -111,7 +109,3 @@ func (c *Case) checkOutages(cmd *consolidation.Command) error {
 }
 
 func sameWorkload(a, b *scheduling.Pod) bool { return a.Namespace == b.Namespace && a.Owner == b.Owner }
-
-func (c *Case) replicasOf(pod *scheduling.Pod) []*scheduling.Pod {
-	return findAll(c.Cluster.Pods, func(p *scheduling.Pod) bool { return sameWorkload(p, pod) })
-}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/robfig/cron/v3"
@@ -15,22 +17,20 @@ import (
 	"github.com/dovetail/dovetail/scheduling"
 )
 
-func checkBudgets(c Case) error {
-	return c.eachCommand(func(cmd *consolidation.Command, earlier []consolidation.Command) error {
-		if cmd.Method == consolidation.MethodStatic {
-			return nil
-		}
-		for _, pool := range c.sourcePools(cmd) {
-			nodes := lo.Filter(c.nodesOf(pool), func(n *scheduling.Node, _ int) bool { return c.initialized(n) })
-			disrupted := lo.CountBy(nodes, func(n *scheduling.Node) bool {
-				return n.NotReady || c.leaving(n) || removes(earlier, n.Name) || slices.Contains(cmd.Nodes, n.Name)
-			})
-			if allowed := allowance(pool, cmd.Reason, len(nodes), c.Cluster.Now); disrupted > allowed {
-				return fmt.Errorf("%d nodes of pool %s would be disrupted, and its budgets allow %d", disrupted, pool.Name, allowed)
-			}
-		}
+func checkBudgets(c *clusterView, cmd *command) error {
+	if cmd.Method == consolidation.MethodStatic {
 		return nil
-	})
+	}
+	for _, pool := range cmd.sourcePools {
+		nodes := lo.Filter(c.nodesOf(pool), func(n *scheduling.Node, _ int) bool { return c.initialized(n) })
+		disrupted := lo.CountBy(nodes, func(n *scheduling.Node) bool {
+			return n.NotReady || c.leaving(n) || removes(cmd.earlier, n.Name) || slices.Contains(cmd.Nodes, n.Name)
+		})
+		if allowed := allowance(pool, cmd.Reason, len(nodes), c.Now); disrupted > allowed {
+			return fmt.Errorf("%d nodes of pool %s would be disrupted, and its budgets allow %d", disrupted, pool.Name, allowed)
+		}
+	}
+	return nil
 }
 
 // allowance returns the smallest of the pool's budgets that are active for the reason.
@@ -63,4 +63,14 @@ func activeAt(budget nodepool.Budget, now time.Time) (bool, error) {
 	}
 	hit := schedule.Next(now.Add(-budget.Duration))
 	return !hit.IsZero() && !hit.After(now), nil
+}
+
+// scaled reads a count, or a percentage of total, rounded up.
+func scaled(amount string, total int) (int, bool) {
+	digits, percent := strings.CutSuffix(amount, "%")
+	n, err := strconv.Atoi(digits)
+	if percent {
+		n = (n*total + 99) / 100
+	}
+	return n, err == nil
 }

@@ -3,33 +3,37 @@ package plantest
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/consolidation"
-	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
-// A gate is one condition that a node must meet to be a candidate.
-type gate struct {
-	code   consolidation.Code
-	closed bool
+const systemNamespace = "kube-system"
+
+// A blocker is one condition that can keep a node from being a candidate.
+type blocker struct {
+	code    consolidation.Code
+	applies bool
 	// forDrift is whether it holds back a drifted node too.
 	forDrift bool
 }
 
-// gates returns, in the order in which they are reported, the conditions that depend on the cluster alone.
-func (c *Case) gates(node *scheduling.Node) []gate {
+// blockersOf returns, in the order in which they are reported, the conditions that depend on the cluster alone.
+func blockersOf(c *clusterView, node *scheduling.Node, evictUnsafe bool) []blocker {
 	pool := c.poolOf(node)
 	if pool == nil {
-		return []gate{{consolidation.CodeUnmanaged, true, true}}
+		return []blocker{{consolidation.CodeUnmanaged, true, true}}
 	}
 	pods := c.podsOn(node.Name)
+	hasProtected := slices.ContainsFunc(pods, func(p *scheduling.Pod) bool { return protected(p, c.Now, evictUnsafe) })
+	hasUnsafe := slices.ContainsFunc(pods, func(p *scheduling.Pod) bool { return unsafeToEvict(c, p) })
 	noGrace := c.claimOf(node).TerminationGracePeriod == nil
-	return []gate{
+	return []blocker{
 		{consolidation.CodeInvalid, c.faulty(node), true},
 		{consolidation.CodeControlPlane, c.runsControlPlane(node), true},
 		{consolidation.CodeNotReady, c.failed(node), true},
@@ -37,59 +41,44 @@ func (c *Case) gates(node *scheduling.Node) []gate {
 		{consolidation.CodeDeleting, c.leaving(node), true},
 		{consolidation.CodeNominated, c.nominated(node), true},
 		{consolidation.CodeDoNotDisrupt, asksToStay(node), true},
-		{consolidation.CodeDoNotDisrupt, slices.ContainsFunc(pods, c.protected), noGrace},
-		{consolidation.CodePodDisruptionBudget, c.evictionRefusal(node) != nil, noGrace},
-		{consolidation.CodeDoNotDisrupt, !c.Options.EvictUnsafePods && slices.ContainsFunc(pods, c.unsafeToEvict), false},
+		{consolidation.CodeDoNotDisrupt, hasProtected, noGrace},
+		{consolidation.CodePodDisruptionBudget, evictionRefusal(c, node) != nil, noGrace},
+		{consolidation.CodeDoNotDisrupt, !evictUnsafe && hasUnsafe, false},
 		{consolidation.CodeStaticPool, pool.Static(), false},
 		{consolidation.CodeConsolidationDisabled, pool.Disruption.ConsolidateAfter == nodepool.Never, false},
 		{consolidation.CodeConsolidateAfter, c.settling(node), false},
 	}
 }
 
-func checkCandidates(c Case) error {
-	return c.eachCommand(func(cmd *consolidation.Command, _ []consolidation.Command) error {
-		if node, ok := lo.Find(c.removed(cmd), c.runsControlPlane); ok {
-			return fmt.Errorf("%s runs the control plane", node.Name)
-		}
-		if cmd.Method == consolidation.MethodStatic {
-			return nil
-		}
-		drift := cmd.Method == consolidation.MethodDrift
-		for _, node := range findAll(c.Cluster.Nodes, func(n *scheduling.Node) bool { return slices.Contains(cmd.Nodes, n.Name) }) {
-			if drift && !c.drifted(node) {
-				return fmt.Errorf("%s has not drifted", node.Name)
-			}
-			for _, g := range c.gates(node) {
-				// PDBs have an invariant of their own.
-				if g.closed && (g.forDrift || !drift) && g.code != consolidation.CodePodDisruptionBudget {
-					return fmt.Errorf("%s must be kept as %s", node.Name, g.code)
-				}
-			}
-		}
+func checkCandidates(c *clusterView, cmd *command) error {
+	if node, ok := lo.Find(cmd.removed, c.runsControlPlane); ok {
+		return fmt.Errorf("%s runs the control plane", node.Name)
+	}
+	if cmd.Method == consolidation.MethodStatic {
 		return nil
-	})
-}
-
-func (c *Case) nominated(node *scheduling.Node) bool {
-	awaited := slices.ContainsFunc(c.Cluster.InFlight, func(cmd consolidation.Command) bool {
-		return slices.ContainsFunc(cmd.Replacements, func(r consolidation.Replacement) bool { return r.Name == node.Name || r.Name == c.claimOf(node).Name })
-	})
-	return awaited || fills(c.Cluster.InFlight, node.Name) || find(c.Cluster.Pods, func(p *scheduling.Pod) bool {
-		return p.NominatedNodeName == node.Name && p.NodeName == "" && !p.Finished() && !p.Terminating
-	}) != nil
-}
-
-func (c *Case) runsControlPlane(node *scheduling.Node) bool {
-	return nodelabel.MarksControlPlane(node) || slices.ContainsFunc(c.podsOn(node.Name), nodelabel.OfControlPlane)
+	}
+	drift := cmd.Method == consolidation.MethodDrift
+	for _, node := range findAll(c.Nodes, func(n *scheduling.Node) bool { return slices.Contains(cmd.Nodes, n.Name) }) {
+		if drift && !c.drifted(node) {
+			return fmt.Errorf("%s has not drifted", node.Name)
+		}
+		for _, b := range blockersOf(c, node, cmd.options.EvictUnsafePods) {
+			// PDBs have an invariant of their own.
+			if b.applies && (b.forDrift || !drift) && b.code != consolidation.CodePodDisruptionBudget {
+				return fmt.Errorf("%s must be kept as %s", node.Name, b.code)
+			}
+		}
+	}
+	return nil
 }
 
 func asksToStay(node *scheduling.Node) bool {
 	return node.Annotations[nodepool.AnnotationDoNotDisrupt] == "true" || node.Annotations[nodepool.AnnotationScaleDownDisabled] == "true"
 }
 
-func (c *Case) protected(pod *scheduling.Pod) bool {
+func protected(pod *scheduling.Pod, now time.Time, evictUnsafe bool) bool {
 	safe := pod.Annotations[scheduling.AnnotationSafeToEvict]
-	if (safe == "false" || safe == "on-completion") && pod.NeedsHome() && !c.Options.EvictUnsafePods {
+	if (safe == "false" || safe == "on-completion") && pod.NeedsHome() && !evictUnsafe {
 		return true
 	}
 	if pod.Terminating {
@@ -97,14 +86,21 @@ func (c *Case) protected(pod *scheduling.Pod) bool {
 	}
 	value := pod.Annotations[nodepool.AnnotationDoNotDisrupt]
 	if span, err := time.ParseDuration(value); err == nil && span > 0 {
-		return pod.Started.IsZero() || c.Cluster.Now.Before(pod.Started.Add(span))
+		return pod.Started.IsZero() || now.Before(pod.Started.Add(span))
 	}
 	return value == "true"
 }
 
-func (c *Case) unsafeToEvict(pod *scheduling.Pod) bool {
+func unsafeToEvict(c *clusterView, pod *scheduling.Pod) bool {
 	if !c.needsHome(pod) || pod.Annotations[scheduling.AnnotationSafeToEvict] == "true" {
 		return false
 	}
-	return pod.Owner == scheduling.Owner{} || c.inGroup(c.node(pod.NodeName)) && c.heldByGroup(pod)
+	return pod.Owner == scheduling.Owner{} || c.inGroup(c.node(pod.NodeName)) && heldByGroup(c, pod)
+}
+
+// heldByGroup applies cluster-autoscaler's rules to a pod that has a controller, and is not marked as safe.
+func heldByGroup(c *clusterView, pod *scheduling.Pod) bool {
+	losable := strings.Split(pod.Annotations[scheduling.AnnotationSafeLocalVolumes], ",")
+	return !slices.Contains([]string{scheduling.KindReplicaSet, scheduling.KindStatefulSet, "ReplicationController", "Job"}, pod.Owner.Kind) ||
+		pod.Namespace == systemNamespace && len(c.pdbsOver(pod)) == 0 || !lo.Every(losable, pod.LocalVolumes)
 }

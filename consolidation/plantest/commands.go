@@ -20,17 +20,15 @@ var reasonFor = map[consolidation.Method]nodepool.Reason{
 	consolidation.MethodSingleNode: nodepool.ReasonUnderutilized,
 }
 
-func checkCommands(c Case) error {
-	return c.eachCommand(func(cmd *consolidation.Command, earlier []consolidation.Command) error {
-		if cmd.ID == "" || find(earlier, func(other *consolidation.Command) bool { return other.ID == cmd.ID }) != nil {
-			return fmt.Errorf("its ID %q is empty or taken", cmd.ID)
-		}
-		return cmp.Or(c.checkShape(cmd), c.checkTargets(cmd, earlier), c.checkReplacementNames(cmd, earlier))
-	})
+func checkCommands(c *clusterView, cmd *command) error {
+	if cmd.ID == "" || find(cmd.earlier, func(other *consolidation.Command) bool { return other.ID == cmd.ID }) != nil {
+		return fmt.Errorf("its ID %q is empty or taken", cmd.ID)
+	}
+	return cmp.Or(checkShape(c, cmd), checkTargets(c, cmd), checkReplacementNames(c, cmd))
 }
 
-func (c *Case) checkShape(cmd *consolidation.Command) error {
-	evictions := len(c.displaced(cmd.Nodes...))
+func checkShape(c *clusterView, cmd *command) error {
+	evictions := len(cmd.displaced)
 	switch {
 	case cmd.Reason == "" || cmd.Reason != reasonFor[cmd.Method]:
 		return fmt.Errorf("its reason is %q", cmd.Reason)
@@ -45,13 +43,13 @@ func (c *Case) checkShape(cmd *consolidation.Command) error {
 	return nil
 }
 
-func (c *Case) checkTargets(cmd *consolidation.Command, earlier []consolidation.Command) error {
+func checkTargets(c *clusterView, cmd *command) error {
 	for i, name := range cmd.Nodes {
 		node := c.node(name)
 		switch {
 		case node == nil:
 			return fmt.Errorf("there is no node %s", name)
-		case removes(earlier, name) || slices.Contains(cmd.Nodes[:i], name):
+		case removes(cmd.earlier, name) || slices.Contains(cmd.Nodes[:i], name):
 			return fmt.Errorf("%s is removed twice", name)
 		case find(cmd.Targets, func(t *consolidation.Target) bool { return t.Node == name && t.UID == node.UID }) == nil:
 			return fmt.Errorf("no target has the name and UID of %s", name)
@@ -60,8 +58,8 @@ func (c *Case) checkTargets(cmd *consolidation.Command, earlier []consolidation.
 	return nil
 }
 
-func (c *Case) checkReplacementNames(cmd *consolidation.Command, earlier []consolidation.Command) error {
-	taken := lo.Map(c.promised(earlier), func(r *consolidation.Replacement, _ int) string { return r.Name })
+func checkReplacementNames(c *clusterView, cmd *command) error {
+	taken := lo.Map(c.promised(cmd.earlier), func(r *consolidation.Replacement, _ int) string { return r.Name })
 	for _, r := range cmd.Replacements {
 		if r.Name == "" || c.launched(&r) || slices.Contains(taken, r.Name) {
 			return fmt.Errorf("the replacement's name %q is empty or taken", r.Name)

@@ -9,18 +9,22 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
 var cordonTaint = scheduling.Taint{Key: "node.kubernetes.io/unschedulable", Effect: scheduling.NoSchedule}
 
+// constraints are the filters that the options add, by name.
+type constraints = map[string]consolidation.Constraint
+
 // admits returns the first of kube-scheduler's filters that keeps the pod off the host.
-func (w *world) admits(pod *scheduling.Pod, h *host) error {
-	return cmp.Or(w.suits(pod, h), hasRoom(pod, h), w.affinity(pod, h), w.antiAffinity(pod, h), w.spread(pod, h))
+func (w *world) admits(pod *scheduling.Pod, h *host, custom constraints) error {
+	return cmp.Or(suits(pod, h, custom), hasRoom(pod, h), w.affinity(pod, h), w.antiAffinity(pod, h), w.spread(pod, h))
 }
 
 // suits applies the filters that do not depend on other pods.
-func (w *world) suits(pod *scheduling.Pod, h *host) error {
+func suits(pod *scheduling.Pod, h *host, custom constraints) error {
 	switch {
 	case h.Cordoned && !pod.Tolerates(cordonTaint):
 		return errors.New("the node is cordoned")
@@ -33,8 +37,8 @@ func (w *world) suits(pod *scheduling.Pod, h *host) error {
 	case !lo.Every(h.Features, pod.Features):
 		return errors.New("the node lacks a feature")
 	}
-	for _, name := range slices.Sorted(maps.Keys(w.Options.Constraints)) {
-		constraint := w.Options.Constraints[name]
+	for _, name := range slices.Sorted(maps.Keys(custom)) {
+		constraint := custom[name]
 		podKeys, nodeKeys := constraint.Reads()
 		if !constraint.Permits(lo.PickByKeys(pod.Labels, podKeys), lo.PickByKeys(h.Labels, nodeKeys)).Allowed() {
 			return fmt.Errorf("constraint %s refuses", name)

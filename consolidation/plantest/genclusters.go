@@ -47,18 +47,18 @@ type replica struct {
 func nodeName(i int) string { return fmt.Sprintf("node-%d", i+1) }
 
 func (s source) cluster() consolidation.Cluster {
-	c := Case{Cluster: consolidation.Cluster{
+	c := consolidation.Cluster{
 		Now:        noon.Add(time.Duration(s.between(0, hoursPerWeek-1)) * time.Hour),
 		Catalog:    s.catalog(),
 		Overlays:   s.overlays(),
 		NodePools:  s.pools(),
 		DaemonSets: s.daemonSets(),
 		Namespaces: namespaces,
-	}}
+	}
 	workloads := s.workloads()
 	for _, w := range workloads {
 		if w.pdb != nil {
-			c.Cluster.PodDisruptionBudgets = append(c.Cluster.PodDisruptionBudgets, *w.pdb)
+			c.PodDisruptionBudgets = append(c.PodDisruptionBudgets, *w.pdb)
 		}
 	}
 	least := cmp.Or(s.shape.MinNodes, 1)
@@ -66,17 +66,17 @@ func (s source) cluster() consolidation.Cluster {
 	if s.oneIn(2) { // rapid likes short lists, and it takes a few nodes to merge
 		least = (least + most) / 2
 	}
-	traits := s.traits(&c.Cluster)
+	traits := s.traits(&c)
 	machines := several(s, least, most, func(s source) machine {
-		m := s.machine(&c.Cluster, workloads)
+		m := s.machine(&c, workloads)
 		m.traits = traits[m.pool.Name]
 		return m
 	})
-	c.populate(machines)
+	populate(&c, machines)
 	if s.has(Churn) {
-		s.addWaiting(&c.Cluster, workloads)
+		s.addWaiting(&c, workloads)
 	}
-	return clone(c.Cluster)
+	return clone(c)
 }
 
 func (s source) machine(cluster *consolidation.Cluster, workloads []workload) machine {
@@ -129,8 +129,7 @@ func (r replica) named(number int) scheduling.Pod {
 }
 
 // populate adds the nodes, and deals out their pods in turns. A pod that kube-scheduler would refuse is dropped.
-func (c *Case) populate(machines []machine) {
-	cluster := &c.Cluster
+func populate(cluster *consolidation.Cluster, machines []machine) {
 	for i, m := range machines {
 		node := newNode(nodeName(i), m.pool, m.it, m.offering)
 		node.Labels, node.Created = lo.Assign(node.Labels, teamLabel(m.pool)), cluster.Now.Add(-m.age)
@@ -138,7 +137,7 @@ func (c *Case) populate(machines []machine) {
 		cluster.Nodes = append(cluster.Nodes, node)
 		cluster.Pods = slices.Concat(cluster.Pods, daemonPods(cluster.DaemonSets, &node), agents)
 	}
-	w := c.snapshot()
+	w := worldNow(viewOf(cluster))
 	for turn := range lo.Max(lo.Map(machines, func(m machine, _ int) int { return len(m.replicas) })) {
 		for i, h := range w.hosts {
 			if turn >= len(machines[i].replicas) {
@@ -150,7 +149,7 @@ func (c *Case) populate(machines []machine) {
 			if r.volume != nil {
 				pod.Volumes = []scheduling.Volume{r.volume(pod.Name, h.Node)}
 			}
-			if w.admits(&pod, h) == nil {
+			if w.admits(&pod, h, nil) == nil {
 				r.incident(&pod)
 				h.pods, cluster.Pods = append(h.pods, &pod), append(cluster.Pods, pod)
 			}

@@ -48,22 +48,22 @@ func Invariants() []Invariant {
 	return []Invariant{
 		{"input-unchanged", checkInputUnchanged},
 		{"determinism", checkDeterminism},
-		{"commands", checkCommands},
-		{"candidates", checkCandidates},
-		{"pdbs", checkPDBs},
-		{"budgets", checkBudgets},
+		{"commands", eachCommand(checkCommands)},
+		{"candidates", eachCommand(checkCandidates)},
+		{"pdbs", eachCommand(checkPDBs)},
+		{"budgets", eachCommand(checkBudgets)},
 		{"policy", checkPolicy},
-		{"launches", checkLaunches},
-		{"limits", checkLimits},
-		{"groups", checkGroups},
-		{"pods-placed", checkPodsPlaced},
-		{"disks", checkDisks},
+		{"launches", eachCommand(checkLaunches)},
+		{"limits", eachCommand(checkLimits)},
+		{"groups", eachCommand(checkGroups)},
+		{"pods-placed", eachCommand(checkPodsPlaced)},
+		{"disks", eachCommand(checkDisks)},
 		{"waiting-pods", checkWaitingPods},
-		{"preferences", checkPreferences},
-		{"price", checkPrice},
-		{"spot", checkSpot},
-		{"brakes", checkBrakes},
-		{"static", checkStatic},
+		{"preferences", eachCommand(checkPreferences)},
+		{"price", eachCommand(checkPrice)},
+		{"spot", eachCommand(checkSpot)},
+		{"brakes", eachCommand(checkBrakes)},
+		{"static", eachCommand(checkStatic)},
 		{"kept", checkKept},
 		{"validate", checkValidate},
 		{"convergence", checkConvergence},
@@ -83,20 +83,4 @@ func Verify(c Case, invariants ...Invariant) error {
 		}
 	}
 	return errors.Join(broken...)
-}
-
-// eachCommand calls check on the plan's commands in order, each with those before it, until one fails.
-func (c *Case) eachCommand(check func(cmd *consolidation.Command, earlier []consolidation.Command) error) error {
-	for i := range c.Plan.Commands {
-		cmd := &c.Plan.Commands[i]
-		if err := check(cmd, c.Plan.Commands[:i]); err != nil {
-			return fmt.Errorf("%s command %d on %v: %w", cmd.Method, i+1, cmd.Nodes, err)
-		}
-	}
-	return nil
-}
-
-// consolidates reports whether the command is there to save money, unlike drift and static ones.
-func consolidates(cmd *consolidation.Command) bool {
-	return cmd.Method != consolidation.MethodDrift && cmd.Method != consolidation.MethodStatic
 }

@@ -10,32 +10,30 @@ import (
 	"github.com/dovetail/dovetail/scheduling"
 )
 
-func checkLaunches(c Case) error {
-	return c.eachCommand(func(cmd *consolidation.Command, _ []consolidation.Command) error {
-		for _, r := range cmd.Replacements {
-			if err := c.checkReplacement(cmd, &r); err != nil {
-				return fmt.Errorf("replacement %s: %w", r.Name, err)
-			}
+func checkLaunches(c *clusterView, cmd *command) error {
+	for _, r := range cmd.Replacements {
+		if err := checkReplacement(c, cmd, &r); err != nil {
+			return fmt.Errorf("replacement %s: %w", r.Name, err)
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
-func (c *Case) checkReplacement(cmd *consolidation.Command, r *consolidation.Replacement) error {
+func checkReplacement(c *clusterView, cmd *command, r *consolidation.Replacement) error {
 	pool, launches := c.pool(r.NodePool), c.launches(r)
 	switch {
-	case c.Options.DeleteOnly:
+	case cmd.options.DeleteOnly:
 		return errors.New("only deletions are allowed")
 	case pool == nil || pool.Deleting || pool.NotReady || pool.Invalid != "":
 		return fmt.Errorf("pool %s can launch nothing", r.NodePool)
-	case pool.Static() && cmd.Method != consolidation.MethodStatic && !slices.Contains(c.sourcePools(cmd), pool):
+	case pool.Static() && cmd.Method != consolidation.MethodStatic && !slices.Contains(cmd.sourcePools, pool):
 		return fmt.Errorf("pool %s is static", pool.Name)
 	case len(r.CapacityTypes) != 1:
 		return fmt.Errorf("it has the capacity types %v", r.CapacityTypes)
 	case len(launches) == 0 || !sameOffering(launches[0].Launch, r.Cheapest):
 		return fmt.Errorf("its cheapest launch, %v, is not on offer", r.Cheapest)
 	}
-	if l := find(launches, func(l *launch) bool { return !c.classLaunches(pool, l) }); l != nil {
+	if l := find(launches, func(l *launch) bool { return !classLaunches(c.classOf(pool), l) }); l != nil {
 		return fmt.Errorf("its node class cannot launch %s", l)
 	}
 	for _, requirement := range pool.Template.Requirements {
@@ -53,9 +51,8 @@ func (c *Case) checkReplacement(cmd *consolidation.Command, r *consolidation.Rep
 	return nil
 }
 
-// classLaunches reports whether the pool's node class has a subnet and an image for the launch, as far as it tells.
-func (c *Case) classLaunches(pool *nodepool.NodePool, l *launch) bool {
-	class := c.classOf(pool)
+// classLaunches reports whether the node class has a subnet and an image for the launch, as far as it tells.
+func classLaunches(class *nodepool.NodeClass, l *launch) bool {
 	return (len(class.Zones) == 0 || slices.Contains(class.Zones, l.Zone)) &&
 		(len(class.Images) == 0 || slices.ContainsFunc(class.Images, func(image scheduling.Requirements) bool { return image.Matches(l.node.Labels) }))
 }

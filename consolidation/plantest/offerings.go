@@ -30,13 +30,13 @@ func (l *launch) String() string {
 }
 
 // launches returns every launch that the replacement permits, its cheapest first.
-func (c *Case) launches(r *consolidation.Replacement) []launch {
+func (c *clusterView) launches(r *consolidation.Replacement) []launch {
 	pool := c.pool(r.NodePool)
 	if pool == nil {
 		return nil
 	}
 	var all []launch
-	elders := c.elders(pool)
+	like := likenessOf(c, pool)
 	for _, it := range c.typesOf(pool, r.InstanceTypes...) {
 		for _, o := range it.Offerings {
 			if o.Launchable() && slices.Contains(r.Zones, o.Zone) && slices.Contains(r.CapacityTypes, capacityType(o)) {
@@ -44,7 +44,7 @@ func (c *Case) launches(r *consolidation.Replacement) []launch {
 				node.Labels = lo.Assign(r.Labels, node.Labels)
 				all = append(all, launch{
 					Launch: consolidation.Launch{InstanceType: it.Name, Zone: o.Zone, CapacityType: capacityType(o), Price: o.Price, ReservationID: o.ReservationID},
-					node:   c.takeAfter(elders, node),
+					node:   like.apply(node),
 				})
 			}
 		}
@@ -61,7 +61,7 @@ func sameOffering(a, b consolidation.Launch) bool {
 }
 
 // price returns what a node of a known pool costs, if the catalog has its offering.
-func (c *Case) price(node *scheduling.Node) (float64, bool) {
+func (c *clusterView) price(node *scheduling.Node) (float64, bool) {
 	for _, it := range c.typesOf(c.poolOf(node), node.Labels[scheduling.LabelInstanceType], nodelabel.InstanceType(node)) {
 		for _, o := range it.Offerings {
 			reservation := cmp.Or(node.Labels[cloudprovider.LabelReservationID], o.ReservationID)
@@ -81,12 +81,12 @@ func boughtAs(node *scheduling.Node) cloudprovider.CapacityType {
 }
 
 // typesOf returns the named instance types as the pool buys them, with the overlays applied.
-func (c *Case) typesOf(pool *nodepool.NodePool, names ...string) []cloudprovider.InstanceType {
-	types := lo.Filter(c.Cluster.Catalog.For(pool.Name), func(it cloudprovider.InstanceType, _ int) bool { return slices.Contains(names, it.Name) })
-	if len(c.Cluster.Overlays) == 0 {
+func (c *clusterView) typesOf(pool *nodepool.NodePool, names ...string) []cloudprovider.InstanceType {
+	types := lo.Filter(c.Catalog.For(pool.Name), func(it cloudprovider.InstanceType, _ int) bool { return slices.Contains(names, it.Name) })
+	if len(c.Overlays) == 0 {
 		return types
 	}
-	lightestFirst := slices.SortedFunc(slices.Values(c.Cluster.Overlays), func(a, b cloudprovider.Overlay) int {
+	lightestFirst := slices.SortedFunc(slices.Values(c.Overlays), func(a, b cloudprovider.Overlay) int {
 		return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.Name, b.Name))
 	})
 	return lo.Map(types, func(listed cloudprovider.InstanceType, _ int) cloudprovider.InstanceType {

@@ -12,21 +12,19 @@ import (
 
 var disruptedTaint = scheduling.Taint{Key: nodepool.TaintDisrupted, Effect: scheduling.NoSchedule}
 
-func checkPDBs(c Case) error {
-	return c.eachCommand(func(cmd *consolidation.Command, _ []consolidation.Command) error {
-		for _, node := range c.removed(cmd) {
-			waived := cmd.Method == consolidation.MethodStatic ||
-				cmd.Method == consolidation.MethodDrift && c.claimOf(node).TerminationGracePeriod != nil
-			if err := c.evictionRefusal(node); err != nil && !waived {
-				return err
-			}
+func checkPDBs(c *clusterView, cmd *command) error {
+	for _, node := range cmd.removed {
+		waived := cmd.Method == consolidation.MethodStatic ||
+			cmd.Method == consolidation.MethodDrift && c.claimOf(node).TerminationGracePeriod != nil
+		if err := evictionRefusal(c, node); err != nil && !waived {
+			return err
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 // evictionRefusal returns the Eviction API's first objection to draining the node.
-func (c *Case) evictionRefusal(node *scheduling.Node) error {
+func evictionRefusal(c *clusterView, node *scheduling.Node) error {
 	for _, pod := range c.podsOn(node.Name) {
 		// A workload's pod that tolerates the drain still ends with its node, so its budget counts.
 		evicted := !pod.Terminating && pod.Owner.Kind != scheduling.KindNode && (!pod.TiedToNode() || !pod.Tolerates(disruptedTaint))
@@ -35,36 +33,28 @@ func (c *Case) evictionRefusal(node *scheduling.Node) error {
 		case !evicted || pod.Phase == scheduling.Pending || len(budgets) == 0:
 		case len(budgets) > 1:
 			return fmt.Errorf("pod %s is under %d budgets", pod.Key(), len(budgets))
-		case !c.letsGo(budgets[0], pod):
+		case !letsGo(c, budgets[0], pod):
 			return fmt.Errorf("budget %s/%s does not let pod %s go", budgets[0].Namespace, budgets[0].Name, pod.Key())
 		}
 	}
 	return nil
 }
 
-func covers(pdb *scheduling.PodDisruptionBudget, pod *scheduling.Pod) bool {
-	return pdb.Namespace == pod.Namespace && pdb.Selector.Matches(pod.Labels)
-}
-
-func (c *Case) pdbsOver(pod *scheduling.Pod) []*scheduling.PodDisruptionBudget {
-	return findAll(c.Cluster.PodDisruptionBudgets, func(pdb *scheduling.PodDisruptionBudget) bool { return covers(pdb, pod) })
-}
-
-func (c *Case) letsGo(pdb *scheduling.PodDisruptionBudget, pod *scheduling.Pod) bool {
-	status := c.statusOf(pdb)
+func letsGo(c *clusterView, pdb *scheduling.PodDisruptionBudget, pod *scheduling.Pod) bool {
+	status := statusOf(c, pdb)
 	if pod.Unready && (pdb.AlwaysAllowUnready || status.CurrentHealthy >= status.DesiredHealthy && status.DesiredHealthy > 0) {
 		return true
 	}
 	return !status.Stale && status.DisruptionsAllowed > 0
 }
 
-func (c *Case) statusOf(pdb *scheduling.PodDisruptionBudget) scheduling.PodDisruptionBudgetStatus {
+func statusOf(c *clusterView, pdb *scheduling.PodDisruptionBudget) scheduling.PodDisruptionBudgetStatus {
 	if pdb.Status != nil {
 		return *pdb.Status
 	}
 	// A snapshot has no controllers to ask for their scale, so the pods stand in for it.
 	// A terminating one may be waiting for its successor, and counts as unhealthy.
-	expected := findAll(c.Cluster.Pods, func(p *scheduling.Pod) bool { return covers(pdb, p) && !p.Finished() })
+	expected := findAll(c.Pods, func(p *scheduling.Pod) bool { return covers(pdb, p) && !p.Finished() })
 	status := scheduling.PodDisruptionBudgetStatus{CurrentHealthy: lo.CountBy(expected, func(p *scheduling.Pod) bool {
 		return healthy(p) && c.node(p.NodeName) != nil
 	})}

@@ -14,23 +14,21 @@ import (
 // maxZoneMixes bounds how many ways of spreading one command's replacements over zones are tried.
 const maxZoneMixes = 81
 
-func checkPodsPlaced(c Case) error {
-	return c.eachCommand(func(cmd *consolidation.Command, earlier []consolidation.Command) error {
-		if err := cmp.Or(c.checkEveryPodMoves(cmd), c.checkDestinations(cmd)); err != nil {
-			return err
+func checkPodsPlaced(c *clusterView, cmd *command) error {
+	if err := cmp.Or(checkEveryPodMoves(c, cmd), checkDestinations(c, cmd)); err != nil {
+		return err
+	}
+	for _, chosen := range choices(c, cmd) {
+		if err := replay(c, cmd, chosen); err != nil {
+			return fmt.Errorf("with %s: %w", chosen, err)
 		}
-		for _, chosen := range c.choices(cmd, earlier) {
-			if err := c.replay(cmd, earlier, chosen); err != nil {
-				return fmt.Errorf("with %s: %w", chosen, err)
-			}
-		}
-		return nil
-	})
+	}
+	return nil
 }
 
-func (c *Case) checkEveryPodMoves(cmd *consolidation.Command) error {
+func checkEveryPodMoves(c *clusterView, cmd *command) error {
 	listed := lo.Map(cmd.Moves, func(m consolidation.Move, _ int) string { return m.Pod })
-	expendable := lo.FilterMap(c.Cluster.Pods, func(p scheduling.Pod, _ int) (string, bool) {
+	expendable := lo.FilterMap(c.Pods, func(p scheduling.Pod, _ int) (string, bool) {
 		return p.Key(), slices.Contains(cmd.Nodes, p.NodeName) && p.NeedsHome() && !c.needsHome(&p)
 	})
 	if cmd.Method == consolidation.MethodStatic {
@@ -38,7 +36,7 @@ func (c *Case) checkEveryPodMoves(cmd *consolidation.Command) error {
 	} else if setOf(cmd.Unplaced) != setOf(expendable) {
 		return fmt.Errorf("it leaves [%s] without a home, but the expendable pods are [%s]", setOf(cmd.Unplaced), setOf(expendable))
 	}
-	displaced := lo.Map(c.displaced(cmd.Nodes...), func(p *scheduling.Pod, _ int) string { return p.Key() })
+	displaced := lo.Map(cmd.displaced, func(p *scheduling.Pod, _ int) string { return p.Key() })
 	if setOf(listed) != setOf(displaced) {
 		return fmt.Errorf("it moves [%s], but the pods that need a home are [%s]", setOf(listed), setOf(displaced))
 	}
@@ -52,27 +50,22 @@ func (c *Case) checkEveryPodMoves(cmd *consolidation.Command) error {
 	return nil
 }
 
-func (c *Case) checkDestinations(cmd *consolidation.Command) error {
+func checkDestinations(c *clusterView, cmd *command) error {
 	for _, move := range cmd.Moves {
 		if find(cmd.Replacements, func(r *consolidation.Replacement) bool { return r.Name == move.To }) != nil {
 			continue
 		}
 		node := c.node(move.To)
-		if node == nil || !c.receives(node) || removes(c.Plan.Commands, move.To) || consolidates(cmd) && c.settling(node) {
+		if node == nil || !c.receives(node) || removes(cmd.plan, move.To) || consolidates(cmd.Method) && c.settling(node) {
 			return fmt.Errorf("pod %s goes to %s, which may not receive pods", move.Pod, move.To)
 		}
 	}
 	return nil
 }
 
-func (c *Case) receives(node *scheduling.Node) bool {
-	closed := node.Unmanaged || c.poolOf(node) != nil && c.poolOf(node).Deleting
-	return !closed && !node.NotReady && c.initialized(node) && !c.leaving(node) && !c.faulty(node)
-}
-
 // choices lists the launches to try: each of the command's own, each mix of
 // their zones, and each zone of an earlier command's replacement.
-func (c *Case) choices(cmd *consolidation.Command, earlier []consolidation.Command) []choice {
+func choices(c *clusterView, cmd *command) []choice {
 	perZone := func(r *consolidation.Replacement) []launch {
 		return lo.UniqBy(c.launches(r), func(l launch) string { return l.Zone })
 	}
@@ -88,7 +81,7 @@ func (c *Case) choices(cmd *consolidation.Command, earlier []consolidation.Comma
 			}
 		}
 	}
-	for _, other := range earlier {
+	for _, other := range cmd.earlier {
 		for _, r := range other.Replacements {
 			for _, l := range lo.Drop(perZone(&r), 1) {
 				singles = append(singles, choice{r.Name: &l})
@@ -106,10 +99,10 @@ func (chosen choice) String() string {
 }
 
 // replay makes the command's moves in order, after the earlier commands, both with its nodes draining and with them gone.
-func (c *Case) replay(cmd *consolidation.Command, earlier []consolidation.Command, chosen choice) error {
+func replay(c *clusterView, cmd *command, chosen choice) error {
 	for _, stage := range []string{"draining", "gone"} {
-		w := c.worldAfter(earlier, chosen)
-		w.launch(cmd, chosen)
+		w := worldAfter(c, cmd.earlier, chosen)
+		w.launch(cmd.Command, chosen)
 		if stage == "draining" {
 			w.drain(cmd.Nodes)
 		} else {
@@ -120,7 +113,7 @@ func (c *Case) replay(cmd *consolidation.Command, earlier []consolidation.Comman
 			if to == nil {
 				return fmt.Errorf("%s cannot be launched", move.To)
 			}
-			if err := w.admits(c.asRequired(pod, cmd), to); err != nil {
+			if err := w.admits(asRequired(pod, cmd), to, cmd.options.Constraints); err != nil {
 				return fmt.Errorf("with the nodes %s, pod %s does not fit on %s: %w", stage, move.Pod, move.To, err)
 			}
 			to.pods = append(to.pods, pod)

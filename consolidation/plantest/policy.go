@@ -15,34 +15,34 @@ import (
 	"github.com/dovetail/dovetail/scheduling"
 )
 
-func checkPolicy(c Case) error {
-	verdicts, err := c.recordVerdicts()
+func checkPolicy(tc Case) error {
+	verdicts, err := recordVerdicts(tc.Options, tc.Cluster)
 	if err != nil {
 		return err
 	}
-	return c.eachCommand(func(cmd *consolidation.Command, _ []consolidation.Command) error {
-		if !consolidates(cmd) {
+	return eachCommand(func(c *clusterView, cmd *command) error {
+		if !consolidates(cmd.Method) {
 			return nil
 		}
-		for _, pool := range c.sourcePools(cmd) {
-			_, custom := c.Options.Policies[pool.Policy()]
-			if custom && !c.approved(verdicts, cmd, pool) || !custom && !c.builtinAllows(cmd, pool) {
+		for _, pool := range cmd.sourcePools {
+			_, custom := cmd.options.Policies[pool.Policy()]
+			if custom && !verdicts.cover(c, cmd, pool) || !custom && !builtinAllows(c, cmd, pool) {
 				return fmt.Errorf("policy %s of pool %s does not allow it", pool.Policy(), pool.Name)
 			}
 		}
 		return nil
-	})
+	})(tc)
 }
 
 // methodsNeeded returns what a policy must allow: merging nodes into as many is also a replacement of each.
-func methodsNeeded(cmd *consolidation.Command) []consolidation.Method {
+func methodsNeeded(cmd *command) []consolidation.Method {
 	if cmd.Method == consolidation.MethodMultiNode && len(cmd.Replacements) >= len(cmd.Nodes) {
 		return []consolidation.Method{consolidation.MethodMultiNode, consolidation.MethodSingleNode}
 	}
 	return []consolidation.Method{cmd.Method}
 }
 
-func (c *Case) builtinAllows(cmd *consolidation.Command, pool *nodepool.NodePool) bool {
+func builtinAllows(c *clusterView, cmd *command, pool *nodepool.NodePool) bool {
 	if cmd.Method == consolidation.MethodEmpty {
 		return true
 	}
@@ -54,17 +54,17 @@ func (c *Case) builtinAllows(cmd *consolidation.Command, pool *nodepool.NodePool
 	case nodepool.WhenUnderutilizedOrCheaper, nodepool.WhenEmptyOrUnderutilized:
 		return true
 	case nodepool.Balanced:
-		return c.Options.Ranker != nil || c.balanced(cmd, pool) // a Ranker has its own disruption costs
+		return cmd.options.Ranker != nil || balanced(c, cmd, pool) // a Ranker has its own disruption costs
 	default:
 		return false
 	}
 }
 
 // balanced credits the pool with the command's whole saving, which is the most that its share can be.
-func (c *Case) balanced(cmd *consolidation.Command, pool *nodepool.NodePool) bool {
+func balanced(c *clusterView, cmd *command, pool *nodepool.NodePool) bool {
 	var price, disruption, spent float64
 	for _, node := range c.nodesOf(pool) {
-		cost := c.disruptionCost(node)
+		cost := disruptionCost(c, node)
 		disruption += cost
 		if slices.Contains(cmd.Nodes, node.Name) {
 			spent += cost
@@ -76,7 +76,7 @@ func (c *Case) balanced(cmd *consolidation.Command, pool *nodepool.NodePool) boo
 	return cmd.Savings/price >= spent/disruption/2-tolerance
 }
 
-func (c *Case) disruptionCost(node *scheduling.Node) float64 {
+func disruptionCost(c *clusterView, node *scheduling.Node) float64 {
 	return 1 + lo.SumBy(c.displaced(node.Name), func(pod *scheduling.Pod) float64 {
 		deletion, _ := strconv.ParseFloat(cmp.Or(pod.Annotations[nodepool.AnnotationDisruptionCost], pod.Annotations[scheduling.AnnotationDeletionCost]), 64) // 0 if absent
 		return lo.Clamp(1+deletion/(1<<27)+float64(pod.Priority)/(1<<25), 0, 10)
@@ -84,7 +84,7 @@ func (c *Case) disruptionCost(node *scheduling.Node) float64 {
 }
 
 // approvals holds what custom policies have allowed. Only the planner can make
-// the views that a policy reads, so its answers are overheard instead of asked for.
+// the views that a policy reads, so its answers are recorded instead of asked for.
 type approvals struct {
 	mu      sync.Mutex
 	allowed map[approval]bool
@@ -103,7 +103,7 @@ func (a *approvals) note(key approval, verdict consolidation.Verdict) consolidat
 	return verdict
 }
 
-func (a *approvals) overhear(policy consolidation.Policy, _ nodepool.PolicyName) consolidation.Policy {
+func (a *approvals) record(policy consolidation.Policy, _ nodepool.PolicyName) consolidation.Policy {
 	return consolidation.PolicyFuncs{
 		AllowsFunc: func(node consolidation.Candidate, method consolidation.Method) consolidation.Verdict {
 			return a.note(approval{method: method, nodes: node.Name()}, policy.Allows(node, method))
@@ -117,25 +117,25 @@ func (a *approvals) overhear(policy consolidation.Policy, _ nodepool.PolicyName)
 
 func setOf(names []string) string { return strings.Join(slices.Sorted(slices.Values(names)), " ") }
 
-func (c *Case) recordVerdicts() (*approvals, error) {
-	heard := &approvals{allowed: map[approval]bool{}}
-	if len(c.Options.Policies) == 0 {
-		return heard, nil
+func recordVerdicts(options consolidation.Options, cluster consolidation.Cluster) (*approvals, error) {
+	verdicts := &approvals{allowed: map[approval]bool{}}
+	if len(options.Policies) == 0 {
+		return verdicts, nil
 	}
-	options := c.Options
-	options.Policies = lo.MapValues(options.Policies, heard.overhear)
-	_, err := planWith(options, clone(c.Cluster))
-	return heard, err
+	options.Policies = lo.MapValues(options.Policies, verdicts.record)
+	_, err := planWith(options, clone(cluster))
+	return verdicts, err
 }
 
-func (c *Case) approved(heard *approvals, cmd *consolidation.Command, pool *nodepool.NodePool) bool {
-	for _, node := range c.removed(cmd) {
+// cover reports whether the pool's policy has allowed each of its nodes, and the command as a whole.
+func (a *approvals) cover(c *clusterView, cmd *command, pool *nodepool.NodePool) bool {
+	for _, node := range cmd.removed {
 		for _, method := range methodsNeeded(cmd) {
-			if c.poolOf(node) == pool && !heard.allowed[approval{method: method, nodes: node.Name}] {
+			if c.poolOf(node) == pool && !a.allowed[approval{method: method, nodes: node.Name}] {
 				return false
 			}
 		}
 	}
-	worth, asked := heard.allowed[approval{cmd.Method, setOf(cmd.Nodes), pool.Name}]
+	worth, asked := a.allowed[approval{cmd.Method, setOf(cmd.Nodes), pool.Name}]
 	return worth || !asked && cmd.Method == consolidation.MethodEmpty // empty nodes may be judged one by one
 }

@@ -30,7 +30,7 @@ func planWith(options consolidation.Options, cluster consolidation.Cluster) (con
 }
 
 func checkInputUnchanged(c Case) error {
-	var vandal atomic.Pointer[string]
+	var writer atomic.Pointer[string]
 	options := c.Options
 	options.Constraints = lo.MapValues(options.Constraints, func(inner consolidation.Constraint, name string) consolidation.Constraint {
 		podKeys, nodeKeys := inner.Reads()
@@ -38,7 +38,7 @@ func checkInputUnchanged(c Case) error {
 			podCopy, nodeCopy := lo.Assign(pod), lo.Assign(node)
 			verdict := inner.Permits(podCopy, nodeCopy)
 			if !maps.Equal(pod, podCopy) || !maps.Equal(node, nodeCopy) {
-				vandal.Store(&name)
+				writer.Store(&name)
 			}
 			return verdict
 		}}
@@ -47,7 +47,7 @@ func checkInputUnchanged(c Case) error {
 	if _, err := planWith(options, input); err != nil {
 		return err
 	}
-	if name := vandal.Load(); name != nil {
+	if name := writer.Load(); name != nil {
 		return fmt.Errorf("constraint %s wrote to the labels that it was shown", *name)
 	}
 	if !reflect.DeepEqual(input, c.Cluster) {
@@ -106,10 +106,10 @@ func checkValidate(c Case) error {
 	if err != nil {
 		return err
 	}
-	return c.eachCommand(func(cmd *consolidation.Command, earlier []consolidation.Command) error {
+	return eachCommand(func(_ *clusterView, cmd *command) error {
 		validate := func(cluster consolidation.Cluster) error {
-			err := planner.Validate(context.Background(), cluster, *cmd)
-			if refusal := new(consolidation.RefusalError); len(cluster.InFlight) > 0 && errors.As(err, &refusal) && c.dependsOnArrivalOrder(refusal.Code) {
+			err := planner.Validate(context.Background(), cluster, *cmd.Command)
+			if refusal := new(consolidation.RefusalError); len(cluster.InFlight) > 0 && errors.As(err, &refusal) && dependsOnArrivalOrder(refusal.Code, cluster.Pods) {
 				return nil
 			}
 			return err
@@ -118,18 +118,18 @@ func checkValidate(c Case) error {
 			return fmt.Errorf("it is refused by itself: %w", err)
 		}
 		busy := c.Cluster
-		busy.InFlight = slices.Concat(busy.InFlight, earlier)
+		busy.InFlight = slices.Concat(busy.InFlight, cmd.earlier)
 		if err := validate(busy); err != nil {
 			return fmt.Errorf("it is refused with the earlier commands in flight: %w", err)
 		}
 		return nil
-	})
+	})(c)
 }
 
 // dependsOnArrivalOrder reports whether the refusal could come of the order in which the pods of running
 // commands come back. Validate does not know the order that the plan had, and is right to be wary.
-func (c *Case) dependsOnArrivalOrder(code consolidation.Code) bool {
-	interdependent := slices.ContainsFunc(c.Cluster.Pods, func(p scheduling.Pod) bool { return len(p.Spread)+len(p.Affinity) > 0 })
+func dependsOnArrivalOrder(code consolidation.Code, pods []scheduling.Pod) bool {
+	interdependent := slices.ContainsFunc(pods, func(p scheduling.Pod) bool { return len(p.Spread)+len(p.Affinity) > 0 })
 	return code == consolidation.CodeStranding || interdependent && (code == consolidation.CodeNominated || code == consolidation.CodeUnschedulable)
 }
 
@@ -152,13 +152,13 @@ func checkConvergence(c Case) error {
 	}
 	cost := simulation.CostBefore
 	for i, round := range simulation.Rounds {
-		forced := find(round.Commands, func(cmd *consolidation.Command) bool { return !consolidates(cmd) }) != nil
+		forced := find(round.Commands, func(cmd *consolidation.Command) bool { return !consolidates(cmd.Method) }) != nil
 		if !forced && len(c.Cluster.InFlight) == 0 && round.CostAfter > cost+tolerance {
 			return fmt.Errorf("round %d raises the cost from %g to %g", i+1, cost, round.CostAfter)
 		}
 		cost = round.CostAfter
 	}
-	if final := (Case{Cluster: simulation.Final}); !slices.Equal(c.expectations(), final.expectations()) {
+	if !slices.Equal(expectations(viewOf(&c.Cluster)), expectations(viewOf(&simulation.Final))) {
 		return nil // a simulation keeps what it learnt from the nodes that it removed
 	}
 	for range reruns {

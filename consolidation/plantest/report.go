@@ -36,7 +36,7 @@ func (f *failure) report() string {
 	} else {
 		fmt.Fprintf(&text, "\nThe files below are saved in %s\n", folder)
 	}
-	fmt.Fprintf(&text, "dovetail plan -f cluster.json --catalog catalog.json %s\n", f.flags())
+	fmt.Fprintf(&text, "dovetail plan -f cluster.json --catalog catalog.json %s\n", flagsFor(f.Options, f.Cluster.Now))
 	if missing := f.beyondFlags(); len(missing) > 0 {
 		fmt.Fprintf(&text, "The test also sets %s.\n", strings.Join(missing, ", "))
 	}
@@ -68,10 +68,9 @@ func save(cluster, catalog []byte) (string, error) {
 	)
 }
 
-// flags returns the command line's form of the clock and the options.
-func (c *Case) flags() string {
-	o := c.Options
-	flags := []string{"--now=" + c.Cluster.Now.Format(time.RFC3339)}
+// flagsFor returns the command line's form of the clock and the options.
+func flagsFor(o consolidation.Options, now time.Time) string {
+	flags := []string{"--now=" + now.Format(time.RFC3339)}
 	for name, value := range map[string]any{
 		"seed": o.Seed, "effort": o.Effort, "spot-to-spot": o.SpotToSpot, "min-spot-types": o.MinSpotTypes,
 		"placement": o.Placement, "scoring": o.Scoring, "preferences": o.Preferences,
@@ -88,12 +87,12 @@ func (c *Case) flags() string {
 }
 
 // beyondFlags names what the case has that files and flags cannot express.
-func (c *Case) beyondFlags() []string {
+func (f *failure) beyondFlags() []string {
 	return slices.Sorted(maps.Keys(lo.PickByValues(map[string]bool{
-		"Options.Search":      c.Options.Search != nil,
-		"Options.Ranker":      c.Options.Ranker != nil,
-		"Options.Policies":    len(c.Options.Policies) > 0,
-		"Options.Constraints": len(c.Options.Constraints) > 0,
-		"Cluster.InFlight":    len(c.Cluster.InFlight) > 0,
+		"Options.Search":      f.Options.Search != nil,
+		"Options.Ranker":      f.Options.Ranker != nil,
+		"Options.Policies":    len(f.Options.Policies) > 0,
+		"Options.Constraints": len(f.Options.Constraints) > 0,
+		"Cluster.InFlight":    len(f.Cluster.InFlight) > 0,
 	}, []bool{true})))
 }

@@ -12,20 +12,18 @@ import (
 	"github.com/dovetail/dovetail/scheduling"
 )
 
-func checkStatic(c Case) error {
-	return c.eachCommand(func(cmd *consolidation.Command, earlier []consolidation.Command) error {
-		switch cmd.Method {
-		case consolidation.MethodStatic:
-			return c.checkScaling(cmd, earlier)
-		case consolidation.MethodDrift:
-			return c.checkOneForOne(cmd)
-		default:
-			return nil
-		}
-	})
+func checkStatic(c *clusterView, cmd *command) error {
+	switch cmd.Method {
+	case consolidation.MethodStatic:
+		return checkScaling(c, cmd)
+	case consolidation.MethodDrift:
+		return checkOneForOne(c, cmd)
+	default:
+		return nil
+	}
 }
 
-func (c *Case) checkScaling(cmd *consolidation.Command, earlier []consolidation.Command) error {
+func checkScaling(c *clusterView, cmd *command) error {
 	change := map[string]int{}
 	for _, r := range cmd.Replacements {
 		change[r.NodePool]++
@@ -38,20 +36,20 @@ func (c *Case) checkScaling(cmd *consolidation.Command, earlier []consolidation.
 		if pool == nil || !pool.Static() {
 			return fmt.Errorf("pool %q is not static", name)
 		}
-		before := c.headcount(pool, earlier)
+		before := headcount(c, pool, cmd.earlier)
 		if after := before + change[name]; after < min(before, *pool.Replicas) || after > max(before, *pool.Replicas) {
 			return fmt.Errorf("pool %s goes from %d nodes to %d, and wants %d", name, before, after, *pool.Replicas)
 		}
 	}
-	if node, ok := lo.Find(c.removed(cmd), c.leaving); ok {
+	if node, ok := lo.Find(cmd.removed, c.leaving); ok {
 		return fmt.Errorf("%s is going already", node.Name)
 	}
 	return nil
 }
 
 // headcount returns how many nodes the pool will have once the running and earlier commands are done.
-func (c *Case) headcount(pool *nodepool.NodePool, earlier []consolidation.Command) int {
-	targets := lo.FlatMap(slices.Concat(c.Cluster.InFlight, earlier), func(cmd consolidation.Command, _ int) []consolidation.Target { return cmd.Targets })
+func headcount(c *clusterView, pool *nodepool.NodePool, earlier []consolidation.Command) int {
+	targets := lo.FlatMap(slices.Concat(c.InFlight, earlier), func(cmd consolidation.Command, _ int) []consolidation.Target { return cmd.Targets })
 	nodes := lo.CountBy(c.nodesOf(pool), func(n *scheduling.Node) bool { return !c.leaving(n) && !removes(earlier, n.Name) })
 	claims := lo.CountBy(c.startingClaims(pool), func(claim *nodepool.NodeClaim) bool {
 		return !slices.ContainsFunc(targets, func(t consolidation.Target) bool { return t.NodeClaim == claim.Name })
@@ -59,9 +57,9 @@ func (c *Case) headcount(pool *nodepool.NodePool, earlier []consolidation.Comman
 	return nodes + claims + lo.CountBy(c.promised(earlier), func(r *consolidation.Replacement) bool { return r.NodePool == pool.Name })
 }
 
-func (c *Case) checkOneForOne(cmd *consolidation.Command) error {
-	for _, pool := range c.sourcePools(cmd) {
-		own := lo.CountBy(cmd.Replacements, func(r consolidation.Replacement) bool { return r.NodePool == pool.Name })
+func checkOneForOne(c *clusterView, cmd *command) error {
+	for _, pool := range cmd.sourcePools {
+		own := launchesInto(pool, cmd.Replacements)
 		if pool.Static() && (own != len(cmd.Nodes) || own != len(cmd.Replacements)) {
 			return fmt.Errorf("static pool %s loses %d nodes and gains %d", pool.Name, len(cmd.Nodes), own)
 		}

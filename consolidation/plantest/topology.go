@@ -40,7 +40,7 @@ func (w *world) picks(term *scheduling.PodAffinityTerm, owner, other *scheduling
 	if len(term.Namespaces) == 0 && term.NamespaceSelector == nil {
 		return other.Namespace == owner.Namespace
 	}
-	namespace := lo.FromPtr(find(w.Cluster.Namespaces, func(n *scheduling.Namespace) bool { return n.Name == other.Namespace }))
+	namespace := lo.FromPtr(find(w.cluster.Namespaces, func(n *scheduling.Namespace) bool { return n.Name == other.Namespace }))
 	labels := lo.Assign(namespace.Labels, map[string]string{"kubernetes.io/metadata.name": other.Namespace})
 	return slices.Contains(term.Namespaces, other.Namespace) || term.NamespaceSelector.Matches(labels)
 }

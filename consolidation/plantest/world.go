@@ -11,8 +11,8 @@ import (
 
 // A world is the cluster as kube-scheduler sees it at one moment: nodes, and the pods that hold room on them.
 type world struct {
-	*Case
-	hosts []*host
+	cluster *clusterView
+	hosts   []*host
 }
 
 type host struct {
@@ -23,23 +23,23 @@ type host struct {
 // A choice says how replacements come up, by name. Those not listed come up as their cheapest launch.
 type choice map[string]*launch
 
-// snapshot returns the cluster as it is, with nothing carried out.
-func (c *Case) snapshot() *world {
-	w := &world{Case: c}
-	for i := range c.Cluster.Nodes {
-		node := &c.Cluster.Nodes[i]
+// worldNow returns the cluster as it is, with nothing carried out.
+func worldNow(c *clusterView) *world {
+	w := &world{cluster: c}
+	for i := range c.Nodes {
+		node := &c.Nodes[i]
 		w.hosts = append(w.hosts, &host{node, c.podsOn(node.Name)})
 	}
 	return w
 }
 
 // worldAfter returns the cluster once the running commands, and then the given ones, are done.
-func (c *Case) worldAfter(commands []consolidation.Command, chosen choice) *world {
-	w := c.snapshot()
+func worldAfter(c *clusterView, commands []consolidation.Command, chosen choice) *world {
+	w := worldNow(c)
 	for _, h := range w.hosts {
 		w.addDueDaemons(h)
 	}
-	for _, cmd := range c.Cluster.InFlight {
+	for _, cmd := range c.InFlight {
 		w.resume(&cmd)
 	}
 	for _, cmd := range commands {
@@ -60,13 +60,13 @@ func (c *Case) worldAfter(commands []consolidation.Command, chosen choice) *worl
 func (w *world) resume(cmd *consolidation.Command) {
 	w.launch(cmd, nil)
 	for _, move := range cmd.Moves {
-		pod, from, to := w.pod(move.Pod), w.node(move.From), w.node(move.To)
+		pod, from, to := w.cluster.pod(move.Pod), w.node(move.From), w.node(move.To)
 		if from != nil && to != nil && slices.Contains(from.pods, pod) && hasRoom(pod, to) == nil {
 			from.pods, to.pods = lo.Without(from.pods, pod), append(to.pods, recreated(pod))
 		}
 	}
 	w.hosts = slices.DeleteFunc(w.hosts, func(h *host) bool {
-		return slices.Contains(cmd.Nodes, h.Name) && w.leaving(h.Node) && !slices.ContainsFunc(h.pods, w.needsHome)
+		return slices.Contains(cmd.Nodes, h.Name) && w.cluster.leaving(h.Node) && !slices.ContainsFunc(h.pods, w.cluster.needsHome)
 	})
 }
 
@@ -81,25 +81,25 @@ func (w *world) launch(cmd *consolidation.Command, chosen choice) {
 		l := chosen[r.Name]
 		if l == nil {
 			r.InstanceTypes, r.Zones = []string{r.Cheapest.InstanceType}, []string{r.Cheapest.Zone}
-			l = find(w.launches(&r), func(*launch) bool { return true })
+			l = find(w.cluster.launches(&r), func(*launch) bool { return true })
 		}
 		if l != nil && w.node(r.Name) == nil {
-			w.hosts = append(w.hosts, &host{&l.node, append(w.daemonsFor(&l.node), w.inheritedPods(&l.node)...)})
+			w.hosts = append(w.hosts, &host{&l.node, append(w.daemonsFor(&l.node), inheritedPods(w.cluster, &l.node)...)})
 		}
 	}
 }
 
 // addStartingNodes adds the nodes that launched NodeClaims will have, in place of any guess at them.
 func (w *world) addStartingNodes() {
-	for i := range w.Cluster.NodePools {
-		for _, claim := range w.startingClaims(&w.Cluster.NodePools[i]) {
+	for _, pool := range lo.ToSlicePtr(w.cluster.NodePools) {
+		like := likenessOf(w.cluster, pool)
+		for _, claim := range w.cluster.startingClaims(pool) {
 			if len(claim.Allocatable) == 0 {
 				continue
 			}
 			labels := lo.Assign(claim.Labels, map[string]string{scheduling.LabelHostname: claim.Name})
 			node := &scheduling.Node{Name: claim.Name, Labels: labels, Taints: claim.Taints, Allocatable: claim.Allocatable}
-			elders := w.elders(&w.Cluster.NodePools[i])
-			node.Labels, node.Features = lo.Assign(w.inheritedLabels(node, elders), labels), featuresOf(node, elders)
+			node.Labels, node.Features = lo.Assign(like.labels(node), labels), like.features(node)
 			if guess := w.node(claim.Name); guess != nil {
 				guess.Node = node
 			} else {
@@ -127,19 +127,19 @@ func (w *world) remove(nodes []string) {
 // daemonsFor returns the DaemonSet pods that belong on the node. They ask for
 // what their live siblings do, as admission may have changed the template's requests.
 func (w *world) daemonsFor(node *scheduling.Node) []*scheduling.Pod {
-	pods := lo.ToSlicePtr(daemonPods(w.daemonSets(), node))
+	pods := lo.ToSlicePtr(daemonPods(daemonSetsOf(w.cluster), node))
 	for _, pod := range pods {
-		if live := find(w.Cluster.Pods, func(p *scheduling.Pod) bool { return sameWorkload(p, pod) && !p.Finished() }); live != nil {
+		if live := find(w.cluster.Pods, func(p *scheduling.Pod) bool { return sameWorkload(p, pod) && !p.Finished() }); live != nil {
 			pod.Requests = live.Requests
 		}
 	}
 	return pods
 }
 
-// daemonSets returns those that the cluster lists, and those of which it has only the pods.
-func (c *Case) daemonSets() []scheduling.DaemonSet {
-	sets := slices.Clone(c.Cluster.DaemonSets)
-	for _, pod := range findAll(c.Cluster.Pods, func(p *scheduling.Pod) bool { return p.Owner.Kind == scheduling.KindDaemonSet && !p.Finished() }) {
+// daemonSetsOf returns those that the cluster lists, and those of which it has only the pods.
+func daemonSetsOf(c *clusterView) []scheduling.DaemonSet {
+	sets := slices.Clone(c.DaemonSets)
+	for _, pod := range findAll(c.Pods, func(p *scheduling.Pod) bool { return p.Owner.Kind == scheduling.KindDaemonSet && !p.Finished() }) {
 		if find(sets, func(s *scheduling.DaemonSet) bool { return s.Namespace == pod.Namespace && s.Name == pod.Owner.Name }) == nil {
 			template := *pod
 			template.NodeAffinity = nil // it pins the pod to its own node
