@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"pgregory.net/rapid"
 
 	"github.com/dovetail/dovetail/consolidation"
@@ -32,9 +33,7 @@ func CheckClusters(t rapid.TB, options consolidation.Options, clusters *rapid.Ge
 	if _, err := consolidation.NewPlanner(options); err != nil {
 		t.Fatalf("plantest: %v", err)
 	}
-	if len(invariants) == 0 {
-		invariants = Invariants()
-	}
+	invariants = lo.CoalesceSliceOrEmpty(invariants, Invariants())
 	var last *failure
 	defer func() { // rapid.Check does not return from a failed test
 		t.Helper()

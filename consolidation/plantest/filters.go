@@ -88,13 +88,7 @@ func attachable(pod *scheduling.Pod, h *host) error {
 }
 
 func attached(driver string, pods []*scheduling.Pod) int {
-	names := map[string]bool{}
-	for _, pod := range pods {
-		for _, volume := range pod.Volumes {
-			if volume.Driver == driver {
-				names[volume.Name] = true
-			}
-		}
-	}
-	return len(names)
+	volumes := lo.FlatMap(pods, func(p *scheduling.Pod, _ int) []scheduling.Volume { return p.Volumes })
+	names := lo.FilterMap(volumes, func(v scheduling.Volume, _ int) (string, bool) { return v.Name, v.Driver == driver })
+	return len(lo.Uniq(names))
 }

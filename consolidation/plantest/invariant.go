@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/consolidation"
 )
 
@@ -73,9 +75,7 @@ func Invariants() []Invariant {
 // Verify holds one case to the given invariants, or to all the built-in ones if
 // none is given. The error has a line for each that is broken, which starts with its name.
 func Verify(c Case, invariants ...Invariant) error {
-	if len(invariants) == 0 {
-		invariants = Invariants()
-	}
+	invariants = lo.CoalesceSliceOrEmpty(invariants, Invariants())
 	var broken []error
 	for _, invariant := range invariants {
 		if err := invariant.Check(c); err != nil {

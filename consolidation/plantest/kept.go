@@ -8,15 +8,13 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/scheduling"
 )
 
 func checkKept(c Case) error {
-	var staying []string
-	for _, node := range c.Cluster.Nodes {
-		if !removes(c.Plan.Commands, node.Name) {
-			staying = append(staying, node.Name)
-		}
-	}
+	staying := lo.FilterMap(c.Cluster.Nodes, func(n scheduling.Node, _ int) (string, bool) {
+		return n.Name, !removes(c.Plan.Commands, n.Name)
+	})
 	slices.Sort(staying)
 	listed := lo.Map(c.Plan.Kept, func(k consolidation.Kept, _ int) string { return k.Node })
 	if !slices.Equal(staying, listed) {

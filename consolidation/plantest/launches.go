@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
@@ -37,13 +39,12 @@ func checkReplacement(c *clusterView, cmd *command, r *consolidation.Replacement
 		return fmt.Errorf("its node class cannot launch %s", l)
 	}
 	for _, requirement := range pool.Template.Requirements {
-		values := map[string]bool{}
 		for _, l := range launches {
 			if !requirement.Matches(l.node.Labels) {
 				return fmt.Errorf("%s breaks its pool's requirement on %s", &l, requirement.Key)
 			}
-			values[l.node.Labels[requirement.Key]] = true
 		}
+		values := lo.UniqBy(launches, func(l launch) string { return l.node.Labels[requirement.Key] })
 		if len(values) < requirement.MinValues {
 			return fmt.Errorf("it has %d values of %s, and minValues is %d", len(values), requirement.Key, requirement.MinValues)
 		}

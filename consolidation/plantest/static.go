@@ -24,10 +24,7 @@ func checkStatic(c *clusterView, cmd *command) error {
 }
 
 func checkScaling(c *clusterView, cmd *command) error {
-	change := map[string]int{}
-	for _, r := range cmd.Replacements {
-		change[r.NodePool]++
-	}
+	change := lo.CountValuesBy(cmd.Replacements, func(r consolidation.Replacement) string { return r.NodePool })
 	for _, target := range cmd.Targets {
 		change[target.NodePool]--
 	}

@@ -26,8 +26,7 @@ type choice map[string]*launch
 // worldNow returns the cluster as it is, with nothing carried out.
 func worldNow(c *clusterView) *world {
 	w := &world{cluster: c}
-	for i := range c.Nodes {
-		node := &c.Nodes[i]
+	for _, node := range lo.ToSlicePtr(c.Nodes) {
 		w.hosts = append(w.hosts, &host{node, c.podsOn(node.Name)})
 	}
 	return w

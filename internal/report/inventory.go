@@ -20,8 +20,7 @@ type inventory struct {
 
 // newInventory lists the cluster's nodes and those that the commands launch.
 func newInventory(cluster *consolidation.Cluster, commands []consolidation.Command) inventory {
-	inv := inventory{prices: map[string]float64{}, types: map[string]string{}}
-	maps.Copy(inv.prices, cluster.NodePrices())
+	inv := inventory{prices: lo.Assign(cluster.NodePrices()), types: map[string]string{}}
 	for _, name := range slices.Sorted(maps.Keys(inv.prices)) {
 		inv.cost += inv.prices[name]
 	}

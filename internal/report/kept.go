@@ -48,12 +48,8 @@ func byCode(k consolidation.Kept) string { return string(k.Code) }
 // blockers groups the nodes that somebody's setting keeps by the object to change.
 // The cluster is the one whose nodes were kept, by a plan with these commands.
 func blockers(cluster *consolidation.Cluster, inv inventory, kept []consolidation.Kept, commands []consolidation.Command) []keptGroup {
-	paced := map[string]bool{}
-	for i := range commands {
-		for _, target := range commands[i].Targets {
-			paced[target.NodePool] = true
-		}
-	}
+	targets := lo.FlatMap(commands, func(c consolidation.Command, _ int) []consolidation.Target { return c.Targets })
+	paced := lo.SliceToMap(targets, func(t consolidation.Target) (string, bool) { return t.NodePool, true })
 	workloads := map[string]string{}
 	for _, k := range kept {
 		if k.Pod != "" {
