@@ -39,7 +39,7 @@ linters:
             - "**/scheduling/**"
             - "**/nodepool/**"
             - "**/cloudprovider/**"
-            - "**/internal/{nodelabel,parallel,share,syntax}/**"
+            - "**/internal/{charset,nodelabel,parallel,share,syntax}/**"
             - "**/consolidation/*.go"
             - "**/consolidation/internal/**"
             - "!**/conformance/**"
@@ -49,10 +49,12 @@ linters:
             - github.com/robfig/cron/v3
             - github.com/samber/lo
             - golang.org/x/exp
+            - golang.org/x/text
             - github.com/dovetail/dovetail/scheduling
             - github.com/dovetail/dovetail/nodepool
             - github.com/dovetail/dovetail/cloudprovider
             - github.com/dovetail/dovetail/consolidation/internal
+            - github.com/dovetail/dovetail/internal/charset
             - github.com/dovetail/dovetail/internal/nodelabel
             - github.com/dovetail/dovetail/internal/parallel
             - github.com/dovetail/dovetail/internal/share

@@ -6,23 +6,27 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/dovetail/dovetail/internal/charset"
 )
 
 // maxPlanBytes is several times the size of a plan that moves a million pods.
 const maxPlanBytes = 1 << 30
 
-// ReadPlan reads a plan that was saved as JSON. A file without a version is
-// version 1, and fields that this release does not know are skipped. It checks
-// only that the file is a plan: [Planner.Validate] says whether a command is still safe.
+// ReadPlan reads a plan that was saved as JSON, in UTF-8 or in UTF-16 with a byte order mark.
+// A file without a version is version 1, and fields that this release does not know are skipped.
+// It checks only that the file is a plan: [Planner.Validate] says whether a command is still safe.
 func ReadPlan(r io.Reader) (Plan, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxPlanBytes+1))
+	data, err := io.ReadAll(io.LimitReader(charset.NewReader(r), maxPlanBytes+1))
 	if err != nil {
 		return Plan{}, fmt.Errorf("reading the plan: %w", err)
 	}
 	if len(data) > maxPlanBytes {
 		return Plan{}, errors.New("not a plan: it is larger than 1 GiB")
 	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	if err := charset.Check(data); err != nil {
+		return Plan{}, fmt.Errorf("not a plan: %w", err)
+	}
 	if err := checkPlanHeader(data); err != nil {
 		return Plan{}, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/consolidation"
@@ -44,9 +45,11 @@ func TestReadPlanReturnsWhatWasSaved(t *testing.T) {
 	}
 	data, err := json.Marshal(saved)
 	require.NoError(t, err)
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(data)
+	require.NoError(t, err)
 
-	for _, prefix := range []string{"", "\ufeff", "\r\n"} {
-		read, err := consolidation.ReadPlan(strings.NewReader(prefix + string(data)))
+	for _, file := range []string{string(data), "\ufeff" + string(data), "\r\n" + string(data), string(wide)} {
+		read, err := consolidation.ReadPlan(strings.NewReader(file))
 		require.NoError(t, err)
 		assert.Equal(t, saved, read)
 	}
@@ -67,6 +70,8 @@ func TestReadPlanRefusesWhatIsNoPlan(t *testing.T) {
 		`null`:                                "expected a JSON object",
 		`[]`:                                  "expected a JSON object",
 		"Saves $1.00/h":                       "dovetail plan -o json",
+		"{\x00}\x00":                          "UTF-16 without a byte order mark",
+		"\xff\xfe\x00\x00{\x00\x00\x00":       "UTF-32",
 		`{}`:                                  `no "commands"`,
 		`{"kind": "List", "items": []}`:       `no "commands"`,
 		`{"rounds": [], "kept": []}`:          "a simulation",

@@ -153,6 +153,7 @@ func TestRefusals(t *testing.T) {
 		files []string
 	}{
 		{"the file is empty", []string{"\n"}},
+		{"UTF-32", []string{"{\x00\x00\x00}\x00\x00\x00"}},
 		{"with --output json and without --query", []string{`["m5.large"]`}},
 		{"with --output json and without --query", []string{"INSTANCETYPES\tTrue\tm5.large"}},
 		{"with --output json and without --query", []string{`{"Reservations": []}`}},

@@ -53,16 +53,24 @@ func TestReadsWindows1252(t *testing.T) {
 	assert.Equal(t, "0,10 €;café;Ÿ", string(got))
 }
 
+func TestACharacterThatIsCutOffIsNotDropped(t *testing.T) {
+	for _, file := range []string{"\xff\xfe1\x002", "\xff\xfe1\x00\x3d\xd8"} {
+		got, err := textfile.Read(strings.NewReader(file), limit)
+		require.NoError(t, err)
+		assert.Equal(t, "1\ufffd", string(got), "which no parser takes for a number")
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	whole := zipped("some text")
 	for file, want := range map[string]string{
 		"":                                   "is empty",
 		"\ufeff \r\n":                        "is empty",
-		"ab\x00":                             "not text",
+		"ab\x00":                             "binary",
 		"PK\x03\x04....":                     "spreadsheet",
 		"\xff\xfe\x00\x00a\x00\x00\x00":      "UTF-32",
-		"\xff\xfea\x00b":                     "middle of a UTF-16 character",
-		"\xff\xfea\x00\x3d\xd8":              "middle of a UTF-16 character",
+		"\x00\x00\xfe\xff\x00\x00\x00a":      "UTF-32",
+		"a\x00\x00\x00b\x00\x00\x00":         "UTF-32",
 		"\x1f\x8bnot what gzip writes":       "gzip header is damaged",
 		whole[:len(whole)-4]:                 "cut off",
 		zipped(strings.Repeat(" ", limit+1)): "limit of 1 MiB",

@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+
+	"github.com/dovetail/dovetail/internal/charset"
 )
 
 // The limits. The API server stores no object over 1.5 MiB, and few nest deeper than 30.
@@ -93,13 +95,13 @@ func SplitAt(line int, in io.Reader, emit Emit) error {
 
 func splitText(text *bufio.Reader, line int, emit Emit) error {
 	start, err := peek(text, sniffBytes)
-	switch {
+	switch notText := charset.Check(start); {
 	case err != nil:
 		return err
 	case isArchive(start):
 		return errArchive
-	case bytes.IndexByte(start, 0) >= 0:
-		return errors.New("not JSON or YAML: the file is binary, or UTF-16 without a byte order mark")
+	case notText != nil:
+		return fmt.Errorf("not JSON or YAML: %w", notText)
 	case tableStart.Match(start):
 		return ErrTable
 	case foreignStart.Match(start):

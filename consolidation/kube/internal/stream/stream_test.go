@@ -149,6 +149,7 @@ var faulty = map[string]struct{ text, want string }{
 	"table of all":         {"NAMESPACE\tNAME\n", "kubectl's table"},
 	"describe":             {"Name:               node-1\n", "kubectl's table or describe"},
 	"binary":               {"\x7fELF\x00", "binary"},
+	"UTF-32":               {"\xff\xfe\x00\x00{\x00\x00\x00}\x00\x00\x00", "UTF-32"},
 	"zip":                  {"PK\x03\x04\x00", "unpack it"},
 	"a cut list, and more": {"apiVersion: v1\nitems:\n- a: 1\napiVersion: v1\nitems: []\nkind: List\n", `field "apiVersion" appears twice`},
 	"cut gzip":             {"\x1f\x8b\x08\x00", "gzip: the file is cut off"},

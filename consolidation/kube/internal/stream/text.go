@@ -7,9 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/dovetail/dovetail/internal/charset"
 )
 
 // Dumps shrink to between a tenth and a hundredth of their size, and the best that gzip can do is 1 in 1,032.
@@ -40,13 +40,11 @@ func Text(in io.Reader) (*bufio.Reader, error) {
 		}
 		text = bufio.NewReaderSize(&gzipGuard{in: unpacked, packed: packed, ahead: text}, bufferBytes)
 	}
-	if start, err = peek(text, 1); err != nil {
-		return nil, err
+	// The decoder would only copy a text that starts in ASCII, and that slows the splitting of a dump by 9%.
+	if start, err = peek(text, 1); err != nil || len(start) == 0 || start[0] < utf8.RuneSelf {
+		return text, err
 	}
-	if len(start) > 0 && start[0] >= 0xef { // as every byte order mark starts; other files skip the copy
-		text = bufio.NewReaderSize(transform.NewReader(text, unicode.BOMOverride(transform.Nop)), bufferBytes)
-	}
-	return text, nil
+	return bufio.NewReaderSize(charset.NewReader(text), bufferBytes), nil
 }
 
 type countingReader struct {
