@@ -39,7 +39,7 @@ linters:
             - "**/scheduling/**"
             - "**/nodepool/**"
             - "**/cloudprovider/**"
-            - "**/internal/{charset,nodelabel,parallel,share,syntax}/**"
+            - "**/internal/{charset,nodelabel,parallel,share,syntax,words}/**"
             - "**/consolidation/*.go"
             - "**/consolidation/internal/**"
             - "!**/conformance/**"
@@ -59,6 +59,7 @@ linters:
             - github.com/dovetail/dovetail/internal/parallel
             - github.com/dovetail/dovetail/internal/share
             - github.com/dovetail/dovetail/internal/syntax
+            - github.com/dovetail/dovetail/internal/words
         # Imports point one way: scheduling, nodepool, cloudprovider, the engine, consolidation, kube, the command line.
         scheduling:
           files: ["**/scheduling/**", "!$test"]

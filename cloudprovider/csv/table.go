@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/internal/words"
 )
 
 // maxTitleLines is how far down the header is looked for.
@@ -103,7 +105,7 @@ func (t *table) eachRow(visit func(*row) error) error {
 			t.header, err = readHeader(cells)
 		case first == "```", isTotal(first):
 		case len(cells) < t.width || slices.ContainsFunc(cells[t.width:], filled):
-			err = fmt.Errorf("has %d cells, and the header has %d", len(cells), t.width)
+			err = fmt.Errorf("has %s, and the header has %d", words.Plural(len(cells), "cell"), t.width)
 		case !slices.Equal(cells[:t.width], t.titles): // as where two files were joined
 			err = visit(&row{table: t, cells: cells, line: line})
 		}
