@@ -39,7 +39,7 @@ linters:
             - "**/scheduling/**"
             - "**/nodepool/**"
             - "**/cloudprovider/**"
-            - "**/internal/{charset,nodelabel,parallel,share,syntax,words}/**"
+            - "**/internal/{arith,charset,nodelabel,parallel,share,syntax,words}/**"
             - "**/consolidation/*.go"
             - "**/consolidation/internal/**"
             - "!**/conformance/**"
@@ -54,6 +54,7 @@ linters:
             - github.com/dovetail/dovetail/nodepool
             - github.com/dovetail/dovetail/cloudprovider
             - github.com/dovetail/dovetail/consolidation/internal
+            - github.com/dovetail/dovetail/internal/arith
             - github.com/dovetail/dovetail/internal/charset
             - github.com/dovetail/dovetail/internal/nodelabel
             - github.com/dovetail/dovetail/internal/parallel

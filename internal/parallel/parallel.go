@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+
+	"github.com/dovetail/dovetail/internal/arith"
 )
 
 // Workers returns how many goroutines For uses for n tasks.
@@ -49,7 +51,7 @@ func For(n, workers int, task func(worker, i int)) {
 // Ranges cuts 0 to n into ranges of the given size and runs task on each.
 // The cuts do not depend on the number of cores.
 func Ranges(n, size int, task func(from, to int)) {
-	count := (n + size - 1) / size
+	count := arith.CeilDiv(n, size)
 	For(count, Workers(count), func(_, i int) { task(i*size, min(n, (i+1)*size)) })
 }
 

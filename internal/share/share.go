@@ -6,6 +6,10 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/internal/arith"
 )
 
 // Of returns how many of total a text such as "5" or "20%" stands for.
@@ -18,7 +22,7 @@ func Of(text string, total int) (int, error) {
 		return 0, fmt.Errorf("%.40q is not a count, or a percentage up to 100%%", text)
 	}
 	if percent {
-		return int((int64(n)*int64(min(max(total, 0), math.MaxInt32)) + 99) / 100), nil
+		return int(arith.CeilDiv(int64(n)*int64(lo.Clamp(total, 0, math.MaxInt32)), 100)), nil
 	}
 	return int(n), nil
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/internal/arith"
 	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -47,7 +48,7 @@ func (m *EC2) InstanceType() cloudprovider.InstanceType {
 	if m.Arch == ARM64 {
 		memory = max(0, memory-64) // Graviton's contiguous memory allocator
 	}
-	memory -= ceilDiv(memory*75, 1000) // the hypervisor's and kernel's share
+	memory -= arith.CeilDiv(memory*75, 1000) // the hypervisor's and kernel's share
 	capacity := scheduling.Resources{
 		scheduling.CPU:              m.CPUs * scheduling.Core,
 		scheduling.Memory:           memory * scheduling.MiB,

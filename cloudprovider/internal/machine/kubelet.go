@@ -5,6 +5,7 @@ package machine
 import (
 	"maps"
 
+	"github.com/dovetail/dovetail/internal/arith"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
@@ -29,7 +30,7 @@ func Allocatable(capacity scheduling.Resources, reservedMemory int64) scheduling
 	}
 	take(scheduling.CPU, reservedCPU(capacity[scheduling.CPU]))
 	take(scheduling.Memory, reservedMemory+100*scheduling.MiB)
-	take(scheduling.EphemeralStorage, scheduling.GiB+ceilDiv(capacity[scheduling.EphemeralStorage], 10))
+	take(scheduling.EphemeralStorage, scheduling.GiB+arith.CeilDiv(capacity[scheduling.EphemeralStorage], 10))
 	return left
 }
 
@@ -39,5 +40,3 @@ func reservedCPU(cpu int64) int64 {
 	between := func(from, to int64) int64 { return max(0, min(cpu, to)-from) }
 	return between(0, core)*6/100 + between(core, 2*core)/100 + between(2*core, 4*core)/200 + between(4*core, cpu)/400
 }
-
-func ceilDiv(a, b int64) int64 { return (a + b - 1) / b }

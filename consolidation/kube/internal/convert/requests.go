@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dovetail/dovetail/internal/arith"
 	"github.com/dovetail/dovetail/internal/manifest"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -207,7 +208,7 @@ func (c *requestCalculator) shared(f *Faults) scheduling.Resources {
 		for _, e := range c.sum {
 			name, amount := scheduling.ResourceName(e.name), e.millis
 			if name != scheduling.CPU {
-				amount = (amount + milli - 1) / milli
+				amount = arith.CeilDiv(amount, milli)
 			}
 			if amount > scheduling.MaxAmount {
 				f.Addf("spec.containers", "the requests of %s add up to more than %s", name, scheduling.FormatAmount(name, scheduling.MaxAmount))
