@@ -93,14 +93,14 @@ func subjects(command consolidation.Command) []corev1.ObjectReference {
 		return corev1.ObjectReference{APIVersion: nodePoolKind.GroupVersion().String(), Kind: nodePoolKind.Kind, Name: name}
 	}
 	if len(command.Targets) == 0 {
-		return lo.UniqMap(command.Replacements, func(r consolidation.Replacement, _ int) corev1.ObjectReference { return pool(r.NodePool) })
+		return lo.Uniq(lo.Map(command.Replacements, func(r consolidation.Replacement, _ int) corev1.ObjectReference { return pool(r.NodePool) }))
 	}
-	return lo.UniqMap(command.Targets, func(t consolidation.Target, _ int) corev1.ObjectReference {
+	return lo.Uniq(lo.Map(command.Targets, func(t consolidation.Target, _ int) corev1.ObjectReference {
 		if t.Node == "" {
 			return pool(t.NodePool)
 		}
 		return nodeReference(t.Node, t.UID)
-	})
+	}))
 }
 
 // describe sums a command up, as in "remove a, b and launch m5.large (Underutilized; pods to move: 3; saves 0.1200/h)".

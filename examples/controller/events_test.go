@@ -9,6 +9,7 @@ import (
 
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/events"
 
 	"github.com/dovetail/dovetail/consolidation"
@@ -34,6 +35,18 @@ func TestAReasonIsToldWhenItIsNewAndThenSeldom(t *testing.T) {
 	assert.Empty(t, round(time.Minute, keptBecause("a", consolidation.CodeNotCheaper, "other figures")))
 	assert.Len(t, round(repeatAfter, keptBecause("a", consolidation.CodeNotCheaper, "still")), 1)
 	assert.Len(t, round(repeatAfter, keptBecause("a", consolidation.CodeUnschedulable, "another code")), 1)
+}
+
+func TestSubjectsKeepTheCommandsOrder(t *testing.T) {
+	names := strings.Split("qwertyuiopasdfghjklz", "")
+	var removal, launch consolidation.Command
+	for _, name := range append(names, names...) {
+		removal.Targets = append(removal.Targets, consolidation.Target{Node: name})
+		launch.Replacements = append(launch.Replacements, consolidation.Replacement{NodePool: name})
+	}
+	for _, command := range []consolidation.Command{removal, launch} {
+		assert.Equal(t, names, lo.Map(subjects(command), func(about corev1.ObjectReference, _ int) string { return about.Name }))
+	}
 }
 
 func TestALargeClustersEventsAreSpreadOverRounds(t *testing.T) {
