@@ -71,9 +71,5 @@ func convertLabels[To, From ~string](labels map[string]From) map[string]To {
 	if len(labels) == 0 {
 		return nil
 	}
-	converted := make(map[string]To, len(labels))
-	for key, value := range labels {
-		converted[key] = To(strings.TrimSpace(string(value)))
-	}
-	return converted
+	return lo.MapValues(labels, func(value From, _ string) To { return To(strings.TrimSpace(string(value))) })
 }

@@ -1,6 +1,9 @@
 package scheduling
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Phase is a pod's stage of life.
 type Phase string
@@ -89,12 +92,7 @@ func (p *Pod) NeedsHome() bool {
 
 // Tolerates reports whether any of the pod's tolerations covers the taint.
 func (p *Pod) Tolerates(taint Taint) bool {
-	for _, t := range p.Tolerations {
-		if t.Tolerates(taint) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(p.Tolerations, func(t Toleration) bool { return t.Tolerates(taint) })
 }
 
 // Selects reports whether the node meets the pod's node selector and required node affinity.

@@ -74,12 +74,7 @@ type NodeAffinity []NodeSelectorTerm
 
 // Matches reports whether the affinity picks the node.
 func (a NodeAffinity) Matches(node *Node) bool {
-	for _, term := range a {
-		if term.Matches(node) {
-			return true
-		}
-	}
-	return len(a) == 0
+	return len(a) == 0 || slices.ContainsFunc(a, func(term NodeSelectorTerm) bool { return term.Matches(node) })
 }
 
 // NodePreference adds Weight to the score of the nodes that Term picks.

@@ -106,7 +106,7 @@ func TestRefusalsNameTheLineAndColumn(t *testing.T) {
 		head + "a,1,1Gi,-1":                  `price: "-1" is not a price`,
 		head + "a,1,1Gi,5k":                  `price: "5k" is not a price`,
 		head + "a,1,1Gi,0,10":                "line 2: has 5 cells, and the header has 4",
-		head + "a": "line 2: has 1 cell,",
+		head + "a":                           "line 2: has 1 cell,",
 		head + "a,1,1G":                      "line 2: has 3 cells",
 		head + "a,1,1Gi,\"1":                 "line 2: not valid CSV",
 		head + "#N/A,1,1Gi,1":                "line 2: starts with the spreadsheet error #N/A",

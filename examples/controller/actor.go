@@ -37,12 +37,7 @@ func canCarryOut(cluster consolidation.Cluster, command consolidation.Command) b
 }
 
 func poolNamed(cluster consolidation.Cluster, name string) (nodepool.NodePool, bool) {
-	for i := range cluster.NodePools {
-		if cluster.NodePools[i].Name == name {
-			return cluster.NodePools[i], true
-		}
-	}
-	return nodepool.NodePool{}, false
+	return lo.Find(cluster.NodePools, func(pool nodepool.NodePool) bool { return pool.Name == name })
 }
 
 // begin records the command for the executor.

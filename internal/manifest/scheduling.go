@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/scheduling"
 )
 
@@ -73,11 +75,9 @@ func FromResources(resources scheduling.Resources) map[string]string {
 	if len(resources) == 0 {
 		return nil
 	}
-	quantities := make(map[string]string, len(resources))
-	for name, amount := range resources {
-		quantities[string(name)] = scheduling.FormatAmount(name, amount)
-	}
-	return quantities
+	return lo.MapEntries(resources, func(name scheduling.ResourceName, amount int64) (string, string) {
+		return string(name), scheduling.FormatAmount(name, amount)
+	})
 }
 
 func fromTaint(taint scheduling.Taint) Taint {

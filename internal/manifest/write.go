@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
@@ -181,9 +183,5 @@ func convertAll[From, To any](list []From, convert func(From) To) []To {
 	if list == nil {
 		return nil
 	}
-	converted := make([]To, len(list))
-	for i, element := range list {
-		converted[i] = convert(element)
-	}
-	return converted
+	return lo.Map(list, func(element From, _ int) To { return convert(element) })
 }

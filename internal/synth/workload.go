@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
+
+	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
@@ -105,22 +108,13 @@ func (w *workload) clashesOn(n *node) bool {
 	if !w.onePerNode && w.hostPort == 0 {
 		return false
 	}
-	for _, other := range n.pods {
-		if other == w || w.hostPort != 0 && other.hostPort == w.hostPort {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(n.pods, func(other *workload) bool { return other == w || w.hostPort != 0 && other.hostPort == w.hostPort })
 }
 
 // pick draws an item with a chance in proportion to its weight.
 func pick[T any](random *rand.Rand, items []T, weight func(T) int) T {
-	total := 0
-	for _, item := range items {
-		total += weight(item)
-	}
 	i := 0
-	for left := random.IntN(total); left >= weight(items[i]); i++ {
+	for left := random.IntN(lo.SumBy(items, weight)); left >= weight(items[i]); i++ {
 		left -= weight(items[i])
 	}
 	return items[i]

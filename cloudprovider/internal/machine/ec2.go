@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/internal/arith"
 	"github.com/dovetail/dovetail/internal/nodelabel"
@@ -55,11 +57,7 @@ func (m *EC2) InstanceType() cloudprovider.InstanceType {
 		scheduling.EphemeralStorage: cmp.Or(m.DiskGiB, defaultDiskGiB) * scheduling.GiB,
 		scheduling.Pods:             cmp.Or(m.MaxPods, m.NetworkPods),
 	}
-	for name, count := range m.Devices {
-		if count != 0 {
-			capacity[name] = count
-		}
-	}
+	maps.Copy(capacity, lo.OmitByValues(m.Devices, []int64{0}))
 	labels := map[string]string{
 		scheduling.LabelArch:   m.Arch,
 		scheduling.LabelOS:     "linux",

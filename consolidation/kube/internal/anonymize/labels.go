@@ -104,11 +104,7 @@ func (a *anonymizer) labels(old map[string]string) map[string]string {
 	if old == nil {
 		return nil
 	}
-	labels := make(map[string]string, len(old))
-	for key, value := range old {
-		labels[a.key(key)] = a.value(key, value)
-	}
-	return labels
+	return lo.MapEntries(old, func(key, value string) (string, string) { return a.key(key), a.value(key, value) })
 }
 
 func (a *anonymizer) requirement(r scheduling.Requirement) scheduling.Requirement {
