@@ -26,7 +26,7 @@ const (
 // million values, in UTF-8 or UTF-16, and may be gzipped. An unknown field is skipped, unless it
 // looks like a misspelling. A file without a version is version 1, and a later version is refused.
 func ReadCatalog(r io.Reader) (Catalog, error) {
-	data, err := textfile.Read(r, maxCatalogBytes)
+	data, _, err := textfile.Read(r, maxCatalogBytes)
 	if err != nil {
 		return Catalog{}, err
 	}

@@ -31,10 +31,18 @@ const (
 // Cells are separated by commas, semicolons, tabs or bars, and numbers may have a decimal comma. The
 // text is UTF-8, UTF-16 or Windows-1252, may be gzipped, and holds at most 32 MiB and 500,000 offerings.
 func Read(r io.Reader) (cloudprovider.Catalog, error) {
-	data, err := textfile.Read(r, maxBytes)
+	data, guessed, err := textfile.Read(r, maxBytes)
 	if err != nil {
 		return cloudprovider.Catalog{}, err
 	}
+	catalog, err := readTable(data)
+	if err != nil && guessed {
+		err = fmt.Errorf("%w; the file is not UTF-8 and was read as Windows-1252: if that is wrong, save it as UTF-8", err)
+	}
+	return catalog, err
+}
+
+func readTable(data []byte) (cloudprovider.Catalog, error) {
 	t, err := newTable(data)
 	if err != nil {
 		return cloudprovider.Catalog{}, err

@@ -104,6 +104,7 @@ func TestRefusalsNameTheLineAndColumn(t *testing.T) {
 		head + "a,1,9223372036854775807Ki,1": "is above 1Pi",
 		head + "a,1,1Gi,":                    "price: is empty",
 		head + "a,1,1Gi,-1":                  `price: "-1" is not a price`,
+		head + "a,1,1Gi,\xdb1":               `"Û1" is not a number; the file is not UTF-8`, // € in Mac OS Roman
 		head + "a,1,1Gi,5k":                  `price: "5k" is not a price`,
 		head + "a,1,1Gi,0,10":                "line 2: has 5 cells, and the header has 4",
 		head + "a":                           "line 2: has 1 cell,",

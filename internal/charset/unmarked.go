@@ -26,9 +26,10 @@ func NewUnmarkedReader(r *bufio.Reader) io.Reader {
 }
 
 // OrWindows1252 takes what is not UTF-8 for the code page of Excel's plain "CSV" in western locales.
-func OrWindows1252(text []byte) ([]byte, error) {
-	if utf8.Valid(text) {
-		return text, nil
+func OrWindows1252(data []byte) (text []byte, guessed bool) {
+	if utf8.Valid(data) {
+		return data, false
 	}
-	return charmap.Windows1252.NewDecoder().Bytes(text)
+	text, _ = charmap.Windows1252.NewDecoder().Bytes(data) // it takes any byte
+	return text, true
 }

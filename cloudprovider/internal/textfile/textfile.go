@@ -48,20 +48,22 @@ func startsWith(r *bufio.Reader, prefix string) bool {
 	return string(head) == prefix
 }
 
-// Read returns all that Open does, also takes Windows-1252, and refuses a file that is blank or not text.
-func Read(r io.Reader, limit int64) ([]byte, error) {
+// Read returns all that Open does, and refuses a file that is blank or not text.
+// What is not UTF-8 is guessed to be Windows-1252.
+func Read(r io.Reader, limit int64) (data []byte, guessed bool, err error) {
 	text, err := Open(r, limit)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	data, err := io.ReadAll(text)
+	data, err = io.ReadAll(text)
 	if err := cmp.Or(err, charset.Check(data)); err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	if len(bytes.TrimSpace(data)) == 0 {
-		return nil, ErrEmpty
+		return nil, false, ErrEmpty
 	}
-	return charset.OrWindows1252(data)
+	data, guessed = charset.OrWindows1252(data)
+	return data, guessed, nil
 }
 
 // ErrEmpty is the error for a file that holds only white space.

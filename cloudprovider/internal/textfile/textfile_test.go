@@ -39,7 +39,7 @@ func TestEveryEncodingGivesTheSameText(t *testing.T) {
 		text := "x" + strings.Repeat(rapid.StringMatching(`[a\né€😀]{1,9}`).Draw(t, "text"), rapid.IntRange(1, 1000).Draw(t, "times"))
 		for _, marked := range []string{text, "\ufeff" + text} {
 			for _, file := range []string{marked, zipped(marked), inUTF16(binary.LittleEndian, marked), zipped(inUTF16(binary.BigEndian, marked))} {
-				got, err := textfile.Read(iotest.HalfReader(strings.NewReader(file)), limit)
+				got, _, err := textfile.Read(iotest.HalfReader(strings.NewReader(file)), limit)
 				require.NoError(t, err)
 				require.Equal(t, text, string(got))
 			}
@@ -48,14 +48,15 @@ func TestEveryEncodingGivesTheSameText(t *testing.T) {
 }
 
 func TestReadsWindows1252(t *testing.T) {
-	got, err := textfile.Read(strings.NewReader("0,10 \x80;caf\xe9;\x9f"), limit)
+	got, guessed, err := textfile.Read(strings.NewReader("0,10 \x80;caf\xe9;\x9f"), limit)
 	require.NoError(t, err)
 	assert.Equal(t, "0,10 €;café;Ÿ", string(got))
+	assert.True(t, guessed)
 }
 
 func TestACharacterThatIsCutOffIsNotDropped(t *testing.T) {
 	for _, file := range []string{"\xff\xfe1\x002", "\xff\xfe1\x00\x3d\xd8"} {
-		got, err := textfile.Read(strings.NewReader(file), limit)
+		got, _, err := textfile.Read(strings.NewReader(file), limit)
 		require.NoError(t, err)
 		assert.Equal(t, "1\ufffd", string(got), "which no parser takes for a number")
 	}
@@ -75,7 +76,7 @@ func TestRefusals(t *testing.T) {
 		whole[:len(whole)-4]:                 "cut off",
 		zipped(strings.Repeat(" ", limit+1)): "limit of 1 MiB",
 	} {
-		_, err := textfile.Read(strings.NewReader(file), limit)
+		_, _, err := textfile.Read(strings.NewReader(file), limit)
 		assert.ErrorContains(t, err, want, "%.20q", file)
 	}
 }
@@ -85,7 +86,7 @@ func FuzzRead(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
-		text, err := textfile.Read(bytes.NewReader(file), limit)
+		text, _, err := textfile.Read(bytes.NewReader(file), limit)
 		require.True(t, err != nil || len(text) > 0 && utf8.Valid(text))
 	})
 }
