@@ -39,7 +39,7 @@ linters:
             - "**/scheduling/**"
             - "**/nodepool/**"
             - "**/cloudprovider/**"
-            - "**/internal/{nodelabel,parallel,share,syntax}/**"
+            - "**/internal/{arith,charset,nodelabel,parallel,share,syntax,words}/**"
             - "**/consolidation/*.go"
             - "**/consolidation/internal/**"
             - "!**/conformance/**"
@@ -49,14 +49,18 @@ linters:
             - github.com/robfig/cron/v3
             - github.com/samber/lo
             - golang.org/x/exp
+            - golang.org/x/text
             - github.com/dovetail/dovetail/scheduling
             - github.com/dovetail/dovetail/nodepool
             - github.com/dovetail/dovetail/cloudprovider
             - github.com/dovetail/dovetail/consolidation/internal
+            - github.com/dovetail/dovetail/internal/arith
+            - github.com/dovetail/dovetail/internal/charset
             - github.com/dovetail/dovetail/internal/nodelabel
             - github.com/dovetail/dovetail/internal/parallel
             - github.com/dovetail/dovetail/internal/share
             - github.com/dovetail/dovetail/internal/syntax
+            - github.com/dovetail/dovetail/internal/words
         # Imports point one way: scheduling, nodepool, cloudprovider, the engine, consolidation, kube, the command line.
         scheduling:
           files: ["**/scheduling/**", "!$test"]
