@@ -124,26 +124,14 @@ func (c *Compiler) classify(v variants, templates []*scheduling.Pod) {
 }
 
 func (c *Compiler) classKey(k *key, p *scheduling.Pod) string {
-	k.reset()
-	k.text(p.Namespace)
-	k.text(p.Invalid)
+	k.start(&p.Namespace, &p.Invalid, &p.HostPorts, &p.Affinity, &p.AntiAffinity, p.TiedToNode())
 	k.labels(p.Labels, c.podKeys)
 	k.resources(p.Requests)
-	k.number(int64(len(p.HostPorts)))
-	for _, port := range p.HostPorts {
-		k.number(int64(port.Port))
-		k.text(port.Protocol)
-		k.text(port.IP)
-	}
-	k.podTerms(p.Affinity)
-	k.podTerms(p.AntiAffinity)
-	if k.flag(p.TiedToNode()); !p.TiedToNode() {
+	owned := p.Owner.Kind == scheduling.KindDaemonSet || c.m.in.Scores && spreadsByDefault(p)
+	k.add(lo.Ternary(owned, &p.Owner, nil))
+	if !p.TiedToNode() {
+		k.add(&p.Spread)
 		k.profile(p, c.m.in.Vetoes)
-		k.spread(p.Spread)
-	}
-	if p.Owner.Kind == scheduling.KindDaemonSet || c.m.in.Scores && spreadsByDefault(p) {
-		k.text(p.Owner.Kind)
-		k.text(p.Owner.Name)
 	}
 	return string(k.bytes)
 }

@@ -71,10 +71,7 @@ func (c *Compiler) compileReverseAffinity(id ClassID) {
 // countHolders counts the pods that have the term. A weight of 0 bars those that it selects from their domains.
 func (c *Compiler) countHolders(holder ClassID, t *scheduling.PodAffinityTerm, weight int32) {
 	s := selectionOf(c.m.classes[holder].sample, t)
-	c.key.reset()
-	c.key.text("holders")
-	c.key.podSelection(s)
-	c.key.number(int64(weight))
+	c.key.start("holders", s, weight)
 	id, isNew := c.sharedCounter(counter{key: c.keyOf(t.TopologyKey), scope: noScope})
 	c.enrol(id, holder)
 	if !isNew {

@@ -22,23 +22,10 @@ type kind struct {
 
 func (c *Compiler) kindOf(n *scheduling.Node, hasHostname bool, agents []ClassID) KindID {
 	k := &c.key
-	k.reset()
-	k.flag(hasHostname)
-	k.flag(n.Cordoned)
-	for _, name := range c.nodeKeys {
-		k.label(n.Labels, name)
-	}
+	k.start(hasHostname, n.Cordoned, agents, n.Taints)
+	k.values(n.Labels, c.nodeKeys)
 	for _, feature := range c.features {
 		k.flag(slices.Contains(n.Features, feature))
-	}
-	k.number(int64(len(agents)))
-	for _, id := range agents {
-		k.number(int64(id))
-	}
-	for _, t := range n.Taints {
-		k.text(t.Key)
-		k.text(t.Value)
-		k.text(string(t.Effect))
 	}
 	id, isNew := intern(c.kindIDs, k)
 	if isNew {

@@ -34,9 +34,7 @@ func (c *Compiler) compilePorts() {
 			if !cl.movable || port.Port <= 0 {
 				continue
 			}
-			c.key.reset()
-			c.key.texts([]string{"port", port.Protocol, ip})
-			c.key.number(int64(port.Port))
+			c.key.start("port", port, ip)
 			id, isNew := c.sharedCounter(counter{key: keyNode, scope: noScope})
 			cl.must.ports = append(cl.must.ports, id)
 			if !isNew {

@@ -53,7 +53,7 @@ func (c *Compiler) compileSpread(id ClassID) {
 }
 
 func spreadSelection(p *scheduling.Pod, sc *scheduling.SpreadConstraint) selection {
-	return selection{namespaces: []string{p.Namespace}, selector: narrowed(sc.Selector, p, sc.MatchLabelKeys, nil)}
+	return selection{Namespaces: []string{p.Namespace}, Selector: narrowed(sc.Selector, p, sc.MatchLabelKeys, nil)}
 }
 
 func (c *Compiler) spreadRuleOf(p *scheduling.Pod, sc *scheduling.SpreadConstraint) spreadRule {
@@ -64,25 +64,23 @@ func (c *Compiler) spreadRuleOf(p *scheduling.Pod, sc *scheduling.SpreadConstrai
 		}
 	}
 	rule, s := spreadRule{maxSkew: sc.MaxSkew, minDomains: sc.MinDomains}, spreadSelection(p, sc)
-	if s.selector.Matches(p.Labels) {
+	if s.Selector.Matches(p.Labels) {
 		rule.self = 1
 	}
-	if s.selector != nil && len(s.selector.MatchLabels)+len(s.selector.MatchExpressions) == 0 {
-		s.selector = nil // kube-scheduler counts nothing for an empty selector
+	if s.Selector != nil && len(s.Selector.MatchLabels)+len(s.Selector.MatchExpressions) == 0 {
+		s.Selector = nil // kube-scheduler counts nothing for an empty selector
 	}
 	rule.counter = c.countSelected(counter{key: c.keyOf(sc.TopologyKey), scope: c.scopeOf(p, sc, keys)}, s)
 	return rule
 }
 
 func (c *Compiler) scopeOf(p *scheduling.Pod, sc *scheduling.SpreadConstraint, keys []string) scopeID {
-	c.key.reset()
-	c.key.text(sc.TopologyKey)
-	c.key.texts(keys)
-	if c.key.flag(sc.IgnoreNodeAffinity); !sc.IgnoreNodeAffinity {
-		c.key.selection(p)
+	c.key.start(sc.TopologyKey, keys, sc.IgnoreNodeAffinity, sc.HonorTaints)
+	if !sc.IgnoreNodeAffinity {
+		c.key.add(p.NodeSelector, p.NodeAffinity)
 	}
-	if c.key.flag(sc.HonorTaints); sc.HonorTaints {
-		c.key.tolerations(p)
+	if sc.HonorTaints {
+		c.key.add(p.Tolerations)
 	}
 	id, isNew := intern(c.scopeIDs, &c.key)
 	if !isNew {
@@ -128,10 +126,9 @@ func (c *Compiler) compileDefaultSpread(id ClassID) {
 	} {
 		ct, rule := counter{key: c.keyOf(sc.TopologyKey), scope: noScope}, spreadRule{maxSkew: sc.MaxSkew}
 		if len(served) > 0 {
-			rule.counter = c.countSelected(ct, selection{namespaces: []string{p.Namespace}, selector: &scheduling.Selector{MatchLabels: served}})
+			rule.counter = c.countSelected(ct, selection{Namespaces: []string{p.Namespace}, Selector: &scheduling.Selector{MatchLabels: served}})
 		} else {
-			c.key.reset()
-			c.key.texts([]string{"owned", p.Namespace, p.Owner.Kind, p.Owner.Name})
+			c.key.start("owned", &p.Namespace, &p.Owner)
 			rule.counter, _ = c.sharedCounter(ct)
 			c.enrol(rule.counter, id)
 		}

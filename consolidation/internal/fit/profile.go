@@ -21,6 +21,19 @@ type nodePreference struct {
 	weight int32
 }
 
+// profile appends all that decides which empty nodes admit the pod, or please it.
+func (k *key) profile(p *scheduling.Pod, vetoes []Veto) {
+	k.add(&p.NodeSelector, &p.NodeAffinity, &p.NodePreferences, &p.Tolerations, &p.Features)
+	for _, veto := range vetoes {
+		k.values(p.Labels, veto.PodLabels)
+	}
+	for i := range p.Volumes {
+		if affinity := &p.Volumes[i].NodeAffinity; len(*affinity) > 0 {
+			k.add(affinity)
+		}
+	}
+}
+
 func (c *Compiler) compileProfiles() {
 	m := c.m
 	ids := map[string]ProfileID{}
@@ -29,7 +42,7 @@ func (c *Compiler) compileProfiles() {
 		if !cl.movable {
 			continue
 		}
-		c.key.reset()
+		c.key.start()
 		c.key.profile(cl.sample, m.in.Vetoes)
 		var isNew bool
 		if cl.profile, isNew = intern(ids, &c.key); isNew {

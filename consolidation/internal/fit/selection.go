@@ -9,17 +9,17 @@ import (
 
 const labelNamespaceName = "kubernetes.io/metadata.name"
 
-// selection picks pods by namespace and labels.
+// selection picks pods by namespace and labels. Its fields are exported for key.add.
 type selection struct {
-	namespaces        []string
-	namespaceSelector *scheduling.Selector
-	selector          *scheduling.Selector
+	Namespaces        []string
+	NamespaceSelector *scheduling.Selector
+	Selector          *scheduling.Selector
 }
 
 func selectionOf(p *scheduling.Pod, t *scheduling.PodAffinityTerm) selection {
 	s := selection{t.Namespaces, t.NamespaceSelector, narrowed(t.Selector, p, t.MatchLabelKeys, t.MismatchLabelKeys)}
-	if len(s.namespaces) == 0 && s.namespaceSelector == nil {
-		s.namespaces = []string{p.Namespace}
+	if len(s.Namespaces) == 0 && s.NamespaceSelector == nil {
+		s.Namespaces = []string{p.Namespace}
 	}
 	return s
 }
@@ -41,12 +41,6 @@ func narrowed(s *scheduling.Selector, p *scheduling.Pod, match, mismatch []strin
 		}
 	}
 	return narrow
-}
-
-func (k *key) podSelection(s selection) {
-	k.texts(s.namespaces)
-	k.selector(s.namespaceSelector)
-	k.selector(s.selector)
 }
 
 // classIndex finds the classes that a selection picks without visiting the rest.
@@ -104,21 +98,21 @@ func (c *Compiler) indexClasses() *classIndex {
 }
 
 func (x *classIndex) picks(s selection, p *scheduling.Pod) bool {
-	return (slices.Contains(s.namespaces, p.Namespace) || s.namespaceSelector.Matches(x.namespaces[p.Namespace])) &&
-		s.selector.Matches(p.Labels)
+	return (slices.Contains(s.Namespaces, p.Namespace) || s.NamespaceSelector.Matches(x.namespaces[p.Namespace])) &&
+		s.Selector.Matches(p.Labels)
 }
 
 // match returns the classes that the selection picks, in order.
 func (x *classIndex) match(s selection) []ClassID {
-	if s.selector == nil {
+	if s.Selector == nil {
 		return nil
 	}
 	var found []ClassID
-	if s.namespaceSelector != nil {
-		found = x.shortlist(found, posting{anyNamespace: true}, s.selector)
+	if s.NamespaceSelector != nil {
+		found = x.shortlist(found, posting{anyNamespace: true}, s.Selector)
 	} else {
-		for _, namespace := range s.namespaces {
-			found = x.shortlist(found, posting{namespace: namespace}, s.selector)
+		for _, namespace := range s.Namespaces {
+			found = x.shortlist(found, posting{namespace: namespace}, s.Selector)
 		}
 	}
 	slices.Sort(found)

@@ -70,10 +70,7 @@ func (c *Compiler) numberDomains() {
 	}
 	sites := map[string]SiteID{}
 	for k := range c.m.kinds {
-		c.key.reset()
-		for _, id := range c.m.kinds[k].domains {
-			c.key.number(int64(id))
-		}
+		c.key.start(c.m.kinds[k].domains)
 		c.m.kinds[k].site, _ = intern(sites, &c.key)
 	}
 }
@@ -94,8 +91,7 @@ func (c *Compiler) newCounter(ct counter) counterID {
 
 // sharedCounter returns the counter that c.key and ct describe, and makes it if there is none.
 func (c *Compiler) sharedCounter(ct counter) (id counterID, isNew bool) {
-	c.key.number(int64(ct.key))
-	c.key.number(int64(ct.scope))
+	c.key.add(ct.key, ct.scope)
 	if id, ok := c.counterIDs[string(c.key.bytes)]; ok {
 		return id, false
 	}
@@ -113,11 +109,7 @@ func (c *Compiler) enrol(id counterID, member ClassID) {
 
 // countSelected returns the counter of the pods that all the selections pick.
 func (c *Compiler) countSelected(ct counter, selections ...selection) counterID {
-	c.key.reset()
-	c.key.text("selected")
-	for _, s := range selections {
-		c.key.podSelection(s)
-	}
+	c.key.start("selected", selections)
 	id, isNew := c.sharedCounter(ct)
 	if isNew {
 		for _, member := range c.index.match(selections[0]) {
@@ -138,7 +130,7 @@ func (c *Compiler) compileTopology() {
 	m := c.m
 	c.index = c.indexClasses()
 	for i, w := range m.in.Watches {
-		for _, id := range c.index.match(selection{namespaces: []string{w.Namespace}, selector: w.Selector}) {
+		for _, id := range c.index.match(selection{Namespaces: []string{w.Namespace}, Selector: w.Selector}) {
 			m.classes[id].watches = append(m.classes[id].watches, int32(i))
 		}
 	}
