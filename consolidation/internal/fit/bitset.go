@@ -14,11 +14,11 @@ func (b bitset) has(i int32) bool { return b[i>>6]&(1<<(i&63)) != 0 }
 func (b bitset) add(i int32)      { b[i>>6] |= 1 << (i & 63) }
 func (b bitset) remove(i int32)   { b[i>>6] &^= 1 << (i & 63) }
 
-func (b bitset) all() iter.Seq[int32] {
-	return func(yield func(int32) bool) {
+func members[ID ~int32](b bitset) iter.Seq[ID] {
+	return func(yield func(ID) bool) {
 		for w, word := range b {
 			for ; word != 0; word &= word - 1 {
-				if !yield(int32(w<<6 + bits.TrailingZeros64(word))) {
+				if !yield(ID(w<<6 + bits.TrailingZeros64(word))) {
 					return
 				}
 			}

@@ -1,11 +1,11 @@
 package fit
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/samber/lo"
 
+	"github.com/dovetail/dovetail/internal/parallel"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
@@ -14,80 +14,64 @@ import (
 // them, the caller adds kinds and options, and Finish does the rest.
 type Compiler struct {
 	m       *Model
-	vectors vectorArena
-	key     key
-
-	podKeys      map[string]bool // pod labels that a selector reads
-	nodeKeys     []string        // node labels that anything reads, but the hostname
-	topologyKeys []string        // by keyID
-	features     []string        // that some pod needs
-	services     map[string][]*scheduling.Service
-	agents       map[*scheduling.Pod]ClassID
-
+	nodes   nodeIndex
+	read    labelKeys
+	agents  map[*scheduling.Pod]ClassID
 	kindIDs map[string]KindID
-	byName  map[string]NodeID
-	byHost  map[string][]NodeID
-
-	index      *classIndex
-	counterIDs map[string]counterID
-	scopeIDs   map[string]scopeID
-}
-
-func newCompiler(in Input) *Compiler {
-	c := &Compiler{
-		m:          &Model{in: in, attached: map[PodID][]attachment{}},
-		agents:     map[*scheduling.Pod]ClassID{},
-		kindIDs:    map[string]KindID{},
-		byName:     make(map[string]NodeID, len(in.Nodes)),
-		byHost:     make(map[string][]NodeID, len(in.Nodes)),
-		counterIDs: map[string]counterID{},
-		scopeIDs:   map[string]scopeID{},
-	}
-	for i, n := range in.Nodes {
-		c.byName[n.Name] = NodeID(i)
-	}
-	return c
+	key     key // scratch
 }
 
 // NewCompiler classifies the pods and nodes of the input.
 func NewCompiler(in Input) *Compiler {
-	c := newCompiler(in)
+	m := &Model{in: in, attached: map[PodID][]attachment{}}
+	c := &Compiler{m: m, nodes: indexNodes(m), agents: map[*scheduling.Pod]ClassID{}, kindIDs: map[string]KindID{}}
 	var v variants
 	var templates []*scheduling.Pod
-	c.inTurn(
-		func() { v = c.orderPods() },
-		func() { templates = c.daemonTemplates(v) },
-		func() { c.findKeys(slices.Concat(v.samples, templates, in.Agents)) },
+	in.inTurn(
+		func() { v = orderPods(m, c.nodes.byName) },
+		func() { templates = daemonTemplates(m, v) },
+		func() { c.read = findLabelKeys(&in, slices.Concat(v.samples, templates, in.Agents)) },
 		func() { c.classify(v, templates) },
-		c.findResources, c.compileVolumes, c.compileNodes,
+		c.findResources, m.compileVolumes, c.compileNodes,
 	)
 	return c
 }
 
+// itemsPerTask is how many nodes, classes or pods are handled at a time: on one core, and without asking Abandon.
+const itemsPerTask = 1024
+
+func (in *Input) abandoned() bool { return in.Abandon != nil && in.Abandon() }
+
 // inTurn runs the stages until the work is abandoned, and reports whether all ran.
-func (c *Compiler) inTurn(stages ...func()) bool {
+func (in *Input) inTurn(stages ...func()) bool {
 	for _, stage := range stages {
-		if c.abandoned() {
+		if in.abandoned() {
 			return false
 		}
 		stage()
 	}
-	return !c.abandoned()
+	return !in.abandoned()
 }
 
-func (c *Compiler) abandoned() bool { return c.m.abandoned() }
-
-func (m *Model) abandoned() bool { return m.in.Abandon != nil && m.in.Abandon() }
+// inParallel is inTurn for the ranges of [parallel.Ranges].
+func (in *Input) inParallel(n, size int, task func(from, to int)) bool {
+	parallel.Ranges(n, size, func(from, to int) {
+		if !in.abandoned() {
+			task(from, to)
+		}
+	})
+	return !in.abandoned()
+}
 
 // Compile builds a model that can launch nothing, and its initial state.
 func Compile(in Input) *State { return NewCompiler(in).Finish() }
 
 // NodeKeys returns the labels whose values decide a node's kind.
-func (c *Compiler) NodeKeys() []string { return c.nodeKeys }
+func (c *Compiler) NodeKeys() []string { return c.read.node }
 
 // Vector returns the amounts of the model's resources.
 func (c *Compiler) Vector(r scheduling.Resources) Vector {
-	v := c.vectors.next(len(c.m.resources))
+	v := make(Vector, len(c.m.resources))
 	for d, name := range c.m.resources {
 		v[d] = min(max(r[name], 0), scheduling.MaxAmount)
 	}
@@ -112,13 +96,14 @@ func (c *Compiler) AddOption(k KindID, allocatable Vector, volumeLimits map[stri
 
 // Finish completes the model, and returns the state in which every pod is at home.
 func (c *Compiler) Finish() *State {
-	if !c.inTurn(c.numberDomains, c.compileProfiles, c.compileTopology, c.compileDaemons) {
+	if !c.m.in.inTurn(c.numberDomains, c.compileProfiles, c.compileSelectors, c.compileDaemons) {
 		return nil
 	}
+	rooms := make(Vector, 0, len(c.m.options)*len(c.m.resources))
 	for i := range c.m.options {
 		o := &c.m.options[i]
-		o.room = c.vectors.next(len(o.allocatable))
-		copy(o.room, o.allocatable)
+		rooms = append(rooms, o.allocatable...)
+		o.room = slices.Clip(rooms[len(rooms)-len(o.allocatable):])
 		o.room.Subtract(c.m.kinds[o.kind].overhead)
 	}
 	return newState(c.m)
@@ -136,7 +121,7 @@ func (c *Compiler) findResources() {
 			}
 		}
 	}
-	m.resources = append(m.resources, slices.Sorted(maps.Keys(others))...)
+	m.resources = append(m.resources, sortedKeys(others)...)
 	for i := range m.classes {
 		cl := &m.classes[i]
 		cl.requests = c.Vector(cl.sample.Requests)
@@ -151,8 +136,7 @@ func (c *Compiler) compileNodes() {
 		host, hasHost := obj.Labels[scheduling.LabelHostname]
 		n.kind, n.host = c.kindOf(obj, hasHost, nil), noDomain
 		if hasHost {
-			c.byHost[host] = append(c.byHost[host], NodeID(i))
-			n.host = int32(c.byHost[host][0])
+			n.host = int32(c.nodes.byHost[host][0])
 		}
 		headroom := 0.0
 		if c.m.in.Headroom != nil {
@@ -162,10 +146,21 @@ func (c *Compiler) compileNodes() {
 	}
 }
 
+// compileSelectors matches all that selects pods: the watches, and the rules between pods.
+func (c *Compiler) compileSelectors() {
+	m, index := c.m, indexClasses(c.m, c.read.pod)
+	for i, w := range m.in.Watches {
+		for _, id := range index.match(selection{Namespaces: []string{w.Namespace}, Selector: w.Selector}) {
+			m.classes[id].watches = append(m.classes[id].watches, int32(i))
+		}
+	}
+	compileCounters(m, c.nodes, index, c.read.topology)
+}
+
 func (c *Compiler) shapeOf(allocatable Vector, volumeLimits map[string]int, headroom float64) shape {
 	return shape{
 		allocatable:  allocatable,
 		headroom:     [2]int64{int64(headroom * float64(allocatable[CPU])), int64(headroom * float64(allocatable[Memory]))},
-		volumeLimits: c.volumeLimitsOf(volumeLimits),
+		volumeLimits: limitsByDriver(c.m.drivers, volumeLimits),
 	}
 }

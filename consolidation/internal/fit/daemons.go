@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/scheduling"
 )
 
@@ -16,50 +18,35 @@ type daemon struct {
 // daemonTemplates returns the pod that each DaemonSet would put on a new node.
 // It asks for the most that a live one does, since admission may change the
 // template's requests. Live pods also stand in for a DaemonSet that is missing.
-func (c *Compiler) daemonTemplates(v variants) []*scheduling.Pod {
-	live, first := map[workload]scheduling.Resources{}, map[workload]*scheduling.Pod{}
-	seen := make([]bool, len(v.samples))
-	for p, variant := range v.of {
-		if seen[variant] {
+func daemonTemplates(m *Model, v variants) []*scheduling.Pod {
+	templates := map[workload]*scheduling.Pod{}
+	for _, p := range v.firsts {
+		live := m.objects[p]
+		if live.Owner.Kind != scheduling.KindDaemonSet {
 			continue
 		}
-		seen[variant] = true
-		obj := c.m.objects[p]
-		if obj.Owner.Kind != scheduling.KindDaemonSet {
-			continue
+		w := workloadOf(live)
+		if templates[w] == nil {
+			template := *live
+			template.NodeAffinity = nil // the controller has pinned it to its node
+			template.Requests, templates[w] = scheduling.Resources{}, &template
 		}
-		w := workload{obj.Namespace, obj.Owner}
-		if live[w] == nil {
-			live[w], first[w] = scheduling.Resources{}, obj
-		}
-		for name, amount := range obj.Requests {
-			live[w][name] = max(live[w][name], amount)
+		for name, amount := range live.Requests {
+			templates[w].Requests[name] = max(templates[w].Requests[name], amount)
 		}
 	}
-
-	templates := map[workload]scheduling.Pod{}
-	for w, obj := range first {
-		template := *obj
-		template.NodeAffinity = nil // the controller has pinned it to its node
-		templates[w] = template
-	}
-	for _, ds := range c.m.in.DaemonSets {
-		templates[workload{ds.Namespace, scheduling.Owner{Kind: scheduling.KindDaemonSet, Name: ds.Name}}] = ds.Template
-	}
-	var pods []*scheduling.Pod
-	for _, w := range slices.SortedFunc(maps.Keys(templates), compareWorkloads) {
-		template := templates[w]
-		template.Namespace, template.Owner = w.namespace, w.owner
-		if live[w] != nil {
-			template.Requests = live[w]
+	fromLive := maps.Clone(templates)
+	for _, ds := range m.in.DaemonSets {
+		template := ds.Template
+		template.Namespace, template.Owner = ds.Namespace, scheduling.Owner{Kind: scheduling.KindDaemonSet, Name: ds.Name}
+		if live := fromLive[workloadOf(&template)]; live != nil {
+			template.Requests = live.Requests
 		}
-		pods = append(pods, &template)
+		templates[workloadOf(&template)] = &template
 	}
-	return pods
-}
-
-func compareWorkloads(a, b workload) int {
-	return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.owner.Name, b.owner.Name))
+	return slices.SortedFunc(maps.Values(templates), func(a, b *scheduling.Pod) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Owner.Name, b.Owner.Name))
+	})
 }
 
 func runsOn(template *scheduling.Pod, n *scheduling.Node) bool {
@@ -71,18 +58,18 @@ func (c *Compiler) compileDaemons() {
 	m := c.m
 	byWorkload, wanted := map[workload]int{}, make([]nodeSet, len(m.daemons))
 	for i, d := range m.daemons {
-		cl := &m.classes[d.class]
-		byWorkload[workload{cl.sample.Namespace, cl.sample.Owner}] = i + 1
-		wanted[i] = c.nodesWhere(func(n *scheduling.Node) bool { return runsOn(cl.sample, n) }, c.namedBy(cl.sample))
-		for k := range m.kinds {
-			if kd := &m.kinds[k]; kd.launchable && wanted[i].kinds.has(int32(k)) {
+		template := m.classes[d.class].sample
+		byWorkload[workloadOf(template)] = i + 1
+		wanted[i] = c.nodes.where(func(n *scheduling.Node) bool { return runsOn(template, n) }, c.nodes.namedBy(template))
+		for k := range members[KindID](wanted[i].kinds) {
+			if kd := &m.kinds[k]; kd.launchable {
 				kd.daemons = append(kd.daemons, d.class)
 			}
 		}
 	}
 	for k := range m.kinds {
 		kd := &m.kinds[k]
-		kd.overhead = c.vectors.next(len(m.resources))
+		kd.overhead = make(Vector, len(m.resources))
 		for _, id := range kd.daemons {
 			kd.overhead.Add(m.classes[id].requests)
 		}
@@ -90,9 +77,7 @@ func (c *Compiler) compileDaemons() {
 
 	daemonOf := make([]int, len(m.classes)) // from 1
 	for i := range m.classes {
-		if p := m.classes[i].sample; p.Owner.Kind == scheduling.KindDaemonSet {
-			daemonOf[i] = byWorkload[workload{p.Namespace, p.Owner}]
-		}
+		daemonOf[i] = byWorkload[workloadOf(m.classes[i].sample)]
 	}
 	running := make([]bool, len(m.daemons)+1)
 	for n := range m.nodes {
@@ -109,13 +94,8 @@ func (c *Compiler) compileDaemons() {
 }
 
 // DaemonsOn returns the DaemonSet pods, as yet without names, that a new node would run.
-func DaemonsOn(templates []*scheduling.Pod, n *scheduling.Node) (pods []scheduling.Pod) {
-	for _, t := range templates {
-		if runsOn(t, n) {
-			pods = append(pods, *t)
-		}
-	}
-	return pods
+func DaemonsOn(templates []*scheduling.Pod, n *scheduling.Node) []scheduling.Pod {
+	return lo.FromSlicePtr(lo.Filter(templates, func(t *scheduling.Pod, _ int) bool { return runsOn(t, n) }))
 }
 
 // DaemonTemplates returns the pod that each DaemonSet of the input would put on a new node.
@@ -127,6 +107,6 @@ func DaemonTemplates(in Input) []*scheduling.Pod {
 			in.Pods = append(in.Pods, pods[i])
 		}
 	}
-	c := newCompiler(in)
-	return c.daemonTemplates(c.orderPods())
+	m := &Model{in: in}
+	return daemonTemplates(m, orderPods(m, indexNodes(m).byName))
 }

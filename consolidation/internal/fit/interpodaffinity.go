@@ -6,7 +6,7 @@ import "github.com/dovetail/dovetail/scheduling"
 const hardAffinityWeight = 1
 
 // compileAffinity compiles the class's own terms.
-func (c *Compiler) compileAffinity(id ClassID) {
+func (c *counterCompiler) compileAffinity(id ClassID) {
 	cl := &c.m.classes[id]
 	p := cl.sample
 	var required, preferred []*scheduling.PodAffinityTerm
@@ -37,12 +37,12 @@ func (c *Compiler) compileAffinity(id ClassID) {
 	}
 }
 
-func (c *Compiler) countTerm(p *scheduling.Pod, t *scheduling.PodAffinityTerm) counterID {
+func (c *counterCompiler) countTerm(p *scheduling.Pod, t *scheduling.PodAffinityTerm) counterID {
 	return c.countSelected(counter{key: c.keyOf(t.TopologyKey), scope: noScope}, selectionOf(p, t))
 }
 
 // compileNeeds follows kube-scheduler in counting only the pods that meet all the terms at once.
-func (c *Compiler) compileNeeds(r *rules, p *scheduling.Pod, terms []*scheduling.PodAffinityTerm) {
+func (c *counterCompiler) compileNeeds(r *rules, p *scheduling.Pod, terms []*scheduling.PodAffinityTerm) {
 	var all []selection
 	for _, t := range terms {
 		all = append(all, selectionOf(p, t))
@@ -50,11 +50,11 @@ func (c *Compiler) compileNeeds(r *rules, p *scheduling.Pod, terms []*scheduling
 	for _, t := range terms {
 		r.need = append(r.need, c.countSelected(counter{key: c.keyOf(t.TopologyKey), scope: noScope}, all...))
 	}
-	r.leads = c.picksAll(all, p)
+	r.leads = c.index.picksAll(all, p)
 }
 
 // compileReverseAffinity compiles what the class's terms mean for the pods that they select.
-func (c *Compiler) compileReverseAffinity(id ClassID) {
+func (c *counterCompiler) compileReverseAffinity(id ClassID) {
 	p := c.m.classes[id].sample
 	for i := range p.AntiAffinity {
 		if t := &p.AntiAffinity[i]; t.Weight == 0 || c.m.in.Scores {
@@ -69,7 +69,7 @@ func (c *Compiler) compileReverseAffinity(id ClassID) {
 }
 
 // countHolders counts the pods that have the term. A weight of 0 bars those that it selects from their domains.
-func (c *Compiler) countHolders(holder ClassID, t *scheduling.PodAffinityTerm, weight int32) {
+func (c *counterCompiler) countHolders(holder ClassID, t *scheduling.PodAffinityTerm, weight int32) {
 	s := selectionOf(c.m.classes[holder].sample, t)
 	c.key.start("holders", s, weight)
 	id, isNew := c.sharedCounter(counter{key: c.keyOf(t.TopologyKey), scope: noScope})

@@ -66,7 +66,7 @@ func (k *key) text(s string) {
 }
 
 // labels appends the labels whose keys are wanted, or all if wanted is nil.
-func (k *key) labels(labels map[string]string, wanted map[string]bool) {
+func (k *key) labels(labels map[string]string, wanted keySet) {
 	k.names = k.names[:0]
 	for name := range labels {
 		if wanted == nil || wanted[name] {
@@ -104,11 +104,11 @@ func (k *key) resources(r scheduling.Resources) {
 }
 
 // intern returns the ID of the key, which is the next one if it is new.
-func intern[ID ~int32](ids map[string]ID, k *key) (id ID, isNew bool) {
-	if id, ok := ids[string(k.bytes)]; ok {
-		return id, false
+func intern[ID ~int32, Key string | []byte](ids map[string]ID, key Key) (id ID, isNew bool) {
+	id, known := ids[string(key)]
+	if !known {
+		id = ID(len(ids))
+		ids[string(key)] = id
 	}
-	id = ID(len(ids))
-	ids[string(k.bytes)] = id
-	return id, true
+	return id, !known
 }

@@ -1,8 +1,9 @@
 package fit
 
 import (
-	"iter"
 	"slices"
+
+	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -23,13 +24,13 @@ type kind struct {
 func (c *Compiler) kindOf(n *scheduling.Node, hasHostname bool, agents []ClassID) KindID {
 	k := &c.key
 	k.start(hasHostname, n.Cordoned, agents, n.Taints)
-	k.values(n.Labels, c.nodeKeys)
-	for _, feature := range c.features {
+	k.values(n.Labels, c.read.node)
+	for _, feature := range c.read.features {
 		k.flag(slices.Contains(n.Features, feature))
 	}
-	id, isNew := intern(c.kindIDs, k)
+	id, isNew := intern(c.kindIDs, k.bytes)
 	if isNew {
-		labels := pick(n.Labels, c.nodeKeys)
+		labels := lo.PickByKeys(n.Labels, c.read.node)
 		if hasHostname {
 			labels[scheduling.LabelHostname] = anonymous
 		}
@@ -39,102 +40,19 @@ func (c *Compiler) kindOf(n *scheduling.Node, hasHostname bool, agents []ClassID
 	return id
 }
 
-func pick(labels map[string]string, keys []string) map[string]string {
-	picked := make(map[string]string, len(keys)+1)
-	for _, key := range keys {
-		if value, ok := labels[key]; ok {
-			picked[key] = value
-		}
-	}
-	return picked
-}
-
-// nodeSet is a set of nodes, existing and new. It is decided by kind, with
-// exceptions for the nodes that a rule names, as a local volume's does.
-type nodeSet struct {
-	kinds      bitset
-	exceptions map[NodeID]bool
-}
-
-func (s *nodeSet) has(n NodeID, k KindID) bool {
-	if s.exceptions != nil {
-		if in, ok := s.exceptions[n]; ok {
-			return in
-		}
-	}
-	return s.kinds.has(int32(k))
-}
-
-// nodesWhere evaluates a rule on each kind, and on each of the nodes that it may know by name.
-func (c *Compiler) nodesWhere(rule func(*scheduling.Node) bool, named []NodeID) nodeSet {
-	set := nodeSet{kinds: newBitset(len(c.m.kinds))}
+// numberDomains gives each kind its domain under each topology key, and its site.
+func (c *Compiler) numberDomains() {
+	domains, sites := map[string]int32{}, map[string]SiteID{}
 	for k := range c.m.kinds {
-		if rule(&c.m.kinds[k].specimen) {
-			set.kinds.add(int32(k))
+		kd := &c.m.kinds[k]
+		for _, name := range c.read.topology {
+			id := int32(noDomain)
+			if value, ok := kd.specimen.Labels[name]; ok {
+				id, _ = intern(domains, value)
+			}
+			kd.domains = append(kd.domains, id)
 		}
-	}
-	for _, n := range named {
-		if in := rule(c.m.in.Nodes[n]); in != set.kinds.has(int32(c.m.nodes[n].kind)) {
-			if set.exceptions == nil {
-				set.exceptions = map[NodeID]bool{}
-			}
-			set.exceptions[n], c.m.nodes[n].named = in, true
-		}
-	}
-	return set
-}
-
-// namedBy returns the nodes that the pod's rules may tell from others of their kind.
-func (c *Compiler) namedBy(p *scheduling.Pod) (named []NodeID) {
-	if host, ok := p.NodeSelector[scheduling.LabelHostname]; ok {
-		named = append(named, c.byHost[host]...)
-	}
-	for term := range nodeTerms(p) {
-		for _, r := range slices.Concat(term.MatchExpressions, term.MatchFields) {
-			if r.Key != scheduling.LabelHostname && r.Key != scheduling.FieldNodeName {
-				continue
-			}
-			if r.Operator == scheduling.Gt || r.Operator == scheduling.Lt {
-				return c.allNodes()
-			}
-			for _, value := range r.Values {
-				named = append(named, c.byHost[value]...)
-				if n, ok := c.byName[value]; ok {
-					named = append(named, n)
-				}
-			}
-		}
-	}
-	return named
-}
-
-func (c *Compiler) allNodes() []NodeID {
-	all := make([]NodeID, len(c.m.nodes))
-	for i := range all {
-		all[i] = NodeID(i)
-	}
-	return all
-}
-
-// nodeTerms yields every node selector term of the pod and its volumes.
-func nodeTerms(p *scheduling.Pod) iter.Seq[scheduling.NodeSelectorTerm] {
-	return func(yield func(scheduling.NodeSelectorTerm) bool) {
-		for _, term := range p.NodeAffinity {
-			if !yield(term) {
-				return
-			}
-		}
-		for _, pref := range p.NodePreferences {
-			if !yield(pref.Term) {
-				return
-			}
-		}
-		for _, v := range p.Volumes {
-			for _, term := range v.NodeAffinity {
-				if !yield(term) {
-					return
-				}
-			}
-		}
+		c.key.start(kd.domains)
+		kd.site, _ = intern(sites, c.key.bytes)
 	}
 }

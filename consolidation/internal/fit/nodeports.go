@@ -10,7 +10,7 @@ import (
 const anyAddress = "0.0.0.0"
 
 // compilePorts gives each host port that a movable pod wants a counter of the pods that it clashes with.
-func (c *Compiler) compilePorts() {
+func (c *counterCompiler) compilePorts() {
 	m := c.m
 	type holder struct {
 		class ClassID

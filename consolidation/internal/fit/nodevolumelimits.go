@@ -15,8 +15,7 @@ type attachment struct {
 }
 
 // compileVolumes lists each pod's attachments. Counters 0 to len(drivers)-1 count attached volumes by driver.
-func (c *Compiler) compileVolumes() {
-	m := c.m
+func (m *Model) compileVolumes() {
 	type volume struct{ driver, name string }
 	var holders []PodID
 	uses := map[volume]int{}
@@ -28,7 +27,7 @@ func (c *Compiler) compileVolumes() {
 		for _, v := range m.objects[p].Volumes {
 			if v.Driver != "" && !slices.Contains(m.drivers, v.Driver) {
 				m.drivers = append(m.drivers, v.Driver)
-				c.newCounter(counter{key: keyNode, scope: noScope})
+				m.newCounter(counter{key: keyNode, scope: noScope})
 			}
 			uses[volume{v.Driver, v.Name}]++
 		}
@@ -43,7 +42,7 @@ func (c *Compiler) compileVolumes() {
 			a, id := attachment{int32(slices.Index(m.drivers, v.Driver)), noCounter}, volume{v.Driver, v.Name}
 			if v.Name != "" && uses[id] > 1 {
 				if _, ok := sharers[id]; !ok {
-					sharers[id] = c.newCounter(counter{key: keyNode, scope: noScope})
+					sharers[id] = m.newCounter(counter{key: keyNode, scope: noScope})
 				}
 				a.sharers = sharers[id]
 			}
@@ -57,9 +56,9 @@ func (c *Compiler) compileVolumes() {
 	}
 }
 
-func (c *Compiler) volumeLimitsOf(limits map[string]int) []int32 {
-	list := make([]int32, len(c.m.drivers))
-	for d, driver := range c.m.drivers {
+func limitsByDriver(drivers []string, limits map[string]int) []int32 {
+	list := make([]int32, len(drivers))
+	for d, driver := range drivers {
 		list[d] = noLimit
 		if limit, ok := limits[driver]; ok {
 			list[d] = int32(min(max(limit, 0), noLimit-1))

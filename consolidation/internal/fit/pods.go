@@ -7,21 +7,18 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dovetail/dovetail/internal/parallel"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
-// Work is cut into pieces of these sizes, large enough that small clusters stay on one core.
-const (
-	podsPerTask  = 32 << 10
-	nodesPerTask = 256
-)
+// podsPerTask is how many pods are scanned on one core. Each task finds its variants anew.
+const podsPerTask = 32 << 10
 
 // variants groups replicas that are plainly alike. Comparing a pod with its
 // sibling is much cheaper than working out its class, so only one of each
 // variant goes on to that.
 type variants struct {
 	samples []*scheduling.Pod
+	firsts  []PodID // the first pod of each, in the order of the pods
 	of      []int32 // by PodID
 }
 
@@ -33,16 +30,13 @@ type sighting struct {
 }
 
 // orderPods numbers the pods, and sorts them into variants.
-func (c *Compiler) orderPods() variants {
-	m := c.m
+func orderPods(m *Model, nodes map[string]NodeID) variants {
 	sightings := make([]sighting, len(m.in.Pods))
 	samples := make([][]*scheduling.Pod, (len(sightings)+podsPerTask-1)/podsPerTask)
-	parallel.Ranges(len(sightings), podsPerTask, func(from, to int) {
-		if !c.abandoned() {
-			samples[from/podsPerTask] = c.sight(m.in.Pods[from:to], sightings[from:to])
-		}
+	done := m.in.inParallel(len(sightings), podsPerTask, func(from, to int) {
+		samples[from/podsPerTask] = sight(m.in.Pods[from:to], nodes, sightings[from:to])
 	})
-	if c.abandoned() {
+	if !done {
 		return variants{}
 	}
 
@@ -73,10 +67,7 @@ func (c *Compiler) orderPods() variants {
 
 	m.nodes = make([]node, len(m.in.Nodes))
 	m.pods, m.objects, v.of = make([]pod, total), make([]*scheduling.Pod, total), make([]int32, total)
-	parallel.Ranges(len(m.nodes)+1, nodesPerTask, func(from, to int) {
-		if c.abandoned() {
-			return
-		}
+	m.in.inParallel(len(m.nodes)+1, itemsPerTask, func(from, to int) {
 		for n := from; n < to; n++ {
 			first, end := starts[n], starts[n+1]
 			slices.SortFunc(ordered[first:end], func(a, b sighting) int { return comparePods(a.object, b.object) })
@@ -88,6 +79,12 @@ func (c *Compiler) orderPods() variants {
 			}
 		}
 	})
+	seen := make([]bool, len(v.samples))
+	for p, variant := range v.of {
+		if !seen[variant] {
+			seen[variant], v.firsts = true, append(v.firsts, PodID(p))
+		}
+	}
 	return v
 }
 
@@ -104,20 +101,22 @@ type workload struct {
 	owner     scheduling.Owner
 }
 
+func workloadOf(p *scheduling.Pod) workload { return workload{p.Namespace, p.Owner} }
+
 // sight fills in one sighting for each pod, and returns the samples of their variants.
-func (c *Compiler) sight(pods []scheduling.Pod, sightings []sighting) (samples []*scheduling.Pod) {
+func sight(pods []scheduling.Pod, nodes map[string]NodeID, sightings []sighting) (samples []*scheduling.Pod) {
 	latest := map[workload]int32{}
 	variant := int32(-1)
 	for i := range pods {
 		p := &pods[i]
-		home, bound := c.byName[p.NodeName]
+		home, bound := nodes[p.NodeName]
 		if p.Finished() || !bound && p.NodeName != "" {
 			continue
 		}
 		if !bound {
 			home = Nowhere
 		}
-		w, known := workload{p.Namespace, p.Owner}, true
+		w, known := workloadOf(p), true
 		if variant < 0 || samples[variant].Owner != w.owner || samples[variant].Namespace != w.namespace {
 			variant, known = latest[w]
 		}

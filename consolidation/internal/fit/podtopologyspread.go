@@ -31,7 +31,7 @@ type spreadRule struct {
 	self       int32 // 1 if the pod counts itself
 }
 
-func (c *Compiler) compileSpread(id ClassID) {
+func (c *counterCompiler) compileSpread(id ClassID) {
 	cl := &c.m.classes[id]
 	p := cl.sample
 	for i := range p.Spread {
@@ -56,7 +56,7 @@ func spreadSelection(p *scheduling.Pod, sc *scheduling.SpreadConstraint) selecti
 	return selection{Namespaces: []string{p.Namespace}, Selector: narrowed(sc.Selector, p, sc.MatchLabelKeys, nil)}
 }
 
-func (c *Compiler) spreadRuleOf(p *scheduling.Pod, sc *scheduling.SpreadConstraint) spreadRule {
+func (c *counterCompiler) spreadRuleOf(p *scheduling.Pod, sc *scheduling.SpreadConstraint) spreadRule {
 	var keys []string // a node takes part only if it has the keys of all like constraints
 	for i := range p.Spread {
 		if p.Spread[i].ScheduleAnyway == sc.ScheduleAnyway {
@@ -74,7 +74,7 @@ func (c *Compiler) spreadRuleOf(p *scheduling.Pod, sc *scheduling.SpreadConstrai
 	return rule
 }
 
-func (c *Compiler) scopeOf(p *scheduling.Pod, sc *scheduling.SpreadConstraint, keys []string) scopeID {
+func (c *counterCompiler) scopeOf(p *scheduling.Pod, sc *scheduling.SpreadConstraint, keys []string) scopeID {
 	c.key.start(sc.TopologyKey, keys, sc.IgnoreNodeAffinity, sc.HonorTaints)
 	if !sc.IgnoreNodeAffinity {
 		c.key.add(p.NodeSelector, p.NodeAffinity)
@@ -82,19 +82,17 @@ func (c *Compiler) scopeOf(p *scheduling.Pod, sc *scheduling.SpreadConstraint, k
 	if sc.HonorTaints {
 		c.key.add(p.Tolerations)
 	}
-	id, isNew := intern(c.scopeIDs, &c.key)
+	id, isNew := intern(c.scopeIDs, c.key.bytes)
 	if !isNew {
 		return id
 	}
-	nodes := c.nodesWhere(func(n *scheduling.Node) bool {
+	nodes := c.nodes.where(func(n *scheduling.Node) bool {
 		lacks := func(key string) bool { _, ok := n.Labels[key]; return !ok }
 		return !slices.ContainsFunc(keys, lacks) && (sc.IgnoreNodeAffinity || p.Selects(n)) && (!sc.HonorTaints || toleratesNode(p, n))
-	}, c.namedBy(p))
+	}, c.nodes.namedBy(p))
 	c.m.scopes = append(c.m.scopes, scope{c.keyOf(sc.TopologyKey), nodes, !sc.HonorTaints || p.Tolerates(c.m.in.DrainTaint)})
-	for k := range c.m.kinds {
-		if nodes.kinds.has(int32(k)) {
-			c.m.kinds[k].scopes = append(c.m.kinds[k].scopes, id)
-		}
+	for k := range members[KindID](nodes.kinds) {
+		c.m.kinds[k].scopes = append(c.m.kinds[k].scopes, id)
 	}
 	return id
 }
@@ -105,7 +103,7 @@ func spreadsByDefault(p *scheduling.Pod) bool {
 }
 
 // compileDefaultSpread groups a pod with the others of its controller, or else with those behind the same Services.
-func (c *Compiler) compileDefaultSpread(id ClassID) {
+func (c *counterCompiler) compileDefaultSpread(id ClassID) {
 	cl := &c.m.classes[id]
 	p := cl.sample
 	served := map[string]string{}

@@ -20,7 +20,7 @@ const (
 	RespectPreferences
 )
 
-func (c *Compiler) keepApart(cl *class, topologyKey string, s selection) {
+func (c *counterCompiler) keepApart(cl *class, topologyKey string, s selection) {
 	if c.m.in.Preferences != IgnorePreferences && c.index.picks(s, cl.sample) &&
 		(topologyKey == scheduling.LabelHostname || topologyKey == scheduling.LabelZone) {
 		// A scope of all nodes, for its overlooking terminating pods.

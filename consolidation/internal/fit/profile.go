@@ -4,6 +4,8 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/scheduling"
 )
 
@@ -45,7 +47,7 @@ func (c *Compiler) compileProfiles() {
 		c.key.start()
 		c.key.profile(cl.sample, m.in.Vetoes)
 		var isNew bool
-		if cl.profile, isNew = intern(ids, &c.key); isNew {
+		if cl.profile, isNew = intern(ids, c.key.bytes); isNew {
 			m.profiles = append(m.profiles, c.profileOf(cl.sample))
 		}
 	}
@@ -53,20 +55,20 @@ func (c *Compiler) compileProfiles() {
 
 func (c *Compiler) profileOf(p *scheduling.Pod) profile {
 	m := c.m
-	named := c.namedBy(p)
+	named := c.nodes.namedBy(p)
 	for _, veto := range m.in.Vetoes {
 		if slices.Contains(veto.NodeLabels, scheduling.LabelHostname) {
-			named = c.allNodes()
+			named = c.nodes.all()
 		}
 	}
 	admits := func(n *scheduling.Node) bool { return m.admission(p, n) == None }
-	pr := profile{admits: c.nodesWhere(admits, named)}
+	pr := profile{admits: c.nodes.where(admits, named)}
 	pr.pleases = pr.admits
 	if m.in.Preferences == RespectPreferences {
-		pr.pleases = c.nodesWhere(func(n *scheduling.Node) bool { return admits(n) && pleases(p, n) }, named)
+		pr.pleases = c.nodes.where(func(n *scheduling.Node) bool { return admits(n) && pleases(p, n) }, named)
 	}
 	for _, pref := range p.NodePreferences {
-		pr.preferences = append(pr.preferences, nodePreference{c.nodesWhere(pref.Term.Matches, named), pref.Weight})
+		pr.preferences = append(pr.preferences, nodePreference{c.nodes.where(pref.Term.Matches, named), pref.Weight})
 	}
 	for k := range m.kinds {
 		if count := softTaints(p, &m.kinds[k].specimen); count > 0 {
@@ -102,7 +104,7 @@ func (m *Model) admission(p *scheduling.Pod, n *scheduling.Node) Rule {
 
 func (m *Model) veto(p *scheduling.Pod, n *scheduling.Node) string {
 	for _, veto := range m.in.Vetoes {
-		if refusal := veto.Refusal(pick(p.Labels, veto.PodLabels), pick(n.Labels, veto.NodeLabels)); refusal != "" {
+		if refusal := veto.Refusal(lo.PickByKeys(p.Labels, veto.PodLabels), lo.PickByKeys(n.Labels, veto.NodeLabels)); refusal != "" {
 			return refusal
 		}
 	}
@@ -122,13 +124,7 @@ func (m *Model) KindPleases(k KindID, p PodID) bool {
 
 // KindsAdmitting yields the kinds whose labels and taints admit the pod.
 func (m *Model) KindsAdmitting(p PodID) iter.Seq[KindID] {
-	return func(yield func(KindID) bool) {
-		for k := range m.profiles[m.class(p).profile].admits.kinds.all() {
-			if !yield(KindID(k)) {
-				return
-			}
-		}
-	}
+	return members[KindID](m.profiles[m.class(p).profile].admits.kinds)
 }
 
 // NamesNodes reports whether the pod tells some nodes from others of their kind.

@@ -56,7 +56,7 @@ func (sc *Scheduler) replay(r Replay, order int) (stranded []PodID) {
 	for {
 		stranded = pending[:0]
 		for i, p := range pending {
-			if i%1024 == 1023 && r.Abandon != nil && r.Abandon() {
+			if (i+1)%itemsPerTask == 0 && r.Abandon != nil && r.Abandon() {
 				return nil
 			}
 			if n := sc.schedule(p, random); n != Nowhere {

@@ -1,8 +1,9 @@
 package fit
 
 import (
-	"maps"
 	"slices"
+
+	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -31,10 +32,7 @@ func narrowed(s *scheduling.Selector, p *scheduling.Pod, match, mismatch []strin
 	}
 	narrow := &scheduling.Selector{MatchLabels: s.MatchLabels, MatchExpressions: slices.Clip(s.MatchExpressions)}
 	for i, key := range slices.Concat(match, mismatch) {
-		operator := scheduling.In
-		if i >= len(match) {
-			operator = scheduling.NotIn
-		}
+		operator := lo.Ternary(i < len(match), scheduling.In, scheduling.NotIn)
 		if value, ok := p.Labels[key]; ok {
 			narrow.MatchExpressions = append(narrow.MatchExpressions,
 				scheduling.Requirement{Key: key, Operator: operator, Values: []string{value}})
@@ -56,24 +54,15 @@ type posting struct {
 	anyNamespace          bool
 }
 
-func (c *Compiler) indexClasses() *classIndex {
-	x := &classIndex{
-		classes:    c.m.classes,
-		namespaces: map[string]map[string]string{},
-		postings:   make(map[posting][]ClassID, len(c.m.classes)),
+func indexClasses(m *Model, podKeys keySet) *classIndex {
+	x := &classIndex{m.classes, map[string]map[string]string{}, make(map[posting][]ClassID, len(m.classes))}
+	for _, ns := range m.in.Namespaces {
+		x.namespaces[ns.Name] = lo.Assign(map[string]string{labelNamespaceName: ns.Name}, ns.Labels)
 	}
-	for _, ns := range c.m.in.Namespaces {
-		x.namespaces[ns.Name] = map[string]string{labelNamespaceName: ns.Name}
-		maps.Copy(x.namespaces[ns.Name], ns.Labels)
-	}
-	crossing := false // whether any selection has a namespace selector
-	for i := range x.classes {
-		for _, terms := range [][]scheduling.PodAffinityTerm{x.classes[i].sample.Affinity, x.classes[i].sample.AntiAffinity} {
-			for t := range terms {
-				crossing = crossing || terms[t].NamespaceSelector != nil
-			}
-		}
-	}
+	crosses := func(t scheduling.PodAffinityTerm) bool { return t.NamespaceSelector != nil }
+	crossing := slices.ContainsFunc(m.classes, func(cl class) bool {
+		return slices.ContainsFunc(cl.sample.Affinity, crosses) || slices.ContainsFunc(cl.sample.AntiAffinity, crosses)
+	})
 	for i := range x.classes {
 		p := x.classes[i].sample
 		post := func(key, value string) {
@@ -86,7 +75,7 @@ func (c *Compiler) indexClasses() *classIndex {
 		}
 		post("", "")
 		for key, value := range p.Labels {
-			if c.podKeys[key] && key != "" {
+			if podKeys[key] && key != "" {
 				post(key, value)
 			}
 		}
@@ -100,6 +89,10 @@ func (c *Compiler) indexClasses() *classIndex {
 func (x *classIndex) picks(s selection, p *scheduling.Pod) bool {
 	return (slices.Contains(s.Namespaces, p.Namespace) || s.NamespaceSelector.Matches(x.namespaces[p.Namespace])) &&
 		s.Selector.Matches(p.Labels)
+}
+
+func (x *classIndex) picksAll(selections []selection, p *scheduling.Pod) bool {
+	return lo.EveryBy(selections, func(s selection) bool { return x.picks(s, p) })
 }
 
 // match returns the classes that the selection picks, in order.

@@ -67,7 +67,7 @@ func newState(m *Model) *State {
 	}
 	s.tallies, s.domains = newTallies(sizes), make([]tally, len(m.scopes))
 	for i := range m.nodes {
-		if i%nodesPerTask == 0 && m.abandoned() {
+		if i%itemsPerTask == 0 && m.in.abandoned() {
 			return nil
 		}
 		n, nd := NodeID(i), &m.nodes[i]

@@ -1,12 +1,8 @@
 package fit
 
-import (
-	"slices"
+import "slices"
 
-	"github.com/dovetail/dovetail/scheduling"
-)
-
-// keyID is an index into Compiler.topologyKeys, or one of the keys under which each node stands alone.
+// keyID is an index into labelKeys.topology, or one of the keys under which each node stands alone.
 type keyID int32
 
 const (
@@ -46,35 +42,6 @@ func (r *rules) counters() []counterID {
 	return all
 }
 
-func (c *Compiler) keyOf(topologyKey string) keyID {
-	if topologyKey == scheduling.LabelHostname {
-		return keyHostname
-	}
-	i, _ := slices.BinarySearch(c.topologyKeys, topologyKey)
-	return keyID(i)
-}
-
-func (c *Compiler) numberDomains() {
-	for _, name := range c.topologyKeys {
-		ids := map[string]int32{}
-		for k := range c.m.kinds {
-			kd, id := &c.m.kinds[k], int32(noDomain)
-			if value, ok := kd.specimen.Labels[name]; ok {
-				if id, ok = ids[value]; !ok {
-					id = int32(len(ids))
-					ids[value] = id
-				}
-			}
-			kd.domains = append(kd.domains, id)
-		}
-	}
-	sites := map[string]SiteID{}
-	for k := range c.m.kinds {
-		c.key.start(c.m.kinds[k].domains)
-		c.m.kinds[k].site, _ = intern(sites, &c.key)
-	}
-}
-
 // Site returns where nodes of the kind are.
 func (m *Model) Site(k KindID) SiteID { return m.kinds[k].site }
 
@@ -84,96 +51,9 @@ func (m *Model) Solitary(p PodID) bool { return m.class(p).solitary }
 // SameDomains reports whether nodes of the two kinds share every topology domain wider than a node.
 func (m *Model) SameDomains(a, b KindID) bool { return m.kinds[a].site == m.kinds[b].site }
 
-func (c *Compiler) newCounter(ct counter) counterID {
-	c.m.counters = append(c.m.counters, ct)
-	return counterID(len(c.m.counters) - 1)
-}
-
-// sharedCounter returns the counter that c.key and ct describe, and makes it if there is none.
-func (c *Compiler) sharedCounter(ct counter) (id counterID, isNew bool) {
-	c.key.add(ct.key, ct.scope)
-	if id, ok := c.counterIDs[string(c.key.bytes)]; ok {
-		return id, false
-	}
-	id = c.newCounter(ct)
-	c.counterIDs[string(c.key.bytes)] = id
-	return id, true
-}
-
-func (c *Compiler) enrol(id counterID, member ClassID) {
-	if cl := &c.m.classes[member]; !slices.Contains(cl.counted, id) {
-		cl.counted = append(cl.counted, id)
-		c.m.counters[id].members += cl.size
-	}
-}
-
-// countSelected returns the counter of the pods that all the selections pick.
-func (c *Compiler) countSelected(ct counter, selections ...selection) counterID {
-	c.key.start("selected", selections)
-	id, isNew := c.sharedCounter(ct)
-	if isNew {
-		for _, member := range c.index.match(selections[0]) {
-			if c.picksAll(selections[1:], c.m.classes[member].sample) {
-				c.enrol(id, member)
-			}
-		}
-	}
-	return id
-}
-
-func (c *Compiler) picksAll(selections []selection, p *scheduling.Pod) bool {
-	return !slices.ContainsFunc(selections, func(s selection) bool { return !c.index.picks(s, p) })
-}
-
-// compileTopology turns every rule between pods into counters.
-func (c *Compiler) compileTopology() {
-	m := c.m
-	c.index = c.indexClasses()
-	for i, w := range m.in.Watches {
-		for _, id := range c.index.match(selection{Namespaces: []string{w.Namespace}, Selector: w.Selector}) {
-			m.classes[id].watches = append(m.classes[id].watches, int32(i))
-		}
-	}
-	c.compilePorts()
-	for i := range m.classes {
-		if i%1024 == 0 && c.abandoned() {
-			return
-		}
-		c.compileReverseAffinity(ClassID(i)) // even a faulty pod keeps others away
-		if m.classes[i].movable && m.classes[i].fault == nil {
-			c.compileAffinity(ClassID(i))
-			c.compileSpread(ClassID(i))
-		}
-	}
-	c.markTopological()
-}
-
-func (c *Compiler) markTopological() {
-	m := c.m
-	enforced, needed := make([]bool, len(m.counters)), make([]bool, len(m.counters))
-	mark := func(cl *class, id counterID) {
-		cl.topological, cl.zonal = true, cl.zonal || m.counters[id].key >= 0
-	}
-	for i := range m.classes {
-		cl := &m.classes[i]
-		for _, id := range slices.Concat(cl.must.counters(), cl.wish.counters(), cl.apart) {
-			enforced[id] = true
-			mark(cl, id)
-		}
-		byNode := func(id counterID) bool { return m.counters[id].key < 0 }
-		cl.solitary = len(cl.must.ports) > 0 || slices.ContainsFunc(cl.must.avoid, byNode) || slices.ContainsFunc(cl.wish.avoid, byNode)
-		for _, id := range slices.Concat(cl.must.need, cl.wish.need) {
-			needed[id], cl.affine = true, true
-		}
-	}
-	for i := range m.classes {
-		for _, id := range m.classes[i].counted {
-			if enforced[id] {
-				mark(&m.classes[i], id)
-				m.classes[i].affine = m.classes[i].affine || needed[id]
-			}
-		}
-	}
+func (m *Model) newCounter(ct counter) counterID {
+	m.counters = append(m.counters, ct)
+	return counterID(len(m.counters) - 1)
 }
 
 func (s *State) domain(key keyID, n NodeID) int32 {

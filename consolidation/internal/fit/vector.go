@@ -54,18 +54,6 @@ func (v Vector) LowerTo(w Vector) {
 	}
 }
 
-// vectorArena hands out vectors without one allocation for each.
-type vectorArena struct{ spare []int64 }
-
-func (a *vectorArena) next(width int) Vector {
-	if len(a.spare) < width {
-		a.spare = make([]int64, 256*width)
-	}
-	v := a.spare[:width:width]
-	a.spare = a.spare[width:]
-	return v
-}
-
 // Boundless returns a room that holds anything.
 func (m *Model) Boundless() Vector {
 	return slices.Repeat(Vector{1 << 61}, len(m.resources))

@@ -1,0 +1,110 @@
+package fit
+
+import (
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// counterCompiler turns the rules between pods into counters, one for all rules that count the same.
+// Each filter's file has its part.
+type counterCompiler struct {
+	m            *Model
+	nodes        nodeIndex
+	index        *classIndex
+	topologyKeys []string                        // by keyID
+	services     map[string][]scheduling.Service // by namespace
+	counterIDs   map[string]counterID
+	scopeIDs     map[string]scopeID
+	key          key // scratch
+}
+
+func compileCounters(m *Model, nodes nodeIndex, index *classIndex, topologyKeys []string) {
+	c := &counterCompiler{
+		m: m, nodes: nodes, index: index, topologyKeys: topologyKeys,
+		services:   lo.GroupBy(m.in.Services, func(s scheduling.Service) string { return s.Namespace }),
+		counterIDs: map[string]counterID{},
+		scopeIDs:   map[string]scopeID{},
+	}
+	c.compilePorts()
+	for id := range ClassID(len(m.classes)) {
+		if id%itemsPerTask == 0 && m.in.abandoned() {
+			return
+		}
+		c.compileReverseAffinity(id) // even a faulty pod keeps others away
+		if m.classes[id].movable && m.classes[id].fault == nil {
+			c.compileAffinity(id)
+			c.compileSpread(id)
+		}
+	}
+	markTopological(m)
+}
+
+func (c *counterCompiler) keyOf(topologyKey string) keyID {
+	if topologyKey == scheduling.LabelHostname {
+		return keyHostname
+	}
+	i, _ := slices.BinarySearch(c.topologyKeys, topologyKey)
+	return keyID(i)
+}
+
+// sharedCounter returns the counter that c.key and ct describe, and makes it if there is none.
+func (c *counterCompiler) sharedCounter(ct counter) (id counterID, isNew bool) {
+	c.key.add(ct.key, ct.scope)
+	if id, ok := c.counterIDs[string(c.key.bytes)]; ok {
+		return id, false
+	}
+	id = c.m.newCounter(ct)
+	c.counterIDs[string(c.key.bytes)] = id
+	return id, true
+}
+
+func (c *counterCompiler) enrol(id counterID, member ClassID) {
+	if cl := &c.m.classes[member]; !slices.Contains(cl.counted, id) {
+		cl.counted = append(cl.counted, id)
+		c.m.counters[id].members += cl.size
+	}
+}
+
+// countSelected returns the counter of the pods that all the selections pick.
+func (c *counterCompiler) countSelected(ct counter, selections ...selection) counterID {
+	c.key.start("selected", selections)
+	id, isNew := c.sharedCounter(ct)
+	if isNew {
+		for _, member := range c.index.match(selections[0]) {
+			if c.index.picksAll(selections[1:], c.m.classes[member].sample) {
+				c.enrol(id, member)
+			}
+		}
+	}
+	return id
+}
+
+func markTopological(m *Model) {
+	enforced, needed := make([]bool, len(m.counters)), make([]bool, len(m.counters))
+	mark := func(cl *class, id counterID) {
+		cl.topological, cl.zonal = true, cl.zonal || m.counters[id].key >= 0
+	}
+	for i := range m.classes {
+		cl := &m.classes[i]
+		for _, id := range slices.Concat(cl.must.counters(), cl.wish.counters(), cl.apart) {
+			enforced[id] = true
+			mark(cl, id)
+		}
+		byNode := func(id counterID) bool { return m.counters[id].key < 0 }
+		cl.solitary = len(cl.must.ports) > 0 || slices.ContainsFunc(cl.must.avoid, byNode) || slices.ContainsFunc(cl.wish.avoid, byNode)
+		for _, id := range slices.Concat(cl.must.need, cl.wish.need) {
+			needed[id], cl.affine = true, true
+		}
+	}
+	for i := range m.classes {
+		for _, id := range m.classes[i].counted {
+			if enforced[id] {
+				mark(&m.classes[i], id)
+				m.classes[i].affine = m.classes[i].affine || needed[id]
+			}
+		}
+	}
+}
