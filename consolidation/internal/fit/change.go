@@ -1,6 +1,9 @@
 package fit
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Change removes some nodes, launches others, and says where the pods go.
 type Change struct {
@@ -93,4 +96,42 @@ func (s *State) Verify(c *Change) (refused Move, why Refusal) {
 		attempt()
 	}
 	return refused, why
+}
+
+// Abounds reports whether each pod of the change fits on more of the nodes than its
+// other pods and some rivals can take, so that no order of arrival need be tried. It leaves no trace.
+func (s *State) Abounds(c *Change, nodes []NodeID, rivals int) bool {
+	if len(nodes) < len(c.Moves)+rivals {
+		return false
+	}
+	defer s.Rollback(s.Mark())
+	defer s.Brake(s.Brake(false))
+	firstBin, last := s.Prepare(c), ClassID(-1)
+	for _, mv := range c.Moves {
+		class := s.m.class(mv.Pod)
+		if class.affine {
+			return false
+		}
+		if s.m.Class(mv.Pod) != last || class.topological || s.m.pods[mv.Pod].attaches {
+			missing := len(c.Moves) + rivals
+			for i := 0; missing > 0; i++ {
+				if len(nodes)-i < missing {
+					return false
+				}
+				if s.Fits(mv.Pod, nodes[i]) {
+					missing--
+				}
+			}
+		}
+		// Which zones are open to a pod depends on those before it.
+		if last = s.m.Class(mv.Pod); class.zonal {
+			s.Place(mv.Pod, mv.To.Node(firstBin))
+		}
+	}
+	return true
+}
+
+// SortByRoom puts first the nodes with the most CPU free, which is where Abounds is quickest to succeed.
+func (s *State) SortByRoom(nodes []NodeID) {
+	slices.SortFunc(nodes, func(a, b NodeID) int { return cmp.Or(cmp.Compare(s.Free(b)[CPU], s.Free(a)[CPU]), int(a-b)) })
 }

@@ -23,7 +23,7 @@ type Compiler struct {
 
 // NewCompiler classifies the pods and nodes of the input.
 func NewCompiler(in Input) *Compiler {
-	m := &Model{in: in, attached: map[PodID][]attachment{}}
+	m := &Model{in: in, attached: map[PodID]attachments{}}
 	c := &Compiler{m: m, nodes: indexNodes(m), agents: map[*scheduling.Pod]ClassID{}, kindIDs: map[string]KindID{}}
 	var v variants
 	var templates []*scheduling.Pod

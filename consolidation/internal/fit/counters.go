@@ -50,13 +50,13 @@ func (c *counterCompiler) keyOf(topologyKey string) keyID {
 	return keyID(i)
 }
 
-// sharedCounter returns the counter that c.key and ct describe, and makes it if there is none.
-func (c *counterCompiler) sharedCounter(ct counter) (id counterID, isNew bool) {
-	c.key.add(ct.key, ct.scope)
+// sharedCounter returns the counter of the pods that c.key describes, and makes it if there is none.
+func (c *counterCompiler) sharedCounter(key keyID, scope scopeID) (id counterID, isNew bool) {
+	c.key.add(key, scope)
 	if id, ok := c.counterIDs[string(c.key.bytes)]; ok {
 		return id, false
 	}
-	id = c.m.newCounter(ct)
+	id = c.m.newCounter(key, scope)
 	c.counterIDs[string(c.key.bytes)] = id
 	return id, true
 }
@@ -69,9 +69,9 @@ func (c *counterCompiler) enrol(id counterID, member ClassID) {
 }
 
 // countSelected returns the counter of the pods that all the selections pick.
-func (c *counterCompiler) countSelected(ct counter, selections ...selection) counterID {
+func (c *counterCompiler) countSelected(key keyID, scope scopeID, selections ...selection) counterID {
 	c.key.start("selected", selections)
-	id, isNew := c.sharedCounter(ct)
+	id, isNew := c.sharedCounter(key, scope)
 	if isNew {
 		for _, member := range c.index.match(selections[0]) {
 			if c.index.picksAll(selections[1:], c.m.classes[member].sample) {
@@ -95,7 +95,7 @@ func markTopological(m *Model) {
 		}
 		byNode := func(id counterID) bool { return m.counters[id].key < 0 }
 		cl.solitary = len(cl.must.ports) > 0 || slices.ContainsFunc(cl.must.avoid, byNode) || slices.ContainsFunc(cl.wish.avoid, byNode)
-		for _, id := range slices.Concat(cl.must.need, cl.wish.need) {
+		for _, id := range slices.Concat(cl.must.affinity.counters, cl.wish.affinity.counters) {
 			needed[id], cl.affine = true, true
 		}
 	}

@@ -43,7 +43,7 @@ func (s *State) filter(p PodID, n NodeID) (rule Rule, wholeKind bool) {
 		return Draining, false
 	case !s.m.profiles[c.profile].admits.has(n, nd.kind):
 		return notAdmitted, false
-	case s.m.pods[p].attaches && !s.canAttach(p, n):
+	case s.m.pods[p].attaches && !s.m.attached[p].fit(s, n):
 		return VolumeLimit, false
 	}
 	if c.topological {
@@ -62,10 +62,12 @@ func (s *State) broken(r *rules, n NodeID) (Rule, counterID) {
 	if id := s.occupied(r.ports, n); id != noCounter {
 		return HostPort, id
 	}
-	if id := s.skewed(r.spread, n); id != noCounter {
-		return Spread, id
+	for _, spread := range r.spread {
+		if !spread.holds(s, n) {
+			return Spread, spread.counter
+		}
 	}
-	if len(r.need) > 0 && !s.needsMet(r, n) {
+	if len(r.affinity.counters) > 0 && !r.affinity.holds(s, n) {
 		return PodAffinity, noCounter
 	}
 	if id := s.occupied(r.avoid, n); id != noCounter {
@@ -89,7 +91,7 @@ func (s *State) brakes(c *class, n NodeID) Rule {
 			return Preference
 		}
 	}
-	if len(c.apart) > 0 && s.gathers(c.apart, n) {
+	if len(c.apart) > 0 && gathers(s, c.apart, n) {
 		return Preference
 	}
 	return None

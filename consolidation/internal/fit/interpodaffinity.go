@@ -1,9 +1,19 @@
 package fit
 
-import "github.com/dovetail/dovetail/scheduling"
+import (
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/scheduling"
+)
 
 // hardAffinityWeight is what a placed pod's required affinity adds to the score of the pods that it selects.
 const hardAffinityWeight = 1
+
+// affinityRule is the terms that a pod must all meet.
+type affinityRule struct {
+	counters []counterID // must not be zero
+	self     bool        // the pod meets them itself, so the first may go anywhere
+}
 
 // compileAffinity compiles the class's own terms.
 func (c *counterCompiler) compileAffinity(id ClassID) {
@@ -18,9 +28,9 @@ func (c *counterCompiler) compileAffinity(id ClassID) {
 			cl.scoring.pulls = append(cl.scoring.pulls, pull{c.countTerm(p, t), t.Weight})
 		}
 	}
-	c.compileNeeds(&cl.must, p, required)
+	cl.must.affinity = c.affinityRuleOf(p, required)
 	if c.m.in.Preferences == RespectPreferences {
-		c.compileNeeds(&cl.wish, p, preferred)
+		cl.wish.affinity = c.affinityRuleOf(p, preferred)
 	}
 	for i := range p.AntiAffinity {
 		t := &p.AntiAffinity[i]
@@ -38,19 +48,17 @@ func (c *counterCompiler) compileAffinity(id ClassID) {
 }
 
 func (c *counterCompiler) countTerm(p *scheduling.Pod, t *scheduling.PodAffinityTerm) counterID {
-	return c.countSelected(counter{key: c.keyOf(t.TopologyKey), scope: noScope}, selectionOf(p, t))
+	return c.countSelected(c.keyOf(t.TopologyKey), noScope, selectionOf(p, t))
 }
 
-// compileNeeds follows kube-scheduler in counting only the pods that meet all the terms at once.
-func (c *counterCompiler) compileNeeds(r *rules, p *scheduling.Pod, terms []*scheduling.PodAffinityTerm) {
-	var all []selection
+// affinityRuleOf follows kube-scheduler in counting only the pods that meet all the terms at once.
+func (c *counterCompiler) affinityRuleOf(p *scheduling.Pod, terms []*scheduling.PodAffinityTerm) affinityRule {
+	all := lo.Map(terms, func(t *scheduling.PodAffinityTerm, _ int) selection { return selectionOf(p, t) })
+	rule := affinityRule{self: c.index.picksAll(all, p)}
 	for _, t := range terms {
-		all = append(all, selectionOf(p, t))
+		rule.counters = append(rule.counters, c.countSelected(c.keyOf(t.TopologyKey), noScope, all...))
 	}
-	for _, t := range terms {
-		r.need = append(r.need, c.countSelected(counter{key: c.keyOf(t.TopologyKey), scope: noScope}, all...))
-	}
-	r.leads = c.index.picksAll(all, p)
+	return rule
 }
 
 // compileReverseAffinity compiles what the class's terms mean for the pods that they select.
@@ -72,7 +80,7 @@ func (c *counterCompiler) compileReverseAffinity(id ClassID) {
 func (c *counterCompiler) countHolders(holder ClassID, t *scheduling.PodAffinityTerm, weight int32) {
 	s := selectionOf(c.m.classes[holder].sample, t)
 	c.key.start("holders", s, weight)
-	id, isNew := c.sharedCounter(counter{key: c.keyOf(t.TopologyKey), scope: noScope})
+	id, isNew := c.sharedCounter(c.keyOf(t.TopologyKey), noScope)
 	c.enrol(id, holder)
 	if !isNew {
 		return
@@ -88,9 +96,9 @@ func (c *counterCompiler) countHolders(holder ClassID, t *scheduling.PodAffinity
 	}
 }
 
-func (s *State) needsMet(r *rules, n NodeID) bool {
-	met, first := true, r.leads
-	for _, id := range r.need {
+func (r *affinityRule) holds(s *State, n NodeID) bool {
+	met, first := true, r.self
+	for _, id := range r.counters {
 		domain := s.domain(s.m.counters[id].key, n)
 		if domain == noDomain {
 			return false
@@ -100,6 +108,3 @@ func (s *State) needsMet(r *rules, n NodeID) bool {
 	}
 	return met || first
 }
-
-// Affine reports whether the pod must run beside others, or others beside it.
-func (m *Model) Affine(p PodID) bool { return m.class(p).affine }

@@ -79,7 +79,7 @@ type Model struct {
 	counters []counter
 	scopes   []scope
 	drivers  []string
-	attached map[PodID][]attachment
+	attached map[PodID]attachments
 }
 
 type pod struct {
@@ -175,6 +175,12 @@ func (m *Model) Topological(p PodID) bool { return m.class(p).topological }
 // Zonal is Topological for domains wider than one node.
 func (m *Model) Zonal(p PodID) bool { return m.class(p).zonal }
 
+// Solitary reports whether the pod keeps others off its node, by anti-affinity or a host port.
+func (m *Model) Solitary(p PodID) bool { return m.class(p).solitary }
+
+// Affine reports whether the pod must run beside others, or others beside it.
+func (m *Model) Affine(p PodID) bool { return m.class(p).affine }
+
 // Residents returns the range of the pods that were on the node. For Nowhere they are the unbound ones.
 func (m *Model) Residents(n NodeID) (first, end PodID) {
 	if n != Nowhere {
@@ -200,5 +206,11 @@ func (m *Model) OptionHeadroom(o OptionID) [2]int64 { return m.options[o].headro
 
 // Overhead returns what the DaemonSets ask for on a new node of the kind.
 func (m *Model) Overhead(k KindID) Vector { return m.kinds[k].overhead }
+
+// Site returns where nodes of the kind are.
+func (m *Model) Site(k KindID) SiteID { return m.kinds[k].site }
+
+// SameDomains reports whether nodes of the two kinds share every topology domain wider than a node.
+func (m *Model) SameDomains(a, b KindID) bool { return m.kinds[a].site == m.kinds[b].site }
 
 func (m *Model) class(p PodID) *class { return &m.classes[m.pods[p].class] }

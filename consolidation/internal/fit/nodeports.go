@@ -35,7 +35,7 @@ func (c *counterCompiler) compilePorts() {
 				continue
 			}
 			c.key.start("port", port, ip)
-			id, isNew := c.sharedCounter(counter{key: keyNode, scope: noScope})
+			id, isNew := c.sharedCounter(keyNode, noScope)
 			cl.must.ports = append(cl.must.ports, id)
 			if !isNew {
 				continue
@@ -49,13 +49,9 @@ func (c *counterCompiler) compilePorts() {
 	}
 }
 
-func (m *Model) daemonHoldsPort(k KindID, c *class) bool {
-	for _, id := range c.must.ports {
-		for _, d := range m.kinds[k].daemons {
-			if slices.Contains(m.classes[d].counted, id) {
-				return true
-			}
-		}
-	}
-	return false
+// holdsAnyPort reports whether a pod of one of the classes clashes with one of the ports.
+func holdsAnyPort(m *Model, classes []ClassID, ports []counterID) bool {
+	return slices.ContainsFunc(ports, func(port counterID) bool {
+		return slices.ContainsFunc(classes, func(id ClassID) bool { return slices.Contains(m.classes[id].counted, port) })
+	})
 }

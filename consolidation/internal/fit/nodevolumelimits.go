@@ -3,6 +3,8 @@ package fit
 import (
 	"math"
 	"slices"
+
+	"github.com/samber/lo"
 )
 
 const noLimit = math.MaxInt32
@@ -13,6 +15,9 @@ type attachment struct {
 	// sharers counts the pods that use the volume on each node. It is noCounter if no other pod does.
 	sharers counterID
 }
+
+// attachments are all those of one pod.
+type attachments []attachment
 
 // compileVolumes lists each pod's attachments. Counters 0 to len(drivers)-1 count attached volumes by driver.
 func (m *Model) compileVolumes() {
@@ -27,7 +32,7 @@ func (m *Model) compileVolumes() {
 		for _, v := range m.objects[p].Volumes {
 			if v.Driver != "" && !slices.Contains(m.drivers, v.Driver) {
 				m.drivers = append(m.drivers, v.Driver)
-				m.newCounter(counter{key: keyNode, scope: noScope})
+				m.newCounter(keyNode, noScope)
 			}
 			uses[volume{v.Driver, v.Name}]++
 		}
@@ -42,7 +47,7 @@ func (m *Model) compileVolumes() {
 			a, id := attachment{int32(slices.Index(m.drivers, v.Driver)), noCounter}, volume{v.Driver, v.Name}
 			if v.Name != "" && uses[id] > 1 {
 				if _, ok := sharers[id]; !ok {
-					sharers[id] = m.newCounter(counter{key: keyNode, scope: noScope})
+					sharers[id] = m.newCounter(keyNode, noScope)
 				}
 				a.sharers = sharers[id]
 			}
@@ -59,16 +64,13 @@ func (m *Model) compileVolumes() {
 func limitsByDriver(drivers []string, limits map[string]int) []int32 {
 	list := make([]int32, len(drivers))
 	for d, driver := range drivers {
-		list[d] = noLimit
-		if limit, ok := limits[driver]; ok {
-			list[d] = int32(min(max(limit, 0), noLimit-1))
-		}
+		list[d] = int32(min(max(lo.ValueOr(limits, driver, noLimit), 0), noLimit))
 	}
 	return list
 }
 
-func (s *State) countVolumes(p PodID, n NodeID, delta int32) {
-	for _, a := range s.m.attached[p] {
+func (list attachments) count(s *State, n NodeID, delta int32) {
+	for _, a := range list {
 		if a.sharers != noCounter {
 			t := &s.tallies[a.sharers]
 			t.add(int32(n), delta)
@@ -80,11 +82,10 @@ func (s *State) countVolumes(p PodID, n NodeID, delta int32) {
 	}
 }
 
-func (s *State) canAttach(p PodID, n NodeID) bool {
-	attachments := s.m.attached[p]
+func (list attachments) fit(s *State, n NodeID) bool {
 	for d, limit := range s.nodes[n].volumeLimits {
 		added := int32(0)
-		for _, a := range attachments {
+		for _, a := range list {
 			if int(a.driver) == d && (a.sharers == noCounter || s.tallies[a.sharers].count(int32(n)) == 0) {
 				added++
 			}

@@ -13,17 +13,6 @@ const (
 	defaultZoneSkew = 5
 )
 
-type scopeID int32
-
-const noScope scopeID = -1
-
-// scope is the nodes that take part in a spread constraint. Its tally counts them by domain.
-type scope struct {
-	key      keyID
-	nodes    nodeSet
-	draining bool // whether a node stays in it while it drains
-}
-
 type spreadRule struct {
 	counter    counterID
 	maxSkew    int32
@@ -36,11 +25,11 @@ func (c *counterCompiler) compileSpread(id ClassID) {
 	p := cl.sample
 	for i := range p.Spread {
 		sc := &p.Spread[i]
+		rule := c.spreadRuleOf(p, sc)
 		if !sc.ScheduleAnyway {
-			cl.must.spread = append(cl.must.spread, c.spreadRuleOf(p, sc))
+			cl.must.spread = append(cl.must.spread, rule)
 			continue
 		}
-		rule := c.spreadRuleOf(p, sc)
 		cl.scoring.spread = append(cl.scoring.spread, rule)
 		if c.m.in.Preferences == RespectPreferences {
 			cl.wish.spread = append(cl.wish.spread, rule)
@@ -70,7 +59,7 @@ func (c *counterCompiler) spreadRuleOf(p *scheduling.Pod, sc *scheduling.SpreadC
 	if s.Selector != nil && len(s.Selector.MatchLabels)+len(s.Selector.MatchExpressions) == 0 {
 		s.Selector = nil // kube-scheduler counts nothing for an empty selector
 	}
-	rule.counter = c.countSelected(counter{key: c.keyOf(sc.TopologyKey), scope: c.scopeOf(p, sc, keys)}, s)
+	rule.counter = c.countSelected(c.keyOf(sc.TopologyKey), c.scopeOf(p, sc, keys), s)
 	return rule
 }
 
@@ -122,59 +111,31 @@ func (c *counterCompiler) compileDefaultSpread(id ClassID) {
 		{TopologyKey: scheduling.LabelHostname, MaxSkew: defaultHostSkew},
 		{TopologyKey: scheduling.LabelZone, MaxSkew: defaultZoneSkew},
 	} {
-		ct, rule := counter{key: c.keyOf(sc.TopologyKey), scope: noScope}, spreadRule{maxSkew: sc.MaxSkew}
+		key, rule := c.keyOf(sc.TopologyKey), spreadRule{maxSkew: sc.MaxSkew}
 		if len(served) > 0 {
-			rule.counter = c.countSelected(ct, selection{Namespaces: []string{p.Namespace}, Selector: &scheduling.Selector{MatchLabels: served}})
+			rule.counter = c.countSelected(key, noScope, selection{Namespaces: []string{p.Namespace}, Selector: &scheduling.Selector{MatchLabels: served}})
 		} else {
 			c.key.start("owned", &p.Namespace, &p.Owner)
-			rule.counter, _ = c.sharedCounter(ct)
+			rule.counter, _ = c.sharedCounter(key, noScope)
 			c.enrol(rule.counter, id)
 		}
 		cl.scoring.spread = append(cl.scoring.spread, rule)
 	}
 }
 
-func (s *State) inScope(id scopeID, n NodeID) bool {
-	sc, nd := &s.m.scopes[id], &s.nodes[n]
-	return (nd.status == up || nd.status == draining && sc.draining) && sc.nodes.has(n, nd.kind)
-}
-
-// countNode adds the node to the domains of its scopes, or takes it off.
-func (s *State) countNode(n NodeID, delta int32) {
-	count := func(id scopeID) {
-		if s.inScope(id, n) {
-			s.domains[id].add(s.domain(s.m.scopes[id].key, n), delta)
-		}
-	}
-	if int(n) < len(s.m.nodes) && s.m.nodes[n].named {
-		for id := range s.m.scopes {
-			count(scopeID(id))
-		}
-		return
-	}
-	for _, id := range s.m.kinds[s.nodes[n].kind].scopes {
-		count(id)
-	}
-}
-
-// skewed returns the counter of the first rule that the pod would break on the node, or noCounter.
+// holds reports whether the pod would keep to the rule on the node.
 // Upstream tracks only the two lowest domains, which holds while pods leave a
 // single node. Here many are emptied at once, so the tally is asked.
-func (s *State) skewed(rules []spreadRule, n NodeID) counterID {
-	for _, r := range rules {
-		ct, t := &s.m.counters[r.counter], &s.tallies[r.counter]
-		domain := s.domain(ct.key, n)
-		if domain == noDomain {
-			return r.counter
-		}
-		skew := t.count(domain) + r.self
-		if skew <= r.maxSkew {
-			continue
-		}
-		domains := s.domains[ct.scope].domains
-		if t.domains == 0 || t.domains < domains || domains < r.minDomains || skew-t.lowest() > r.maxSkew {
-			return r.counter
-		}
+func (r spreadRule) holds(s *State, n NodeID) bool {
+	ct, t := &s.m.counters[r.counter], &s.tallies[r.counter]
+	domain := s.domain(ct.key, n)
+	if domain == noDomain {
+		return false
 	}
-	return noCounter
+	skew := t.count(domain) + r.self
+	if skew <= r.maxSkew {
+		return true
+	}
+	domains := s.domains[ct.scope].domains
+	return t.domains > 0 && t.domains >= domains && domains >= r.minDomains && skew-t.lowest() <= r.maxSkew
 }

@@ -25,12 +25,12 @@ func (c *counterCompiler) keepApart(cl *class, topologyKey string, s selection) 
 		(topologyKey == scheduling.LabelHostname || topologyKey == scheduling.LabelZone) {
 		// A scope of all nodes, for its overlooking terminating pods.
 		everywhere := c.scopeOf(cl.sample, &scheduling.SpreadConstraint{TopologyKey: topologyKey, IgnoreNodeAffinity: true}, []string{topologyKey})
-		cl.apart = append(cl.apart, c.countSelected(counter{key: c.keyOf(topologyKey), scope: everywhere}, s))
+		cl.apart = append(cl.apart, c.countSelected(c.keyOf(topologyKey), everywhere, s))
 	}
 }
 
 // gathers reports whether a pod on the node would be the last of a group that was spread, joining all the others.
-func (s *State) gathers(groups []counterID, n NodeID) bool {
+func gathers(s *State, groups []counterID, n NodeID) bool {
 	for _, id := range groups {
 		placed := s.tallies[id].total
 		if was := s.spreadOut[id]; was > 0 && placed+1 >= was && s.countAt(id, n) == placed {
@@ -40,16 +40,17 @@ func (s *State) gathers(groups []counterID, n NodeID) bool {
 	return false
 }
 
-// findSpreadOut notes the sizes of the groups that are now in several domains.
-func (s *State) findSpreadOut() {
-	s.spreadOut = map[counterID]int32{}
+// spreadOutGroups returns the sizes of the groups that are now in several domains.
+func spreadOutGroups(s *State) map[counterID]int32 {
+	sizes := map[counterID]int32{}
 	for i := range s.m.classes {
 		for _, id := range s.m.classes[i].apart {
 			if s.tallies[id].domains > 1 {
-				s.spreadOut[id] = s.tallies[id].total
+				sizes[id] = s.tallies[id].total
 			}
 		}
 	}
+	return sizes
 }
 
 func pleases(p *scheduling.Pod, n *scheduling.Node) bool {

@@ -114,7 +114,7 @@ func (m *Model) veto(p *scheduling.Pod, n *scheduling.Node) string {
 // KindAdmits reports whether a new node of the kind could take the pod, if it were large enough and alone.
 func (m *Model) KindAdmits(k KindID, p PodID) bool {
 	c := m.class(p)
-	return m.profiles[c.profile].admits.kinds.has(int32(k)) && !m.daemonHoldsPort(k, c)
+	return m.profiles[c.profile].admits.kinds.has(int32(k)) && !holdsAnyPort(m, m.kinds[k].daemons, c.must.ports)
 }
 
 // KindPleases reports whether a braked State would not refuse the pod a node of the kind for its labels or taints.

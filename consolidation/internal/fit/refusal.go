@@ -49,7 +49,7 @@ func (s *State) Refusal(p PodID, n NodeID) Refusal {
 	consider(rule)
 	rule, _ = s.filter(p, n)
 	consider(rule)
-	if !s.canAttach(p, n) {
+	if !s.m.attached[p].fit(s, n) {
 		consider(VolumeLimit)
 	}
 	if !s.Up(n) {

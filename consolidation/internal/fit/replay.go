@@ -1,9 +1,10 @@
 package fit
 
 import (
-	"cmp"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/samber/lo"
 )
 
 // leanings say how much later large pods come in each arrival order, in turn:
@@ -51,7 +52,7 @@ func (sc *Scheduler) replay(r Replay, order int) (stranded []PodID) {
 	defer s.Rollback(s.Mark())
 	defer s.Brake(s.Brake(false)) // kube-scheduler knows no brakes
 	random := rand.New(rand.NewPCG(r.Seed, uint64(order)))
-	pending := s.m.arrivals(r.Pods, leanings[order%len(leanings)], random)
+	pending := arrivals(s.m, r.Pods, leanings[order%len(leanings)], random)
 	// One pod's arrival can make way for another, so those refused are tried until none is placed.
 	for {
 		stranded = pending[:0]
@@ -72,7 +73,7 @@ func (sc *Scheduler) replay(r Replay, order int) (stranded []PodID) {
 	}
 }
 
-func (m *Model) arrivals(pods []PodID, leaning float64, random *rand.Rand) []PodID {
+func arrivals(m *Model, pods []PodID, leaning float64, random *rand.Rand) []PodID {
 	largest := make(Vector, len(m.resources))
 	for _, p := range pods {
 		largest.RaiseTo(m.Requests(p))
@@ -88,47 +89,5 @@ func (m *Model) arrivals(pods []PodID, leaning float64, random *rand.Rand) []Pod
 		times[i] = uint64((random.Float64()+leaning*size)*(1<<24))<<32 | uint64(p)
 	}
 	slices.Sort(times)
-	order := make([]PodID, len(pods))
-	for i, t := range times {
-		order[i] = PodID(uint32(t))
-	}
-	return order
-}
-
-// Abounds reports whether each pod of the change fits on more of the nodes than its
-// other pods and some rivals can take, so that no order of arrival need be tried. It leaves no trace.
-func (s *State) Abounds(c *Change, nodes []NodeID, rivals int) bool {
-	if len(nodes) < len(c.Moves)+rivals {
-		return false
-	}
-	defer s.Rollback(s.Mark())
-	defer s.Brake(s.Brake(false))
-	firstBin, last := s.Prepare(c), ClassID(-1)
-	for _, mv := range c.Moves {
-		class := s.m.class(mv.Pod)
-		if class.affine {
-			return false
-		}
-		if s.m.Class(mv.Pod) != last || class.topological || s.m.pods[mv.Pod].attaches {
-			missing := len(c.Moves) + rivals
-			for i := 0; missing > 0; i++ {
-				if len(nodes)-i < missing {
-					return false
-				}
-				if s.Fits(mv.Pod, nodes[i]) {
-					missing--
-				}
-			}
-		}
-		// Which zones are open to a pod depends on those before it.
-		if last = s.m.Class(mv.Pod); class.zonal {
-			s.Place(mv.Pod, mv.To.Node(firstBin))
-		}
-	}
-	return true
-}
-
-// SortByRoom puts first the nodes with the most CPU free, which is where Abounds is quickest to succeed.
-func (s *State) SortByRoom(nodes []NodeID) {
-	slices.SortFunc(nodes, func(a, b NodeID) int { return cmp.Or(cmp.Compare(s.Free(b)[CPU], s.Free(a)[CPU]), int(a-b)) })
+	return lo.Map(times, func(t uint64, _ int) PodID { return PodID(uint32(t)) })
 }

@@ -82,7 +82,7 @@ func newState(m *Model) *State {
 	for _, d := range m.daemons {
 		s.reserveForDaemon(d)
 	}
-	s.findSpreadOut()
+	s.spreadOut = spreadOutGroups(s)
 	return s
 }
 
@@ -230,7 +230,7 @@ func (s *State) account(p PodID, n NodeID, delta int32) {
 	}
 	s.count(c, n, delta, pd.terminating && n == pd.home)
 	if pd.attaches {
-		s.countVolumes(p, n, delta)
+		s.m.attached[p].count(s, n, delta)
 	}
 }
 

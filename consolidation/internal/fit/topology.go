@@ -24,35 +24,36 @@ type counter struct {
 	members int32 // the pods that could ever be counted, DaemonSets on new nodes aside
 }
 
+type scopeID int32
+
+const noScope scopeID = -1
+
+// scope is the nodes that take part in a spread constraint. Its tally counts them by domain.
+type scope struct {
+	key      keyID
+	nodes    nodeSet
+	draining bool // whether a node stays in it while it drains
+}
+
 // rules are the conditions that other pods put on a class.
 type rules struct {
-	ports  []counterID // must be zero
-	avoid  []counterID // must be zero: its own anti-affinity
-	shuns  []counterID // must be zero: the anti-affinity of others
-	need   []counterID // must not be zero
-	leads  bool        // it meets its own affinity, so the first pod may go anywhere
-	spread []spreadRule
+	ports    []counterID // must be zero
+	avoid    []counterID // must be zero: its own anti-affinity
+	shuns    []counterID // must be zero: the anti-affinity of others
+	affinity affinityRule
+	spread   []spreadRule
 }
 
 func (r *rules) counters() []counterID {
-	all := slices.Concat(r.ports, r.avoid, r.shuns, r.need)
+	all := slices.Concat(r.ports, r.avoid, r.shuns, r.affinity.counters)
 	for _, s := range r.spread {
 		all = append(all, s.counter)
 	}
 	return all
 }
 
-// Site returns where nodes of the kind are.
-func (m *Model) Site(k KindID) SiteID { return m.kinds[k].site }
-
-// Solitary reports whether the pod keeps others off its node, by anti-affinity or a host port.
-func (m *Model) Solitary(p PodID) bool { return m.class(p).solitary }
-
-// SameDomains reports whether nodes of the two kinds share every topology domain wider than a node.
-func (m *Model) SameDomains(a, b KindID) bool { return m.kinds[a].site == m.kinds[b].site }
-
-func (m *Model) newCounter(ct counter) counterID {
-	m.counters = append(m.counters, ct)
+func (m *Model) newCounter(key keyID, scope scopeID) counterID {
+	m.counters = append(m.counters, counter{key: key, scope: scope})
 	return counterID(len(m.counters) - 1)
 }
 
@@ -95,5 +96,28 @@ func (s *State) count(c *class, n NodeID, delta int32, terminating bool) {
 		if domain := s.domain(ct.key, n); domain != noDomain {
 			s.tallies[id].add(domain, delta)
 		}
+	}
+}
+
+func (s *State) inScope(id scopeID, n NodeID) bool {
+	sc, nd := &s.m.scopes[id], &s.nodes[n]
+	return (nd.status == up || nd.status == draining && sc.draining) && sc.nodes.has(n, nd.kind)
+}
+
+// countNode adds the node to the domains of its scopes, or takes it off.
+func (s *State) countNode(n NodeID, delta int32) {
+	count := func(id scopeID) {
+		if s.inScope(id, n) {
+			s.domains[id].add(s.domain(s.m.scopes[id].key, n), delta)
+		}
+	}
+	if int(n) < len(s.m.nodes) && s.m.nodes[n].named {
+		for id := range s.m.scopes {
+			count(scopeID(id))
+		}
+		return
+	}
+	for _, id := range s.m.kinds[s.nodes[n].kind].scopes {
+		count(id)
 	}
 }
