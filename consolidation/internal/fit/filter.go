@@ -99,6 +99,5 @@ func (s *State) brakes(c *class, n NodeID) Rule {
 
 // Admits reports whether the node could take the pod if it held no others.
 func (s *State) Admits(p PodID, n NodeID) bool {
-	c := s.m.class(p)
-	return s.m.profiles[c.profile].admits.has(n, s.nodes[n].kind) && s.nodes[n].allocatable.Holds(c.requests)
+	return s.m.profile(p).admits.has(n, s.nodes[n].kind) && s.nodes[n].allocatable.Holds(s.m.Requests(p))
 }

@@ -238,4 +238,4 @@ func homeless(s *State) []PodID {
 	return podsWhere(s, func(p PodID) bool { return s.At(p) == Nowhere })
 }
 
-func allNodes(s *State) []NodeID { return lo.RangeFrom(NodeID(0), s.NumNodes()) }
+func allNodes(s *State) []NodeID { return lo.RangeFrom(NodeID(0), len(s.nodes)) }

@@ -214,3 +214,5 @@ func (m *Model) Site(k KindID) SiteID { return m.kinds[k].site }
 func (m *Model) SameDomains(a, b KindID) bool { return m.kinds[a].site == m.kinds[b].site }
 
 func (m *Model) class(p PodID) *class { return &m.classes[m.pods[p].class] }
+
+func (m *Model) profile(p PodID) *profile { return &m.profiles[m.class(p).profile] }

@@ -70,26 +70,20 @@ func (c *Compiler) profileOf(p *scheduling.Pod) profile {
 	for _, pref := range p.NodePreferences {
 		pr.preferences = append(pr.preferences, nodePreference{c.nodes.where(pref.Term.Matches, named), pref.Weight})
 	}
-	for k := range m.kinds {
-		if count := softTaints(p, &m.kinds[k].specimen); count > 0 {
-			if pr.softTaints == nil {
-				pr.softTaints = make([]int32, len(m.kinds))
-			}
-			pr.softTaints[k] = count
-		}
+	counts := lo.Times(len(m.kinds), func(k int) int32 { return softTaints(p, &m.kinds[k].specimen) })
+	if lo.Max(counts) > 0 {
+		pr.softTaints = counts
 	}
 	return pr
 }
 
 // admission runs the filters that look at the pod and the node alone, in kube-scheduler's order.
 func (m *Model) admission(p *scheduling.Pod, n *scheduling.Node) Rule {
-	if cordonRefuses(p, n) {
-		return Cordon
-	}
-	if _, found := untoleratedTaint(p, n); found {
-		return Taint
-	}
 	switch {
+	case cordonRefuses(p, n):
+		return Cordon
+	case !toleratesNode(p, n):
+		return Taint
 	case !p.Selects(n):
 		return NodeAffinity
 	case !reachesVolumes(p, n):
@@ -113,21 +107,18 @@ func (m *Model) veto(p *scheduling.Pod, n *scheduling.Node) string {
 
 // KindAdmits reports whether a new node of the kind could take the pod, if it were large enough and alone.
 func (m *Model) KindAdmits(k KindID, p PodID) bool {
-	c := m.class(p)
-	return m.profiles[c.profile].admits.kinds.has(int32(k)) && !holdsAnyPort(m, m.kinds[k].daemons, c.must.ports)
+	return m.profile(p).admits.kinds.has(int32(k)) && !holdsAnyPort(m, m.kinds[k].daemons, m.class(p).must.ports)
 }
 
 // KindPleases reports whether a braked State would not refuse the pod a node of the kind for its labels or taints.
 func (m *Model) KindPleases(k KindID, p PodID) bool {
-	return m.profiles[m.class(p).profile].pleases.kinds.has(int32(k))
+	return m.profile(p).pleases.kinds.has(int32(k))
 }
 
 // KindsAdmitting yields the kinds whose labels and taints admit the pod.
 func (m *Model) KindsAdmitting(p PodID) iter.Seq[KindID] {
-	return members[KindID](m.profiles[m.class(p).profile].admits.kinds)
+	return members[KindID](m.profile(p).admits.kinds)
 }
 
 // NamesNodes reports whether the pod tells some nodes from others of their kind.
-func (m *Model) NamesNodes(p PodID) bool {
-	return m.profiles[m.class(p).profile].admits.exceptions != nil
-}
+func (m *Model) NamesNodes(p PodID) bool { return m.profile(p).admits.exceptions != nil }

@@ -37,7 +37,7 @@ func drawWhatIf(t *rapid.T) *whatIf {
 }
 
 func (w *whatIf) launch(option OptionID, room Vector) NodeID {
-	w.o.launch(w.launched(option, w.s.NumNodes()))
+	w.o.launch(w.launched(option, len(w.s.nodes)))
 	return w.s.Launch(option, room)
 }
 

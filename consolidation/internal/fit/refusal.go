@@ -2,6 +2,9 @@ package fit
 
 import (
 	"fmt"
+	"slices"
+
+	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -36,27 +39,15 @@ func (s *State) Refusal(p PodID, n NodeID) Refusal {
 	if int(n) < len(s.m.nodes) {
 		obj = s.m.in.Nodes[n]
 	}
-	first := None
-	consider := func(rule Rule) {
-		if rule != None && rule != notAdmitted && (first == None || rule < first) {
-			first = rule
-		}
+	between, _ := s.broken(&c.must, n)
+	cheapest, _ := s.filter(p, n)
+	failed := []Rule{between, cheapest, lo.Ternary(s.m.attached[p].fit(s, n), None, VolumeLimit), lo.Ternary(s.Up(n), None, Draining)}
+	if !s.m.profile(p).admits.has(n, s.nodes[n].kind) {
+		failed = append(failed, s.m.admission(c.sample, obj))
 	}
-	if !s.m.profiles[c.profile].admits.has(n, s.nodes[n].kind) {
-		consider(s.m.admission(c.sample, obj))
-	}
-	rule, _ := s.broken(&c.must, n)
-	consider(rule)
-	rule, _ = s.filter(p, n)
-	consider(rule)
-	if !s.m.attached[p].fit(s, n) {
-		consider(VolumeLimit)
-	}
-	if !s.Up(n) {
-		consider(Draining)
-	}
+	failed = slices.DeleteFunc(failed, func(rule Rule) bool { return rule == None || rule == notAdmitted })
 
-	switch first {
+	switch first := lo.Min(failed); first {
 	case None:
 		return Refusal{}
 	case Taint:

@@ -37,11 +37,9 @@ func NewRoomIndex(s *State, order []NodeID) *RoomIndex {
 		admitted: map[ProfileID]bitset{},
 		crowded:  map[counterID]bitset{},
 	}
-	words := len(newBitset(len(order)))
-	arena := make(bitset, 2*roomLevels*words)
 	for d := range x.atLeast {
 		for level := range roomLevels {
-			x.atLeast[d][level], arena = arena[:words], arena[words:]
+			x.atLeast[d][level] = newBitset(len(order))
 		}
 	}
 	for i, n := range order {

@@ -72,7 +72,7 @@ func (sc *Scheduler) Open(s *State, nodes []NodeID) {
 
 func (sc *Scheduler) seatOf(n NodeID) seat {
 	const scale = 1 << 20
-	rank := int64(sc.s.FreeShare(n) * scale)
+	rank := int64(sc.s.freeShare(n) * scale)
 	if !sc.mostAllocated {
 		rank = scale - rank
 	}
@@ -100,7 +100,7 @@ func (sc *Scheduler) schedule(p PodID, random *rand.Rand) NodeID {
 }
 
 func (sc *Scheduler) sampleFront(p PodID, allowed func(NodeID) bool) (population, visited int) {
-	admits := &sc.s.m.profiles[sc.s.m.class(p).profile].admits
+	admits := &sc.s.m.profile(p).admits
 	sc.usable, sc.sample = sc.usable[:0], sc.sample[:0]
 	for _, k := range sc.kinds {
 		if admits.kinds.has(int32(k)) || admits.exceptions != nil {

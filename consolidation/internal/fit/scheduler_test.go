@@ -174,6 +174,6 @@ func TestAReplacementThatMayBeSmallerIsScoredAsAnEmptyNode(t *testing.T) {
 	option := c.AddOption(c.AddKind(&scheduling.Node{}), Vector{8000, 32 << 30, 110}, nil, 0)
 	s := c.Finish()
 	n := s.Launch(option, Vector{2000, 8 << 30, 110})
-	assert.InDelta(t, 1, s.FreeShare(n), 0)
+	assert.InDelta(t, 1, s.freeShare(n), 0)
 	assert.Equal(t, Vector{2000, 8 << 30, 110}, s.Allocatable(n))
 }

@@ -3,6 +3,8 @@ package fit
 import (
 	"math"
 	"slices"
+
+	"github.com/samber/lo"
 )
 
 // The weights of kube-scheduler's default profile. The two resource scores weigh 1.
@@ -182,21 +184,11 @@ func topologyWeight(domains int) float64 { return math.Log(float64(domains + 2))
 
 // Favourites returns the nodes to which kube-scheduler would give the pod the highest score, of all on which it fits.
 func (s *State) Favourites(p PodID, mostAllocated bool) []NodeID {
-	var feasible, best []NodeID
-	for n := range NodeID(len(s.nodes)) {
-		if s.Fits(p, n) {
-			feasible = append(feasible, n)
-		}
+	feasible := lo.Filter(lo.RangeFrom(NodeID(0), len(s.nodes)), func(n NodeID, _ int) bool { return s.Fits(p, n) })
+	if len(feasible) == 0 {
+		return nil
 	}
-	sc := scorer{mostAllocated: mostAllocated}
-	if len(feasible) > 0 {
-		totals := sc.score(s, p, feasible, len(feasible))
-		top := slices.Max(totals)
-		for i, n := range feasible {
-			if totals[i] == top {
-				best = append(best, n)
-			}
-		}
-	}
-	return best
+	totals := (&scorer{mostAllocated: mostAllocated}).score(s, p, feasible, len(feasible))
+	top := slices.Max(totals)
+	return lo.Filter(feasible, func(_ NodeID, i int) bool { return totals[i] == top })
 }

@@ -12,7 +12,7 @@ import (
 func totals(in Input, p scheduling.Pod, mostAllocated bool) []int32 {
 	in.Scores = true
 	s, id := withPending(in, p)
-	return (&scorer{mostAllocated: mostAllocated}).score(s, id, allNodes(s), s.NumNodes())
+	return (&scorer{mostAllocated: mostAllocated}).score(s, id, allNodes(s), len(s.nodes))
 }
 
 // gains returns what the pod's rules and labels add to each node's score.

@@ -59,13 +59,7 @@ func newState(m *Model) *State {
 	s := &State{m: m, width: len(m.resources), nodes: make([]nodeState, len(m.nodes))}
 	s.free = make([]int64, len(m.nodes)*s.width)
 	s.at = slices.Repeat([]NodeID{Nowhere}, len(m.pods))
-	sizes := make([]int32, len(m.counters))
-	for id, ct := range m.counters {
-		if sizes[id] = min(ct.members, int32(len(m.nodes))); ct.key >= 0 {
-			sizes[id] = min(ct.members, 3)
-		}
-	}
-	s.tallies, s.domains = newTallies(sizes), make([]tally, len(m.scopes))
+	s.tallies, s.domains = make([]tally, len(m.counters)), make([]tally, len(m.scopes))
 	for i := range m.nodes {
 		if i%itemsPerTask == 0 && m.in.abandoned() {
 			return nil
@@ -116,17 +110,14 @@ func (s *State) Brake(on bool) (was bool) {
 	return was
 }
 
-// NumNodes returns the number of NodeIDs, with those launched.
-func (s *State) NumNodes() int { return len(s.nodes) }
-
 // Free returns the node's free room. The caller must not change it, nor keep it across a Launch.
 func (s *State) Free(n NodeID) Vector {
 	at := int(n) * s.width
 	return s.free[at : at+s.width : at+s.width]
 }
 
-// FreeShare returns how much is free, from 0 to 1, of whichever of CPU and memory the node has used more of.
-func (s *State) FreeShare(n NodeID) float64 {
+// freeShare returns how much is free, from 0 to 1, of whichever of CPU and memory the node has used more of.
+func (s *State) freeShare(n NodeID) float64 {
 	free, size := s.Free(n), s.nodes[n].allocatable
 	share := min(float64(free[CPU])/float64(max(size[CPU], 1)), float64(free[Memory])/float64(max(size[Memory], 1)))
 	return min(max(share, 0), 1)

@@ -1,6 +1,10 @@
 package fit
 
-import "github.com/dovetail/dovetail/scheduling"
+import (
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/scheduling"
+)
 
 var cordonTaint = scheduling.Taint{Key: "node.kubernetes.io/unschedulable", Effect: scheduling.NoSchedule}
 
@@ -10,12 +14,7 @@ func cordonRefuses(p *scheduling.Pod, n *scheduling.Node) bool {
 }
 
 func untoleratedTaint(p *scheduling.Pod, n *scheduling.Node) (scheduling.Taint, bool) {
-	for _, t := range n.Taints {
-		if t.Effect != scheduling.PreferNoSchedule && !p.Tolerates(t) {
-			return t, true
-		}
-	}
-	return scheduling.Taint{}, false
+	return lo.Find(n.Taints, func(t scheduling.Taint) bool { return t.Effect != scheduling.PreferNoSchedule && !p.Tolerates(t) })
 }
 
 func toleratesNode(p *scheduling.Pod, n *scheduling.Node) bool {
@@ -24,11 +23,6 @@ func toleratesNode(p *scheduling.Pod, n *scheduling.Node) bool {
 }
 
 // softTaints counts the taints that only lower the node's score for the pod.
-func softTaints(p *scheduling.Pod, n *scheduling.Node) (count int32) {
-	for _, t := range n.Taints {
-		if t.Effect == scheduling.PreferNoSchedule && !p.Tolerates(t) {
-			count++
-		}
-	}
-	return count
+func softTaints(p *scheduling.Pod, n *scheduling.Node) int32 {
+	return int32(lo.CountBy(n.Taints, func(t scheduling.Taint) bool { return t.Effect == scheduling.PreferNoSchedule && !p.Tolerates(t) }))
 }

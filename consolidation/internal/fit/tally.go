@@ -87,25 +87,7 @@ func (t *tally) lowest() int32 {
 	return t.least
 }
 
-// newTallies makes tallies with room for the given numbers of domains, in one allocation.
-func newTallies(domains []int32) []tally {
-	width := func(n int32) (w int) {
-		for w = 4; w <= 2*int(n); w *= 2 {
-		}
-		return w
-	}
-	size := 0
-	for _, n := range domains {
-		size += width(n)
-	}
-	arena, tallies := make([]slot, size), make([]tally, len(domains))
-	for i, n := range domains {
-		w := width(n)
-		tallies[i].slots, arena = arena[:w:w], arena[w:]
-	}
-	return tallies
-}
-
+// cloneTallies copies them into one allocation.
 func cloneTallies(tallies []tally) []tally {
 	size := 0
 	for i := range tallies {

@@ -27,8 +27,10 @@ func factsOf(t *tally) tallyFacts {
 func TestATallyCountsAsAMapDoes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		// The neighbour shares an allocation with the tally, and must not notice it grow.
-		tallies := newTallies([]int32{rapid.Int32Range(0, 8).Draw(t, "room"), 1})
+		tallies := make([]tally, 2)
+		tallies[0].grow()
 		tallies[1].add(7, 1)
+		tallies = cloneTallies(tallies)
 		counter, twin := &tallies[0], map[int32]int32{}
 		for range 100 {
 			domain, delta := rapid.Int32Range(0, 24).Draw(t, "domain"), int32(1)
