@@ -63,16 +63,17 @@ func weight(pods []*scheduling.Pod) float64 {
 }
 
 // learnAgents takes a pool that has no witness to run what the cluster's other nodes do.
-func (b *Blueprint) learnAgents(s *survey) {
-	r := recruiter{b, s, lo.CoalesceSliceOrEmpty(b.witnesses, s.witnesses), map[owner]bool{}, map[string]agent{}}
-	static := lo.Map(usualStaticPods(r.models), r.agentFor)
-	for _, w := range r.models {
+func learnAgents(b *Blueprint, s *survey) (crews []crew) {
+	r := recruiter{b, s.daemonSets, lo.CoalesceSliceOrEmpty(b.witnesses, s.witnesses), map[owner]bool{}, map[string]agent{}}
+	static := lo.Map(usualStaticPods(r.witnesses), r.agentFor)
+	for _, w := range r.witnesses {
 		others := lo.Filter(w.tied, func(p *scheduling.Pod, _ int) bool { return !isStatic(p) && !r.foreseen(p) })
 		c := slices.Concat(static, lo.Map(inOrder(others), r.agentFor))
-		if len(c) > 0 && !slices.ContainsFunc(b.crews, func(other crew) bool { return slices.Equal(other, c) }) {
-			b.crews = append(b.crews, c)
+		if len(c) > 0 && !slices.ContainsFunc(crews, func(other crew) bool { return slices.Equal(other, c) }) {
+			crews = append(crews, c)
 		}
 	}
+	return crews
 }
 
 // usualStaticPods returns as many as most witnesses run, or more if all the newest do, so that one node's
@@ -102,16 +103,16 @@ func inOrder(pods []*scheduling.Pod) []*scheduling.Pod {
 
 // recruiter makes one agent of the like pods of many witnesses.
 type recruiter struct {
-	*Blueprint
-	survey   *survey
-	models   []*witness     // whose pods are copied
-	verdicts map[owner]bool // of foreseen
-	agents   map[string]agent
+	pool       *Blueprint
+	daemonSets map[owner]*scheduling.Pod
+	witnesses  []*witness     // whose pods are copied
+	verdicts   map[owner]bool // of foreseen
+	agents     map[string]agent
 }
 
 // selectorOf returns the pod's DaemonSet's template, or what the pod shows of it: its own affinity only pins it to its node.
 func (r recruiter) selectorOf(p *scheduling.Pod) *scheduling.Pod {
-	return cmp.Or(r.survey.daemonSets[owner{p.Namespace, p.Owner}], &scheduling.Pod{NodeSelector: p.NodeSelector})
+	return cmp.Or(r.daemonSets[owner{p.Namespace, p.Owner}], &scheduling.Pod{NodeSelector: p.NodeSelector})
 }
 
 // foreseen reports whether the pod is a DaemonSet's whose selector says on which new nodes it runs.
@@ -132,9 +133,9 @@ func (r recruiter) foreseen(p *scheduling.Pod) bool {
 func (r recruiter) foreseeable(p *scheduling.Pod) (loosened scheduling.Pod, whole bool) {
 	whole = true
 	known := func(key string) bool {
-		label, learnt := r.learnt[r.source(key)]
-		ok := learnt && label.scope == nodelabel.PerPool || r.Decides(key) || r.isCustom(key) || ofOneLaunch(key) ||
-			slices.ContainsFunc(r.models, func(w *witness) bool { return w.of != r.Blueprint && w.of.names(key) })
+		label, learnt := r.pool.learnt[r.pool.source(key)]
+		ok := learnt && label.scope == nodelabel.PerPool || r.pool.Decides(key) || r.pool.isCustom(key) || ofOneLaunch(key) ||
+			slices.ContainsFunc(r.witnesses, func(w *witness) bool { return w.of != r.pool && w.of.template.names(key) })
 		whole = whole && ok
 		return ok
 	}

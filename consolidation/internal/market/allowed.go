@@ -5,7 +5,6 @@ import (
 	"iter"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/samber/lo"
@@ -30,13 +29,13 @@ type restriction struct {
 
 func (b *Blueprint) learnRestrictions(s *survey) {
 	b.within = map[nodelabel.Scope][]string{}
-	for _, r := range b.pool.Template.Requirements {
+	for _, r := range b.template.Requirements {
 		switch {
 		case b.Decides(r.Key) && b.ByOffering(r.Key):
 			b.onOffering = append(b.onOffering, r)
 		case b.Decides(r.Key):
 			b.onType = append(b.onType, r)
-		case b.pool.Inferred || b.isCustom(r.Key) || r.Key == b.classKey() || slices.Contains(setByImage, nodelabel.Stable(r.Key)):
+		case b.pool.Inferred || b.isCustom(r.Key) || r.Key == b.template.classKey() || slices.Contains(setByImage, nodelabel.Stable(r.Key)):
 		default:
 			b.unknown = append(b.unknown, r)
 			b.keepToWitnesses(r)
@@ -67,11 +66,6 @@ func (b *Blueprint) keepWhereKnown(key string, s *survey) {
 	}
 }
 
-func (b *Blueprint) classKey() string {
-	class := b.pool.Template.NodeClass
-	return class.Group + "/" + strings.ToLower(class.Kind)
-}
-
 // OwnTypesOnly reports whether the pool is a node group that launches more of what it has, wherever its cloud likes.
 func (b *Blueprint) OwnTypesOnly() bool { return b.pool.IsGroup() && !lo.FromPtr(b.pool.Group).AnyType }
 
@@ -80,7 +74,7 @@ func (b *Blueprint) OwnTypesOnly() bool { return b.pool.IsGroup() && !lo.FromPtr
 func (b *Blueprint) ownScopes() []nodelabel.Scope {
 	return lo.Filter([]nodelabel.Scope{nodelabel.PerType, nodelabel.PerZone, nodelabel.PerCapacityType}, func(scope nodelabel.Scope, _ int) bool {
 		return scope == nodelabel.PerType && b.kubelet.Computed ||
-			b.OwnTypesOnly() && !b.lists(string(scope)) && !lo.HasKey(b.pool.Template.Labels, string(scope))
+			b.OwnTypesOnly() && !b.template.lists(string(scope)) && !b.template.sets(string(scope))
 	})
 }
 
@@ -113,14 +107,13 @@ func (b *Blueprint) Allowed() iter.Seq2[int, *cloudprovider.Offering] {
 		if b.classFault != nil || b.pool.Inferred && len(b.witnesses) == 0 {
 			return
 		}
-		s := sieve{b, map[string]string{}}
 		for i := range b.Types {
 			t := &b.Types[i]
-			if !s.passesType(t) {
+			if !b.passesType(t) {
 				continue
 			}
 			for j := range t.Offerings {
-				if o := &t.Offerings[j]; s.passesOffering(t, o) && !yield(i, o) {
+				if o := &t.Offerings[j]; b.passesOffering(t, o) && !yield(i, o) {
 					return
 				}
 			}
@@ -128,44 +121,38 @@ func (b *Blueprint) Allowed() iter.Seq2[int, *cloudprovider.Offering] {
 	}
 }
 
-// sieve tests launches without building a node for each.
-type sieve struct {
-	*Blueprint
-	scratch map[string]string
+func (b *Blueprint) passesType(t *cloudprovider.InstanceType) bool {
+	boots := len(b.images) == 0 || slices.ContainsFunc(b.images, func(image scheduling.Requirements) bool { return b.meets(image, t, nil) })
+	return boots && b.inScope(nodelabel.PerType, t.Name) && b.meets(b.onType, t, nil)
 }
 
-func (s sieve) passesType(t *cloudprovider.InstanceType) bool {
-	boots := len(s.images) == 0 || slices.ContainsFunc(s.images, func(image scheduling.Requirements) bool { return s.meets(image, t, nil) })
-	return boots && s.inScope(nodelabel.PerType, t.Name) && s.meets(s.onType, t, nil)
-}
-
-func (s sieve) passesOffering(t *cloudprovider.InstanceType, o *cloudprovider.Offering) bool {
-	for key, want := range s.pool.Template.Labels {
-		if value, ok := catalogLabel(t, o, s.source(key)); ok && value != want {
+func (b *Blueprint) passesOffering(t *cloudprovider.InstanceType, o *cloudprovider.Offering) bool {
+	for key, want := range b.template.Labels {
+		if value, ok := catalogLabel(t, o, b.source(key)); ok && value != want {
 			return false
 		}
 	}
-	return s.inScope(nodelabel.PerZone, o.Zone) && s.inScope(nodelabel.PerCapacityType, string(CapacityType(o))) &&
-		s.meets(s.onOffering, t, o) && (o.CapacityType != cloudprovider.Reserved || s.launchesInto(o.ReservationID))
+	return b.inScope(nodelabel.PerZone, o.Zone) && b.inScope(nodelabel.PerCapacityType, string(CapacityType(o))) &&
+		b.meets(b.onOffering, t, o) && (o.CapacityType != cloudprovider.Reserved || b.launchesInto(o.ReservationID))
 }
 
-func (s sieve) inScope(scope nodelabel.Scope, value string) bool {
-	values, restricted := s.within[scope]
+func (b *Blueprint) inScope(scope nodelabel.Scope, value string) bool {
+	values, restricted := b.within[scope]
 	return !restricted || slices.Contains(values, value)
 }
 
-func (s sieve) meets(requirements scheduling.Requirements, t *cloudprovider.InstanceType, o *cloudprovider.Offering) bool {
+// meets tests a launch without building a node for it.
+func (b *Blueprint) meets(requirements scheduling.Requirements, t *cloudprovider.InstanceType, o *cloudprovider.Offering) bool {
 	for i := range requirements {
 		r := &requirements[i]
-		value, ok := s.Label(t, o, r.Key)
+		value, ok := b.Label(t, o, r.Key)
 		switch {
 		case !ok:
 			ok = r.Matches(nil)
 		case r.Operator == scheduling.In:
 			ok = slices.Contains(r.Values, value)
 		default:
-			s.scratch[r.Key] = value
-			ok = r.Matches(s.scratch)
+			ok = r.Matches(map[string]string{r.Key: value})
 		}
 		if !ok {
 			return false

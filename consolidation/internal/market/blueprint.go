@@ -2,7 +2,6 @@ package market
 
 import (
 	"cmp"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -30,15 +29,14 @@ type Input struct {
 // Blueprint says what one pool's new nodes are like. It is read-only, and safe for concurrent use.
 type Blueprint struct {
 	*Listing
-	pool *nodepool.NodePool
+	pool     *nodepool.NodePool
+	template template
 	// class is empty if the cluster has none for the pool.
 	class      *nodepool.NodeClass
 	classFault error
-	kubelet    *nodepool.Kubelet // the pool's own, or else its class's
 	now        time.Time
-	witnesses  []*witness
-	byType     map[string][]*witness
 
+	evidence
 	labelling
 	customising
 	restriction
@@ -49,26 +47,22 @@ type Blueprint struct {
 
 // Learn returns each pool's blueprint, in the order of the pools.
 func Learn(in Input) []*Blueprint {
+	keysOf := lo.SliceToMap(lo.Uniq(in.Listings), func(l *Listing) (*Listing, catalogKeys) { return l, l.findKeys() })
 	blueprints := make([]*Blueprint, len(in.Pools))
-	keysOf := map[*Listing]catalogKeys{}
 	for i := range in.Pools {
 		b := &Blueprint{Listing: in.Listings[i], pool: &in.Pools[i], class: classOf(&in.Pools[i], in.NodeClasses), now: in.Now}
-		b.kubelet = lo.Ternary(reflect.ValueOf(b.pool.Template.Kubelet).IsZero(), &b.class.Kubelet, &b.pool.Template.Kubelet)
-		if _, known := keysOf[b.Listing]; !known {
-			keysOf[b.Listing] = b.findKeys()
-		}
-		b.catalogKeys, b.classFault, blueprints[i] = keysOf[b.Listing], b.class.Validate(), b
+		b.template, b.classFault, b.catalogKeys = template{&b.pool.Template}, b.class.Validate(), keysOf[b.Listing]
+		blueprints[i] = b
 	}
 	s := takeSurvey(&in, blueprints)
 	for _, b := range blueprints {
-		b.witnesses = s.witnessesOf(b)
-		b.byType = lo.GroupBy(b.witnesses, func(w *witness) string { return w.within(nodelabel.PerType) })
+		b.evidence = s.evidenceFor(b)
 		b.learnLabels(s)
 		b.learnCustom(s)
+		b.sizing = learnSizes(b.Listing, newKubelet(b.template, b.class, b.autoMode), b.evidence, s.lowestVolumeLimits)
 		b.learnRestrictions(s)
-		b.learnSizes(s)
-		b.learnTaints()
-		b.learnAgents(s)
+		b.tainting = learnTaints(b.template, lo.Ternary(b.pool.IsGroup(), b.evidence, evidence{}))
+		b.crews = learnAgents(b, s)
 	}
 	return blueprints
 }
@@ -90,13 +84,7 @@ func (b *Blueprint) Witnessed(t *cloudprovider.InstanceType) bool { return len(b
 
 // features returns those that all witnesses of the type declare. They come with the image, and another type may boot another.
 func (b *Blueprint) features(t *cloudprovider.InstanceType) []string {
-	witnesses := b.byType[t.Name]
-	if len(witnesses) == 0 || len(witnesses[0].Features) == 0 {
-		return nil
-	}
-	return lo.Filter(witnesses[0].Features, func(feature string, _ int) bool {
-		return lo.EveryBy(witnesses, func(w *witness) bool { return slices.Contains(w.Features, feature) })
-	})
+	return onAll(b.byType[t.Name], func(w *witness) []string { return w.Features })
 }
 
 // NewNode returns the ready node that a launch becomes, given one of [Blueprint.Customs].
@@ -112,7 +100,7 @@ func (b *Blueprint) NewNode(name string, t *cloudprovider.InstanceType, o *cloud
 // Started returns a node that is still starting as it will be, which is what the pods that wait for it need to know.
 func (b *Blueprint) Started(n *scheduling.Node) *scheduling.Node {
 	started := *n
-	started.Taints = slices.DeleteFunc(slices.Clone(n.Taints), b.liftsOnStart)
+	started.Taints = slices.DeleteFunc(slices.Clone(n.Taints), b.template.liftsOnStart)
 	if t, o := b.OfferingOf(n); o != nil {
 		started.Labels = lo.Assign(b.learntLabels(t, o), n.Labels)
 	}

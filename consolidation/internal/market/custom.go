@@ -30,28 +30,22 @@ func (b *Blueprint) Customs() []map[string]string { return b.customs }
 // Custom returns the choice that has these labels, whether or not it is among Customs, if the pool allows it.
 func (b *Blueprint) Custom(labels map[string]string) (custom map[string]string, allowed bool) {
 	custom = lo.Assign(b.customs[0], lo.PickBy(labels, func(key, _ string) bool { return b.isCustom(key) }))
-	return custom, lo.EveryBy(b.pool.Template.Requirements, func(r scheduling.Requirement) bool { return !b.isCustom(r.Key) || r.Matches(custom) })
+	return custom, lo.EveryBy(b.template.Requirements, func(r scheduling.Requirement) bool { return !b.isCustom(r.Key) || r.Matches(custom) })
 }
 
 // isCustom reports whether the pool gives its nodes a value of its own choosing for the key.
 func (b *Blueprint) isCustom(key string) bool {
-	template := &b.pool.Template
-	return b.names(key) && !lo.HasKey(template.Labels, key) && !b.sold[nodelabel.Stable(key)] && !b.ofProvider(key)
+	return b.template.names(key) && !b.template.sets(key) && !b.sold[nodelabel.Stable(key)] && !b.template.ofProvider(key)
 }
 
 // learnCustom lists first the default, then what the pool's nodes have, then the other combinations.
 func (b *Blueprint) learnCustom(s *survey) {
-	requirements := b.pool.Template.Requirements
-	first, choices := map[string]string{}, map[string][]string{}
+	requirements := b.template.Requirements
+	first := lo.PickBy(nodelabel.Custom(b.pool), func(key, _ string) bool { return b.isCustom(key) })
+	choices := map[string][]string{}
 	for _, r := range requirements {
-		if !b.isCustom(r.Key) {
-			continue
-		}
 		allowed := requirements.Allowed(r.Key)
-		if value, ok := allowed.Pick(); ok && allowed.Required() {
-			first[r.Key] = value
-		}
-		if allowed.Len() > 1 && lo.HasKey(s.asked().values, r.Key) {
+		if b.isCustom(r.Key) && allowed.Len() > 1 && lo.HasKey(s.asked().values, r.Key) {
 			running := lo.Map(s.byPool[b], func(w *witness, _ int) string { return w.Labels[r.Key] })
 			values := slices.Concat(choices[r.Key], r.Values, lo.Compact(running), slices.Sorted(maps.Keys(s.asked().values[r.Key])))
 			choices[r.Key] = lo.Filter(lo.Uniq(values), func(value string, _ int) bool { return allowed.Has(value) })

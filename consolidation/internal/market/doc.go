@@ -3,6 +3,7 @@
 // A [Listing] is a catalog as one pool buys from it. A [Blueprint] corrects that by
 // the pool's template, its node class and its running nodes, the witnesses:
 //
+//	survey.go     which nodes are witnesses; template.go has what the pool itself says
 //	labels.go     which labels a new node gets
 //	custom.go     the values that it can be given for the operator's own keys
 //	asked.go      what pods ask of either

@@ -3,12 +3,14 @@ package market
 import (
 	"cmp"
 	"math"
+	"reflect"
 	"strconv"
 
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/internal/nodelabel"
+	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
@@ -24,15 +26,25 @@ const (
 	labelLocalDisks = nodelabel.EC2Prefix + "local-nvme"
 )
 
+// kubelet is the settings that decide how much of a machine is left for pods.
+type kubelet struct {
+	*nodepool.Kubelet // the pool's own, or else its class's
+	class             *nodepool.NodeClass
+	autoMode          bool
+}
+
+func newKubelet(t template, class *nodepool.NodeClass, autoMode bool) kubelet {
+	return kubelet{lo.Ternary(reflect.ValueOf(t.Kubelet).IsZero(), &class.Kubelet, &t.Kubelet), class, autoMode}
+}
+
 // states reports whether the pool or its node class says how much of the resource a node has.
-func (b *Blueprint) states(name scheduling.ResourceName) bool {
-	k := b.kubelet
+func (k kubelet) states(name scheduling.ResourceName) bool {
 	switch {
 	case name == scheduling.Pods:
 		return k.MaxPods > 0 || k.PodsPerCore > 0
-	case name == scheduling.EphemeralStorage && b.class.InstanceStore:
+	case name == scheduling.EphemeralStorage && k.class.InstanceStore:
 		return false // it goes by the type
-	case name == scheduling.EphemeralStorage && b.class.Disk > 0:
+	case name == scheduling.EphemeralStorage && k.class.Disk > 0:
 		return true
 	}
 	_, threshold := k.Threshold(name, 0)
@@ -40,12 +52,12 @@ func (b *Blueprint) states(name scheduling.ResourceName) bool {
 }
 
 // podLimit returns the type's, by the catalog and the kubelet's settings.
-func (b *Blueprint) podLimit(t *cloudprovider.InstanceType) int64 {
-	limit := cmp.Or(int64(b.kubelet.MaxPods), t.Allocatable[scheduling.Pods])
-	if b.autoMode {
+func (k kubelet) podLimit(t *cloudprovider.InstanceType) int64 {
+	limit := cmp.Or(int64(k.MaxPods), t.Allocatable[scheduling.Pods])
+	if k.autoMode {
 		limit = min(limit, autoModeMaxPods)
 	}
-	if perCore := int64(min(b.kubelet.PodsPerCore, math.MaxInt16)); perCore > 0 {
+	if perCore := int64(min(k.PodsPerCore, math.MaxInt16)); perCore > 0 {
 		cores := (Capacity(t)[scheduling.CPU] + scheduling.Core - 1) / scheduling.Core
 		limit = min(limit, perCore*cores)
 	}
@@ -53,13 +65,13 @@ func (b *Blueprint) podLimit(t *cloudprovider.InstanceType) int64 {
 }
 
 // configured returns what the catalog and the settings leave pods of the type, were the kubelet to reserve for that many.
-func (b *Blueprint) configured(t *cloudprovider.InstanceType, pods int64) scheduling.Resources {
-	allocatable := with(t.Allocatable, scheduling.Pods, b.podLimit(t))
+func (k kubelet) configured(t *cloudprovider.InstanceType, pods int64) scheduling.Resources {
+	allocatable := with(t.Allocatable, scheduling.Pods, k.podLimit(t))
 	for _, name := range []scheduling.ResourceName{scheduling.CPU, scheduling.Memory, scheduling.EphemeralStorage} {
 		listed := max(Capacity(t)[name], t.Allocatable[name])
 		capacity := listed
 		if name == scheduling.EphemeralStorage {
-			capacity = cmp.Or(b.diskOf(t), listed)
+			capacity = cmp.Or(k.diskOf(t), listed)
 		}
 		// What the catalog takes off is the kubelet's reservation and its default threshold, as far as it goes.
 		held := listed - t.Allocatable[name]
@@ -68,12 +80,12 @@ func (b *Blueprint) configured(t *cloudprovider.InstanceType, pods int64) schedu
 		if name == scheduling.Memory {
 			reserved += memoryPerPod * min(max(pods-t.Allocatable[scheduling.Pods], 0), math.MaxInt16)
 		}
-		if set, ok := b.kubelet.Threshold(name, capacity); ok {
+		if set, ok := k.Threshold(name, capacity); ok {
 			threshold = set
-		} else if capacity != listed || lo.HasKey(b.kubelet.KubeReserved, name) {
+		} else if capacity != listed || lo.HasKey(k.KubeReserved, name) {
 			threshold = defaultThreshold(name, capacity)
 		}
-		reserved = lo.ValueOr(b.kubelet.KubeReserved, name, reserved) + b.kubelet.SystemReserved[name]
+		reserved = lo.ValueOr(k.KubeReserved, name, reserved) + k.SystemReserved[name]
 		allocatable = with(allocatable, name, capacity-reserved-threshold)
 	}
 	return allocatable
@@ -91,9 +103,20 @@ func defaultThreshold(name scheduling.ResourceName, capacity int64) int64 {
 }
 
 // diskOf returns the size that the node class gives the type's disk, or 0.
-func (b *Blueprint) diskOf(t *cloudprovider.InstanceType) int64 {
-	if gb, err := strconv.ParseUint(t.Labels[labelLocalDisks], 10, 20); err == nil && gb > 0 && b.class.InstanceStore {
+func (k kubelet) diskOf(t *cloudprovider.InstanceType) int64 {
+	if gb, err := strconv.ParseUint(t.Labels[labelLocalDisks], 10, 20); err == nil && gb > 0 && k.class.InstanceStore {
 		return int64(gb) * 1e9
 	}
-	return b.class.Disk
+	return k.class.Disk
+}
+
+// sourceOf names what has configured a resource.
+func (k kubelet) sourceOf(name scheduling.ResourceName) string {
+	switch {
+	case k.autoMode && name == scheduling.Pods:
+		return "EKS Auto Mode's limit"
+	case k.Kubelet == &k.class.Kubelet || name == scheduling.EphemeralStorage && k.class.Disk > 0:
+		return className(k.class)
+	}
+	return "the pool's kubelet settings"
 }

@@ -3,7 +3,6 @@ package market
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -34,10 +33,8 @@ func (l *Listing) findKeys() catalogKeys {
 			k.sold[key] = true
 		}
 		for j := range l.Types[i].Offerings {
-			if labels := l.Types[i].Offerings[j].Labels; len(labels) > 0 {
-				for key := range labels {
-					k.byOffering[key] = true
-				}
+			for key := range l.Types[i].Offerings[j].Labels {
+				k.byOffering[key] = true
 			}
 		}
 	}
@@ -67,7 +64,7 @@ type learntLabel struct {
 // Decides reports whether the catalog or the template gives the label.
 func (b *Blueprint) Decides(key string) bool {
 	key = b.source(key)
-	return b.sold[key] || lo.HasKey(b.pool.Template.Labels, key)
+	return b.sold[key] || b.template.sets(key)
 }
 
 // source returns the key whose value this one repeats, or else the key itself.
@@ -88,7 +85,7 @@ func (b *Blueprint) Label(t *cloudprovider.InstanceType, o *cloudprovider.Offeri
 	if value, ok := catalogLabel(t, o, key); ok {
 		return value, true
 	}
-	if value, ok := b.pool.Template.Labels[key]; ok {
+	if value, ok := b.template.Labels[key]; ok {
 		return value, true
 	}
 	value, ok := b.learnt[key].values[scopeValue(b.learnt[key].scope, t.Name, o)]
@@ -154,8 +151,8 @@ func (b *Blueprint) learnLabels(s *survey) {
 		}
 	}
 	for _, key := range setByImage {
-		allowed := b.pool.Template.Requirements.Allowed(key)
-		if value, ok := allowed.Pick(); ok && b.lists(key) && !b.Decides(key) && !allowed.Has(b.learnt[key].values[""]) {
+		allowed := b.template.Requirements.Allowed(key)
+		if value, ok := allowed.Pick(); ok && b.template.lists(key) && !b.Decides(key) && !allowed.Has(b.learnt[key].values[""]) {
 			b.learnt[key] = learntLabel{values: map[string]string{"": value}}
 		}
 	}
@@ -172,8 +169,8 @@ func ofOneLaunch(key string) bool {
 
 // aliasAutoMode lets a catalog with Karpenter's keys answer for Auto Mode's, and reports whether the pool is Auto Mode's.
 func (b *Blueprint) aliasAutoMode(carried map[string]bool) bool {
-	keys := append(lo.Keys(carried), lo.Map(b.pool.Template.Requirements, func(r scheduling.Requirement, _ int) string { return r.Key })...)
-	if b.pool.Template.NodeClass.Group != autoModeGroup && !slices.ContainsFunc(keys, func(key string) bool { return strings.HasPrefix(key, nodelabel.AutoModePrefix) }) {
+	keys := append(lo.Keys(carried), lo.Map(b.template.Requirements, func(r scheduling.Requirement, _ int) string { return r.Key })...)
+	if b.template.NodeClass.Group != autoModeGroup && !slices.ContainsFunc(keys, func(key string) bool { return strings.HasPrefix(key, nodelabel.AutoModePrefix) }) {
 		return false
 	}
 	for key := range b.sold {
@@ -242,33 +239,15 @@ func (b *Blueprint) testimony(w *witness, key string) (string, bool) {
 	if value != "" && (value == w.Name || value == w.Labels[scheduling.LabelHostname] || strings.HasSuffix(w.ProviderID, "/"+value)) {
 		return "", false
 	}
-	if w.of != b && w.of.names(key) {
+	if w.of != b && w.of.template.names(key) {
 		return "", false
 	}
-	if b.ofProvider(key) {
+	if b.template.ofProvider(key) {
 		return value, true
 	}
 	// A claim has its template's labels, and requires them. Those that a controller adds later are on the node alone.
-	fromTemplate := slices.ContainsFunc(w.claim.Requirements, func(r scheduling.Requirement) bool { return r.Key == key }) ||
-		w.outdated && (w.claim.Name == "" || lo.HasKey(w.claim.Labels, key))
+	fromTemplate := requires(w.claim.Requirements, key) || w.outdated && (w.claim.Name == "" || lo.HasKey(w.claim.Labels, key))
 	return value, !fromTemplate
-}
-
-// names reports whether the pool's template sets or requires the label.
-func (b *Blueprint) names(key string) bool {
-	template := &b.pool.Template
-	return lo.HasKey(template.Labels, key) || slices.ContainsFunc(template.Requirements, func(r scheduling.Requirement) bool { return r.Key == key })
-}
-
-// lists reports whether the pool's template has a list of values for the label.
-func (b *Blueprint) lists(key string) bool {
-	return b.pool.Template.Requirements.Allowed(key).Len() < math.MaxInt32
-}
-
-// ofProvider reports whether only the machine can vouch for the label, so that a pool does not get it by requiring it.
-func (b *Blueprint) ofProvider(key string) bool {
-	group := b.pool.Template.NodeClass.Group
-	return nodelabel.OnPlatform(key) || group != "" && strings.HasPrefix(key, group+"/") && nodelabel.ScopeOf(key) == nodelabel.PerType
 }
 
 // findAbsent lists Karpenter's labels where another program launches the nodes, and the labels of a CSI driver that runs elsewhere only.
@@ -288,7 +267,7 @@ func (b *Blueprint) findAbsent(s *survey, carried map[string]bool) {
 		}
 	}
 	b.absent = lo.Reject(b.absent, func(key string, _ int) bool {
-		return carried[key] || b.names(key) || key == cloudprovider.LabelReservationID
+		return carried[key] || b.template.names(key) || key == cloudprovider.LabelReservationID
 	})
 	slices.Sort(b.absent)
 }
@@ -299,15 +278,13 @@ func (b *Blueprint) Drift(n *scheduling.Node) string {
 	if b.pool.Inferred { // its requirements were made up from such nodes
 		return ""
 	}
-	for _, r := range b.pool.Template.Requirements {
-		certain := func() bool {
-			return b.sold[nodelabel.Stable(r.Key)] || lo.HasKey(b.pool.Template.Labels, r.Key) || b.isCustom(r.Key)
-		}
+	for _, r := range b.template.Requirements {
+		certain := b.sold[nodelabel.Stable(r.Key)] || b.template.sets(r.Key) || b.isCustom(r.Key)
 		labels := n.Labels
 		if value := nodelabel.Value(labels, nodelabel.Stable(r.Key)); value != "" && !lo.HasKey(labels, r.Key) { // it has it under an alias
 			labels = map[string]string{r.Key: value}
 		}
-		if !r.Matches(labels) && (lo.HasKey(labels, r.Key) || certain()) {
+		if !r.Matches(labels) && (lo.HasKey(labels, r.Key) || certain) {
 			return "it no longer meets the requirement " + r.String()
 		}
 	}

@@ -25,6 +25,9 @@ var (
 
 // sizing is what a blueprint knows of how much a new node has for pods.
 type sizing struct {
+	kubelet kubelet
+	// doubtful means that the witnesses may lower an amount, and not raise it.
+	doubtful bool
 	// observed has the least that the witnesses of each type report.
 	observed map[string]observation
 	// samples compares those with what was to be expected, by resource.
@@ -47,36 +50,39 @@ type sample struct{ expected, observed int64 }
 func (s sample) differs() bool  { return s.observed != s.expected }
 func (s sample) ratio() float64 { return float64(s.observed) / float64(max(s.expected, 1)) }
 
-func (b *Blueprint) learnSizes(s *survey) {
-	b.lowestVolumeLimits = s.lowestVolumeLimits
-	b.observed, b.samples = map[string]observation{}, map[scheduling.ResourceName][]sample{}
-	for name, witnesses := range b.byType {
-		t := b.Type(name)
+func learnSizes(l *Listing, k kubelet, e evidence, lowestVolumeLimits map[string]int) sizing {
+	z := sizing{
+		kubelet: k, doubtful: e.borrowed || e.outdated, lowestVolumeLimits: lowestVolumeLimits,
+		observed: map[string]observation{}, samples: map[scheduling.ResourceName][]sample{}, caps: scheduling.Resources{},
+	}
+	for name, witnesses := range e.byType {
+		t := l.Type(name)
 		if t == nil {
 			continue
 		}
 		seen := observe(t, witnesses)
-		expected := b.configured(t, seen.allocatable[scheduling.Pods])
+		expected := k.configured(t, seen.allocatable[scheduling.Pods])
 		for _, resource := range slices.Concat(settings, hardware) {
 			ownDisks := resource == scheduling.EphemeralStorage && lo.HasKey(t.Labels, labelLocalDisks) // a larger disk may be those
 			if amount, reported := seen.allocatable[resource]; reported && (!ownDisks || amount <= expected[resource]) {
-				b.samples[resource] = append(b.samples[resource], sample{expected[resource], amount})
+				z.samples[resource] = append(z.samples[resource], sample{expected[resource], amount})
 			}
 		}
-		b.observed[name] = seen
+		z.observed[name] = seen
 	}
 	for _, resource := range hardware {
-		b.samples[resource] = unrefuted(b.samples[resource])
+		z.samples[resource] = unrefuted(z.samples[resource])
 	}
-	maps.DeleteFunc(b.samples, func(_ scheduling.ResourceName, samples []sample) bool {
+	maps.DeleteFunc(z.samples, func(_ scheduling.ResourceName, samples []sample) bool {
 		return !slices.ContainsFunc(samples, sample.differs)
 	})
-	if b.caps = (scheduling.Resources{}); len(b.observed) == 0 {
-		for _, w := range b.witnesses {
-			lowerLimits(b.caps, lo.PickByKeys(w.Allocatable, settings))
+	if len(z.observed) == 0 {
+		for _, w := range e.witnesses {
+			lowerLimits(z.caps, lo.PickByKeys(w.Allocatable, settings))
 		}
 	}
-	b.asListed = len(b.samples)+len(b.caps) == 0 && !b.autoMode && !b.class.InstanceStore && !slices.ContainsFunc(slices.Concat(settings, hardware), b.states)
+	z.asListed = len(z.samples)+len(z.caps) == 0 && !k.autoMode && !k.class.InstanceStore && !slices.ContainsFunc(slices.Concat(settings, hardware), k.states)
+	return z
 }
 
 // observe leaves out what the catalog does not list, unless all the witnesses have it.
@@ -100,22 +106,22 @@ func lowerLimits[Key comparable, Amount cmp.Ordered](limits, others map[Key]Amou
 }
 
 // Allocatable returns how much a new node of the type has for pods. The caller must not change it.
-func (b *Blueprint) Allocatable(t *cloudprovider.InstanceType) scheduling.Resources {
-	seen := b.observed[t.Name].allocatable
-	if b.asListed && seen == nil {
+func (z *sizing) Allocatable(t *cloudprovider.InstanceType) scheduling.Resources {
+	seen := z.observed[t.Name].allocatable
+	if z.asListed && seen == nil {
 		return t.Allocatable
 	}
 	amount := func(name scheduling.ResourceName, expected int64) int64 {
 		learnt, reported := seen[name]
 		if !reported {
-			learnt = b.carriedOver(t, name, expected)
+			learnt = z.carriedOver(t, name, expected)
 		}
-		if b.secondHand() || b.states(name) {
+		if z.doubtful || z.kubelet.states(name) {
 			return min(learnt, expected)
 		}
 		return learnt
 	}
-	expected := b.configured(t, amount(scheduling.Pods, b.podLimit(t)))
+	expected := z.kubelet.configured(t, amount(scheduling.Pods, z.kubelet.podLimit(t)))
 	allocatable := expected
 	for _, name := range slices.Concat(settings, hardware, lo.Keys(seen)) {
 		allocatable = with(allocatable, name, amount(name, expected[name]))
@@ -124,12 +130,12 @@ func (b *Blueprint) Allocatable(t *cloudprovider.InstanceType) scheduling.Resour
 }
 
 // carriedOver returns the amount that the witnesses of other types suggest for this one.
-func (b *Blueprint) carriedOver(t *cloudprovider.InstanceType, name scheduling.ResourceName, expected int64) int64 {
-	samples := b.samples[name]
+func (z *sizing) carriedOver(t *cloudprovider.InstanceType, name scheduling.ResourceName, expected int64) int64 {
+	samples := z.samples[name]
 	if !slices.Contains(settings, name) {
 		return byShortfall(samples, expected)
 	}
-	amount := min(bySetting(samples, expected), lo.ValueOr(b.caps, name, math.MaxInt64))
+	amount := min(bySetting(samples, expected), lo.ValueOr(z.caps, name, math.MaxInt64))
 	if name == scheduling.Pods && lo.HasKey(t.Labels, nodelabel.Family) && slices.ContainsFunc(samples, sample.lacksAnInterface) {
 		return min(amount, withoutAnInterface(expected))
 	}
@@ -200,11 +206,11 @@ func unrefuted(samples []sample) []sample {
 }
 
 // VolumeLimits returns how many volumes a new node of the type attaches. The caller must not change it.
-func (b *Blueprint) VolumeLimits(t *cloudprovider.InstanceType) map[string]int {
+func (z *sizing) VolumeLimits(t *cloudprovider.InstanceType) map[string]int {
 	if len(t.VolumeLimits) == 0 {
-		return b.lowestVolumeLimits
+		return z.lowestVolumeLimits
 	}
-	limits := lo.Assign(b.lowestVolumeLimits, t.VolumeLimits)
-	lowerLimits(limits, b.observed[t.Name].volumeLimits)
+	limits := lo.Assign(z.lowestVolumeLimits, t.VolumeLimits)
+	lowerLimits(limits, z.observed[t.Name].volumeLimits)
 	return limits
 }

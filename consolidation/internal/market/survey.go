@@ -114,20 +114,35 @@ func testifies(n *scheduling.Node, pool *nodepool.NodePool) bool {
 	return up && n.Invalid == "" && n.Allocatable.Validate() == nil && !n.Unmanaged && !nodelabel.MarksControlPlane(n)
 }
 
-// witnessesOf returns the best that the pool has: its own nodes, else those of
-// the pools that share its node class; and of either, outdated ones only if all are.
-func (s *survey) witnessesOf(b *Blueprint) []*witness {
-	witnesses := s.byPool[b]
-	if class := b.pool.Template.NodeClass; len(witnesses) == 0 && class.Name != "" {
-		witnesses = lo.Filter(s.witnesses, func(w *witness, _ int) bool { return w.of.pool.Template.NodeClass == class })
-	}
-	return lo.CoalesceSliceOrEmpty(lo.Reject(witnesses, func(w *witness, _ int) bool { return w.outdated }), witnesses)
+// evidence is the witnesses that one pool learns from.
+type evidence struct {
+	witnesses []*witness
+	byType    map[string][]*witness
+	// Borrowed witnesses, of other pools, and outdated ones may be unlike what the pool launches now.
+	borrowed, outdated bool
 }
 
-// borrows reports whether the witnesses are other pools' nodes.
-func (b *Blueprint) borrows() bool { return len(b.witnesses) > 0 && b.witnesses[0].of != b }
+// evidenceFor returns the best that the pool has: its own nodes, else those of
+// the pools that share its node class; and of either, outdated ones only if all are.
+func (s *survey) evidenceFor(b *Blueprint) evidence {
+	witnesses := s.byPool[b]
+	if class := b.template.NodeClass; len(witnesses) == 0 && class.Name != "" {
+		witnesses = lo.Filter(s.witnesses, func(w *witness, _ int) bool { return w.of.template.NodeClass == class })
+	}
+	if len(witnesses) == 0 {
+		return evidence{}
+	}
+	witnesses = lo.CoalesceSliceOrEmpty(lo.Reject(witnesses, func(w *witness, _ int) bool { return w.outdated }), witnesses)
+	byType := lo.GroupBy(witnesses, func(w *witness) string { return w.within(nodelabel.PerType) })
+	return evidence{witnesses, byType, witnesses[0].of != b, witnesses[0].outdated}
+}
 
-// secondHand reports whether the witnesses may be unlike what the pool launches now.
-func (b *Blueprint) secondHand() bool {
-	return b.borrows() || len(b.witnesses) > 0 && b.witnesses[0].outdated
+// onAll returns what every witness has, in the first one's order.
+func onAll[T comparable](witnesses []*witness, of func(*witness) []T) []T {
+	if len(witnesses) == 0 || len(of(witnesses[0])) == 0 {
+		return nil
+	}
+	return lo.Filter(of(witnesses[0]), func(item T, _ int) bool {
+		return lo.EveryBy(witnesses, func(w *witness) bool { return slices.Contains(of(w), item) })
+	})
 }

@@ -16,25 +16,19 @@ type tainting struct {
 	ofType map[string][]scheduling.Taint
 }
 
-func (b *Blueprint) learnTaints() {
-	if b.ofAll = b.pool.Template.Taints; !b.pool.IsGroup() || len(b.witnesses) == 0 {
-		return
+func learnTaints(t template, e evidence) tainting {
+	if len(e.witnesses) == 0 {
+		return tainting{ofAll: t.Taints}
 	}
-	shared := func(witnesses []*witness, _ string) []scheduling.Taint {
-		learnt := lo.Filter(witnesses[0].Taints, func(t scheduling.Taint, _ int) bool {
-			return !b.liftsOnStart(t) && !nodelabel.StateTaint(t.Key) && lo.EveryBy(witnesses, func(w *witness) bool { return slices.Contains(w.Taints, t) })
-		})
-		return lo.Union(b.pool.Template.Taints, learnt)
+	lasting := func(witnesses []*witness, _ string) []scheduling.Taint {
+		shared := onAll(witnesses, func(w *witness) []scheduling.Taint { return w.Taints })
+		passing := func(taint scheduling.Taint) bool { return t.liftsOnStart(taint) || nodelabel.StateTaint(taint.Key) }
+		return lo.Union(t.Taints, slices.DeleteFunc(shared, passing))
 	}
-	b.ofAll = shared(b.witnesses, "")
-	b.ofType = lo.MapValues(b.byType, shared)
+	return tainting{lasting(e.witnesses, ""), lo.MapValues(e.byType, lasting)}
 }
 
 // Taints returns those of a new node of the type. The caller must not change them.
-func (b *Blueprint) Taints(t *cloudprovider.InstanceType) []scheduling.Taint {
-	return lo.ValueOr(b.ofType, t.Name, b.ofAll)
-}
-
-func (b *Blueprint) liftsOnStart(t scheduling.Taint) bool {
-	return nodelabel.StartupTaint(t.Key) || slices.ContainsFunc(b.pool.Template.StartupTaints, func(s scheduling.Taint) bool { return s.Key == t.Key })
+func (g *tainting) Taints(t *cloudprovider.InstanceType) []scheduling.Taint {
+	return lo.ValueOr(g.ofType, t.Name, g.ofAll)
 }
