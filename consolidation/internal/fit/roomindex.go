@@ -3,6 +3,8 @@ package fit
 import (
 	"math/bits"
 	"slices"
+
+	"github.com/dovetail/dovetail/consolidation/internal/invariants"
 )
 
 const (
@@ -26,6 +28,7 @@ type RoomIndex struct {
 	ofKind   []bitset
 	admitted map[ProfileID]bitset
 	crowded  map[counterID]bitset
+	audited  int // the state's audit.count when the index was last checked
 }
 
 // NewRoomIndex indexes existing nodes, which are given in the order in which to try them.
@@ -88,6 +91,10 @@ func (x *RoomIndex) Refresh(n NodeID) {
 
 // Find returns the first node on which the pod fits, or Nowhere.
 func (x *RoomIndex) Find(p PodID) NodeID {
+	if invariants.Enabled && x.audited != x.s.audit.count {
+		x.audited = x.s.audit.count
+		checkRoomIndex(x)
+	}
 	c := x.s.m.class(p)
 	cpu, memory := x.atLeast[CPU][roomLevel(CPU, c.requests[CPU])], x.atLeast[Memory][roomLevel(Memory, c.requests[Memory])]
 	admitted, crowded := x.admittedBy(c.profile), x.crowdedFor(c)

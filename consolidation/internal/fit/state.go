@@ -1,6 +1,10 @@
 package fit
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/dovetail/dovetail/consolidation/internal/invariants"
+)
 
 // overload is the shortfall at which a node's pods are no longer added up, far from overflow.
 const overload = -1 << 53
@@ -28,6 +32,7 @@ type State struct {
 
 	braked bool
 	log    []step
+	audit  audit
 }
 
 type nodeState struct {
@@ -55,39 +60,47 @@ const (
 	launched
 )
 
-func newState(m *Model) *State {
-	s := &State{m: m, width: len(m.resources), nodes: make([]nodeState, len(m.nodes))}
-	s.free = make([]int64, len(m.nodes)*s.width)
+// emptyState has the existing nodes, and no pod on them.
+func emptyState(m *Model) *State {
+	s := &State{m: m, width: len(m.resources), nodes: make([]nodeState, 0, len(m.nodes))}
+	s.free = make([]int64, 0, len(m.nodes)*s.width)
 	s.at = slices.Repeat([]NodeID{Nowhere}, len(m.pods))
 	s.tallies, s.domains = make([]tally, len(m.counters)), make([]tally, len(m.scopes))
 	for i := range m.nodes {
-		if i%itemsPerTask == 0 && m.in.abandoned() {
+		nd := &m.nodes[i]
+		s.nodes, s.free = append(s.nodes, nodeState{shape: &nd.shape, kind: nd.kind, host: nd.host}), append(s.free, nd.allocatable...)
+		s.countNode(NodeID(i), 1)
+	}
+	return s
+}
+
+func newState(m *Model) *State {
+	s := emptyState(m)
+	for n := range NodeID(len(m.nodes)) {
+		if n%itemsPerTask == 0 && m.in.abandoned() {
 			return nil
 		}
-		n, nd := NodeID(i), &m.nodes[i]
-		s.nodes[n] = nodeState{shape: &nd.shape, kind: nd.kind, host: nd.host}
-		copy(s.Free(n), nd.allocatable)
-		s.countNode(n, 1)
+		nd := &m.nodes[n]
 		for p := nd.first; p < nd.end && !nd.overloaded; p++ {
 			s.bind(p, n)
 			nd.overloaded = slices.Min(s.Free(n)) < overload
 		}
 	}
-	for _, d := range m.daemons {
-		s.reserveForDaemon(d)
-	}
+	s.reserveForDaemons()
 	s.spreadOut = spreadOutGroups(s)
 	return s
 }
 
-// reserveForDaemon holds room and ports for the DaemonSet's pods that are due.
-func (s *State) reserveForDaemon(d daemon) {
-	c := &s.m.classes[d.class]
-	for _, n := range d.due {
-		s.Free(n).Subtract(c.requests)
-		for _, id := range c.counted {
-			if s.m.counters[id].key == keyNode {
-				s.tallies[id].add(int32(n), 1)
+// reserveForDaemons holds room and ports for the DaemonSet pods that are due.
+func (s *State) reserveForDaemons() {
+	for _, d := range s.m.daemons {
+		c := &s.m.classes[d.class]
+		for _, n := range d.due {
+			s.Free(n).Subtract(c.requests)
+			for _, id := range c.counted {
+				if s.m.counters[id].key == keyNode {
+					s.tallies[id].add(int32(n), 1)
+				}
 			}
 		}
 	}
@@ -101,6 +114,7 @@ func (s *State) Clone() *State {
 	clone := *s
 	clone.nodes, clone.free, clone.at = slices.Clone(s.nodes), slices.Clone(s.free), slices.Clone(s.at)
 	clone.tallies, clone.domains, clone.log = cloneTallies(s.tallies), cloneTallies(s.domains), nil
+	clone.audit.rooms = slices.Clone(s.audit.rooms)
 	return &clone
 }
 
@@ -175,6 +189,9 @@ func (s *State) Launch(id OptionID, room Vector) NodeID {
 	s.nodes = append(s.nodes, nodeState{shape: size, kind: o.kind, host: int32(n), status: gone})
 	s.free = append(s.free, room...)
 	s.setStatus(n, up)
+	if invariants.Enabled {
+		s.audit.rooms = append(s.audit.rooms[:int(n)-len(s.m.nodes)], slices.Clone(room))
+	}
 	s.log = append(s.log, step{action: launched, node: n})
 	return n
 }
@@ -196,6 +213,9 @@ func (s *State) Rollback(mark int) {
 			s.setStatus(st.node, gone)
 			s.nodes, s.free = s.nodes[:st.node], s.free[:int(st.node)*s.width]
 		}
+	}
+	if invariants.Enabled {
+		s.audit.afterRollback(s, len(s.log)-mark)
 	}
 	s.log = s.log[:mark]
 }

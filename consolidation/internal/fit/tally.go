@@ -36,7 +36,7 @@ func (t *tally) count(domain int32) int32 {
 }
 
 func (t *tally) add(domain, delta int32) {
-	if delta > 0 && int(t.domains)*2 >= len(t.slots) {
+	if int(t.domains)*2 >= len(t.slots) {
 		t.grow()
 	}
 	i := t.find(domain)
