@@ -56,7 +56,7 @@ func checkState(s *State) {
 		}
 	}
 	checkTallies("counter", s.tallies, want.tallies)
-	checkTallies("scope", s.domains, want.domains)
+	checkTallies("scope", s.scopeNodes, want.scopeNodes)
 }
 
 func checkTallies(of string, tallies, wanted []tally) {

@@ -21,12 +21,12 @@ func (c *Compiler) classify(v variants, templates []*scheduling.Pod) {
 		return
 	}
 
-	ids, classOf := make(map[string]ClassID, len(keys)), make([]ClassID, len(v.samples))
+	ids, classOf := make(map[string]ClassID, len(keys)), make([]ClassID, len(v.examples))
 	m.classes = make([]class, 0, len(lo.Uniq(keys))+len(templates)+len(m.in.Agents))
 	for i, first := range v.firsts {
 		id, isNew := intern(ids, keys[i])
 		if p := m.objects[first]; isNew {
-			m.classes = append(m.classes, class{sample: p, movable: !p.TiedToNode(), fault: p.Validate()})
+			m.classes = append(m.classes, class{example: p, movable: !p.TiedToNode(), fault: p.Validate()})
 		}
 		classOf[v.of[first]] = id
 	}
@@ -35,10 +35,10 @@ func (c *Compiler) classify(v variants, templates []*scheduling.Pod) {
 		m.classes[classOf[variant]].size++
 	}
 	for _, p := range templates {
-		m.daemons, m.classes = append(m.daemons, daemon{class: ClassID(len(m.classes))}), append(m.classes, class{sample: p})
+		m.daemons, m.classes = append(m.daemons, daemon{class: ClassID(len(m.classes))}), append(m.classes, class{example: p})
 	}
 	for _, p := range m.in.Agents {
-		c.agents[p], m.classes = ClassID(len(m.classes)), append(m.classes, class{sample: p})
+		c.agents[p], m.classes = ClassID(len(m.classes)), append(m.classes, class{example: p})
 	}
 }
 

@@ -30,7 +30,7 @@ func NewCompiler(in Input) *Compiler {
 	in.inTurn(
 		func() { v = orderPods(m, c.nodes.byName) },
 		func() { templates = daemonTemplates(m, v) },
-		func() { c.read = findLabelKeys(&in, slices.Concat(v.samples, templates, in.Agents)) },
+		func() { c.read = findLabelKeys(&in, slices.Concat(v.examples, templates, in.Agents)) },
 		func() { c.classify(v, templates) },
 		c.findResources, m.compileVolumes, c.compileNodes,
 	)
@@ -115,7 +115,7 @@ func (c *Compiler) findResources() {
 	m.resources = []scheduling.ResourceName{CPU: scheduling.CPU, Memory: scheduling.Memory, Slots: scheduling.Pods}
 	others := map[scheduling.ResourceName]bool{}
 	for i := range m.classes {
-		for name, amount := range m.classes[i].sample.Requests {
+		for name, amount := range m.classes[i].example.Requests {
 			if amount > 0 && !slices.Contains(m.resources, name) {
 				others[name] = true
 			}
@@ -124,7 +124,7 @@ func (c *Compiler) findResources() {
 	m.resources = append(m.resources, sortedKeys(others)...)
 	for i := range m.classes {
 		cl := &m.classes[i]
-		cl.requests = c.Vector(cl.sample.Requests)
+		cl.requests = c.Vector(cl.example.Requests)
 		cl.requests[Slots] = 1
 		cl.padding = paddingOf(cl.requests)
 	}

@@ -61,7 +61,7 @@ func (c *counterCompiler) sharedCounter(key keyID, scope scopeID) (id counterID,
 	return id, true
 }
 
-func (c *counterCompiler) enrol(id counterID, member ClassID) {
+func (c *counterCompiler) addMember(id counterID, member ClassID) {
 	if cl := &c.m.classes[member]; !slices.Contains(cl.counted, id) {
 		cl.counted = append(cl.counted, id)
 		c.m.counters[id].members += cl.size
@@ -74,8 +74,8 @@ func (c *counterCompiler) countSelected(key keyID, scope scopeID, selections ...
 	id, isNew := c.sharedCounter(key, scope)
 	if isNew {
 		for _, member := range c.index.match(selections[0]) {
-			if c.index.picksAll(selections[1:], c.m.classes[member].sample) {
-				c.enrol(id, member)
+			if c.index.picksAll(selections[1:], c.m.classes[member].example) {
+				c.addMember(id, member)
 			}
 		}
 	}
@@ -89,13 +89,13 @@ func markTopological(m *Model) {
 	}
 	for i := range m.classes {
 		cl := &m.classes[i]
-		for _, id := range slices.Concat(cl.must.counters(), cl.wish.counters(), cl.apart) {
+		for _, id := range slices.Concat(cl.hard.counters(), cl.soft.counters(), cl.apart) {
 			enforced[id] = true
 			mark(cl, id)
 		}
 		byNode := func(id counterID) bool { return m.counters[id].key < 0 }
-		cl.solitary = len(cl.must.ports) > 0 || slices.ContainsFunc(cl.must.avoid, byNode) || slices.ContainsFunc(cl.wish.avoid, byNode)
-		for _, id := range slices.Concat(cl.must.affinity.counters, cl.wish.affinity.counters) {
+		cl.solitary = len(cl.hard.ports) > 0 || slices.ContainsFunc(cl.hard.antiAffinity, byNode) || slices.ContainsFunc(cl.soft.antiAffinity, byNode)
+		for _, id := range slices.Concat(cl.hard.affinity.counters, cl.soft.affinity.counters) {
 			needed[id], cl.affine = true, true
 		}
 	}

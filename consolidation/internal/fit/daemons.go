@@ -58,7 +58,7 @@ func (c *Compiler) compileDaemons() {
 	m := c.m
 	byWorkload, wanted := map[workload]int{}, make([]nodeSet, len(m.daemons))
 	for i, d := range m.daemons {
-		template := m.classes[d.class].sample
+		template := m.classes[d.class].example
 		byWorkload[workloadOf(template)] = i + 1
 		wanted[i] = c.nodes.where(func(n *scheduling.Node) bool { return runsOn(template, n) }, c.nodes.namedBy(template))
 		for k := range members[KindID](wanted[i].kinds) {
@@ -77,7 +77,7 @@ func (c *Compiler) compileDaemons() {
 
 	daemonOf := make([]int, len(m.classes)) // from 1
 	for i := range m.classes {
-		daemonOf[i] = byWorkload[workloadOf(m.classes[i].sample)]
+		daemonOf[i] = byWorkload[workloadOf(m.classes[i].example)]
 	}
 	running := make([]bool, len(m.daemons)+1)
 	for n := range m.nodes {

@@ -47,7 +47,7 @@ func (s *State) filter(p PodID, n NodeID) (rule Rule, wholeKind bool) {
 		return VolumeLimit, false
 	}
 	if c.topological {
-		if rule, id := s.broken(&c.must, n); rule != None {
+		if rule, id := s.broken(&c.hard, n); rule != None {
 			return rule, id != noCounter && s.m.counters[id].key >= 0
 		}
 	}
@@ -70,10 +70,10 @@ func (s *State) broken(r *rules, n NodeID) (Rule, counterID) {
 	if len(r.affinity.counters) > 0 && !r.affinity.holds(s, n) {
 		return PodAffinity, noCounter
 	}
-	if id := s.occupied(r.avoid, n); id != noCounter {
+	if id := s.occupied(r.antiAffinity, n); id != noCounter {
 		return PodAntiAffinity, id
 	}
-	if id := s.occupied(r.shuns, n); id != noCounter {
+	if id := s.occupied(r.existingAntiAffinity, n); id != noCounter {
 		return ExistingAntiAffinity, id
 	}
 	return None, noCounter
@@ -87,11 +87,11 @@ func (s *State) brakes(c *class, n NodeID) Rule {
 		}
 	}
 	if s.m.in.Preferences == RespectPreferences {
-		if rule, _ := s.broken(&c.wish, n); rule != None || !s.m.profiles[c.profile].pleases.has(n, nd.kind) {
+		if rule, _ := s.broken(&c.soft, n); rule != None || !s.m.profiles[c.profile].prefers.has(n, nd.kind) {
 			return Preference
 		}
 	}
-	if len(c.apart) > 0 && gathers(s, c.apart, n) {
+	if len(c.apart) > 0 && concentrates(s, c.apart, n) {
 		return Preference
 	}
 	return None

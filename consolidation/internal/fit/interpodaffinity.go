@@ -18,30 +18,30 @@ type affinityRule struct {
 // compileAffinity compiles the class's own terms.
 func (c *counterCompiler) compileAffinity(id ClassID) {
 	cl := &c.m.classes[id]
-	p := cl.sample
+	p := cl.example
 	var required, preferred []*scheduling.PodAffinityTerm
 	for i := range p.Affinity {
 		if t := &p.Affinity[i]; t.Weight == 0 {
 			required = append(required, t)
 		} else {
 			preferred = append(preferred, t)
-			cl.scoring.pulls = append(cl.scoring.pulls, pull{c.countTerm(p, t), t.Weight})
+			cl.scoring.terms = append(cl.scoring.terms, weightedTerm{c.countTerm(p, t), t.Weight})
 		}
 	}
-	cl.must.affinity = c.affinityRuleOf(p, required)
+	cl.hard.affinity = c.affinityRuleOf(p, required)
 	if c.m.in.Preferences == RespectPreferences {
-		cl.wish.affinity = c.affinityRuleOf(p, preferred)
+		cl.soft.affinity = c.affinityRuleOf(p, preferred)
 	}
 	for i := range p.AntiAffinity {
 		t := &p.AntiAffinity[i]
 		counter := c.countTerm(p, t)
 		if t.Weight == 0 {
-			cl.must.avoid = append(cl.must.avoid, counter)
+			cl.hard.antiAffinity = append(cl.hard.antiAffinity, counter)
 			continue
 		}
-		cl.scoring.pulls = append(cl.scoring.pulls, pull{counter, -t.Weight})
+		cl.scoring.terms = append(cl.scoring.terms, weightedTerm{counter, -t.Weight})
 		if c.m.in.Preferences == RespectPreferences {
-			cl.wish.avoid = append(cl.wish.avoid, counter)
+			cl.soft.antiAffinity = append(cl.soft.antiAffinity, counter)
 		}
 		c.keepApart(cl, t.TopologyKey, selectionOf(p, t))
 	}
@@ -63,7 +63,7 @@ func (c *counterCompiler) affinityRuleOf(p *scheduling.Pod, terms []*scheduling.
 
 // compileReverseAffinity compiles what the class's terms mean for the pods that they select.
 func (c *counterCompiler) compileReverseAffinity(id ClassID) {
-	p := c.m.classes[id].sample
+	p := c.m.classes[id].example
 	for i := range p.AntiAffinity {
 		if t := &p.AntiAffinity[i]; t.Weight == 0 || c.m.in.Scores {
 			c.countHolders(id, t, -t.Weight)
@@ -78,10 +78,10 @@ func (c *counterCompiler) compileReverseAffinity(id ClassID) {
 
 // countHolders counts the pods that have the term. A weight of 0 bars those that it selects from their domains.
 func (c *counterCompiler) countHolders(holder ClassID, t *scheduling.PodAffinityTerm, weight int32) {
-	s := selectionOf(c.m.classes[holder].sample, t)
+	s := selectionOf(c.m.classes[holder].example, t)
 	c.key.start("holders", s, weight)
 	id, isNew := c.sharedCounter(c.keyOf(t.TopologyKey), noScope)
-	c.enrol(id, holder)
+	c.addMember(id, holder)
 	if !isNew {
 		return
 	}
@@ -89,9 +89,9 @@ func (c *counterCompiler) countHolders(holder ClassID, t *scheduling.PodAffinity
 		switch cl := &c.m.classes[selected]; {
 		case !cl.movable:
 		case weight == 0:
-			cl.must.shuns = append(cl.must.shuns, id)
+			cl.hard.existingAntiAffinity = append(cl.hard.existingAntiAffinity, id)
 		default:
-			cl.scoring.pulls = append(cl.scoring.pulls, pull{id, weight})
+			cl.scoring.terms = append(cl.scoring.terms, weightedTerm{id, weight})
 		}
 	}
 }

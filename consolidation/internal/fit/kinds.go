@@ -8,11 +8,11 @@ import (
 	"github.com/dovetail/dovetail/scheduling"
 )
 
-// anonymous is the name and hostname of a kind's specimen. No selector can mention it.
+// anonymous is the name and hostname of a kind's example. No selector can mention it.
 const anonymous = "\x00"
 
 type kind struct {
-	specimen   scheduling.Node // with the labels that anything reads
+	example    scheduling.Node // with the labels that anything reads
 	domains    []int32         // by keyID
 	scopes     []scopeID       // that include it
 	site       SiteID
@@ -34,8 +34,8 @@ func (c *Compiler) kindOf(n *scheduling.Node, hasHostname bool, agents []ClassID
 		if hasHostname {
 			labels[scheduling.LabelHostname] = anonymous
 		}
-		specimen := scheduling.Node{Name: anonymous, Labels: labels, Taints: n.Taints, Features: n.Features, Cordoned: n.Cordoned}
-		c.m.kinds = append(c.m.kinds, kind{specimen: specimen, daemons: agents})
+		example := scheduling.Node{Name: anonymous, Labels: labels, Taints: n.Taints, Features: n.Features, Cordoned: n.Cordoned}
+		c.m.kinds = append(c.m.kinds, kind{example: example, daemons: agents})
 	}
 	return id
 }
@@ -47,7 +47,7 @@ func (c *Compiler) numberDomains() {
 		kd := &c.m.kinds[k]
 		for _, name := range c.read.topology {
 			id := int32(noDomain)
-			if value, ok := kd.specimen.Labels[name]; ok {
+			if value, ok := kd.example.Labels[name]; ok {
 				id, _ = intern(domains, value)
 			}
 			kd.domains = append(kd.domains, id)

@@ -113,7 +113,7 @@ type option struct {
 }
 
 type class struct {
-	sample   *scheduling.Pod
+	example  *scheduling.Pod
 	fault    error
 	movable  bool
 	size     int32 // its number of pods
@@ -123,9 +123,9 @@ type class struct {
 	watches  []int32
 
 	counted []counterID // the counters that its pods add to
-	must    rules
-	wish    rules       // preferences that a braked State enforces
-	apart   []counterID // groups that a braked State does not gather in one domain
+	hard    rules
+	soft    rules       // preferences that a braked State enforces
+	apart   []counterID // groups that a braked State does not concentrate in one domain
 	scoring scoring
 	// topological: some filter counts its pods, or counts others for it. zonal: by more than the node.
 	topological, zonal bool

@@ -21,7 +21,7 @@ func (c *counterCompiler) compilePorts() {
 		return scheduling.HostPort{Port: p.Port, Protocol: cmp.Or(p.Protocol, "TCP")}, cmp.Or(p.IP, anyAddress)
 	}
 	for i := range m.classes {
-		for _, p := range m.classes[i].sample.HostPorts {
+		for _, p := range m.classes[i].example.HostPorts {
 			if port, ip := split(p); port.Port > 0 {
 				holders[port] = append(holders[port], holder{ClassID(i), ip})
 			}
@@ -29,20 +29,20 @@ func (c *counterCompiler) compilePorts() {
 	}
 	for i := range m.classes {
 		cl := &m.classes[i]
-		for _, p := range cl.sample.HostPorts {
+		for _, p := range cl.example.HostPorts {
 			port, ip := split(p)
 			if !cl.movable || port.Port <= 0 {
 				continue
 			}
 			c.key.start("port", port, ip)
 			id, isNew := c.sharedCounter(keyNode, noScope)
-			cl.must.ports = append(cl.must.ports, id)
+			cl.hard.ports = append(cl.hard.ports, id)
 			if !isNew {
 				continue
 			}
 			for _, h := range holders[port] {
 				if h.ip == ip || h.ip == anyAddress || ip == anyAddress {
-					c.enrol(id, h.class)
+					c.addMember(id, h.class)
 				}
 			}
 		}

@@ -48,7 +48,7 @@ func (x nodeIndex) all() []NodeID { return lo.RangeFrom(NodeID(0), len(x.m.nodes
 func (x nodeIndex) where(rule func(*scheduling.Node) bool, named []NodeID) nodeSet {
 	set := nodeSet{kinds: newBitset(len(x.m.kinds))}
 	for k := range x.m.kinds {
-		if rule(&x.m.kinds[k].specimen) {
+		if rule(&x.m.kinds[k].example) {
 			set.kinds.add(int32(k))
 		}
 	}

@@ -17,13 +17,13 @@ const podsPerTask = 32 << 10
 // sibling is much cheaper than working out its class, so only one of each
 // variant goes on to that.
 type variants struct {
-	samples []*scheduling.Pod
-	firsts  []PodID // the first pod of each, in the order of the pods
-	of      []int32 // by PodID
+	examples []*scheduling.Pod
+	firsts   []PodID // the first pod of each, in the order of the pods
+	of       []int32 // by PodID
 }
 
-// sighting is what the first pass learns about a pod of the input.
-type sighting struct {
+// scannedPod is what the first pass learns about a pod of the input.
+type scannedPod struct {
 	pod
 	object  *scheduling.Pod // nil if it has finished, or its node is gone
 	variant int32           // within its task
@@ -31,20 +31,20 @@ type sighting struct {
 
 // orderPods numbers the pods, and sorts them into variants.
 func orderPods(m *Model, nodes map[string]NodeID) variants {
-	sightings := make([]sighting, len(m.in.Pods))
-	samples := make([][]*scheduling.Pod, (len(sightings)+podsPerTask-1)/podsPerTask)
-	done := m.in.inParallel(len(sightings), podsPerTask, func(from, to int) {
-		samples[from/podsPerTask] = sight(m.in.Pods[from:to], nodes, sightings[from:to])
+	scanned := make([]scannedPod, len(m.in.Pods))
+	examples := make([][]*scheduling.Pod, (len(scanned)+podsPerTask-1)/podsPerTask)
+	done := m.in.inParallel(len(scanned), podsPerTask, func(from, to int) {
+		examples[from/podsPerTask] = scan(m.in.Pods[from:to], nodes, scanned[from:to])
 	})
 	if !done {
 		return variants{}
 	}
 
 	// A counting sort by node, in which the unbound pods form a last bucket.
-	bucket := func(s *sighting) int { return (int(s.home) + len(m.in.Nodes) + 1) % (len(m.in.Nodes) + 1) }
+	bucket := func(s *scannedPod) int { return (int(s.home) + len(m.in.Nodes) + 1) % (len(m.in.Nodes) + 1) }
 	starts := make([]int32, len(m.in.Nodes)+2)
-	for i := range sightings {
-		if s := &sightings[i]; s.object != nil {
+	for i := range scanned {
+		if s := &scanned[i]; s.object != nil {
 			starts[bucket(s)+1]++
 		}
 	}
@@ -52,17 +52,17 @@ func orderPods(m *Model, nodes map[string]NodeID) variants {
 		starts[i] += starts[i-1]
 	}
 	total := starts[len(starts)-1]
-	ordered, next := make([]sighting, total), slices.Clone(starts)
+	ordered, next := make([]scannedPod, total), slices.Clone(starts)
 	var v variants
-	for task, found := range samples {
-		for _, s := range sightings[task*podsPerTask : min(len(sightings), (task+1)*podsPerTask)] {
+	for task, found := range examples {
+		for _, s := range scanned[task*podsPerTask : min(len(scanned), (task+1)*podsPerTask)] {
 			if s.object != nil {
-				s.variant += int32(len(v.samples))
+				s.variant += int32(len(v.examples))
 				ordered[next[bucket(&s)]] = s
 				next[bucket(&s)]++
 			}
 		}
-		v.samples = append(v.samples, found...)
+		v.examples = append(v.examples, found...)
 	}
 
 	m.nodes = make([]node, len(m.in.Nodes))
@@ -70,7 +70,7 @@ func orderPods(m *Model, nodes map[string]NodeID) variants {
 	m.in.inParallel(len(m.nodes)+1, itemsPerTask, func(from, to int) {
 		for n := from; n < to; n++ {
 			first, end := starts[n], starts[n+1]
-			slices.SortFunc(ordered[first:end], func(a, b sighting) int { return comparePods(a.object, b.object) })
+			slices.SortFunc(ordered[first:end], func(a, b scannedPod) int { return comparePods(a.object, b.object) })
 			for p := first; p < end; p++ {
 				m.pods[p], m.objects[p], v.of[p] = ordered[p].pod, ordered[p].object, ordered[p].variant
 			}
@@ -79,7 +79,7 @@ func orderPods(m *Model, nodes map[string]NodeID) variants {
 			}
 		}
 	})
-	seen := make([]bool, len(v.samples))
+	seen := make([]bool, len(v.examples))
 	for p, variant := range v.of {
 		if !seen[variant] {
 			seen[variant], v.firsts = true, append(v.firsts, PodID(p))
@@ -103,8 +103,8 @@ type workload struct {
 
 func workloadOf(p *scheduling.Pod) workload { return workload{p.Namespace, p.Owner} }
 
-// sight fills in one sighting for each pod, and returns the samples of their variants.
-func sight(pods []scheduling.Pod, nodes map[string]NodeID, sightings []sighting) (samples []*scheduling.Pod) {
+// scan fills in one scannedPod for each pod, and returns an example of each of their variants.
+func scan(pods []scheduling.Pod, nodes map[string]NodeID, scanned []scannedPod) (examples []*scheduling.Pod) {
 	latest := map[workload]int32{}
 	variant := int32(-1)
 	for i := range pods {
@@ -117,20 +117,20 @@ func sight(pods []scheduling.Pod, nodes map[string]NodeID, sightings []sighting)
 			home = Nowhere
 		}
 		w, known := workloadOf(p), true
-		if variant < 0 || samples[variant].Owner != w.owner || samples[variant].Namespace != w.namespace {
+		if variant < 0 || examples[variant].Owner != w.owner || examples[variant].Namespace != w.namespace {
 			variant, known = latest[w]
 		}
-		if !known || !alike(samples[variant], p) {
-			variant = int32(len(samples))
-			samples, latest[w] = append(samples, p), variant
+		if !known || !alike(examples[variant], p) {
+			variant = int32(len(examples))
+			examples, latest[w] = append(examples, p), variant
 		}
-		sightings[i] = sighting{
+		scanned[i] = scannedPod{
 			pod:     pod{home: home, tied: p.TiedToNode(), terminating: p.Terminating, attaches: len(p.Volumes) > 0},
 			object:  p,
 			variant: variant,
 		}
 	}
-	return samples
+	return examples
 }
 
 // alike reports whether two pods of one workload are sure to be of one class. It may miss some that are.

@@ -22,17 +22,17 @@ type spreadRule struct {
 
 func (c *counterCompiler) compileSpread(id ClassID) {
 	cl := &c.m.classes[id]
-	p := cl.sample
+	p := cl.example
 	for i := range p.Spread {
 		sc := &p.Spread[i]
 		rule := c.spreadRuleOf(p, sc)
 		if !sc.ScheduleAnyway {
-			cl.must.spread = append(cl.must.spread, rule)
+			cl.hard.spread = append(cl.hard.spread, rule)
 			continue
 		}
 		cl.scoring.spread = append(cl.scoring.spread, rule)
 		if c.m.in.Preferences == RespectPreferences {
-			cl.wish.spread = append(cl.wish.spread, rule)
+			cl.soft.spread = append(cl.soft.spread, rule)
 		}
 		c.keepApart(cl, sc.TopologyKey, spreadSelection(p, sc))
 	}
@@ -94,7 +94,7 @@ func spreadsByDefault(p *scheduling.Pod) bool {
 // compileDefaultSpread groups a pod with the others of its controller, or else with those behind the same Services.
 func (c *counterCompiler) compileDefaultSpread(id ClassID) {
 	cl := &c.m.classes[id]
-	p := cl.sample
+	p := cl.example
 	served := map[string]string{}
 	if !spreadsByDefault(p) {
 		for _, s := range c.services[p.Namespace] {
@@ -117,7 +117,7 @@ func (c *counterCompiler) compileDefaultSpread(id ClassID) {
 		} else {
 			c.key.start("owned", &p.Namespace, &p.Owner)
 			rule.counter, _ = c.sharedCounter(key, noScope)
-			c.enrol(rule.counter, id)
+			c.addMember(rule.counter, id)
 		}
 		cl.scoring.spread = append(cl.scoring.spread, rule)
 	}
@@ -136,6 +136,6 @@ func (r spreadRule) holds(s *State, n NodeID) bool {
 	if skew <= r.maxSkew {
 		return true
 	}
-	domains := s.domains[ct.scope].domains
+	domains := s.scopeNodes[ct.scope].domains
 	return t.domains > 0 && t.domains >= domains && domains >= r.minDomains && skew-t.lowest() <= r.maxSkew
 }

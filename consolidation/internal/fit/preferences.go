@@ -21,16 +21,16 @@ const (
 )
 
 func (c *counterCompiler) keepApart(cl *class, topologyKey string, s selection) {
-	if c.m.in.Preferences != IgnorePreferences && c.index.picks(s, cl.sample) &&
+	if c.m.in.Preferences != IgnorePreferences && c.index.picks(s, cl.example) &&
 		(topologyKey == scheduling.LabelHostname || topologyKey == scheduling.LabelZone) {
 		// A scope of all nodes, for its overlooking terminating pods.
-		everywhere := c.scopeOf(cl.sample, &scheduling.SpreadConstraint{TopologyKey: topologyKey, IgnoreNodeAffinity: true}, []string{topologyKey})
+		everywhere := c.scopeOf(cl.example, &scheduling.SpreadConstraint{TopologyKey: topologyKey, IgnoreNodeAffinity: true}, []string{topologyKey})
 		cl.apart = append(cl.apart, c.countSelected(c.keyOf(topologyKey), everywhere, s))
 	}
 }
 
-// gathers reports whether a pod on the node would be the last of a group that was spread, joining all the others.
-func gathers(s *State, groups []counterID, n NodeID) bool {
+// concentrates reports whether a pod on the node would be the last of a group that was spread, joining all the others.
+func concentrates(s *State, groups []counterID, n NodeID) bool {
 	for _, id := range groups {
 		placed := s.tallies[id].total
 		if was := s.spreadOut[id]; was > 0 && placed+1 >= was && s.countAt(id, n) == placed {
@@ -53,7 +53,7 @@ func spreadOutGroups(s *State) map[counterID]int32 {
 	return sizes
 }
 
-func pleases(p *scheduling.Pod, n *scheduling.Node) bool {
+func meetsPreferences(p *scheduling.Pod, n *scheduling.Node) bool {
 	if softTaints(p, n) > 0 {
 		return false
 	}

@@ -12,8 +12,8 @@ import (
 // profile holds the verdicts on a pod that do not depend on other pods.
 type profile struct {
 	admits nodeSet
-	// pleases is admits, less the nodes that break a preference which a braked State enforces.
-	pleases     nodeSet
+	// prefers is admits, less the nodes that break a preference which a braked State enforces.
+	prefers     nodeSet
 	preferences []nodePreference
 	softTaints  []int32 // by kind, the PreferNoSchedule taints not tolerated; nil if none anywhere
 }
@@ -23,7 +23,7 @@ type nodePreference struct {
 	weight int32
 }
 
-// profile appends all that decides which empty nodes admit the pod, or please it.
+// profile appends all that decides which empty nodes admit the pod, or meet its preferences.
 func (k *key) profile(p *scheduling.Pod, vetoes []Veto) {
 	k.add(&p.NodeSelector, &p.NodeAffinity, &p.NodePreferences, &p.Tolerations, &p.Features)
 	for _, veto := range vetoes {
@@ -45,10 +45,10 @@ func (c *Compiler) compileProfiles() {
 			continue
 		}
 		c.key.start()
-		c.key.profile(cl.sample, m.in.Vetoes)
+		c.key.profile(cl.example, m.in.Vetoes)
 		var isNew bool
 		if cl.profile, isNew = intern(ids, c.key.bytes); isNew {
-			m.profiles = append(m.profiles, c.profileOf(cl.sample))
+			m.profiles = append(m.profiles, c.profileOf(cl.example))
 		}
 	}
 }
@@ -63,14 +63,14 @@ func (c *Compiler) profileOf(p *scheduling.Pod) profile {
 	}
 	admits := func(n *scheduling.Node) bool { return m.admission(p, n) == None }
 	pr := profile{admits: c.nodes.where(admits, named)}
-	pr.pleases = pr.admits
+	pr.prefers = pr.admits
 	if m.in.Preferences == RespectPreferences {
-		pr.pleases = c.nodes.where(func(n *scheduling.Node) bool { return admits(n) && pleases(p, n) }, named)
+		pr.prefers = c.nodes.where(func(n *scheduling.Node) bool { return admits(n) && meetsPreferences(p, n) }, named)
 	}
 	for _, pref := range p.NodePreferences {
 		pr.preferences = append(pr.preferences, nodePreference{c.nodes.where(pref.Term.Matches, named), pref.Weight})
 	}
-	counts := lo.Times(len(m.kinds), func(k int) int32 { return softTaints(p, &m.kinds[k].specimen) })
+	counts := lo.Times(len(m.kinds), func(k int) int32 { return softTaints(p, &m.kinds[k].example) })
 	if lo.Max(counts) > 0 {
 		pr.softTaints = counts
 	}
@@ -107,12 +107,12 @@ func (m *Model) veto(p *scheduling.Pod, n *scheduling.Node) string {
 
 // KindAdmits reports whether a new node of the kind could take the pod, if it were large enough and alone.
 func (m *Model) KindAdmits(k KindID, p PodID) bool {
-	return m.profile(p).admits.kinds.has(int32(k)) && !holdsAnyPort(m, m.kinds[k].daemons, m.class(p).must.ports)
+	return m.profile(p).admits.kinds.has(int32(k)) && !holdsAnyPort(m, m.kinds[k].daemons, m.class(p).hard.ports)
 }
 
 // KindPleases reports whether a braked State would not refuse the pod a node of the kind for its labels or taints.
 func (m *Model) KindPleases(k KindID, p PodID) bool {
-	return m.profile(p).pleases.kinds.has(int32(k))
+	return m.profile(p).prefers.kinds.has(int32(k))
 }
 
 // KindsAdmitting yields the kinds whose labels and taints admit the pod.

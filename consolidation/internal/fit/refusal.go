@@ -35,15 +35,15 @@ type Refusal struct {
 
 // Refusal is the slow twin of Fits that explains itself. It names the rule that kube-scheduler would come to first.
 func (s *State) Refusal(p PodID, n NodeID) Refusal {
-	c, obj := s.m.class(p), &s.m.kinds[s.nodes[n].kind].specimen
+	c, obj := s.m.class(p), &s.m.kinds[s.nodes[n].kind].example
 	if int(n) < len(s.m.nodes) {
 		obj = s.m.in.Nodes[n]
 	}
-	between, _ := s.broken(&c.must, n)
+	between, _ := s.broken(&c.hard, n)
 	cheapest, _ := s.filter(p, n)
 	failed := []Rule{between, cheapest, lo.Ternary(s.m.attached[p].fit(s, n), None, VolumeLimit), lo.Ternary(s.Up(n), None, Draining)}
 	if !s.m.profile(p).admits.has(n, s.nodes[n].kind) {
-		failed = append(failed, s.m.admission(c.sample, obj))
+		failed = append(failed, s.m.admission(c.example, obj))
 	}
 	failed = slices.DeleteFunc(failed, func(rule Rule) bool { return rule == None || rule == notAdmitted })
 
@@ -51,10 +51,10 @@ func (s *State) Refusal(p PodID, n NodeID) Refusal {
 	case None:
 		return Refusal{}
 	case Taint:
-		t, _ := untoleratedTaint(c.sample, obj)
+		t, _ := untoleratedTaint(c.example, obj)
 		return Refusal{first, []string{fmt.Sprintf("node(s) had untolerated taint {%s: %s}", t.Key, t.Value)}}
 	case Vetoed:
-		return Refusal{first, []string{s.m.veto(c.sample, obj)}}
+		return Refusal{first, []string{s.m.veto(c.example, obj)}}
 	case Room:
 		return Refusal{first, s.shortages(c.requests, n)}
 	default:

@@ -7,11 +7,11 @@ import (
 	"github.com/samber/lo"
 )
 
-// leanings say how much later large pods come in each arrival order, in turn:
+// sizeBiases say how much later large pods come in each arrival order, in turn:
 // at 0 the order is random, and at 1 a pod's size matters as much as its luck.
-// Large pods are stranded when they come late, so a few leaning orders find
+// Large pods are stranded when they come late, so a few biased orders find
 // what would take very many random ones.
-var leanings = []float64{1.5, 0, 0.5, 0}
+var sizeBiases = []float64{1.5, 0, 0.5, 0}
 
 // Replay is a trial of how kube-scheduler would place some pods, which must be nowhere.
 type Replay struct {
@@ -32,14 +32,14 @@ func (sc *Scheduler) Replay(s *State, r Replay, order int) (stranded []PodID) {
 // ReplayUntilStranded tries the first count orders, and stops at one that strands a pod. It returns how many it tried.
 func (sc *Scheduler) ReplayUntilStranded(s *State, r Replay, count int) (stranded []PodID, tried int) {
 	sc.Open(s, r.Nodes)
-	sc.opening = sc.opening[:0]
+	sc.opened = sc.opened[:0]
 	for _, k := range sc.kinds {
-		sc.opening = append(sc.opening, sc.lanes[k]...)
+		sc.opened = append(sc.opened, sc.rankings[k]...)
 	}
 	for ; tried < count && len(stranded) == 0; tried++ {
-		seats := sc.opening
+		ranks := sc.opened
 		for _, k := range sc.kinds {
-			seats = seats[copy(sc.lanes[k], seats):]
+			ranks = ranks[copy(sc.rankings[k], ranks):]
 		}
 		clear(sc.shortlists)
 		stranded = sc.replay(r, tried)
@@ -52,7 +52,7 @@ func (sc *Scheduler) replay(r Replay, order int) (stranded []PodID) {
 	defer s.Rollback(s.Mark())
 	defer s.Brake(s.Brake(false)) // kube-scheduler knows no brakes
 	random := rand.New(rand.NewPCG(r.Seed, uint64(order)))
-	pending := arrivals(s.m, r.Pods, leanings[order%len(leanings)], random)
+	pending := arrivals(s.m, r.Pods, sizeBiases[order%len(sizeBiases)], random)
 	// One pod's arrival can make way for another, so those refused are tried until none is placed.
 	for {
 		stranded = pending[:0]
@@ -73,7 +73,7 @@ func (sc *Scheduler) replay(r Replay, order int) (stranded []PodID) {
 	}
 }
 
-func arrivals(m *Model, pods []PodID, leaning float64, random *rand.Rand) []PodID {
+func arrivals(m *Model, pods []PodID, sizeBias float64, random *rand.Rand) []PodID {
 	largest := make(Vector, len(m.resources))
 	for _, p := range pods {
 		largest.RaiseTo(m.Requests(p))
@@ -86,7 +86,7 @@ func arrivals(m *Model, pods []PodID, leaning float64, random *rand.Rand) []PodI
 				size = max(size, float64(amount)/float64(largest[d]))
 			}
 		}
-		times[i] = uint64((random.Float64()+leaning*size)*(1<<24))<<32 | uint64(p)
+		times[i] = uint64((random.Float64()+sizeBias*size)*(1<<24))<<32 | uint64(p)
 	}
 	slices.Sort(times)
 	return lo.Map(times, func(t uint64, _ int) PodID { return PodID(uint32(t)) })

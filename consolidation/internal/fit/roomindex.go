@@ -145,7 +145,7 @@ func (x *RoomIndex) admittedBy(id ProfileID) bitset {
 // Residents leave only with their node, so the answer holds for good.
 func (x *RoomIndex) crowdedFor(c *class) bitset {
 	m := x.s.m
-	for _, ids := range [][]counterID{c.must.avoid, c.must.ports} {
+	for _, ids := range [][]counterID{c.hard.antiAffinity, c.hard.ports} {
 		for _, id := range ids {
 			if ct := &m.counters[id]; ct.key >= 0 || int(ct.members) < max(crowd, len(x.order)/8) {
 				continue

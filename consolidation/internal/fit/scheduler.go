@@ -12,10 +12,10 @@ const (
 	sampleSize = 18
 	// minSamplePerKind keeps a choice within each kind when kinds are many.
 	minSamplePerKind = 3
-	// patience is how many nodes are visited for each one wanted, as long as some node has been found.
-	patience = 4
-	// farthest is how many nodes of each kind Choose visits before it gives up.
-	farthest = 128
+	// visitsPerSample is how many nodes are visited for each one wanted, as long as some node has been found.
+	visitsPerSample = 4
+	// maxVisits is how many nodes of each kind Choose visits before it gives up.
+	maxVisits = 128
 )
 
 // Scheduler places pods as kube-scheduler would, on a given set of nodes.
@@ -25,21 +25,21 @@ const (
 // best nodes are at the front and the rest need not be visited.
 type Scheduler struct {
 	scorer
-	s       *State
-	lanes   [][]seat // by kind
-	kinds   []KindID // whose lanes are in use
-	sample  []NodeID
-	usable  []KindID
-	opening []seat // the lanes as Open left them
-	// shortlists holds, for each class that the front of the lanes had no node for, all that might still take it.
+	s        *State
+	rankings [][]rankedNode // by kind
+	kinds    []KindID       // whose rankings are in use
+	sample   []NodeID
+	usable   []KindID
+	opened   []rankedNode // the rankings as Open left them
+	// shortlists holds, for each class that the front of the rankings had no node for, all that might still take it.
 	// Placing pods only ever shortens them.
 	shortlists map[ClassID][]NodeID
 }
 
-// seat is a node's rank in the upper half, and the node in the lower, so that seats sort by rank.
-type seat uint64
+// rankedNode is a node's rank in the upper half, and the node in the lower, so that they sort by rank.
+type rankedNode uint64
 
-func (st seat) node() NodeID { return NodeID(uint32(st)) }
+func (entry rankedNode) node() NodeID { return NodeID(uint32(entry)) }
 
 // NewScheduler returns a scheduler that scores by the LeastAllocated strategy, or by MostAllocated.
 func NewScheduler(mostAllocated bool) *Scheduler {
@@ -51,32 +51,32 @@ func (sc *Scheduler) Open(s *State, nodes []NodeID) {
 	sc.s = s
 	clear(sc.shortlists)
 	for _, k := range sc.kinds {
-		sc.lanes[k] = sc.lanes[k][:0]
+		sc.rankings[k] = sc.rankings[k][:0]
 	}
-	if sc.kinds = sc.kinds[:0]; len(sc.lanes) < len(s.m.kinds) {
-		sc.lanes = make([][]seat, len(s.m.kinds))
+	if sc.kinds = sc.kinds[:0]; len(sc.rankings) < len(s.m.kinds) {
+		sc.rankings = make([][]rankedNode, len(s.m.kinds))
 	}
 	for _, n := range nodes {
 		if k := s.Kind(n); s.Up(n) {
-			if len(sc.lanes[k]) == 0 {
+			if len(sc.rankings[k]) == 0 {
 				sc.kinds = append(sc.kinds, k)
 			}
-			sc.lanes[k] = append(sc.lanes[k], sc.seatOf(n))
+			sc.rankings[k] = append(sc.rankings[k], sc.ranked(n))
 		}
 	}
 	for _, k := range sc.kinds {
-		slices.Sort(sc.lanes[k])
-		sc.lanes[k] = slices.Compact(sc.lanes[k])
+		slices.Sort(sc.rankings[k])
+		sc.rankings[k] = slices.Compact(sc.rankings[k])
 	}
 }
 
-func (sc *Scheduler) seatOf(n NodeID) seat {
+func (sc *Scheduler) ranked(n NodeID) rankedNode {
 	const scale = 1 << 20
 	rank := int64(sc.s.freeShare(n) * scale)
 	if !sc.mostAllocated {
 		rank = scale - rank
 	}
-	return seat(rank)<<32 | seat(n)
+	return rankedNode(rank)<<32 | rankedNode(n)
 }
 
 // Choose returns the best node for the pod among those allowed, or Nowhere. Ties go to the
@@ -84,7 +84,7 @@ func (sc *Scheduler) seatOf(n NodeID) seat {
 func (sc *Scheduler) Choose(p PodID, allowed func(NodeID) bool) NodeID {
 	population, visited := sc.sampleFront(p, allowed)
 	if len(sc.sample) == 0 && visited < population {
-		visited = sc.takeSample(p, 1, farthest, allowed)
+		visited = sc.takeSample(p, 1, maxVisits, allowed)
 	}
 	return sc.best(p, population, visited, nil)
 }
@@ -105,7 +105,7 @@ func (sc *Scheduler) sampleFront(p PodID, allowed func(NodeID) bool) (population
 	for _, k := range sc.kinds {
 		if admits.kinds.has(int32(k)) || admits.exceptions != nil {
 			sc.usable = append(sc.usable, k)
-			population += len(sc.lanes[k])
+			population += len(sc.rankings[k])
 		}
 	}
 	if population == 0 {
@@ -115,7 +115,7 @@ func (sc *Scheduler) sampleFront(p PodID, allowed func(NodeID) bool) (population
 	if population <= 2*sampleSize {
 		wanted = population
 	}
-	return population, sc.takeSample(p, wanted, patience*wanted, allowed)
+	return population, sc.takeSample(p, wanted, visitsPerSample*wanted, allowed)
 }
 
 func (sc *Scheduler) sampleShortlist(p PodID) (visited int) {
@@ -124,9 +124,9 @@ func (sc *Scheduler) sampleShortlist(p PodID) (visited int) {
 	if !known {
 		requests := sc.s.m.Requests(p)
 		for _, k := range sc.usable {
-			for _, st := range sc.lanes[k] {
-				if sc.s.Free(st.node()).Holds(requests) {
-					list = append(list, st.node())
+			for _, entry := range sc.rankings[k] {
+				if sc.s.Free(entry.node()).Holds(requests) {
+					list = append(list, entry.node())
 				}
 			}
 		}
@@ -167,15 +167,15 @@ func (sc *Scheduler) best(p PodID, population, visited int, random *rand.Rand) N
 	return sc.sample[best]
 }
 
-// takeSample collects, from the front of each lane, up to wanted nodes that fit the pod, visiting at most limit.
+// takeSample collects, from the front of each ranking, up to wanted nodes that fit the pod, visiting at most limit.
 func (sc *Scheduler) takeSample(p PodID, wanted, limit int, allowed func(NodeID) bool) (visited int) {
 	sc.sample = sc.sample[:0]
 	requests := sc.s.m.Requests(p)
 	for _, k := range sc.usable {
 		enough := len(sc.sample) + wanted
-		for _, st := range sc.lanes[k][:min(limit, len(sc.lanes[k]))] {
+		for _, entry := range sc.rankings[k][:min(limit, len(sc.rankings[k]))] {
 			visited++
-			n := st.node()
+			n := entry.node()
 			if !sc.s.Free(n).Holds(requests) {
 				continue
 			}
@@ -193,50 +193,50 @@ func (sc *Scheduler) takeSample(p PodID, wanted, limit int, allowed func(NodeID)
 
 // Place puts the pod on one of the scheduler's nodes.
 func (sc *Scheduler) Place(p PodID, n NodeID) {
-	was := sc.seatOf(n)
+	was := sc.ranked(n)
 	sc.s.Place(p, n)
-	sc.reseat(n, was)
+	sc.rerank(n, was)
 }
 
 // Lift takes the pod off its node.
 func (sc *Scheduler) Lift(p PodID) {
 	n := sc.s.At(p)
-	was := sc.seatOf(n)
+	was := sc.ranked(n)
 	sc.s.Lift(p)
-	sc.reseat(n, was)
+	sc.rerank(n, was)
 }
 
-func (sc *Scheduler) reseat(n NodeID, was seat) {
-	lane, now := sc.lanes[sc.s.Kind(n)], sc.seatOf(n)
-	from, listed := slices.BinarySearch(lane, was)
+func (sc *Scheduler) rerank(n NodeID, was rankedNode) {
+	ranking, now := sc.rankings[sc.s.Kind(n)], sc.ranked(n)
+	from, listed := slices.BinarySearch(ranking, was)
 	if !listed {
 		return
 	}
-	to, _ := slices.BinarySearch(lane, now)
+	to, _ := slices.BinarySearch(ranking, now)
 	if to > from {
 		to--
-		copy(lane[from:to], lane[from+1:])
+		copy(ranking[from:to], ranking[from+1:])
 	} else {
-		copy(lane[to+1:from+1], lane[to:from])
+		copy(ranking[to+1:from+1], ranking[to:from])
 	}
-	lane[to] = now
+	ranking[to] = now
 }
 
 // Admit adds a node to those that the scheduler uses.
 func (sc *Scheduler) Admit(n NodeID) {
-	k, st := sc.s.Kind(n), sc.seatOf(n)
+	k, entry := sc.s.Kind(n), sc.ranked(n)
 	if !slices.Contains(sc.kinds, k) {
 		sc.kinds = append(sc.kinds, k)
 	}
-	if at, listed := slices.BinarySearch(sc.lanes[k], st); !listed {
-		sc.lanes[k] = slices.Insert(sc.lanes[k], at, st)
+	if at, listed := slices.BinarySearch(sc.rankings[k], entry); !listed {
+		sc.rankings[k] = slices.Insert(sc.rankings[k], at, entry)
 	}
 }
 
 // Dismiss takes a node out of those that the scheduler uses.
 func (sc *Scheduler) Dismiss(n NodeID) {
 	k := sc.s.Kind(n)
-	if at, listed := slices.BinarySearch(sc.lanes[k], sc.seatOf(n)); listed {
-		sc.lanes[k] = slices.Delete(sc.lanes[k], at, at+1)
+	if at, listed := slices.BinarySearch(sc.rankings[k], sc.ranked(n)); listed {
+		sc.rankings[k] = slices.Delete(sc.rankings[k], at, at+1)
 	}
 }

@@ -35,7 +35,7 @@ func TestInASmallClusterTheSchedulerChoosesAFavourite(t *testing.T) {
 
 func TestTheSchedulerLooksPastTheEmptiestNodesOfThoseItMayUse(t *testing.T) {
 	var in Input
-	for i := range farthest {
+	for i := range maxVisits {
 		name := fmt.Sprintf("n%03d", i)
 		in.Nodes, in.Pods = append(in.Nodes, testNode(name, "a")), append(in.Pods, on(name, sized(0, 8)))
 	}

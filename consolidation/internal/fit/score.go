@@ -32,11 +32,11 @@ func paddingOf(requests Vector) (padding [2]int64) {
 type scoring struct {
 	spread    []spreadRule
 	byDefault bool // spread is kube-scheduler's default, which overlooks missing labels
-	pulls     []pull
+	terms     []weightedTerm
 }
 
-// pull adds weight to a node's affinity score for each pod counted in its domain.
-type pull struct {
+// weightedTerm adds weight to a node's affinity score for each pod counted in its domain.
+type weightedTerm struct {
 	counter counterID
 	weight  int32
 }
@@ -78,11 +78,11 @@ func (sc *scorer) score(s *State, p PodID, nodes []NodeID, population int) []int
 		}
 		sc.addScaled(weightNodeAffinity, 0)
 	}
-	if len(c.scoring.pulls) > 0 {
+	if len(c.scoring.terms) > 0 {
 		clear(sc.raw)
 		for i, n := range nodes {
-			for _, pl := range c.scoring.pulls {
-				sc.raw[i] += pl.weight * s.countAt(pl.counter, n)
+			for _, term := range c.scoring.terms {
+				sc.raw[i] += term.weight * s.countAt(term.counter, n)
 			}
 		}
 		sc.addScaled(weightPodAffinity, slices.Min(sc.raw))

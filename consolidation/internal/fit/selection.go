@@ -61,10 +61,10 @@ func indexClasses(m *Model, podKeys keySet) *classIndex {
 	}
 	crosses := func(t scheduling.PodAffinityTerm) bool { return t.NamespaceSelector != nil }
 	crossing := slices.ContainsFunc(m.classes, func(cl class) bool {
-		return slices.ContainsFunc(cl.sample.Affinity, crosses) || slices.ContainsFunc(cl.sample.AntiAffinity, crosses)
+		return slices.ContainsFunc(cl.example.Affinity, crosses) || slices.ContainsFunc(cl.example.AntiAffinity, crosses)
 	})
 	for i := range x.classes {
-		p := x.classes[i].sample
+		p := x.classes[i].example
 		post := func(key, value string) {
 			at := posting{namespace: p.Namespace, key: key, value: value}
 			x.postings[at] = append(x.postings[at], ClassID(i))
@@ -102,18 +102,18 @@ func (x *classIndex) match(s selection) []ClassID {
 	}
 	var found []ClassID
 	if s.NamespaceSelector != nil {
-		found = x.shortlist(found, posting{anyNamespace: true}, s.Selector)
+		found = x.candidates(found, posting{anyNamespace: true}, s.Selector)
 	} else {
 		for _, namespace := range s.Namespaces {
-			found = x.shortlist(found, posting{namespace: namespace}, s.Selector)
+			found = x.candidates(found, posting{namespace: namespace}, s.Selector)
 		}
 	}
 	slices.Sort(found)
-	return slices.DeleteFunc(slices.Compact(found), func(id ClassID) bool { return !x.picks(s, x.classes[id].sample) })
+	return slices.DeleteFunc(slices.Compact(found), func(id ClassID) bool { return !x.picks(s, x.classes[id].example) })
 }
 
-// shortlist appends the classes that meet the rarest of the selector's conditions.
-func (x *classIndex) shortlist(list []ClassID, within posting, s *scheduling.Selector) []ClassID {
+// candidates appends the classes that meet the rarest of the selector's conditions.
+func (x *classIndex) candidates(list []ClassID, within posting, s *scheduling.Selector) []ClassID {
 	best := x.postings[within]
 	at := within
 	for at.key, at.value = range s.MatchLabels {

@@ -26,9 +26,9 @@ type State struct {
 	free  []int64  // a Vector for each node
 	at    []NodeID // by pod
 
-	tallies   []tally // by counter
-	domains   []tally // by scope
-	spreadOut map[counterID]int32
+	tallies    []tally // by counter
+	scopeNodes []tally // by scope
+	spreadOut  map[counterID]int32
 
 	braked bool
 	log    []step
@@ -65,7 +65,7 @@ func emptyState(m *Model) *State {
 	s := &State{m: m, width: len(m.resources), nodes: make([]nodeState, 0, len(m.nodes))}
 	s.free = make([]int64, 0, len(m.nodes)*s.width)
 	s.at = slices.Repeat([]NodeID{Nowhere}, len(m.pods))
-	s.tallies, s.domains = make([]tally, len(m.counters)), make([]tally, len(m.scopes))
+	s.tallies, s.scopeNodes = make([]tally, len(m.counters)), make([]tally, len(m.scopes))
 	for i := range m.nodes {
 		nd := &m.nodes[i]
 		s.nodes, s.free = append(s.nodes, nodeState{shape: &nd.shape, kind: nd.kind, host: nd.host}), append(s.free, nd.allocatable...)
@@ -113,7 +113,7 @@ func (s *State) Model() *Model { return s.m }
 func (s *State) Clone() *State {
 	clone := *s
 	clone.nodes, clone.free, clone.at = slices.Clone(s.nodes), slices.Clone(s.free), slices.Clone(s.at)
-	clone.tallies, clone.domains, clone.log = cloneTallies(s.tallies), cloneTallies(s.domains), nil
+	clone.tallies, clone.scopeNodes, clone.log = cloneTallies(s.tallies), cloneTallies(s.scopeNodes), nil
 	clone.audit.rooms = slices.Clone(s.audit.rooms)
 	return &clone
 }
@@ -223,17 +223,17 @@ func (s *State) Rollback(mark int) {
 func (s *State) bind(p PodID, n NodeID) {
 	s.at[p] = n
 	s.Free(n).Subtract(s.m.class(p).requests)
-	s.account(p, n, 1)
+	s.countPod(p, n, 1)
 }
 
 func (s *State) unbind(p PodID) {
 	n := s.at[p]
 	s.at[p] = Nowhere
 	s.Free(n).Add(s.m.class(p).requests)
-	s.account(p, n, -1)
+	s.countPod(p, n, -1)
 }
 
-func (s *State) account(p PodID, n NodeID, delta int32) {
+func (s *State) countPod(p PodID, n NodeID, delta int32) {
 	pd, c := &s.m.pods[p], s.m.class(p)
 	if c.padding != [2]int64{} {
 		s.nodes[n].padding[CPU] += int64(delta) * c.padding[CPU]
@@ -250,14 +250,14 @@ func (s *State) changeStatus(n NodeID, to status) {
 	s.setStatus(n, to)
 }
 
-// setStatus counts the node and its tied pods out and in again, since its status decides which scopes it is in.
+// setStatus counts the node and its own pods out and in again, since its status decides which scopes it is in.
 func (s *State) setStatus(n NodeID, to status) {
-	s.countTied(n, -1)
+	s.countResidents(n, -1)
 	s.nodes[n].status = to
-	s.countTied(n, 1)
+	s.countResidents(n, 1)
 }
 
-func (s *State) countTied(n NodeID, delta int32) {
+func (s *State) countResidents(n NodeID, delta int32) {
 	if s.nodes[n].status == gone {
 		return
 	}

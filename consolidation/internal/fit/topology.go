@@ -37,15 +37,15 @@ type scope struct {
 
 // rules are the conditions that other pods put on a class.
 type rules struct {
-	ports    []counterID // must be zero
-	avoid    []counterID // must be zero: its own anti-affinity
-	shuns    []counterID // must be zero: the anti-affinity of others
-	affinity affinityRule
-	spread   []spreadRule
+	ports                []counterID // must be zero
+	antiAffinity         []counterID // must be zero
+	existingAntiAffinity []counterID // must be zero: that of other pods
+	affinity             affinityRule
+	spread               []spreadRule
 }
 
 func (r *rules) counters() []counterID {
-	all := slices.Concat(r.ports, r.avoid, r.shuns, r.affinity.counters)
+	all := slices.Concat(r.ports, r.antiAffinity, r.existingAntiAffinity, r.affinity.counters)
 	for _, s := range r.spread {
 		all = append(all, s.counter)
 	}
@@ -108,7 +108,7 @@ func (s *State) inScope(id scopeID, n NodeID) bool {
 func (s *State) countNode(n NodeID, delta int32) {
 	count := func(id scopeID) {
 		if s.inScope(id, n) {
-			s.domains[id].add(s.domain(s.m.scopes[id].key, n), delta)
+			s.scopeNodes[id].add(s.domain(s.m.scopes[id].key, n), delta)
 		}
 	}
 	if int(n) < len(s.m.nodes) && s.m.nodes[n].named {

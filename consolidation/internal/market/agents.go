@@ -22,19 +22,19 @@ type agent struct {
 	daemonSet *scheduling.Pod
 }
 
-// A crew is the agents of one witness. A new node is like one of the witnesses, so it runs one crew.
+// An agentSet is the agents of one witness. A new node is like one of the witnesses, so it runs one set.
 // Taking them whole spares matching pods from node to node, which their names do not allow.
-type crew []agent
+type agentSet []agent
 
 // Agents returns every pod that [Blueprint.AgentsOn] can. Their names lack a node's.
 func (b *Blueprint) Agents() []*scheduling.Pod {
-	return lo.Uniq(lo.Map(lo.Flatten(b.crews), func(a agent, _ int) *scheduling.Pod { return a.pod }))
+	return lo.Uniq(lo.Map(lo.Flatten(b.agentSets), func(a agent, _ int) *scheduling.Pod { return a.pod }))
 }
 
-// AgentsOn returns the pods that a new node runs beside those of the DaemonSets that select it: the heaviest crew's.
+// AgentsOn returns the pods that a new node runs beside those of the DaemonSets that select it: the heaviest set.
 func (b *Blueprint) AgentsOn(n *scheduling.Node) (heaviest []*scheduling.Pod) {
-	for _, c := range b.crews {
-		pods := lo.FilterMap(c, func(a agent, _ int) (*scheduling.Pod, bool) {
+	for _, set := range b.agentSets {
+		pods := lo.FilterMap(set, func(a agent, _ int) (*scheduling.Pod, bool) {
 			return a.pod, a.pod.Selects(n) && (a.daemonSet == nil || !a.daemonSet.Selects(n))
 		})
 		if weight(pods) > weight(heaviest) {
@@ -63,17 +63,17 @@ func weight(pods []*scheduling.Pod) float64 {
 }
 
 // learnAgents takes a pool that has no witness to run what the cluster's other nodes do.
-func learnAgents(b *Blueprint, s *survey) (crews []crew) {
-	r := recruiter{b, s.daemonSets, lo.CoalesceSliceOrEmpty(b.witnesses, s.witnesses), map[owner]bool{}, map[string]agent{}}
-	static := lo.Map(usualStaticPods(r.witnesses), r.agentFor)
-	for _, w := range r.witnesses {
-		others := lo.Filter(w.tied, func(p *scheduling.Pod, _ int) bool { return !isStatic(p) && !r.foreseen(p) })
-		c := slices.Concat(static, lo.Map(inOrder(others), r.agentFor))
-		if len(c) > 0 && !slices.ContainsFunc(crews, func(other crew) bool { return slices.Equal(other, c) }) {
-			crews = append(crews, c)
+func learnAgents(b *Blueprint, s *survey) (agentSets []agentSet) {
+	l := agentLearner{b, s.daemonSets, lo.CoalesceSliceOrEmpty(b.witnesses, s.witnesses), map[owner]bool{}, map[string]agent{}}
+	static := lo.Map(usualStaticPods(l.witnesses), l.agentFor)
+	for _, w := range l.witnesses {
+		others := lo.Filter(w.tied, func(p *scheduling.Pod, _ int) bool { return !isStatic(p) && !l.foreseen(p) })
+		set := slices.Concat(static, lo.Map(inOrder(others), l.agentFor))
+		if len(set) > 0 && !slices.ContainsFunc(agentSets, func(other agentSet) bool { return slices.Equal(other, set) }) {
+			agentSets = append(agentSets, set)
 		}
 	}
-	return crews
+	return agentSets
 }
 
 // usualStaticPods returns as many as most witnesses run, or more if all the newest do, so that one node's
@@ -101,8 +101,8 @@ func inOrder(pods []*scheduling.Pod) []*scheduling.Pod {
 	return pods
 }
 
-// recruiter makes one agent of the like pods of many witnesses.
-type recruiter struct {
+// agentLearner makes one agent of the like pods of many witnesses.
+type agentLearner struct {
 	pool       *Blueprint
 	daemonSets map[owner]*scheduling.Pod
 	witnesses  []*witness     // whose pods are copied
@@ -111,31 +111,31 @@ type recruiter struct {
 }
 
 // selectorOf returns the pod's DaemonSet's template, or what the pod shows of it: its own affinity only pins it to its node.
-func (r recruiter) selectorOf(p *scheduling.Pod) *scheduling.Pod {
-	return cmp.Or(r.daemonSets[owner{p.Namespace, p.Owner}], &scheduling.Pod{NodeSelector: p.NodeSelector})
+func (l agentLearner) selectorOf(p *scheduling.Pod) *scheduling.Pod {
+	return cmp.Or(l.daemonSets[owner{p.Namespace, p.Owner}], &scheduling.Pod{NodeSelector: p.NodeSelector})
 }
 
 // foreseen reports whether the pod is a DaemonSet's whose selector says on which new nodes it runs.
-func (r recruiter) foreseen(p *scheduling.Pod) bool {
+func (l agentLearner) foreseen(p *scheduling.Pod) bool {
 	if p.Owner.Kind != scheduling.KindDaemonSet {
 		return false
 	}
 	o := owner{p.Namespace, p.Owner}
-	verdict, known := r.verdicts[o]
+	verdict, known := l.verdicts[o]
 	if !known {
-		_, verdict = r.foreseeable(r.selectorOf(p))
-		r.verdicts[o] = verdict
+		_, verdict = l.foreseeable(l.selectorOf(p))
+		l.verdicts[o] = verdict
 	}
 	return verdict
 }
 
 // foreseeable returns a pod that selects as p does by the labels that are known of every new node, and whether p reads no others.
-func (r recruiter) foreseeable(p *scheduling.Pod) (loosened scheduling.Pod, whole bool) {
+func (l agentLearner) foreseeable(p *scheduling.Pod) (loosened scheduling.Pod, whole bool) {
 	whole = true
 	known := func(key string) bool {
-		label, learnt := r.pool.learnt[r.pool.source(key)]
-		ok := learnt && label.scope == nodelabel.PerPool || r.pool.Decides(key) || r.pool.isCustom(key) || ofOneLaunch(key) ||
-			slices.ContainsFunc(r.witnesses, func(w *witness) bool { return w.of != r.pool && w.of.template.names(key) })
+		label, learnt := l.pool.learnt[l.pool.source(key)]
+		ok := learnt && label.scope == nodelabel.PerPool || l.pool.Decides(key) || l.pool.isCustom(key) || perNode(key) ||
+			slices.ContainsFunc(l.witnesses, func(w *witness) bool { return w.of != l.pool && w.of.template.names(key) })
 		whole = whole && ok
 		return ok
 	}
@@ -150,15 +150,15 @@ func (r recruiter) foreseeable(p *scheduling.Pod) (loosened scheduling.Pod, whol
 	return loosened, whole
 }
 
-func (r recruiter) agentFor(p *scheduling.Pod, _ int) agent {
+func (l agentLearner) agentFor(p *scheduling.Pod, _ int) agent {
 	name := lo.Ternary(isStatic(p) || p.Owner.Name == "", strings.TrimSuffix(p.Name, "-"+p.NodeName), p.Owner.Name)
 	identity := fmt.Sprint(p.Namespace, p.Owner.Kind, name, p.Requests, p.NodeSelector)
-	if a, known := r.agents[identity]; known {
+	if a, known := l.agents[identity]; known {
 		return a
 	}
-	selector, template := r.selectorOf(p), *p
-	loosened, _ := r.foreseeable(selector)
+	selector, template := l.selectorOf(p), *p
+	loosened, _ := l.foreseeable(selector)
 	template.Name, template.NodeName, template.NodeSelector, template.NodeAffinity = name, "", loosened.NodeSelector, loosened.NodeAffinity
-	r.agents[identity] = agent{&template, lo.Ternary(p.Owner.Kind == scheduling.KindDaemonSet, selector, nil)}
-	return r.agents[identity]
+	l.agents[identity] = agent{&template, lo.Ternary(p.Owner.Kind == scheduling.KindDaemonSet, selector, nil)}
+	return l.agents[identity]
 }

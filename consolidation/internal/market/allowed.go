@@ -161,8 +161,8 @@ func (b *Blueprint) meets(requirements scheduling.Requirements, t *cloudprovider
 	return true
 }
 
-// lastHour is how long before its reservation ends a node is no longer worth launching or filling.
-const lastHour = time.Hour
+// reservationMargin is how long before its reservation ends a node is no longer worth launching or filling.
+const reservationMargin = time.Hour
 
 func (b *Blueprint) launchesInto(reservation string) bool {
 	return (b.class.Reservations == nil || lo.HasKey(b.class.Reservations, reservation)) && !b.Ending(reservation)
@@ -171,5 +171,5 @@ func (b *Blueprint) launchesInto(reservation string) bool {
 // Ending reports whether a reservation is about to take its nodes back, as a capacity block does.
 func (b *Blueprint) Ending(reservation string) bool {
 	end := b.class.Reservations[reservation]
-	return !end.IsZero() && end.Sub(b.now) < lastHour
+	return !end.IsZero() && end.Sub(b.now) < reservationMargin
 }

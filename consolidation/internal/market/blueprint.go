@@ -42,7 +42,7 @@ type Blueprint struct {
 	restriction
 	sizing
 	tainting
-	crews []crew
+	agentSets []agentSet
 }
 
 // Learn returns each pool's blueprint, in the order of the pools.
@@ -62,7 +62,7 @@ func Learn(in Input) []*Blueprint {
 		b.sizing = learnSizes(b.Listing, newKubelet(b.template, b.class, b.autoMode), b.evidence, s.lowestVolumeLimits)
 		b.learnRestrictions(s)
 		b.tainting = learnTaints(b.template, lo.Ternary(b.pool.IsGroup(), b.evidence, evidence{}))
-		b.crews = learnAgents(b, s)
+		b.agentSets = learnAgents(b, s)
 	}
 	return blueprints
 }

@@ -35,7 +35,7 @@ func (b *Blueprint) Custom(labels map[string]string) (custom map[string]string, 
 
 // isCustom reports whether the pool gives its nodes a value of its own choosing for the key.
 func (b *Blueprint) isCustom(key string) bool {
-	return b.template.names(key) && !b.template.sets(key) && !b.sold[nodelabel.Stable(key)] && !b.template.ofProvider(key)
+	return b.template.names(key) && !b.template.sets(key) && !b.listed[nodelabel.Stable(key)] && !b.template.ofProvider(key)
 }
 
 // learnCustom lists first the default, then what the pool's nodes have, then the other combinations.

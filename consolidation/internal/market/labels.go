@@ -19,18 +19,18 @@ const autoModeGroup = "eks.amazonaws.com"
 
 // catalogKeys says which labels a listing decides.
 type catalogKeys struct {
-	// sold has the keys that some type or offering sets, and byOffering those that may differ within a type.
-	sold, byOffering map[string]bool
+	// listed has the keys that some type or offering sets, and byOffering those that may differ within a type.
+	listed, byOffering map[string]bool
 }
 
 func (l *Listing) findKeys() catalogKeys {
 	k := catalogKeys{
-		sold:       map[string]bool{scheduling.LabelInstanceType: true, nodepool.LabelNodePool: true},
+		listed:     map[string]bool{scheduling.LabelInstanceType: true, nodepool.LabelNodePool: true},
 		byOffering: map[string]bool{scheduling.LabelZone: true, nodepool.LabelCapacityType: true, cloudprovider.LabelReservationID: true},
 	}
 	for i := range l.Types {
 		for key := range l.Types[i].Labels {
-			k.sold[key] = true
+			k.listed[key] = true
 		}
 		for j := range l.Types[i].Offerings {
 			for key := range l.Types[i].Offerings[j].Labels {
@@ -38,7 +38,7 @@ func (l *Listing) findKeys() catalogKeys {
 			}
 		}
 	}
-	maps.Copy(k.sold, k.byOffering)
+	maps.Copy(k.listed, k.byOffering)
 	return k
 }
 
@@ -64,7 +64,7 @@ type learntLabel struct {
 // Decides reports whether the catalog or the template gives the label.
 func (b *Blueprint) Decides(key string) bool {
 	key = b.source(key)
-	return b.sold[key] || b.template.sets(key)
+	return b.listed[key] || b.template.sets(key)
 }
 
 // source returns the key whose value this one repeats, or else the key itself.
@@ -146,7 +146,7 @@ func (b *Blueprint) learnLabels(s *survey) {
 	}
 	b.autoMode = b.aliasAutoMode(carried)
 	for key := range carried {
-		if !b.Decides(key) && !b.isCustom(key) && !ofOneLaunch(key) {
+		if !b.Decides(key) && !b.isCustom(key) && !perNode(key) {
 			b.learnLabel(key)
 		}
 	}
@@ -162,8 +162,8 @@ func (b *Blueprint) learnLabels(s *survey) {
 // setByImage are the keys that a pool can require whatever the type. Without better knowledge, its first value is assumed.
 var setByImage = []string{scheduling.LabelOS, nodelabel.WindowsBuild, scheduling.LabelRegion}
 
-// ofOneLaunch reports whether the key is one of those that Karpenter gives each node for itself.
-func ofOneLaunch(key string) bool {
+// perNode reports whether the key is one of those that Karpenter gives each node for itself.
+func perNode(key string) bool {
 	return key == scheduling.LabelHostname || strings.HasPrefix(key, "karpenter.sh/")
 }
 
@@ -173,8 +173,8 @@ func (b *Blueprint) aliasAutoMode(carried map[string]bool) bool {
 	if b.template.NodeClass.Group != autoModeGroup && !slices.ContainsFunc(keys, func(key string) bool { return strings.HasPrefix(key, nodelabel.AutoModePrefix) }) {
 		return false
 	}
-	for key := range b.sold {
-		if trait, ok := strings.CutPrefix(key, nodelabel.EC2Prefix); ok && !b.sold[nodelabel.AutoModePrefix+trait] {
+	for key := range b.listed {
+		if trait, ok := strings.CutPrefix(key, nodelabel.EC2Prefix); ok && !b.listed[nodelabel.AutoModePrefix+trait] {
 			b.aliases[nodelabel.AutoModePrefix+trait] = key
 		}
 	}
@@ -193,7 +193,7 @@ func (b *Blueprint) learnLabel(key string) {
 	}
 	label, disputed := learntLabel{b.scopeOf(key), map[string]string{}}, map[string]bool{}
 	for _, w := range b.witnesses {
-		value, has := b.testimony(w, key)
+		value, has := b.inheritedLabel(w, key)
 		within := w.within(label.scope)
 		if earlier, seen := label.values[within]; !has || seen && earlier != value {
 			disputed[within] = true
@@ -229,8 +229,8 @@ func (b *Blueprint) scopeOf(key string) nodelabel.Scope {
 	return scope
 }
 
-// testimony returns the witness's label, unless that is its own name, or came from a template other than the pool's present one.
-func (b *Blueprint) testimony(w *witness, key string) (string, bool) {
+// inheritedLabel returns the witness's label, unless that is its own name, or came from a template other than the pool's present one.
+func (b *Blueprint) inheritedLabel(w *witness, key string) (string, bool) {
 	value, has := w.Labels[key]
 	if stable := nodelabel.Stable(key); stable != key || !has {
 		value = nodelabel.Value(w.Labels, stable)
@@ -256,7 +256,7 @@ func (b *Blueprint) findAbsent(s *survey, carried map[string]bool) {
 		return
 	}
 	if b.autoMode || b.pool.IsGroup() {
-		b.absent = lo.Filter(lo.Keys(b.sold), func(key string, _ int) bool { return strings.HasPrefix(key, "karpenter.") && !ofOneLaunch(key) })
+		b.absent = lo.Filter(lo.Keys(b.listed), func(key string, _ int) bool { return strings.HasPrefix(key, "karpenter.") && !perNode(key) })
 	}
 	if b.pool.IsGroup() {
 		b.absent = append(b.absent, nodepool.LabelRegistered, nodepool.LabelInitialized)
@@ -279,7 +279,7 @@ func (b *Blueprint) Drift(n *scheduling.Node) string {
 		return ""
 	}
 	for _, r := range b.template.Requirements {
-		certain := b.sold[nodelabel.Stable(r.Key)] || b.template.sets(r.Key) || b.isCustom(r.Key)
+		certain := b.listed[nodelabel.Stable(r.Key)] || b.template.sets(r.Key) || b.isCustom(r.Key)
 		labels := n.Labels
 		if value := nodelabel.Value(labels, nodelabel.Stable(r.Key)); value != "" && !lo.HasKey(labels, r.Key) { // it has it under an alias
 			labels = map[string]string{r.Key: value}

@@ -13,8 +13,8 @@ import (
 	"github.com/dovetail/dovetail/scheduling"
 )
 
-// sameSetting is how far apart two images may report what is one setting, such as the size of a disk.
-const sameSetting = 0.05
+// settingTolerance is how far apart two images may report what is one setting, such as the size of a disk.
+const settingTolerance = 0.05
 
 var (
 	// settings are chosen for a pool, and often alike on all its types.
@@ -71,7 +71,7 @@ func learnSizes(l *Listing, k kubelet, e evidence, lowestVolumeLimits map[string
 		z.observed[name] = seen
 	}
 	for _, resource := range hardware {
-		z.samples[resource] = unrefuted(z.samples[resource])
+		z.samples[resource] = consistent(z.samples[resource])
 	}
 	maps.DeleteFunc(z.samples, func(_ scheduling.ResourceName, samples []sample) bool {
 		return !slices.ContainsFunc(samples, sample.differs)
@@ -185,7 +185,7 @@ func withoutAnInterface(pods int64) int64 {
 func spanOf(samples []sample) (least int64, alike bool) {
 	observed := lo.Map(samples, func(s sample, _ int) int64 { return s.observed })
 	least = slices.Min(observed)
-	return least, float64(slices.Max(observed)) <= float64(least)*(1+sameSetting)
+	return least, float64(slices.Max(observed)) <= float64(least)*(1+settingTolerance)
 }
 
 // byShortfall carries a reservation over to a type that no witness has. A reservation grows with the machine, but no
@@ -198,8 +198,8 @@ func (s sample) shortfallAt(expected int64) int64 {
 	return int64(math.Ceil(float64(max(s.expected-s.observed, 0)) * max(float64(expected)/float64(max(s.expected, 1)), 1)))
 }
 
-// unrefuted leaves out each sample whose bound another breaks, as one does that was launched before a reservation was raised.
-func unrefuted(samples []sample) []sample {
+// consistent leaves out each sample whose bound another breaks, as one does that was launched before a reservation was raised.
+func consistent(samples []sample) []sample {
 	return lo.Reject(samples, func(s sample, _ int) bool {
 		return slices.ContainsFunc(samples, func(other sample) bool { return other.expected-other.observed > s.shortfallAt(other.expected) })
 	})

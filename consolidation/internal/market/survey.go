@@ -83,7 +83,7 @@ func (s *survey) findWitnesses(pools map[string]*Blueprint) {
 	noClaim := &nodepool.NodeClaim{}
 	for i := range s.Nodes {
 		n := &s.Nodes[i]
-		if b := pools[n.Labels[nodepool.LabelNodePool]]; b != nil && testifies(n, b.pool) {
+		if b := pools[n.Labels[nodepool.LabelNodePool]]; b != nil && canWitness(n, b.pool) {
 			w := &witness{Node: n, of: b, claim: noClaim}
 			w.typ, _ = b.OfferingOf(n)
 			byName[n.Name], byProviderID[n.ProviderID] = w, w
@@ -109,7 +109,7 @@ func (s *survey) findWitnesses(pools map[string]*Blueprint) {
 	}
 }
 
-func testifies(n *scheduling.Node, pool *nodepool.NodePool) bool {
+func canWitness(n *scheduling.Node, pool *nodepool.NodePool) bool {
 	up := !n.NotReady && (pool.IsGroup() || n.Labels[nodepool.LabelInitialized] == "true")
 	return up && n.Invalid == "" && n.Allocatable.Validate() == nil && !n.Unmanaged && !nodelabel.MarksControlPlane(n)
 }
