@@ -1,61 +1,69 @@
 package fit
 
-import "github.com/dovetail/dovetail/scheduling"
+import (
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/scheduling"
+)
 
 // hardAffinityWeight is what a placed pod's required affinity adds to the score of the pods that it selects.
 const hardAffinityWeight = 1
 
+// affinityRule is the terms that a pod must all meet.
+type affinityRule struct {
+	counters []counterID // must not be zero
+	self     bool        // the pod meets them itself, so the first may go anywhere
+}
+
 // compileAffinity compiles the class's own terms.
-func (c *Compiler) compileAffinity(id ClassID) {
+func (c *counterCompiler) compileAffinity(id ClassID) {
 	cl := &c.m.classes[id]
-	p := cl.sample
+	p := cl.example
 	var required, preferred []*scheduling.PodAffinityTerm
 	for i := range p.Affinity {
 		if t := &p.Affinity[i]; t.Weight == 0 {
 			required = append(required, t)
 		} else {
 			preferred = append(preferred, t)
-			cl.scoring.pulls = append(cl.scoring.pulls, pull{c.countTerm(p, t), t.Weight})
+			cl.scoring.terms = append(cl.scoring.terms, weightedTerm{c.countTerm(p, t), t.Weight})
 		}
 	}
-	c.compileNeeds(&cl.must, p, required)
+	cl.hard.affinity = c.affinityRuleOf(p, required)
 	if c.m.in.Preferences == RespectPreferences {
-		c.compileNeeds(&cl.wish, p, preferred)
+		cl.soft.affinity = c.affinityRuleOf(p, preferred)
 	}
 	for i := range p.AntiAffinity {
 		t := &p.AntiAffinity[i]
 		counter := c.countTerm(p, t)
 		if t.Weight == 0 {
-			cl.must.avoid = append(cl.must.avoid, counter)
+			cl.hard.antiAffinity = append(cl.hard.antiAffinity, counter)
 			continue
 		}
-		cl.scoring.pulls = append(cl.scoring.pulls, pull{counter, -t.Weight})
+		cl.scoring.terms = append(cl.scoring.terms, weightedTerm{counter, -t.Weight})
 		if c.m.in.Preferences == RespectPreferences {
-			cl.wish.avoid = append(cl.wish.avoid, counter)
+			cl.soft.antiAffinity = append(cl.soft.antiAffinity, counter)
 		}
 		c.keepApart(cl, t.TopologyKey, selectionOf(p, t))
 	}
 }
 
-func (c *Compiler) countTerm(p *scheduling.Pod, t *scheduling.PodAffinityTerm) counterID {
-	return c.countSelected(counter{key: c.keyOf(t.TopologyKey), scope: noScope}, selectionOf(p, t))
+func (c *counterCompiler) countTerm(p *scheduling.Pod, t *scheduling.PodAffinityTerm) counterID {
+	return c.countSelected(c.keyOf(t.TopologyKey), noScope, selectionOf(p, t))
 }
 
-// compileNeeds follows kube-scheduler in counting only the pods that meet all the terms at once.
-func (c *Compiler) compileNeeds(r *rules, p *scheduling.Pod, terms []*scheduling.PodAffinityTerm) {
-	var all []selection
+// affinityRuleOf follows kube-scheduler in counting only the pods that meet all the terms at once.
+func (c *counterCompiler) affinityRuleOf(p *scheduling.Pod, terms []*scheduling.PodAffinityTerm) affinityRule {
+	all := lo.Map(terms, func(t *scheduling.PodAffinityTerm, _ int) selection { return selectionOf(p, t) })
+	rule := affinityRule{self: c.index.picksAll(all, p)}
 	for _, t := range terms {
-		all = append(all, selectionOf(p, t))
+		rule.counters = append(rule.counters, c.countSelected(c.keyOf(t.TopologyKey), noScope, all...))
 	}
-	for _, t := range terms {
-		r.need = append(r.need, c.countSelected(counter{key: c.keyOf(t.TopologyKey), scope: noScope}, all...))
-	}
-	r.leads = c.picksAll(all, p)
+	return rule
 }
 
 // compileReverseAffinity compiles what the class's terms mean for the pods that they select.
-func (c *Compiler) compileReverseAffinity(id ClassID) {
-	p := c.m.classes[id].sample
+func (c *counterCompiler) compileReverseAffinity(id ClassID) {
+	p := c.m.classes[id].example
 	for i := range p.AntiAffinity {
 		if t := &p.AntiAffinity[i]; t.Weight == 0 || c.m.in.Scores {
 			c.countHolders(id, t, -t.Weight)
@@ -69,14 +77,11 @@ func (c *Compiler) compileReverseAffinity(id ClassID) {
 }
 
 // countHolders counts the pods that have the term. A weight of 0 bars those that it selects from their domains.
-func (c *Compiler) countHolders(holder ClassID, t *scheduling.PodAffinityTerm, weight int32) {
-	s := selectionOf(c.m.classes[holder].sample, t)
-	c.key.reset()
-	c.key.text("holders")
-	c.key.podSelection(s)
-	c.key.number(int64(weight))
-	id, isNew := c.sharedCounter(counter{key: c.keyOf(t.TopologyKey), scope: noScope})
-	c.enrol(id, holder)
+func (c *counterCompiler) countHolders(holder ClassID, t *scheduling.PodAffinityTerm, weight int32) {
+	s := selectionOf(c.m.classes[holder].example, t)
+	c.key.start("holders", s, weight)
+	id, isNew := c.sharedCounter(c.keyOf(t.TopologyKey), noScope)
+	c.addMember(id, holder)
 	if !isNew {
 		return
 	}
@@ -84,16 +89,16 @@ func (c *Compiler) countHolders(holder ClassID, t *scheduling.PodAffinityTerm, w
 		switch cl := &c.m.classes[selected]; {
 		case !cl.movable:
 		case weight == 0:
-			cl.must.shuns = append(cl.must.shuns, id)
+			cl.hard.existingAntiAffinity = append(cl.hard.existingAntiAffinity, id)
 		default:
-			cl.scoring.pulls = append(cl.scoring.pulls, pull{id, weight})
+			cl.scoring.terms = append(cl.scoring.terms, weightedTerm{id, weight})
 		}
 	}
 }
 
-func (s *State) needsMet(r *rules, n NodeID) bool {
-	met, first := true, r.leads
-	for _, id := range r.need {
+func (r *affinityRule) holds(s *State, n NodeID) bool {
+	met, first := true, r.self
+	for _, id := range r.counters {
 		domain := s.domain(s.m.counters[id].key, n)
 		if domain == noDomain {
 			return false
@@ -103,6 +108,3 @@ func (s *State) needsMet(r *rules, n NodeID) bool {
 	}
 	return met || first
 }
-
-// Affine reports whether the pod must run beside others, or others beside it.
-func (m *Model) Affine(p PodID) bool { return m.class(p).affine }

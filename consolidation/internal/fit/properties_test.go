@@ -37,7 +37,7 @@ func drawWhatIf(t *rapid.T) *whatIf {
 }
 
 func (w *whatIf) launch(option OptionID, room Vector) NodeID {
-	w.o.launch(w.launched(option, w.s.NumNodes()))
+	w.o.launch(w.launched(option, len(w.s.nodes)))
 	return w.s.Launch(option, room)
 }
 
@@ -196,7 +196,7 @@ type fingerprint struct {
 
 func fingerprintOf(s *State) fingerprint {
 	f := fingerprint{nodes: slices.Clone(s.nodes), free: slices.Clone(s.free), at: slices.Clone(s.at), mark: s.Mark()}
-	for _, tallies := range [][]tally{s.tallies, s.domains} {
+	for _, tallies := range [][]tally{s.tallies, s.scopeNodes} {
 		for i := range tallies {
 			f.tallies = append(f.tallies, factsOf(&tallies[i]))
 		}

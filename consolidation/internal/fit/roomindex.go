@@ -3,6 +3,8 @@ package fit
 import (
 	"math/bits"
 	"slices"
+
+	"github.com/dovetail/dovetail/consolidation/internal/invariants"
 )
 
 const (
@@ -26,6 +28,7 @@ type RoomIndex struct {
 	ofKind   []bitset
 	admitted map[ProfileID]bitset
 	crowded  map[counterID]bitset
+	audited  int // the state's audit.count when the index was last checked
 }
 
 // NewRoomIndex indexes existing nodes, which are given in the order in which to try them.
@@ -37,11 +40,9 @@ func NewRoomIndex(s *State, order []NodeID) *RoomIndex {
 		admitted: map[ProfileID]bitset{},
 		crowded:  map[counterID]bitset{},
 	}
-	words := len(newBitset(len(order)))
-	arena := make(bitset, 2*roomLevels*words)
 	for d := range x.atLeast {
 		for level := range roomLevels {
-			x.atLeast[d][level], arena = arena[:words], arena[words:]
+			x.atLeast[d][level] = newBitset(len(order))
 		}
 	}
 	for i, n := range order {
@@ -90,6 +91,10 @@ func (x *RoomIndex) Refresh(n NodeID) {
 
 // Find returns the first node on which the pod fits, or Nowhere.
 func (x *RoomIndex) Find(p PodID) NodeID {
+	if invariants.Enabled && x.audited != x.s.audit.count {
+		x.audited = x.s.audit.count
+		checkRoomIndex(x)
+	}
 	c := x.s.m.class(p)
 	cpu, memory := x.atLeast[CPU][roomLevel(CPU, c.requests[CPU])], x.atLeast[Memory][roomLevel(Memory, c.requests[Memory])]
 	admitted, crowded := x.admittedBy(c.profile), x.crowdedFor(c)
@@ -140,7 +145,7 @@ func (x *RoomIndex) admittedBy(id ProfileID) bitset {
 // Residents leave only with their node, so the answer holds for good.
 func (x *RoomIndex) crowdedFor(c *class) bitset {
 	m := x.s.m
-	for _, ids := range [][]counterID{c.must.avoid, c.must.ports} {
+	for _, ids := range [][]counterID{c.hard.antiAffinity, c.hard.ports} {
 		for _, id := range ids {
 			if ct := &m.counters[id]; ct.key >= 0 || int(ct.members) < max(crowd, len(x.order)/8) {
 				continue

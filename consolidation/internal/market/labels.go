@@ -3,7 +3,6 @@ package market
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -20,28 +19,26 @@ const autoModeGroup = "eks.amazonaws.com"
 
 // catalogKeys says which labels a listing decides.
 type catalogKeys struct {
-	// sold has the keys that some type or offering sets, and byOffering those that may differ within a type.
-	sold, byOffering map[string]bool
+	// listed has the keys that some type or offering sets, and byOffering those that may differ within a type.
+	listed, byOffering map[string]bool
 }
 
 func (l *Listing) findKeys() catalogKeys {
 	k := catalogKeys{
-		sold:       map[string]bool{scheduling.LabelInstanceType: true, nodepool.LabelNodePool: true},
+		listed:     map[string]bool{scheduling.LabelInstanceType: true, nodepool.LabelNodePool: true},
 		byOffering: map[string]bool{scheduling.LabelZone: true, nodepool.LabelCapacityType: true, cloudprovider.LabelReservationID: true},
 	}
 	for i := range l.Types {
 		for key := range l.Types[i].Labels {
-			k.sold[key] = true
+			k.listed[key] = true
 		}
 		for j := range l.Types[i].Offerings {
-			if labels := l.Types[i].Offerings[j].Labels; len(labels) > 0 {
-				for key := range labels {
-					k.byOffering[key] = true
-				}
+			for key := range l.Types[i].Offerings[j].Labels {
+				k.byOffering[key] = true
 			}
 		}
 	}
-	maps.Copy(k.sold, k.byOffering)
+	maps.Copy(k.listed, k.byOffering)
 	return k
 }
 
@@ -67,7 +64,7 @@ type learntLabel struct {
 // Decides reports whether the catalog or the template gives the label.
 func (b *Blueprint) Decides(key string) bool {
 	key = b.source(key)
-	return b.sold[key] || lo.HasKey(b.pool.Template.Labels, key)
+	return b.listed[key] || b.template.sets(key)
 }
 
 // source returns the key whose value this one repeats, or else the key itself.
@@ -88,7 +85,7 @@ func (b *Blueprint) Label(t *cloudprovider.InstanceType, o *cloudprovider.Offeri
 	if value, ok := catalogLabel(t, o, key); ok {
 		return value, true
 	}
-	if value, ok := b.pool.Template.Labels[key]; ok {
+	if value, ok := b.template.Labels[key]; ok {
 		return value, true
 	}
 	value, ok := b.learnt[key].values[scopeValue(b.learnt[key].scope, t.Name, o)]
@@ -149,13 +146,13 @@ func (b *Blueprint) learnLabels(s *survey) {
 	}
 	b.autoMode = b.aliasAutoMode(carried)
 	for key := range carried {
-		if !b.Decides(key) && !b.isCustom(key) && !ofOneLaunch(key) {
+		if !b.Decides(key) && !b.isCustom(key) && !perNode(key) {
 			b.learnLabel(key)
 		}
 	}
 	for _, key := range setByImage {
-		allowed := b.pool.Template.Requirements.Allowed(key)
-		if value, ok := allowed.Pick(); ok && b.lists(key) && !b.Decides(key) && !allowed.Has(b.learnt[key].values[""]) {
+		allowed := b.template.Requirements.Allowed(key)
+		if value, ok := allowed.Pick(); ok && b.template.lists(key) && !b.Decides(key) && !allowed.Has(b.learnt[key].values[""]) {
 			b.learnt[key] = learntLabel{values: map[string]string{"": value}}
 		}
 	}
@@ -165,19 +162,19 @@ func (b *Blueprint) learnLabels(s *survey) {
 // setByImage are the keys that a pool can require whatever the type. Without better knowledge, its first value is assumed.
 var setByImage = []string{scheduling.LabelOS, nodelabel.WindowsBuild, scheduling.LabelRegion}
 
-// ofOneLaunch reports whether the key is one of those that Karpenter gives each node for itself.
-func ofOneLaunch(key string) bool {
+// perNode reports whether the key is one of those that Karpenter gives each node for itself.
+func perNode(key string) bool {
 	return key == scheduling.LabelHostname || strings.HasPrefix(key, "karpenter.sh/")
 }
 
 // aliasAutoMode lets a catalog with Karpenter's keys answer for Auto Mode's, and reports whether the pool is Auto Mode's.
 func (b *Blueprint) aliasAutoMode(carried map[string]bool) bool {
-	keys := append(lo.Keys(carried), lo.Map(b.pool.Template.Requirements, func(r scheduling.Requirement, _ int) string { return r.Key })...)
-	if b.pool.Template.NodeClass.Group != autoModeGroup && !slices.ContainsFunc(keys, func(key string) bool { return strings.HasPrefix(key, nodelabel.AutoModePrefix) }) {
+	keys := append(lo.Keys(carried), lo.Map(b.template.Requirements, func(r scheduling.Requirement, _ int) string { return r.Key })...)
+	if b.template.NodeClass.Group != autoModeGroup && !slices.ContainsFunc(keys, func(key string) bool { return strings.HasPrefix(key, nodelabel.AutoModePrefix) }) {
 		return false
 	}
-	for key := range b.sold {
-		if trait, ok := strings.CutPrefix(key, nodelabel.EC2Prefix); ok && !b.sold[nodelabel.AutoModePrefix+trait] {
+	for key := range b.listed {
+		if trait, ok := strings.CutPrefix(key, nodelabel.EC2Prefix); ok && !b.listed[nodelabel.AutoModePrefix+trait] {
 			b.aliases[nodelabel.AutoModePrefix+trait] = key
 		}
 	}
@@ -196,7 +193,7 @@ func (b *Blueprint) learnLabel(key string) {
 	}
 	label, disputed := learntLabel{b.scopeOf(key), map[string]string{}}, map[string]bool{}
 	for _, w := range b.witnesses {
-		value, has := b.testimony(w, key)
+		value, has := b.inheritedLabel(w, key)
 		within := w.within(label.scope)
 		if earlier, seen := label.values[within]; !has || seen && earlier != value {
 			disputed[within] = true
@@ -232,8 +229,8 @@ func (b *Blueprint) scopeOf(key string) nodelabel.Scope {
 	return scope
 }
 
-// testimony returns the witness's label, unless that is its own name, or came from a template other than the pool's present one.
-func (b *Blueprint) testimony(w *witness, key string) (string, bool) {
+// inheritedLabel returns the witness's label, unless that is its own name, or came from a template other than the pool's present one.
+func (b *Blueprint) inheritedLabel(w *witness, key string) (string, bool) {
 	value, has := w.Labels[key]
 	if stable := nodelabel.Stable(key); stable != key || !has {
 		value = nodelabel.Value(w.Labels, stable)
@@ -242,33 +239,15 @@ func (b *Blueprint) testimony(w *witness, key string) (string, bool) {
 	if value != "" && (value == w.Name || value == w.Labels[scheduling.LabelHostname] || strings.HasSuffix(w.ProviderID, "/"+value)) {
 		return "", false
 	}
-	if w.of != b && w.of.names(key) {
+	if w.of != b && w.of.template.names(key) {
 		return "", false
 	}
-	if b.ofProvider(key) {
+	if b.template.ofProvider(key) {
 		return value, true
 	}
 	// A claim has its template's labels, and requires them. Those that a controller adds later are on the node alone.
-	fromTemplate := slices.ContainsFunc(w.claim.Requirements, func(r scheduling.Requirement) bool { return r.Key == key }) ||
-		w.outdated && (w.claim.Name == "" || lo.HasKey(w.claim.Labels, key))
+	fromTemplate := requires(w.claim.Requirements, key) || w.outdated && (w.claim.Name == "" || lo.HasKey(w.claim.Labels, key))
 	return value, !fromTemplate
-}
-
-// names reports whether the pool's template sets or requires the label.
-func (b *Blueprint) names(key string) bool {
-	template := &b.pool.Template
-	return lo.HasKey(template.Labels, key) || slices.ContainsFunc(template.Requirements, func(r scheduling.Requirement) bool { return r.Key == key })
-}
-
-// lists reports whether the pool's template has a list of values for the label.
-func (b *Blueprint) lists(key string) bool {
-	return b.pool.Template.Requirements.Allowed(key).Len() < math.MaxInt32
-}
-
-// ofProvider reports whether only the machine can vouch for the label, so that a pool does not get it by requiring it.
-func (b *Blueprint) ofProvider(key string) bool {
-	group := b.pool.Template.NodeClass.Group
-	return nodelabel.OnPlatform(key) || group != "" && strings.HasPrefix(key, group+"/") && nodelabel.ScopeOf(key) == nodelabel.PerType
 }
 
 // findAbsent lists Karpenter's labels where another program launches the nodes, and the labels of a CSI driver that runs elsewhere only.
@@ -277,7 +256,7 @@ func (b *Blueprint) findAbsent(s *survey, carried map[string]bool) {
 		return
 	}
 	if b.autoMode || b.pool.IsGroup() {
-		b.absent = lo.Filter(lo.Keys(b.sold), func(key string, _ int) bool { return strings.HasPrefix(key, "karpenter.") && !ofOneLaunch(key) })
+		b.absent = lo.Filter(lo.Keys(b.listed), func(key string, _ int) bool { return strings.HasPrefix(key, "karpenter.") && !perNode(key) })
 	}
 	if b.pool.IsGroup() {
 		b.absent = append(b.absent, nodepool.LabelRegistered, nodepool.LabelInitialized)
@@ -288,7 +267,7 @@ func (b *Blueprint) findAbsent(s *survey, carried map[string]bool) {
 		}
 	}
 	b.absent = lo.Reject(b.absent, func(key string, _ int) bool {
-		return carried[key] || b.names(key) || key == cloudprovider.LabelReservationID
+		return carried[key] || b.template.names(key) || key == cloudprovider.LabelReservationID
 	})
 	slices.Sort(b.absent)
 }
@@ -299,15 +278,13 @@ func (b *Blueprint) Drift(n *scheduling.Node) string {
 	if b.pool.Inferred { // its requirements were made up from such nodes
 		return ""
 	}
-	for _, r := range b.pool.Template.Requirements {
-		certain := func() bool {
-			return b.sold[nodelabel.Stable(r.Key)] || lo.HasKey(b.pool.Template.Labels, r.Key) || b.isCustom(r.Key)
-		}
+	for _, r := range b.template.Requirements {
+		certain := b.listed[nodelabel.Stable(r.Key)] || b.template.sets(r.Key) || b.isCustom(r.Key)
 		labels := n.Labels
 		if value := nodelabel.Value(labels, nodelabel.Stable(r.Key)); value != "" && !lo.HasKey(labels, r.Key) { // it has it under an alias
 			labels = map[string]string{r.Key: value}
 		}
-		if !r.Matches(labels) && (lo.HasKey(labels, r.Key) || certain()) {
+		if !r.Matches(labels) && (lo.HasKey(labels, r.Key) || certain) {
 			return "it no longer meets the requirement " + r.String()
 		}
 	}
