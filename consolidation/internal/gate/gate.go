@@ -1,0 +1,156 @@
+// Package gate decides. Methods and plug-ins only propose drafts, and callers hand back commands that
+// they have saved; either passes the one list of rules in Gate.check, and is not changed afterwards.
+//
+// To make a command is to widen its launches, then check. To validate one is to resolve it, place its pods, then check.
+package gate
+
+import (
+	"fmt"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation/internal/command"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/launch"
+	"github.com/dovetail/dovetail/consolidation/internal/ledger"
+	"github.com/dovetail/dovetail/consolidation/internal/refusal"
+	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
+)
+
+// Config is what a gate needs beyond the snapshot.
+type Config struct {
+	// Worth asks the policy of one of the pools that a command takes nodes from.
+	Worth func(*snapshot.Snapshot, *command.Command, *snapshot.Pool) *refusal.Refusal
+	// Draining means that the commands to validate are about to evict, so that only nodes that are ready count.
+	Draining bool
+}
+
+// Gate is a ledger that books only what passes the rules.
+type Gate struct {
+	*ledger.Ledger
+	Config
+	// Alone is the cluster with its waiting pods seated, and no command begun. unseated, unless it is the same, lacks those pods.
+	Alone, unseated *fit.State
+	opened          int                // the ledger's mark from before the plan's first command
+	closest         []*refusal.Refusal // by node: of the attempts to remove it, the one that came nearest
+	arena
+	settling
+}
+
+// Open seats the waiting pods, and books the commands in flight but for those that are to be validated.
+func Open(s *snapshot.Snapshot, config Config) *Gate {
+	g := &Gate{Ledger: ledger.New(s), Config: config, closest: make([]*refusal.Refusal, len(s.Nodes))}
+	if g.SeatWaitingPods(g.Draining) {
+		g.unseated = s.Initial.Clone()
+	}
+	g.Alone = g.State.Clone()
+	g.arena = newArena(g)
+	g.bookRunning()
+	g.ChooseCandidates()
+	g.opened, g.settled = g.Mark(), g.Mark()
+	return g
+}
+
+// A stage is how far a check goes. Each costs far more than the one before.
+type stage int
+
+const (
+	// onTerms asks all but where the pods go. It is safe for concurrent calls.
+	onTerms stage = iota
+	onFilters
+	onReplay
+)
+
+// check has the list of rules. It returns the first that the command breaks, or nil.
+func (g *Gate) check(c *command.Command, upTo stage) *refusal.Refusal {
+	for _, r := range [...]struct {
+		stage stage
+		rule  func(*Gate, *command.Command) *refusal.Refusal
+	}{
+		{onTerms, nodesMayGo},
+		{onTerms, methodApplies},
+		{onTerms, func(g *Gate, c *command.Command) *refusal.Refusal { return launch.Check(g.Ledger, c) }},
+		{onTerms, brakesAllow},
+		{onTerms, policiesAllow},
+		{onTerms, disksStayWhole},
+		{onFilters, podsHaveHomes},
+		{onFilters, movesHold},
+		{onTerms, groupsKeepTheirMinimum},
+		{onTerms, sizeIsAllowed},
+		{onReplay, noPodIsStranded},
+	} {
+		if r.stage <= upTo {
+			if why := r.rule(g, c); why != nil {
+				return why
+			}
+		}
+	}
+	return nil
+}
+
+// widen lists each launch with which the draft's moves hold.
+func (g *Gate) widen(d command.Draft) (*command.Command, *refusal.Refusal) {
+	return launch.Widen(g.Ledger, d, func(variant fit.Change) bool {
+		other := &command.Command{Draft: d}
+		other.Change = variant
+		return movesHold(g, other) == nil
+	})
+}
+
+// Make turns a draft into a command, or says why not. It books nothing. The command is
+// repaired if kube-scheduler could strand a pod, and may remove fewer nodes if it then needs fewer new ones.
+func (g *Gate) Make(d command.Draft) (*command.Command, *refusal.Refusal) {
+	c, why := g.widen(d)
+	if why != nil {
+		return nil, why
+	}
+	for _, lean := range g.leaner(c) {
+		if other, _ := g.Make(lean); other != nil && other.Savings() >= c.Savings() {
+			return other, nil
+		}
+	}
+	for why = g.check(c, onReplay); why != nil; why = g.check(c, onReplay) {
+		if why.Code != refusal.Stranding {
+			return nil, why
+		}
+		if c = g.repair(c, *why.Homeless); c == nil {
+			return nil, why
+		}
+	}
+	return c, nil
+}
+
+// Quote is Make for a search that has placed the pods itself. Unless told to widen the launches, it takes
+// the suggested ones if they pass. It is safe for concurrent calls while nothing is booked.
+func (g *Gate) Quote(d command.Draft, widen bool) (*command.Command, *refusal.Refusal) {
+	c := &command.Command{Draft: d}
+	c.Launches = lo.Map(d.Change.Bins, func(b fit.Bin, _ int) command.LaunchSet { return command.NewLaunchSet(g.Offers[b.Option]) })
+	if widen || launch.Check(g.Ledger, c) != nil {
+		var why *refusal.Refusal
+		if c, why = launch.Widen(g.Ledger, d, nil); why != nil {
+			return nil, why
+		}
+	}
+	return c, g.check(c, onTerms)
+}
+
+// Plan returns the commands that have been accepted.
+func (g *Gate) Plan() []*command.Command { return g.Commands[g.opened:] }
+
+// Note records a failed attempt on its nodes. That several nodes fit nowhere,
+// or cost no more than their replacement, says little about any one of them.
+func (g *Gate) Note(nodes []*snapshot.Node, why *refusal.Refusal) {
+	if len(nodes) > 1 {
+		if why.Vague() {
+			return
+		}
+		why = lo.ToPtr(*why)
+		why.Message = fmt.Sprintf("in a command on %d nodes: %s", len(nodes), why.Message)
+	}
+	for _, n := range nodes {
+		g.closest[n.ID] = refusal.Closer(why, g.closest[n.ID])
+	}
+}
+
+// Closest returns what has been noted on the node, or nil.
+func (g *Gate) Closest(n *snapshot.Node) *refusal.Refusal { return g.closest[n.ID] }

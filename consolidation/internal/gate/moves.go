@@ -1,0 +1,161 @@
+package gate
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation/internal/command"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/launch"
+	"github.com/dovetail/dovetail/consolidation/internal/refusal"
+	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
+)
+
+// maxFutures bounds the combinations of other commands in which one command's moves are tried.
+const maxFutures = 16
+
+func disksStayWhole(g *Gate, c *command.Command) *refusal.Refusal {
+	for _, mv := range c.Change.Moves {
+		for _, disk := range g.SharedDisks[mv.Pod] {
+			if !lo.EveryBy(disk.Pods, func(p fit.PodID) bool { return slices.Contains(c.Change.Moves, fit.Move{Pod: p, To: mv.To}) }) {
+				return disk.Parted(g.Model, mv.Pod, "and no one node was found for them")
+			}
+		}
+	}
+	return nil
+}
+
+func podsHaveHomes(g *Gate, c *command.Command) *refusal.Refusal {
+	if len(c.Unplaced) > 0 && c.Method != snapshot.Static {
+		p := c.Unplaced[0]
+		return refusal.OfPod(refusal.Unschedulable, g.Model.Pod(p), "fits on no other node, nor on a replacement").At(g.Nodes[g.Model.Home(p)].Name)
+	}
+	for p, n := range c.Arrivals {
+		if !mayFill(g, c, g.Nodes[n]) {
+			return launch.NoHome(g.Snapshot, p)
+		}
+	}
+	return nil
+}
+
+// mayFill reports whether the command may move pods to the node. Its own replacement may still be starting.
+func mayFill(g *Gate, c *command.Command, n *snapshot.Node) bool {
+	if c.Running || slices.Contains(c.Bought, n) {
+		return n.Usable() && !n.Commanded
+	}
+	return g.Receives(n, c.Method)
+}
+
+// movesHold runs the moves through kube-scheduler's filters, so that any subset of the commands is safe in any order.
+//
+// For room it is enough that they pass with all the others under way. A rule between pods can also rest on
+// what another command takes away, or has yet to bring. So the moves must pass in each future: with and without
+// each rival, and the waiting pods. And the moves of each command that this one is a rival of must still do so.
+func movesHold(g *Gate, c *command.Command) *refusal.Refusal {
+	trace(g, c)
+	if why := passes(g, g.State, c); why != nil {
+		return why
+	}
+	dependents := g.Dependents(c)
+	rivals := lo.Map(dependents, func(d *command.Command, _ int) []*command.Command { return append(g.Rivals(d), c) })
+	own := g.Rivals(c)
+	if futures(own) > maxFutures || slices.ContainsFunc(rivals, func(r []*command.Command) bool { return futures(r) > maxFutures }) {
+		return entangled(g, c)
+	}
+	for _, s := range lo.Compact([]*fit.State{g.Alone, g.unseated}) {
+		if why := passesInEachFuture(g, s, c, own); why != nil {
+			return why
+		}
+		for i, d := range dependents {
+			if passesInEachFuture(g, s, d, rivals[i]) != nil {
+				return entangled(g, c)
+			}
+		}
+	}
+	return nil
+}
+
+func entangled(g *Gate, c *command.Command) *refusal.Refusal {
+	why := refusal.New(refusal.Deferred, "a spread or an affinity would depend on which other commands run first; it can go once they are done")
+	if pods := c.Pods(); len(pods) > 0 {
+		why.Homeless = &pods[max(slices.IndexFunc(pods, g.Model.Topological), 0)]
+	}
+	return why
+}
+
+// trace gives the command its variants and its footprint.
+func trace(g *Gate, c *command.Command) {
+	c.Variants, c.Outcomes, c.Footprint = []fit.Change{c.Change}, []fit.Change{c.Change}, fit.NewFootprint()
+	topological := c.AnyPod(g.Model.Topological)
+	for bin, set := range c.Launches {
+		for _, o := range lo.Ternary(topological, set.Kinds[1:], nil) {
+			c.Variants = append(c.Variants, c.With(g.Model, bin, o))
+		}
+		for _, o := range lo.UniqBy(set.Kinds, func(o *snapshot.Offer) fit.SiteID { return g.Model.Site(o.Kind) })[1:] {
+			c.Outcomes = append(c.Outcomes, c.With(g.Model, bin, o))
+		}
+	}
+	for _, s := range lo.Compact([]*fit.State{g.Alone, g.unseated}) {
+		for _, change := range lo.Ternary(topological, c.Variants, c.Outcomes) {
+			c.Footprint.Trace(s, &change)
+		}
+	}
+}
+
+func futures(rivals []*command.Command) int {
+	return lo.Reduce(rivals, func(count int, c *command.Command, _ int) int { return min(count*(1+len(c.Outcomes)), maxFutures+1) }, 1)
+}
+
+// passesInEachFuture leaves a rival's nodes draining, which is harder on a spread than their being gone.
+func passesInEachFuture(g *Gate, s *fit.State, c *command.Command, rivals []*command.Command) *refusal.Refusal {
+	if len(rivals) == 0 {
+		if !c.AnyPod(g.Model.Topological) {
+			return nil
+		}
+		return passes(g, s, c)
+	}
+	why := passesInEachFuture(g, s, c, rivals[1:])
+	for i := 0; why == nil && i < len(rivals[0].Outcomes); i++ {
+		mark := s.Mark()
+		s.Apply(&rivals[0].Outcomes[i])
+		why = passesInEachFuture(g, s, c, rivals[1:])
+		s.Rollback(mark)
+	}
+	return why
+}
+
+func passes(g *Gate, s *fit.State, c *command.Command) *refusal.Refusal {
+	defer s.Brake(s.Brake(c.Braked()))
+	for i := range c.Variants {
+		if mv, why := s.Verify(&c.Variants[i]); why.Rule != fit.None {
+			code := lo.ValueOr(map[fit.Rule]refusal.Code{fit.Headroom: refusal.Headroom, fit.Preference: refusal.Preference}, why.Rule, refusal.Unschedulable)
+			target := "a new node"
+			if _, toBin := mv.To.Bin(); !toBin {
+				target = g.Nodes[mv.To].Name
+			}
+			return refusal.OfHomeless(code, g.Model, mv.Pod, "could only go to %s: %s", target, strings.Join(why.Reasons, ", "))
+		}
+	}
+	return nil
+}
+
+// BrakeRefusal says which move of a command that was made unbraked breaks the headroom or a preference.
+func (g *Gate) BrakeRefusal(c *command.Command) *refusal.Refusal {
+	c.Unbraked = false
+	return passes(g, g.State, c)
+}
+
+// Shed moves a scale-down's pods to Unplaced until the other moves hold, since it goes ahead whatever fits.
+func (g *Gate) Shed(c *command.Command) {
+	for len(c.Change.Moves) > 0 {
+		why := disksStayWhole(g, c)
+		if why = cmp.Or(why, movesHold(g, c)); why == nil {
+			return
+		}
+		c.Unplaced = append(c.Unplaced, *why.Homeless)
+		c.Change.Moves = lo.Reject(c.Change.Moves, func(mv fit.Move, _ int) bool { return mv.Pod == *why.Homeless })
+	}
+}

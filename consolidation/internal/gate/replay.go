@@ -1,0 +1,135 @@
+package gate
+
+import (
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation/internal/command"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/refusal"
+	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
+	"github.com/dovetail/dovetail/internal/parallel"
+)
+
+const (
+	// A replay places about this many pods over all its arrival orders, so that a small
+	// command, where one stranded pod weighs more, is tried in more of them.
+	alonePlacements    = 150
+	togetherPlacements = 800
+	minOrders          = 2
+	maxOrders          = 32
+	// appealOrders is the least number of arrival orders in which a command that has passed before is tried, if one strands a pod.
+	appealOrders = 8
+	// nearbyPerKind is how many of the emptiest nodes of each kind take part when one command is replayed alone.
+	nearbyPerKind = 96
+	// parallelPlacements is the work from which arrival orders are worth a state of their own on each core.
+	parallelPlacements = 8000
+)
+
+// arena is where the gate tries commands as kube-scheduler would run them. Until a drain is about to
+// begin, it is as if no command were running, so that a replay gives the same in a plan and in its validation.
+type arena struct {
+	scheduler *fit.Scheduler
+	// open is the nodes that can receive pods, and nearby the emptiest of them, by kind.
+	open   []fit.NodeID
+	nearby [][]fit.NodeID
+}
+
+func newArena(g *Gate) (a arena) {
+	if !g.Predicts {
+		return a
+	}
+	a.scheduler = fit.NewScheduler(g.MostAllocated)
+	a.open = lo.FilterMap(g.Nodes, func(n *snapshot.Node, _ int) (fit.NodeID, bool) {
+		return n.ID, g.Open(n, snapshot.Drift) && lo.Ternary(g.Draining, !n.Commanded, !n.Replaces)
+	})
+	for _, nodes := range lo.PartitionBy(a.open, g.Alone.Kind) {
+		g.Alone.SortByRoom(nodes)
+		a.nearby = append(a.nearby, lo.Slice(nodes, 0, nearbyPerKind))
+	}
+	return a
+}
+
+// noPodIsStranded runs the command with no other.
+func noPodIsStranded(g *Gate, c *command.Command) *refusal.Refusal {
+	if !g.Predicts || c.Method == snapshot.Static || len(c.Change.Moves) == 0 || c.Change.SelfContained() && !c.AnyPod(g.Model.Topological) {
+		return nil
+	}
+	s, replay := g.Alone, fit.Replay{Pods: c.Pods(), Seed: g.Seed}
+	profiles := lo.UniqBy(replay.Pods, g.Model.Profile)
+	for _, nodes := range g.nearby {
+		if slices.ContainsFunc(profiles, func(p fit.PodID) bool { return g.Model.KindAdmits(s.Kind(nodes[0]), p) }) {
+			replay.Nodes = append(replay.Nodes, nodes...)
+		}
+	}
+	if s.Abounds(&c.Change, replay.Nodes, 0) {
+		return nil
+	}
+	defer s.Rollback(s.Mark())
+	replay.Nodes = appendDestinations(replay.Nodes, c, s.Prepare(&c.Change))
+	return g.Strands(g.stranded(s, replay, alonePlacements, c.Proven)...)
+}
+
+func appendDestinations(nodes []fit.NodeID, c *command.Command, firstBin fit.NodeID) []fit.NodeID {
+	for _, n := range c.Arrivals {
+		nodes = append(nodes, n)
+	}
+	for _, n := range c.Bought {
+		if n.ID != fit.Nowhere && n.Usable() {
+			nodes = append(nodes, n.ID)
+		}
+	}
+	return append(nodes, lo.RangeFrom(firstBin, len(c.Change.Bins))...)
+}
+
+// replayTogether runs the booked commands at once, and returns the pods that the first failing arrival order strands.
+// Scale-downs go ahead whatever happens, so their pods keep their room. Before a drain, so do those that wait for a launch.
+func (g *Gate) replayTogether(proven bool) []fit.PodID {
+	defer g.State.Rollback(g.State.Mark())
+	replay := fit.Replay{Nodes: slices.Clone(g.open), Seed: g.Seed + 1, Abandon: g.Clock.Overdue}
+	for _, c := range g.Commands {
+		waits := len(c.Launches) > 0 || slices.ContainsFunc(c.Bought, func(n *snapshot.Node) bool { return !n.Initialized })
+		if c.Method != snapshot.Static && (!g.Draining || !waits) {
+			replay.Pods, replay.Nodes = append(replay.Pods, c.Pods()...), appendDestinations(replay.Nodes, c, c.FirstBin)
+		}
+	}
+	for _, p := range replay.Pods {
+		g.State.Lift(p)
+	}
+	return g.stranded(g.State, replay, togetherPlacements, proven)
+}
+
+// stranded returns the pods that the first failing arrival order leaves Pending. What is proven has survived many
+// orders, so one unlucky order more is no sign that the cluster has changed; stranding in over a quarter of them is.
+func (g *Gate) stranded(s *fit.State, replay fit.Replay, placements int, proven bool) []fit.PodID {
+	orders := lo.Clamp(placements/max(len(replay.Pods), 1), minOrders, maxOrders)
+	pods := g.firstStranded(s, replay, orders)
+	if len(pods) == 0 || !proven {
+		return pods
+	}
+	orders = max(orders, appealOrders)
+	failures := lo.CountBy(lo.Range(orders), func(order int) bool { return len(g.scheduler.Replay(s, replay, order)) > 0 })
+	return lo.Ternary(4*failures > orders, pods, nil)
+}
+
+func (g *Gate) firstStranded(s *fit.State, replay fit.Replay, orders int) (pods []fit.PodID) {
+	if orders*len(replay.Pods) < parallelPlacements {
+		pods, _ = g.scheduler.ReplayUntilStranded(s, replay, orders)
+		return pods
+	}
+	states := lo.Times(orders, func(i int) *fit.State { return lo.TernaryF(i == 0, func() *fit.State { return s }, s.Clone) })
+	results := make([][]fit.PodID, orders)
+	parallel.For(orders, parallel.Workers(orders), func(_, i int) { results[i] = fit.NewScheduler(g.MostAllocated).Replay(states[i], replay, i) })
+	pods, _ = lo.Find(results, func(pods []fit.PodID) bool { return len(pods) > 0 })
+	return pods
+}
+
+// Strands says that the first of the pods, if there is one, could be left Pending.
+func (g *Gate) Strands(pods ...fit.PodID) *refusal.Refusal {
+	if len(pods) == 0 {
+		return nil
+	}
+	return refusal.OfHomeless(refusal.Stranding, g.Model, pods[0],
+		"has room only if it is placed as planned: kube-scheduler could give that room to other pods first, and leave it Pending")
+}

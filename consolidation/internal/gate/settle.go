@@ -1,0 +1,131 @@
+package gate
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation/internal/command"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/refusal"
+	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
+)
+
+const (
+	// A plan's commands are replayed together after each new one while they are few, and
+	// then each time that they have grown by half, which keeps the work linear.
+	fewCommands = 4
+	// repairRounds is how often the commands to blame are repaired before they are dropped,
+	// and dropRounds how often they are dropped before half of the unsettled ones are.
+	repairRounds = 2
+	dropRounds   = 5
+	// maxFutile is how many pods the replays that fail may hold in all, before a plan that has commands counts as full.
+	maxFutile = 20_000
+)
+
+// settling keeps track of the commands that have been accepted, but not yet replayed with all the others.
+type settling struct {
+	settled int // the ledger's mark from before those
+	Dropped int // commands that passed alone, but not with the others
+	futile  int // pods in the replays that showed it
+}
+
+func evictions(commands []*command.Command) int {
+	return lo.SumBy(commands, func(c *command.Command) int { return len(c.Change.Moves) })
+}
+
+// Evicts reports whether the plan has a settled command that moves pods.
+func (g *Gate) Evicts() bool {
+	return slices.ContainsFunc(g.Commands[g.opened:g.settled], func(c *command.Command) bool { return len(c.Change.Moves) > 0 })
+}
+
+// Accept adds a command that Make has just returned to the plan. Settle may yet repair or drop it.
+func (g *Gate) Accept(c *command.Command) {
+	g.Book(c)
+	if !g.Predicts || c.Method == snapshot.Static || len(c.Change.Moves) == 0 && g.settled == g.Mark()-1 && !g.Evicts() {
+		g.settled = g.Mark()
+		return
+	}
+	few := len(g.Plan()) <= fewCommands || len(g.Commands[g.Mark()-1-fewCommands].Change.Moves) == 0
+	if few || 2*evictions(g.Commands[g.settled:]) > evictions(g.Commands[g.opened:g.settled]) {
+		g.Settle()
+	}
+}
+
+// Saturated reports whether further commands would mostly compete for room that the plan's own need.
+func (g *Gate) Saturated() bool { return g.futile > maxFutile && g.Evicts() }
+
+// Reopen takes all of the plan's commands out again, and returns them.
+func (g *Gate) Reopen() []*command.Command {
+	g.settled = g.opened
+	return g.Rollback(g.opened)
+}
+
+// Settle replays the whole plan, and repairs or drops unsettled commands until no pod is stranded.
+func (g *Gate) Settle() {
+	for round := 0; g.Predicts && evictions(g.Commands[g.settled:]) > 0; round++ {
+		stranded := g.replayTogether(false)
+		if g.Clock.Overdue() {
+			g.Rollback(g.settled)
+		} else if len(stranded) > 0 {
+			g.futile += evictions(g.Plan())
+			g.reconsider(stranded, round)
+			continue
+		}
+		break
+	}
+	g.settled = g.Mark()
+}
+
+// reconsider takes the unsettled commands out, and books again those that still pass or can be repaired.
+func (g *Gate) reconsider(stranded []fit.PodID, round int) {
+	culprits := g.blame(stranded)
+	unsettled := g.Rollback(g.settled)
+	if round >= dropRounds || round > repairRounds && g.Saturated() {
+		for _, c := range unsettled[len(unsettled)/2:] {
+			culprits[c] = stranded[0]
+		}
+	}
+	for _, c := range unsettled {
+		again, why := c, (*refusal.Refusal)(nil)
+		switch p, guilty := culprits[c]; {
+		case g.Clock.Overdue():
+			return
+		case guilty:
+			if again = nil; round < repairRounds {
+				again = g.repair(c, p)
+			}
+			if again == nil || noPodIsStranded(g, again) != nil {
+				why = g.Strands(p)
+			}
+		case g.check(c, onFilters) != nil: // its replay alone does not depend on the others
+			again, why = g.Make(c.Draft)
+		}
+		if why != nil {
+			g.Note(c.Nodes, why)
+			g.Dropped++
+		} else {
+			g.Book(again)
+		}
+	}
+}
+
+// blame picks an unsettled command for each stranded pod: its own, or else the last that competes for its nodes, or else the last.
+func (g *Gate) blame(stranded []fit.PodID) map[*command.Command]fit.PodID {
+	unsettled, culprits := g.Commands[g.settled:], map[*command.Command]fit.PodID{}
+	for _, p := range stranded {
+		culprit := g.Removal(g.Nodes[g.Model.Home(p)])
+		if !slices.Contains(unsettled, culprit) {
+			suspects := lo.Filter(unsettled, func(c *command.Command, _ int) bool { return !lo.HasKey(culprits, c) && len(c.Change.Moves) > 0 })
+			rival, _, _ := lo.FindLastIndexOf(suspects, func(c *command.Command) bool {
+				return slices.ContainsFunc(c.Change.Nodes, func(n fit.NodeID) bool { return g.Model.KindAdmits(g.State.Kind(n), p) })
+			})
+			culprit = cmp.Or(rival, lo.LastOrEmpty(suspects))
+		}
+		if culprit != nil && !lo.HasKey(culprits, culprit) {
+			culprits[culprit] = p
+		}
+	}
+	return culprits
+}

@@ -1,0 +1,230 @@
+package gate
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation/internal/command"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/launch"
+	"github.com/dovetail/dovetail/consolidation/internal/market"
+	"github.com/dovetail/dovetail/consolidation/internal/place"
+	"github.com/dovetail/dovetail/consolidation/internal/refusal"
+	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
+)
+
+// Validate books a saved command if it is still safe, and otherwise says why not.
+// Its pods are those on its nodes now. They go where its moves say if they can, and else are placed afresh.
+func (g *Gate) Validate(o *snapshot.Order) *refusal.Refusal {
+	r, why := resolve(g, o, false)
+	if why != nil {
+		return why
+	}
+	if why = r.placeAndCheck(o.Moves); why != nil && r.placeAndCheck(nil) != nil {
+		return why
+	}
+	mark := g.Mark()
+	if r.book(); g.Draining && g.Predicts && len(r.Change.Moves) > 0 {
+		if why := g.Strands(g.replayTogether(true)...); why != nil {
+			g.Rollback(mark)
+			return why
+		}
+	}
+	g.HoldFor(r.Unplaced)
+	return nil
+}
+
+// bookRunning enters the commands in flight just as Validate would have, but whatever has become of them.
+func (g *Gate) bookRunning() {
+	validating := lo.KeyBy(g.Validating, func(o *snapshot.Order) string { return o.ID })
+	var homeless []fit.PodID
+	for _, o := range g.Running {
+		if validating[o.ID] == nil {
+			r, _ := resolve(g, o, true)
+			r.place(o.Moves)
+			trace(g, r.Command)
+			r.book()
+			homeless = append(homeless, r.Unplaced...)
+		}
+	}
+	g.HoldFor(homeless)
+}
+
+// resolved is a saved command, with what it names in the cluster as it is now.
+type resolved struct {
+	*command.Command
+	gate         *Gate
+	replacements map[string]fit.Target // those that can take pods, by name
+}
+
+// resolve returns the first thing that is amiss, and the command as far as it goes.
+func resolve(g *Gate, o *snapshot.Order, running bool) (r resolved, first *refusal.Refusal) {
+	var nodes []*snapshot.Node
+	for _, t := range o.Targets {
+		switch n := g.Target(t); {
+		case n == nil:
+			first = cmp.Or(first, refusal.New(refusal.Stale, "it is gone, or another has taken its name").At(cmp.Or(t.Node, t.NodeClaim)))
+		case slices.Contains(nodes, n):
+			first = cmp.Or(first, refusal.New(refusal.Invalid, "the command names it twice").At(n.Name))
+		case g.Removal(n) != nil || n.Terminating:
+			first = cmp.Or(first, g.Claim(n).At(n.Name))
+		case n.Pool == nil:
+			first, nodes = cmp.Or(first, n.Unowned().At(n.Name)), append(nodes, n)
+		default:
+			nodes = append(nodes, n)
+		}
+	}
+	if !wellFormed(o) {
+		first = cmp.Or(first, refusal.New(refusal.Invalid, "method %q does not go with %d nodes and %d replacements", o.Method, len(o.Targets), len(o.Replacements)))
+	}
+	r = resolved{&command.Command{Draft: command.NewDraft(o.Method, nodes...), Order: o, Running: running, Proven: true}, g, map[string]fit.Target{}}
+	for _, rep := range o.Replacements {
+		first = cmp.Or(first, r.buyerRefusal(rep), r.resolveReplacement(rep))
+	}
+	return r, first
+}
+
+func wellFormed(o *snapshot.Order) bool {
+	nodes, launches := len(o.Targets), len(o.Replacements)
+	return map[snapshot.Method]bool{
+		snapshot.Static:     (nodes == 0) != (launches == 0),
+		snapshot.Empty:      nodes > 0 && launches == 0,
+		snapshot.Drift:      nodes > 0,
+		snapshot.SingleNode: nodes == 1,
+		snapshot.MultiNode:  nodes > 1,
+	}[o.Method]
+}
+
+// buyerRefusal says why the command may no longer have a replacement from its pool.
+func (r resolved) buyerRefusal(rep snapshot.Replacement) *refusal.Refusal {
+	p := r.gate.PoolByName[rep.NodePool]
+	switch {
+	case p == nil || !p.Launches():
+		return refusal.New(refusal.Stale, "NodePool %s of replacement %s is gone, not ready or not valid", rep.NodePool, rep.Name)
+	case r.gate.DeleteOnly:
+		return refusal.New(refusal.Stale, "it launches replacement %s, and only deletions are allowed", rep.Name)
+	case r.Method == snapshot.Static || r.Method == snapshot.Drift && slices.ContainsFunc(snapshot.PoolsIn(r.Nodes), (*snapshot.Pool).Static):
+		r.Only = cmp.Or(r.Only, p)
+	}
+	if !r.BuysFrom(p) || r.Only != nil && !p.Static() {
+		return refusal.New(refusal.StaticPool, "a %s command cannot launch into NodePool %s", r.Method, p.Name)
+	}
+	return nil
+}
+
+// resolveReplacement gives the command the node that has come, or else a bin for one whose type is still open.
+func (r resolved) resolveReplacement(rep snapshot.Replacement) (why *refusal.Refusal) {
+	g := r.gate
+	var n *snapshot.Node
+	if r.Running || g.InFlight(r.Order) {
+		n = g.Launched[rep.Name]
+	} else if g.Named(rep.Name) != nil {
+		return refusal.New(refusal.Stale, "replacement %s exists already, but the command is not in flight", rep.Name)
+	}
+	if n != nil && n.Terminating {
+		return refusal.New(refusal.Stale, "replacement %s is being deleted", rep.Name)
+	}
+	if g.Draining {
+		why = r.arrivalRefusal(rep.Name, n)
+	}
+	if p := g.PoolByName[rep.NodePool]; p != nil && (n == nil || len(n.Allocatable) == 0) {
+		offers, stale := launch.Resolve(g.Ledger, p, rep)
+		if why = cmp.Or(stale, why); len(offers) > 0 {
+			r.replacements[rep.Name] = fit.ToBin(len(r.Launches))
+			r.Launch(command.NewLaunchSet(offers...))
+			return why
+		}
+	}
+	if n != nil {
+		r.Bought, r.BoughtPrice = append(r.Bought, n), r.BoughtPrice+lo.Ternary(n.Offering == nil, market.ToMoney(rep.MaxPrice), n.Price)
+		if n.ID != fit.Nowhere && mayFill(g, r.Command, n) {
+			r.replacements[rep.Name] = fit.ToNode(n.ID)
+		}
+	}
+	return why
+}
+
+// arrivalRefusal says why a drain cannot count on a replacement: it has not come, or not as what its pods need.
+func (r resolved) arrivalRefusal(name string, n *snapshot.Node) *refusal.Refusal {
+	g := r.gate
+	switch {
+	case n == nil || !n.Initialized:
+		return refusal.New(refusal.NotInitialized, "replacement %s is not there yet, or is still starting", name)
+	case !n.Usable():
+		return refusal.New(refusal.NotReady, "replacement %s has come as node %s, which is not ready for pods", name, n.Name)
+	}
+	pods, room := r.podsByKey(), slices.Clone(g.Initial.Allocatable(n.ID))
+	for _, p := range g.Residents(n.ID) {
+		if g.Model.Pod(p).TiedToNode() {
+			room.Subtract(g.Model.Requests(p))
+		}
+	}
+	for _, mv := range r.Order.Moves {
+		if p, present := pods[mv.Pod]; present && mv.To == name {
+			if !g.Initial.Admits(p, n.ID) || !room.Holds(g.Model.Requests(p)) {
+				return refusal.OfPod(refusal.Stale, g.Model.Pod(p), "cannot run on replacement %s, as it has come", name)
+			}
+			room.Subtract(g.Model.Requests(p))
+		}
+	}
+	return nil
+}
+
+func (r resolved) podsByKey() map[string]fit.PodID {
+	return lo.KeyBy(r.gate.MoversOf(r.Nodes), func(p fit.PodID) string { return r.gate.Model.Pod(p).Key() })
+}
+
+func (r resolved) placeAndCheck(hints []snapshot.Move) *refusal.Refusal {
+	if r.place(hints); r.Method == snapshot.Static {
+		r.gate.Shed(r.Command)
+	}
+	return r.gate.check(r.Command, onReplay)
+}
+
+// place sets the moves. Pods that the hints do not place fill the other nodes first, or with no hints the replacements.
+func (r resolved) place(hints []snapshot.Move) {
+	g := r.gate
+	t := place.Begin(g.State, g.Index(lo.Ternary(r.Running, snapshot.AnyMethod, r.Method)), &r.Change, r.Braked() && !r.Running)
+	defer t.End()
+	on := func(p fit.PodID, to fit.Target) bool {
+		if bin, toBin := to.Bin(); toBin && !lo.EveryBy(r.Launches[bin].Kinds, func(o *snapshot.Offer) bool { return g.Model.KindAdmits(o.Kind, p) }) {
+			return false
+		}
+		return t.On(p, to)
+	}
+	pods := r.podsByKey()
+	for _, mv := range hints {
+		to, usable := r.replacements[mv.To]
+		if n := g.NodeByName[mv.To]; !usable && n != nil && mayFill(g, r.Command, n) {
+			to, usable = fit.ToNode(n.ID), true
+		}
+		if p, present := pods[mv.Pod]; present && usable && on(p, to) {
+			delete(pods, mv.Pod)
+		}
+	}
+	var given []fit.PodID // up, by a scale-down
+	if r.Method == snapshot.Static {
+		given, pods = lo.Values(lo.PickByKeys(pods, r.Order.Unplaced)), lo.OmitByKeys(pods, r.Order.Unplaced)
+	}
+	ways := []place.Way{t.OnNodes, func(p fit.PodID) bool {
+		return slices.ContainsFunc(r.Order.Replacements, func(rep snapshot.Replacement) bool {
+			to, usable := r.replacements[rep.Name]
+			return usable && on(p, to)
+		})
+	}}
+	if hints == nil {
+		slices.Reverse(ways)
+	}
+	r.Unplaced = append(place.All(g.Model, g.LargestFirst(lo.Values(pods)), ways...), g.LargestFirst(given)...)
+	r.Change.Moves = t.Moves
+}
+
+func (r resolved) book() {
+	g := r.gate
+	g.Book(r.Command)
+	for p, n := range r.Arrivals {
+		g.Nominate(n, "running command "+r.Order.ID+" moves pod "+g.Model.Pod(p).Key()+" to it")
+	}
+}

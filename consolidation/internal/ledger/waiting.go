@@ -1,0 +1,90 @@
+package ledger
+
+import (
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/place"
+	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
+)
+
+// SeatWaitingPods gives room to pending pods, and to those on terminating nodes, and reports whether that changed the state.
+//
+// They come before all commands, running ones too, and use last the nodes that the commands being validated
+// remove, and running ones' replacements. So they get the same room whichever of a plan's commands have begun.
+func (l *Ledger) SeatWaitingPods(onlyReady bool) (changed bool) {
+	var waiting []fit.PodID
+	before := l.State.Mark()
+	for _, n := range l.Nodes {
+		if n.Terminating {
+			l.State.Drain(n.ID)
+			waiting = append(waiting, n.Movers...)
+		}
+	}
+	for _, p := range l.Residents(fit.Nowhere) {
+		obj := l.Model.Pod(p)
+		if n := l.NodeByName[obj.NominatedNodeName]; n != nil {
+			l.Nominate(n.ID, "pod "+obj.Key()+" is nominated to it")
+		}
+		if !obj.Gated && !obj.Terminating && !obj.TiedToNode() {
+			waiting = append(waiting, p)
+		}
+	}
+	if len(waiting) > 0 {
+		l.HoldFor(l.seat(l.LargestFirst(waiting), func(n *snapshot.Node) bool { return n.Usable() && !n.Commanded && (n.Initialized || !onlyReady) }))
+	}
+	return l.State.Mark() > before
+}
+
+// seat returns the pods that find no room.
+func (l *Ledger) seat(pods []fit.PodID, usable func(*snapshot.Node) bool) []fit.PodID {
+	going := map[*snapshot.Node]bool{}
+	for _, o := range l.Validating {
+		for _, t := range o.Targets {
+			going[l.Target(t)] = true
+		}
+	}
+	last, first := lo.FilterReject(l.fillOrder(l.Ranked, usable), func(n fit.NodeID, _ int) bool { return going[l.Nodes[n]] || l.Nodes[n].Replaces })
+	seats := slices.Concat(first, last)
+	all := fit.NewRoomIndex(l.State, seats)
+	outsideGroups := fit.NewRoomIndex(l.State, lo.Reject(seats, func(n fit.NodeID, _ int) bool { return l.Nodes[n].InGroup() }))
+	put := func(p fit.PodID, n fit.NodeID) bool {
+		if n == fit.Nowhere {
+			return false
+		}
+		l.State.Place(p, n)
+		all.Refresh(n)
+		if obj := l.Model.Pod(p); obj.Owner.Kind == snapshot.KindBuffer {
+			l.Nominate(n, "CapacityBuffer "+obj.Namespace+"/"+obj.Owner.Name+" needs its room")
+		} else {
+			l.Nominate(n, "waiting pod "+obj.Key()+" needs its room")
+		}
+		return true
+	}
+	pods = place.All(l.Model, pods, func(p fit.PodID) bool {
+		n := l.NodeByName[l.Model.Pod(p).NominatedNodeName]
+		return n != nil && l.Model.Home(p) == fit.Nowhere && usable(n) && put(p, n.ID) // even if it does not fit yet: it is preempting others
+	})
+	return place.All(l.Model, pods, func(p fit.PodID) bool {
+		return put(p, lo.Ternary(snapshot.Expendable(l.Model.Pod(p)), outsideGroups, all).Find(p))
+	})
+}
+
+// HoldFor closes the nodes that a homeless pod of a node that is going could use if they had room.
+// A pending pod that fits nowhere holds nothing.
+func (l *Ledger) HoldFor(homeless []fit.PodID) {
+	homeless = lo.Reject(homeless, func(p fit.PodID, _ int) bool { return l.Model.Home(p) == fit.Nowhere })
+	for _, p := range lo.UniqBy(homeless, l.Model.Class) {
+		why := "pod " + l.Model.Pod(p).Key() + " of a deleting node has no home yet, and could use it"
+		for _, n := range l.Nodes {
+			if !l.held[n.ID] && !n.Going() && l.State.Admits(p, n.ID) {
+				l.held[n.ID] = true
+				l.Nominate(n.ID, why)
+				delete(l.indexes, snapshot.Drift)
+				delete(l.indexes, snapshot.MultiNode)
+			}
+		}
+	}
+}

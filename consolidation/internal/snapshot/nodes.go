@@ -1,0 +1,116 @@
+package snapshot
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/market"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// startingPrefix keeps the names of nodes to come apart from those that pods can be bound to.
+const startingPrefix = "(starting) "
+
+func (s *Snapshot) readNodes() error {
+	s.NodeByName = make(map[string]*Node, len(s.Cluster.Nodes))
+	all, none := make([]Node, len(s.Cluster.Nodes)), &nodepool.NodeClaim{}
+	for i := range all {
+		n := &all[i]
+		n.Node, n.Claim = &s.Cluster.Nodes[i], none
+		if n.Name == "" || s.NodeByName[n.Name] != nil {
+			return fmt.Errorf("node name %q is empty or used twice", n.Name)
+		}
+		s.NodeByName[n.Name], s.Nodes = n, append(s.Nodes, n)
+	}
+	slices.SortFunc(s.Nodes, func(a, b *Node) int { return strings.Compare(a.Name, b.Name) })
+	s.readClaims()
+	awaited := s.readInFlight()
+	for i, n := range s.Nodes {
+		n.ID = fit.NodeID(i)
+		s.describe(n)
+	}
+	for _, n := range awaited {
+		s.describe(n)
+	}
+	return nil
+}
+
+// readClaims gives nodes their claims, and adds a node for each claim that has none.
+func (s *Snapshot) readClaims() {
+	byProviderID := lo.KeyBy(s.Nodes, func(n *Node) string { return n.ProviderID })
+	delete(byProviderID, "")
+	claims := lo.ToSlicePtr(s.Cluster.NodeClaims)
+	slices.SortFunc(claims, func(a, b *nodepool.NodeClaim) int { return strings.Compare(a.Name, b.Name) })
+	s.nodeByClaim = make(map[string]*Node, len(claims))
+	for _, claim := range claims {
+		switch n := cmp.Or(byProviderID[claim.ProviderID], s.NodeByName[claim.NodeName]); {
+		case n == nil:
+			n = s.startingNode(claim)
+			s.Nodes, s.nodeByClaim[claim.Name] = append(s.Nodes, n), n
+		case n.Claim.Name != "":
+			n.Fault = s.warnf("Node %s: it has two NodeClaims, %s and %s", n.Name, n.Claim.Name, claim.Name)
+		default:
+			n.Claim, s.nodeByClaim[claim.Name] = claim, n
+		}
+	}
+	delete(s.nodeByClaim, "")
+}
+
+// startingNode stands in for the node that a claim will have, as far as that is known.
+func (s *Snapshot) startingNode(claim *nodepool.NodeClaim) *Node {
+	obj := &scheduling.Node{Labels: maps.Clone(claim.Labels), Taints: claim.Taints}
+	if p := s.PoolByName[claim.Labels[nodepool.LabelNodePool]]; p != nil {
+		if t, o := p.OfferingOf(obj); o != nil {
+			*obj = p.NewNode(claim.Name, t, o, p.Customs()[0])
+			maps.Copy(obj.Labels, claim.Labels)
+		}
+	}
+	if len(claim.Allocatable) > 0 {
+		obj.Allocatable, obj.Capacity = claim.Allocatable, claim.Capacity
+	}
+	if obj.Name = startingPrefix + claim.Name; obj.Labels != nil {
+		obj.Labels[scheduling.LabelHostname] = obj.Name
+	}
+	return &Node{Node: obj, ID: fit.Nowhere, Claim: claim, Virtual: true}
+}
+
+func (s *Snapshot) describe(n *Node) {
+	n.Spot = n.Labels[nodepool.LabelCapacityType] == string(cloudprovider.Spot)
+	n.Terminating = !n.Commanded && (n.Deleting || n.Claim.Deleting || n.tainted(nodepool.TaintDisrupted, nodepool.TaintToBeDeleted))
+	if err := errors.Join(n.Allocatable.Validate(), n.Capacity.Validate()); n.Invalid != "" || err != nil {
+		n.Fault = s.warnf("Node %s: %s", n.Name, cmp.Or(n.Invalid, fmt.Sprint(err)))
+	}
+	if n.Claim.Invalid != "" {
+		n.Fault = s.warnf("NodeClaim %s: %s", n.Claim.Name, n.Claim.Invalid)
+	}
+	p, labelled := s.PoolByName[n.Labels[nodepool.LabelNodePool]], n.Labels[nodepool.LabelInitialized] == "true"
+	if p == nil || n.Unmanaged {
+		// A node of a pool that the snapshot lacks can still say that it is starting.
+		n.Initialized = !n.Virtual && (labelled || n.Labels[nodepool.LabelNodePool] == "")
+		return
+	}
+	n.Pool, p.Nodes, n.Fault = p, append(p.Nodes, n), cmp.Or(p.Fault, n.Fault)
+	n.Initialized = !n.Virtual && (labelled || p.IsGroup() && !n.startingInGroup(s.Cluster.Now))
+	if n.InstanceType, n.Offering = p.OfferingOf(n.Node); n.Offering != nil {
+		n.Price = market.ToMoney(n.Offering.Price)
+	}
+	switch {
+	case n.Virtual:
+		n.Node = p.WithoutAgentsRoom(p.Started(n.Node))
+	case !n.Initialized:
+		n.Node = p.Started(n.Node)
+	case n.Claim.Drifted:
+		n.Drift = "its NodeClaim has the condition Drifted"
+	default:
+		n.Drift = p.Drift(n.Node)
+	}
+}

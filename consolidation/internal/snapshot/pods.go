@@ -1,0 +1,131 @@
+package snapshot
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/refusal"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+const (
+	// KindBuffer owns the pods that stand for the room of a CapacityBuffer.
+	KindBuffer = "CapacityBuffer"
+	// maxBufferPods bounds the places that are held for all buffers together. It is what Kubernetes supports in a cluster.
+	maxBufferPods = 150_000
+	// podsPerLook is how many pods are counted between looks at the clock.
+	podsPerLook = 8192
+)
+
+// readBuffers stands a pending pod in for each place in a CapacityBuffer, so that it is seated like any that waits.
+func (s *Snapshot) readBuffers() {
+	buffers := slices.SortedFunc(slices.Values(s.Cluster.CapacityBuffers), func(a, b scheduling.CapacityBuffer) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+	var places []scheduling.Pod
+	for _, b := range buffers {
+		key := b.Namespace + "/" + b.Name
+		if b.Replicas <= 0 {
+			continue
+		}
+		if b.Template == nil || b.Template.Validate() != nil || b.Replicas > maxBufferPods-len(places) {
+			s.warnf("CapacityBuffer %s: the size of its room is not known, so no node is consolidated; is its PodTemplate or workload in the snapshot?", key)
+			s.unsizedBuffer = cmp.Or(s.unsizedBuffer, refusal.New(refusal.Buffer, "its room may be that of CapacityBuffer %s, whose size is not known", key))
+			continue
+		}
+		pod := *b.Template
+		pod.Namespace, pod.Owner = b.Namespace, scheduling.Owner{Kind: KindBuffer, Name: b.Name}
+		pod.NodeName, pod.NominatedNodeName, pod.Phase, pod.Annotations = "", "", scheduling.Pending, nil
+		pod.Gated, pod.Terminating, pod.Volumes = false, false, nil
+		for i := range b.Replicas {
+			pod.Name = fmt.Sprint(b.Name, "-", i+1)
+			places = append(places, pod)
+		}
+	}
+	s.pods = append(slices.Clip(s.Cluster.Pods), places...)
+}
+
+// strayPods returns the pods whose node the snapshot lacks.
+func (s *Snapshot) strayPods() []*scheduling.Pod {
+	if s.Model.NumPods() == len(s.pods) {
+		return nil
+	}
+	return lo.Filter(lo.ToSlicePtr(s.Cluster.Pods), func(p *scheduling.Pod, _ int) bool {
+		return !p.Finished() && p.NodeName != "" && s.NodeByName[p.NodeName] == nil
+	})
+}
+
+// Workload is a controller, or a pod without one.
+type Workload struct {
+	Namespace string
+	scheduling.Owner
+}
+
+func WorkloadOf(p *scheduling.Pod) Workload {
+	if p.Owner.Kind == "" {
+		return Workload{p.Namespace, scheduling.Owner{Kind: "Pod", Name: p.Name}}
+	}
+	return Workload{p.Namespace, p.Owner}
+}
+
+func (w Workload) String() string { return w.Namespace + "/" + w.Kind + "/" + w.Name }
+
+// countReplicas needs no model, so it runs beside the compiler.
+func (s *Snapshot) countReplicas() {
+	s.Replicas, s.Draining = map[Workload]int{}, map[Workload]int{}
+	for i := range s.Cluster.Pods {
+		if i%podsPerLook == 0 && s.Clock.Overdue() {
+			return
+		}
+		p := &s.Cluster.Pods[i]
+		if n := s.NodeByName[p.NodeName]; n != nil && p.NeedsHome() && Ready(p) {
+			lo.Ternary(n.Going(), s.Draining, s.Replicas)[WorkloadOf(p)]++
+		}
+	}
+}
+
+// rankClasses orders the classes by size, so that large pods are placed first.
+// A class's size is its largest share of all that the cluster has of a resource.
+func (s *Snapshot) rankClasses() {
+	total := make([]float64, len(s.Model.Resources()))
+	for _, n := range s.Nodes {
+		if n.Replaces {
+			continue // so that a plan's pods keep their order while it is carried out
+		}
+		for d, amount := range s.Initial.Allocatable(n.ID) {
+			total[d] += float64(amount)
+		}
+	}
+	sizes, order := make([]float64, s.Model.NumClasses()), lo.Range(s.Model.NumClasses())
+	for c := range sizes {
+		for d, amount := range s.Model.ClassRequests(fit.ClassID(c)) {
+			if d != fit.Slots {
+				sizes[c] = max(sizes[c], float64(amount)/max(total[d], 1))
+			}
+		}
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(sizes[b], sizes[a]), a-b) })
+	s.sizes = make([]int32, len(order))
+	for rank, c := range order {
+		s.sizes[c] = int32(rank)
+	}
+}
+
+// LargestFirst sorts the pods.
+func (s *Snapshot) LargestFirst(pods []fit.PodID) []fit.PodID {
+	keys := lo.Map(pods, func(p fit.PodID, _ int) uint64 { return uint64(s.sizes[s.Model.Class(p)])<<32 | uint64(p) })
+	slices.Sort(keys)
+	for i, key := range keys {
+		pods[i] = fit.PodID(uint32(key))
+	}
+	return pods
+}
+
+// MoversOf returns the pods that need a home if the nodes go, largest first.
+func (s *Snapshot) MoversOf(nodes []*Node) []fit.PodID {
+	return s.LargestFirst(lo.FlatMap(nodes, func(n *Node, _ int) []fit.PodID { return n.Movers }))
+}

@@ -1,0 +1,101 @@
+package snapshot
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/consolidation/internal/market"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// Pool is a NodePool with all that the planner works out about it.
+type Pool struct {
+	nodepool.NodePool
+	*market.Blueprint
+	Index   int
+	Fault   string // why it is not valid
+	Braking nodepool.Brakes
+	// Nodes has those that are on their way too.
+	Nodes     []*Node
+	LabelSets []*LabelSet // what it may launch
+	NoSpot    bool        // its requirements rule spot out, as opposed to its being sold out
+	// The totals of its nodes, for policies.
+	Price          market.Money
+	DisruptionCost float64
+}
+
+// PoolsOf returns the cluster's pools, heaviest first, with what origin's nodes show of their new ones.
+func PoolsOf(c, origin *Cluster) ([]*Pool, error) {
+	listings, err := market.List(c.NodePools, c.Catalog, c.Overlays)
+	if err != nil {
+		return nil, err
+	}
+	if twice := lo.FindDuplicatesBy(c.NodePools, func(p nodepool.NodePool) string { return p.Name }); len(twice) > 0 {
+		return nil, fmt.Errorf("there are two NodePools named %q", twice[0].Name)
+	}
+	blueprints := market.Learn(market.Input{
+		Now: c.Now, Pools: c.NodePools, Listings: listings, NodeClasses: c.NodeClasses, DaemonSets: c.DaemonSets,
+		Nodes: origin.Nodes, NodeClaims: origin.NodeClaims, Pods: origin.Pods,
+	})
+	pools := lo.Map(blueprints, func(b *market.Blueprint, i int) *Pool { return &Pool{NodePool: c.NodePools[i], Blueprint: b} })
+	slices.SortFunc(pools, func(a, b *Pool) int { return cmp.Or(cmp.Compare(b.Weight, a.Weight), cmp.Compare(a.Name, b.Name)) })
+	for i, p := range pools {
+		p.Index = i
+	}
+	return pools, nil
+}
+
+// read validates the pool, and settles what its annotations and the planner's options leave open.
+func (p *Pool) read(o *Options) (warnings []string) {
+	var ignored []nodepool.FieldError
+	p.NodePool, ignored = p.Normalized()
+	warnings = lo.Map(ignored, func(e nodepool.FieldError, _ int) string { return e.Error() })
+	if err := p.Validate(o.CustomPolicies...); err != nil {
+		lines := strings.Split(err.Error(), "\n")
+		warnings, p.Fault = append(warnings, lines...), fmt.Sprintf("NodePool %s: %s", p.Name, strings.Join(lines, "; "))
+	}
+	p.Braking = p.Brakes(o.Brakes)
+	if most := p.MaxSize(); most != nil { // the ledger counts it as it does a limit
+		p.Limits = lo.Assign(p.Limits, scheduling.Resources{nodepool.Nodes: min(int64(*most), lo.ValueOr(p.Limits, nodepool.Nodes, math.MaxInt64))})
+	}
+	const spot = string(cloudprovider.Spot)
+	p.NoSpot = !p.Template.Requirements.Allowed(nodepool.LabelCapacityType).Has(spot)
+	if value, fixed := p.Template.Labels[nodepool.LabelCapacityType]; fixed {
+		p.NoSpot = value != spot
+	}
+	return append(warnings, p.Warnings()...)
+}
+
+func (p *Pool) Launches() bool          { return p.Fault == "" && !p.Deleting && !p.NotReady }
+func (p *Pool) MinSize() int            { return lo.FromPtr(p.Group).MinSize }
+func (p *Pool) MaxSize() *int           { return lo.FromPtr(p.Group).MaxSize }
+func (p *Pool) Surcharge() market.Money { return market.ToMoney(p.Braking.NodeSurcharge) }
+
+// Members returns the nodes that it has once running commands are done, starting ones included.
+func (p *Pool) Members() []*Node {
+	return lo.Reject(p.Nodes, func(n *Node, _ int) bool { return n.Going() })
+}
+
+// chooseSurplus marks the nodes that a static pool has too many of.
+func (p *Pool) chooseSurplus(now time.Time) {
+	if !p.Static() || p.Fault != "" || p.Deleting {
+		return
+	}
+	members := p.Members()
+	excess := max(len(members)-*p.Replicas, 0)
+	members = slices.DeleteFunc(members, func(n *Node) bool { return !n.Sheddable() })
+	slices.SortStableFunc(members, func(a, b *Node) int {
+		return cmp.Or(cmp.Compare(a.Indispensability(), b.Indispensability()), cmp.Compare(a.costToEnd(now), b.costToEnd(now)))
+	})
+	for _, n := range lo.Slice(members, 0, excess) {
+		n.Surplus = true
+	}
+}

@@ -1,0 +1,206 @@
+// Package snapshot compiles a cluster: its pools and what they can launch, its nodes and what
+// keeps each of them, and the fit.Model of its pods. A Snapshot is read-only once it is built.
+package snapshot
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/consolidation/internal/clock"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/market"
+	"github.com/dovetail/dovetail/consolidation/internal/refusal"
+	"github.com/dovetail/dovetail/internal/parallel"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// Cluster is the twin of consolidation.Cluster.
+type Cluster struct {
+	Now                  time.Time
+	Nodes                []scheduling.Node
+	Pods                 []scheduling.Pod
+	DaemonSets           []scheduling.DaemonSet
+	PodDisruptionBudgets []scheduling.PodDisruptionBudget
+	Namespaces           []scheduling.Namespace
+	Services             []scheduling.Service
+	CapacityBuffers      []scheduling.CapacityBuffer
+	NodePools            []nodepool.NodePool
+	NodeClaims           []nodepool.NodeClaim
+	NodeClasses          []nodepool.NodeClass
+	Catalog              cloudprovider.Catalog
+	Overlays             []cloudprovider.Overlay
+	InFlight             []*Order
+}
+
+// Options are the planner's, with its plug-ins as functions.
+type Options struct {
+	Seed                                                   uint64
+	Effort                                                 float64
+	MinSpotTypes                                           int
+	SpotToSpot, ForbidOutages, EvictUnsafePods, DeleteOnly bool
+	// Predicts means that kube-scheduler places the pods, by the strategy MostAllocated or else LeastAllocated.
+	Predicts, MostAllocated bool
+	Preferences             fit.Preferences
+	Brakes                  nodepool.Brakes
+
+	Vetoes         []fit.Veto
+	CustomPolicies []nodepool.PolicyName
+	// Allows asks the policy of the node's pool.
+	Allows func(*Snapshot, *Node, Method) *refusal.Refusal
+	// DisruptionCost and Compare are nil unless there is a Ranker.
+	DisruptionCost func(*Snapshot, *Node) float64
+	Compare        func(s *Snapshot, a, b *Node) int
+}
+
+// Input is what to compile.
+type Input struct {
+	Options
+	Cluster *Cluster
+	// Origin has the nodes that show what new ones are like. It is the cluster, or what a simulation started from.
+	Origin *Cluster
+	// Validating lists the commands that are to be checked, if any.
+	Validating []*Order
+	Clock      *clock.Clock
+}
+
+// Snapshot is a compiled cluster.
+type Snapshot struct {
+	Input
+	Pools      []*Pool // by weight, then name
+	PoolByName map[string]*Pool
+	Nodes      []*Node // by fit.NodeID
+	NodeByName map[string]*Node
+	// Ranked lists, best first, the nodes that consolidation could remove if no command were running.
+	Ranked []*Node
+	PDBs   []PDB
+	// Running lists the commands in flight, once each and in a fixed order, and Launched their replacements by name.
+	Running  []*Order
+	Launched map[string]*Node
+	Assortment
+
+	Model *fit.Model
+	// Initial is where the pods are. It is nil if time ran out first, and is there to be cloned.
+	Initial *fit.State
+	// Replicas counts each workload's ready pods on the nodes that stay, and Draining on those that are going.
+	Replicas, Draining map[Workload]int
+	// Zonal lists the nodes with a pod whose zone matters to others, and Sites has the sites in which there are nodes.
+	Zonal []*Node
+	Sites map[fit.SiteID]bool
+	// SharedDisks is by pod.
+	SharedDisks map[fit.PodID][]SharedDisk
+	Warnings    []string
+
+	nodeByClaim   map[string]*Node
+	pods          []scheduling.Pod // the cluster's, and one pending for each place in its buffers
+	sizes         []int32          // by class: its rank, largest first
+	unsizedBuffer *refusal.Refusal // for a CapacityBuffer whose room could be anywhere
+}
+
+var drainTaint = scheduling.Taint{Key: nodepool.TaintDisrupted, Effect: scheduling.NoSchedule}
+
+// Compile reads the cluster.
+func Compile(in Input) (*Snapshot, error) {
+	s := &Snapshot{Input: in}
+	if err := s.readPools(); err != nil {
+		return nil, err
+	}
+	if err := s.readNodes(); err != nil {
+		return nil, err
+	}
+	s.readPDBs()
+	s.readBuffers()
+	state, err := s.compileModel()
+	if err != nil || state == nil || s.Clock.Overdue() {
+		return s, err
+	}
+	s.Model, s.Initial = state.Model(), state
+	s.Assortment.index(s.Model, s.Pools)
+	s.rankClasses()
+	s.computePDBStatuses()
+	s.readResidents()
+	for _, p := range s.Pools {
+		p.chooseSurplus(s.Cluster.Now)
+	}
+	s.rankNodes()
+	s.Warnings = append(s.Warnings, warningsOf(s)...)
+	return s, nil
+}
+
+// compileModel returns no state if time runs out.
+func (s *Snapshot) compileModel() (state *fit.State, err error) {
+	if s.Clock.Overdue() {
+		return nil, nil
+	}
+	var compiler *fit.Compiler
+	parallel.Do(
+		func() { compiler = fit.NewCompiler(s.fitInput()) },
+		func() {
+			if err = s.Cluster.Catalog.Validate(); err == nil && !s.DeleteOnly {
+				listOffers(s.Pools, slices.Concat(s.Running, s.Validating), s.Clock)
+			}
+		},
+	)
+	if err != nil {
+		return nil, fmt.Errorf("catalog: %w", err)
+	}
+	if !s.Clock.Overdue() {
+		parallel.Do(
+			func() {
+				s.Assortment.addOptions(compiler, s.Pools, s.Clock)
+				state = compiler.Finish()
+			},
+			s.countReplicas,
+		)
+	}
+	return state, nil
+}
+
+func (s *Snapshot) fitInput() fit.Input {
+	return fit.Input{
+		Pods: s.pods, DaemonSets: s.Cluster.DaemonSets, Namespaces: s.Cluster.Namespaces, Services: s.Cluster.Services,
+		Nodes:      lo.Map(s.Nodes, func(n *Node, _ int) *scheduling.Node { return market.AsScheduled(n.Node) }),
+		Agents:     lo.FlatMap(s.Pools, func(p *Pool, _ int) []*scheduling.Pod { return p.Agents() }),
+		Watches:    lo.Map(s.PDBs, func(b PDB, _ int) fit.Watch { return fit.Watch{Namespace: b.Namespace, Selector: b.Selector} }),
+		Headroom:   func(n fit.NodeID) float64 { return s.BrakesOf(s.Nodes[n].Pool).HeadroomPercent / 100 },
+		DrainTaint: drainTaint, Scores: s.Predicts, Preferences: s.Preferences, Vetoes: s.Vetoes, Abandon: s.Clock.Overdue,
+	}
+}
+
+func (s *Snapshot) warnf(format string, args ...any) string {
+	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
+	return s.Warnings[len(s.Warnings)-1]
+}
+
+// BrakesOf returns a pool's brakes, or for nil the planner's.
+func (s *Snapshot) BrakesOf(p *Pool) *nodepool.Brakes {
+	if p == nil {
+		return &s.Brakes
+	}
+	return &p.Braking
+}
+
+func (s *Snapshot) readPools() (err error) {
+	if s.Pools, err = PoolsOf(s.Cluster, s.Origin); err != nil {
+		return err
+	}
+	s.PoolByName = lo.KeyBy(s.Pools, func(p *Pool) string { return p.Name })
+	var faults []error
+	for _, p := range s.Pools {
+		for _, warning := range p.read(&s.Options) {
+			s.warnf("NodePool %s: %s", p.Name, warning)
+		}
+		if p.Fault != "" {
+			faults = append(faults, errors.New(p.Fault))
+		}
+	}
+	if len(faults) > 0 && len(faults) == len(s.Pools) {
+		return fmt.Errorf("no NodePool is valid: %w", errors.Join(faults...))
+	}
+	return nil
+}
