@@ -69,13 +69,14 @@ func checkTallies(of string, tallies, wanted []tally) {
 	}
 }
 
-// checkRoomIndex allows the index to promise too much room, but not to hide any.
+// checkRoomIndex allows the index to promise too much room, or to leave out a node that was not up
+// when it was read, but not to hide some of a node's room.
 // It cannot run at a rollback, because the caller refreshes the index only after that.
 func checkRoomIndex(x *RoomIndex) {
 	for i, n := range x.order {
 		free := x.s.Free(n)
 		for d := range x.atLeast {
-			if x.s.Up(n) && free[Slots] > 0 && !x.atLeast[d][roomLevel(d, free[d])].has(int32(i)) {
+			if x.s.Up(n) && x.atLeast[d][0].has(int32(i)) && !x.atLeast[d][roomLevel(d, free[d])].has(int32(i)) {
 				panic(fmt.Sprintf("fit: node %d has %v free, which is more than the room index knows", n, free))
 			}
 		}
