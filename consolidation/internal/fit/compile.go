@@ -38,6 +38,7 @@ func NewCompiler(in Input) *Compiler {
 }
 
 // itemsPerTask is how many nodes, classes or pods are handled at a time: on one core, and without asking Abandon.
+// That many classes of synth's unique-pods-5000 take about 15 ms to compile.
 const itemsPerTask = 1024
 
 func (in *Input) abandoned() bool { return in.Abandon != nil && in.Abandon() }

@@ -8,13 +8,15 @@ import (
 )
 
 const (
-	// roomLevels is how many steps of free room the index tells apart: four to each doubling.
+	// roomLevels is how many steps of free room the index tells apart: four to each doubling, up to 2,000 cores or 8 TiB.
 	roomLevels = 80
-	// maxMisses bounds the search for one pod's node. Without it, a cluster that has
-	// room everywhere but in the zone that its pods need would be quadratic.
+	// maxMisses bounds the search for one pod's node. Without it, a cluster that has room everywhere but
+	// in the zone that its pods need would be quadratic. With crowds unmasked, it cuts the nodes that a
+	// prefix plan of synth's anti-affinity-5000 tries from 13.9 to 3.3 million.
 	maxMisses = 1024
-	// crowd is the size from which a group of pods that exclude each other gets a mask of its nodes.
-	crowd = 64
+	// A group whose pods exclude each other gets a mask of its nodes if it has a pod for every nodesPerMember.
+	// The same plan then tries 0.13 million.
+	nodesPerMember = 8
 )
 
 // RoomIndex finds the first node of a list that takes a pod, without visiting
@@ -147,7 +149,7 @@ func (x *RoomIndex) crowdedFor(c *class) bitset {
 	m := x.s.m
 	for _, ids := range [][]counterID{c.hard.antiAffinity, c.hard.ports} {
 		for _, id := range ids {
-			if ct := &m.counters[id]; ct.key >= 0 || int(ct.members) < max(crowd, len(x.order)/8) {
+			if ct := &m.counters[id]; ct.key >= 0 || int(ct.members) < len(x.order)/nodesPerMember {
 				continue
 			}
 			if x.crowded[id] == nil {

@@ -5,16 +5,21 @@ import (
 	"slices"
 )
 
+// The figures are of one plan of a synth cluster. A hit is a pod placed on a node with the top score of all.
 const (
 	// sampleSize is about how many nodes are scored for a pod. kube-scheduler also scores
 	// only a sample of a large cluster. This one leans to the nodes that its resource
 	// scores favour, which if anything uses up the large holes too early.
+	// On web-1000, 6, 18 and 54 give 46%, 54% and 83% hits, for 10, 18 and 51 visits a pod.
 	sampleSize = 18
 	// minSamplePerKind keeps a choice within each kind when kinds are many.
+	// On spot-1000, 1, 3 and 9 give 63%, 63% and 65% hits, for 19, 19 and 26 visits.
 	minSamplePerKind = 3
 	// visitsPerSample is how many nodes are visited for each one wanted, as long as some node has been found.
+	// On anti-affinity-2000, 1, 4 and 16 give 78%, 79% and 65% hits, for 18, 24 and 43 visits.
 	visitsPerSample = 4
 	// maxVisits is how many nodes of each kind Choose visits before it gives up.
+	// On anti-affinity-2000, it overlooks a node in 20 of 2,722 calls with 16, and in none with 128.
 	maxVisits = 128
 )
 
