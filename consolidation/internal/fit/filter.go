@@ -43,11 +43,11 @@ func (s *State) filter(p PodID, n NodeID) (rule Rule, wholeKind bool) {
 		return Draining, false
 	case !s.m.profiles[c.profile].admits.has(n, nd.kind):
 		return notAdmitted, false
-	case s.m.pods[p].attaches && !s.canAttach(p, n):
+	case s.m.pods[p].attaches && !s.m.attached[p].fit(s, n):
 		return VolumeLimit, false
 	}
 	if c.topological {
-		if rule, id := s.broken(&c.must, n); rule != None {
+		if rule, id := s.broken(&c.hard, n); rule != None {
 			return rule, id != noCounter && s.m.counters[id].key >= 0
 		}
 	}
@@ -62,16 +62,18 @@ func (s *State) broken(r *rules, n NodeID) (Rule, counterID) {
 	if id := s.occupied(r.ports, n); id != noCounter {
 		return HostPort, id
 	}
-	if id := s.skewed(r.spread, n); id != noCounter {
-		return Spread, id
+	for _, spread := range r.spread {
+		if !spread.holds(s, n) {
+			return Spread, spread.counter
+		}
 	}
-	if len(r.need) > 0 && !s.needsMet(r, n) {
+	if len(r.affinity.counters) > 0 && !r.affinity.holds(s, n) {
 		return PodAffinity, noCounter
 	}
-	if id := s.occupied(r.avoid, n); id != noCounter {
+	if id := s.occupied(r.antiAffinity, n); id != noCounter {
 		return PodAntiAffinity, id
 	}
-	if id := s.occupied(r.shuns, n); id != noCounter {
+	if id := s.occupied(r.existingAntiAffinity, n); id != noCounter {
 		return ExistingAntiAffinity, id
 	}
 	return None, noCounter
@@ -85,11 +87,11 @@ func (s *State) brakes(c *class, n NodeID) Rule {
 		}
 	}
 	if s.m.in.Preferences == RespectPreferences {
-		if rule, _ := s.broken(&c.wish, n); rule != None || !s.m.profiles[c.profile].pleases.has(n, nd.kind) {
+		if rule, _ := s.broken(&c.soft, n); rule != None || !s.m.profiles[c.profile].prefers.has(n, nd.kind) {
 			return Preference
 		}
 	}
-	if len(c.apart) > 0 && s.gathers(c.apart, n) {
+	if len(c.apart) > 0 && concentrates(s, c.apart, n) {
 		return Preference
 	}
 	return None
@@ -97,6 +99,5 @@ func (s *State) brakes(c *class, n NodeID) Rule {
 
 // Admits reports whether the node could take the pod if it held no others.
 func (s *State) Admits(p PodID, n NodeID) bool {
-	c := s.m.class(p)
-	return s.m.profiles[c.profile].admits.has(n, s.nodes[n].kind) && s.nodes[n].allocatable.Holds(c.requests)
+	return s.m.profile(p).admits.has(n, s.nodes[n].kind) && s.nodes[n].allocatable.Holds(s.m.Requests(p))
 }

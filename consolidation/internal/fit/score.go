@@ -3,6 +3,8 @@ package fit
 import (
 	"math"
 	"slices"
+
+	"github.com/samber/lo"
 )
 
 // The weights of kube-scheduler's default profile. The two resource scores weigh 1.
@@ -30,11 +32,11 @@ func paddingOf(requests Vector) (padding [2]int64) {
 type scoring struct {
 	spread    []spreadRule
 	byDefault bool // spread is kube-scheduler's default, which overlooks missing labels
-	pulls     []pull
+	terms     []weightedTerm
 }
 
-// pull adds weight to a node's affinity score for each pod counted in its domain.
-type pull struct {
+// weightedTerm adds weight to a node's affinity score for each pod counted in its domain.
+type weightedTerm struct {
 	counter counterID
 	weight  int32
 }
@@ -76,11 +78,11 @@ func (sc *scorer) score(s *State, p PodID, nodes []NodeID, population int) []int
 		}
 		sc.addScaled(weightNodeAffinity, 0)
 	}
-	if len(c.scoring.pulls) > 0 {
+	if len(c.scoring.terms) > 0 {
 		clear(sc.raw)
 		for i, n := range nodes {
-			for _, pl := range c.scoring.pulls {
-				sc.raw[i] += pl.weight * s.countAt(pl.counter, n)
+			for _, term := range c.scoring.terms {
+				sc.raw[i] += term.weight * s.countAt(term.counter, n)
 			}
 		}
 		sc.addScaled(weightPodAffinity, slices.Min(sc.raw))
@@ -182,21 +184,11 @@ func topologyWeight(domains int) float64 { return math.Log(float64(domains + 2))
 
 // Favourites returns the nodes to which kube-scheduler would give the pod the highest score, of all on which it fits.
 func (s *State) Favourites(p PodID, mostAllocated bool) []NodeID {
-	var feasible, best []NodeID
-	for n := range NodeID(len(s.nodes)) {
-		if s.Fits(p, n) {
-			feasible = append(feasible, n)
-		}
+	feasible := lo.Filter(lo.RangeFrom(NodeID(0), len(s.nodes)), func(n NodeID, _ int) bool { return s.Fits(p, n) })
+	if len(feasible) == 0 {
+		return nil
 	}
-	sc := scorer{mostAllocated: mostAllocated}
-	if len(feasible) > 0 {
-		totals := sc.score(s, p, feasible, len(feasible))
-		top := slices.Max(totals)
-		for i, n := range feasible {
-			if totals[i] == top {
-				best = append(best, n)
-			}
-		}
-	}
-	return best
+	totals := (&scorer{mostAllocated: mostAllocated}).score(s, p, feasible, len(feasible))
+	top := slices.Max(totals)
+	return lo.Filter(feasible, func(_ NodeID, i int) bool { return totals[i] == top })
 }
