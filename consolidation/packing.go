@@ -27,12 +27,19 @@ const (
 	spotClosedMenu
 )
 
-func (s spotRules) menu() pack.Menu {
-	return pack.Menu(slices.IndexFunc(menus[:], func(m spotRules) bool { return m.all == s.all && (m.closed == nil) == (s.closed == nil) }))
+// menuFor says what may replace the nodes. Without the brakes, spot-to-spot is always on.
+func (r *run) menuFor(ids []fit.NodeID, braked bool) pack.Menu {
+	s := spotRules{all: true}
+	for _, id := range ids {
+		s = r.spotRulesWith(s, r.nodes[id])
+	}
+	closed := s.closed != nil && braked
+	return pack.Menu(slices.IndexFunc(menus[:], func(m spotRules) bool { return m.all == s.all && (m.closed != nil) == closed }))
 }
 
-// packingProblem describes what is left to consolidate.
-func (r *run) packingProblem() pack.Problem {
+// packingProblem describes what is left to consolidate. Without the brakes it has no minimum savings,
+// surcharges, limits or closed spot gates, and pods go where they are told.
+func (r *run) packingProblem(braked bool) pack.Problem {
 	problem := pack.Problem{State: r.state, Nodes: make([]pack.Node, len(r.nodes))}
 	for i, n := range r.nodes {
 		problem.Nodes[i] = pack.Node{Disruption: 1, Receives: r.destinationFor(MethodMultiNode, n), Leaving: r.comesLast(n)}
@@ -40,7 +47,7 @@ func (r *run) packingProblem() pack.Problem {
 	for _, p := range r.pools {
 		problem.Budgets = append(problem.Budgets, p.budgetLeft(MethodMultiNode.reason()))
 	}
-	if r.predicts() {
+	if braked && r.predicts() {
 		problem.Scheduler = r.newScheduler
 	}
 	var used [pack.Menus]bool
@@ -50,8 +57,11 @@ func (r *run) packingProblem() pack.Problem {
 		}
 		pn := &problem.Nodes[n.id]
 		pn.Removable, pn.Pods, pn.Pool, pn.Disruption = true, n.movers, n.pool.index, n.disruptionCost
-		pn.Price, pn.Toll, pn.Fickle = (n.price + n.pool.surcharge()).float(), n.toll().float(), n.pool.brakes.EvictionPrice != nil
-		pn.Menu = r.spotRulesFor(&draft{method: MethodSingleNode, nodes: []*node{n}}).menu()
+		pn.Price, pn.IgnoreFullness = n.price.float(), n.pool.brakes.EvictionPrice != nil
+		pn.Menu = r.menuFor([]fit.NodeID{n.id}, braked)
+		if braked {
+			pn.Price, pn.MinSaving = (n.price + n.pool.surcharge()).float(), n.toll().float()
+		}
 		if used[pn.Menu] = true; r.Ranker != nil {
 			pn.Precedence = rank
 		}
@@ -63,10 +73,11 @@ func (r *run) packingProblem() pack.Problem {
 			on[menu] = used[menu] && spot.permits(o)
 		}
 		return on
-	}, r.sells)
-	for i := range problem.Options {
-		o := &problem.Options[i]
-		o.Price += r.offers[o.ID].pool.surcharge().float()
+	}, func(p *pool) bool { return r.sells(p) || !braked && !p.Static() })
+	for i, o := range problem.Options {
+		if braked {
+			problem.Options[i].Price += r.offers[o.ID].pool.surcharge().float()
+		}
 	}
 	return problem
 }
@@ -102,18 +113,19 @@ func firstMenu(*offer) [pack.Menus]bool { return [pack.Menus]bool{true} }
 // packingRules answer the search's questions. They read only what stands still during a pass.
 type packingRules struct {
 	*run
-	loners []bool // by node: its policy allows no multi-node command
-	// intricate means that weights, minValues or a cloud's choice of zone can make a launch differ from the cheapest offer that fits.
-	intricate bool
+	// noMulti and noSingle say, by node, that its policy allows no multi-node, or no single-node command.
+	noMulti, noSingle []bool
+	// launchesVary means that weights, minValues or a cloud's choice of zone can make a launch differ from the cheapest offer that fits.
+	launchesVary bool
 }
 
 func (r *run) newPackingRules() *packingRules {
-	rules := &packingRules{run: r, loners: make([]bool, len(r.nodes))}
+	rules := &packingRules{run: r, noMulti: make([]bool, len(r.nodes)), noSingle: make([]bool, len(r.nodes))}
 	for _, n := range r.candidates {
-		rules.loners[n.id] = r.policyRefusal(n, MethodMultiNode) != nil
+		rules.noMulti[n.id], rules.noSingle[n.id] = r.policyRefusal(n, MethodMultiNode) != nil, r.policyRefusal(n, MethodSingleNode) != nil
 	}
 	selling := slices.DeleteFunc(slices.Clone(r.pools), func(p *pool) bool { return !r.sells(p) })
-	rules.intricate = slices.ContainsFunc(selling, func(p *pool) bool {
+	rules.launchesVary = slices.ContainsFunc(selling, func(p *pool) bool {
 		return p.Weight != selling[0].Weight || p.OwnTypesOnly() ||
 			slices.ContainsFunc(p.Template.Requirements, func(req scheduling.Requirement) bool { return req.MinValues > 1 })
 	})
@@ -121,10 +133,11 @@ func (r *run) newPackingRules() *packingRules {
 }
 
 func (k *packingRules) Terms(ids []fit.NodeID) pack.Terms {
-	terms, spot := pack.Terms{MaxNodes: maxPrefix, MaxBins: maxBins}, spotRules{all: true}
+	terms := pack.Terms{Menu: k.menuFor(ids, true), MaxNodes: maxPrefix, MaxBins: maxBins, LinkByDestination: true}
 	for _, id := range ids {
 		n := k.nodes[id]
-		if spot = k.spotRulesWith(spot, n); k.loners[id] {
+		terms.LinkByDestination = terms.LinkByDestination && k.noSingle[id]
+		if k.noMulti[id] {
 			terms.MaxNodes = 1
 		}
 		if most := n.pool.brakes.MaxNodes; most > 0 {
@@ -137,17 +150,16 @@ func (k *packingRules) Terms(ids []fit.NodeID) pack.Terms {
 			terms.MaxBins = 0
 		}
 	}
-	terms.Menu = spot.menu()
 	return terms
 }
 
 // Quote is the gate without the placement checks. It takes the search's word for the launches where that is safe.
 func (k *packingRules) Quote(proposal *pack.Command) (price float64, ok bool) {
 	c := &command{draft: k.draftOf(proposal)}
-	if c.method == MethodSingleNode && k.policyRefusal(c.nodes[0], c.method) != nil || k.shapeRefusal(c) != nil || k.partingRefusal(&c.draft) != nil {
+	if c.method == MethodSingleNode && k.noSingle[c.nodes[0].id] || k.shapeRefusal(c) != nil || k.partingRefusal(&c.draft) != nil {
 		return 0, false
 	}
-	spot, plain := k.spotRulesFor(&c.draft), !k.intricate
+	spot, plain := k.spotRulesFor(&c.draft), !k.launchesVary
 	for _, b := range c.change.Bins {
 		o := k.offers[b.Option]
 		c.launches = append(c.launches, launchSet{pool: o.pool, offers: []*offer{o}})
@@ -158,6 +170,20 @@ func (k *packingRules) Quote(proposal *pack.Command) (price float64, ok bool) {
 	}
 	for _, l := range c.launches {
 		price += (l.cheapest().price + l.pool.surcharge()).float()
+	}
+	return price, true
+}
+
+// unbrakedRules allow any command, at the prices of its options.
+type unbrakedRules struct{ *run }
+
+func (k unbrakedRules) Terms(ids []fit.NodeID) pack.Terms {
+	return pack.Terms{Menu: k.menuFor(ids, false), MaxNodes: maxPrefix, MaxBins: maxBins}
+}
+
+func (k unbrakedRules) Quote(proposal *pack.Command) (price float64, ok bool) {
+	for _, b := range proposal.Bins {
+		price += k.offers[b.Option].price.float()
 	}
 	return price, true
 }

@@ -112,11 +112,7 @@ func (r *run) plan() (err error) {
 	if err := r.pluginError(); err != nil {
 		return err
 	}
-	r.phase(string(MethodSingleNode), func() {
-		r.consolidateSingleNodes()
-		r.trySmallSets()
-		r.noteCaps()
-	})
+	r.phase(string(MethodSingleNode), r.consolidateSingleNodes)
 	r.phase("predict", func() {
 		r.predictMoves()
 		r.pinZones()

@@ -13,9 +13,9 @@ import (
 const (
 	// repairShare is how much of its saving a command must keep through a repair. A later plan can do better than less.
 	repairShare = 0.85
-	// strictShare is how much of a pool's budget the first pass must use, for the rest to be left unused.
-	strictShare = 0.6
-	maxPasses   = 3
+	// deferShare is how much of a pool's budget the passes so far must have used, for the rest to be left unused.
+	deferShare = 0.6
+	maxPasses  = 3
 )
 
 // Repack returns the default search. It prices each pod, chooses the nodes that
@@ -28,22 +28,25 @@ func Repack() Search { return repack{} }
 
 type repack struct{}
 
-func (repack) Search(_ context.Context, w *WhatIf) error {
-	r := w.run
-	if !slices.ContainsFunc(r.candidates, func(n *node) bool { return len(n.movers) > 0 && within(n, MethodMultiNode) }) || r.expired() {
+func (repack) Search(ctx context.Context, w *WhatIf) error {
+	r, timeIsUp := w.run, w.run.searchTimer()
+	stop := func() bool { return timeIsUp() || ctx.Err() != nil }
+	if !slices.ContainsFunc(r.candidates, func(n *node) bool { return len(n.movers) > 0 && within(n, MethodMultiNode) }) || stop() {
 		return nil
 	}
-	k := &repacker{run: r, inherited: len(r.commands), stop: r.searchTimer(), rules: r.newPackingRules()}
-	k.problem = r.packingProblem()
+	k := &repacker{run: r, inherited: len(r.commands), stop: stop, rules: r.newPackingRules(), problem: r.packingProblem(true)}
 	k.appraisal = pack.Appraise(k.problem)
-	k.avoidDoomedNodes()
-	k.search(pack.Strict)
-	k.deferToLaterPlans(strictShare)
-	k.search(pack.Loose)
-	k.deferToLaterPlans(0)
-	k.search(pack.Free)
-	if len(r.commands) == k.inherited && !k.stop() {
-		k.fallBack(longestPrefix(w, w.Candidates()))
+	k.avoidLeavingNodes()
+	for _, aim := range k.appraisal.Aims() {
+		if k.search(aim); aim != pack.Free {
+			k.deferToLaterPlans()
+		}
+	}
+	capped := func(p *pool) bool {
+		return p.brakes.MaxNodes > 0 || p.brakes.MaxReplacements > 0 || p.brakes.NodeSurcharge > 0
+	}
+	if len(r.commands) == k.inherited && (k.appraisal.Small() || slices.ContainsFunc(r.pools, capped)) && !stop() {
+		k.noteBrakes()
 	}
 	return nil
 }
@@ -69,8 +72,8 @@ func (k *repacker) search(aim pack.Aim) {
 		}
 		found := k.appraisal.Propose(k.newPass(aim))
 		k.stats.WhatIfs += found.Trials
-		for _, loss := range found.Losses {
-			note(k.nodesOf(loss.Nodes), k.strands(loss.Pod))
+		for _, s := range found.Strandings {
+			note(k.nodesOf(s.Nodes), k.strands(s.Pod))
 		}
 		if k.submit(found.Commands); len(found.Commands) == 0 || len(k.commands) > k.inherited {
 			return
@@ -92,9 +95,9 @@ func (k *repacker) budgets() []int {
 	})
 }
 
-func (k *repacker) avoidDoomedNodes() {
+func (k *repacker) avoidLeavingNodes() {
 	for _, n := range k.candidates {
-		n.avoided = k.appraisal.Doomed(n.id)
+		n.avoided = k.appraisal.Leaving(n.id)
 	}
 	clear(k.indexes)
 }
@@ -110,7 +113,7 @@ func (k *repacker) submit(proposals []*pack.Command) {
 		case why == nil && k.cut.Load():
 			k.accept(c) // settled as they come, so that the best are in the plan when time is up
 		case why == nil:
-			k.apply(c) // the search has rehearsed them, so one replay of them all will most likely do
+			k.apply(c) // the search has replayed them, so one replay of them all will most likely do
 		case why.Code != CodeBudget && why.Code != CodeDestination:
 			note(d.nodes, why)
 		}
@@ -127,51 +130,36 @@ func (r *run) draftOf(p *pack.Command) draft {
 	return draft{method: methodOn(nodes), nodes: nodes, change: p.Change, slack: p.Spare, maySplit: true}
 }
 
-// deferToLaterPlans closes the pools that have used that share of their budget, and need more plans
+// deferToLaterPlans closes the pools that have used most of their budget, and need more plans
 // anyway. What is left would buy a poor node, which a later plan would remove again.
-func (k *repacker) deferToLaterPlans(share float64) {
-	doomed := map[*pool]int{}
+func (k *repacker) deferToLaterPlans() {
+	leaving := map[*pool]int{}
 	for _, n := range k.candidates {
 		if n.avoided && n.removal == nil {
-			doomed[n.pool]++
+			leaving[n.pool]++
 		}
 	}
 	k.deferring = map[*pool]bool{}
-	for p, waiting := range doomed {
+	for p, waiting := range leaving {
 		left := p.budgetLeft(MethodMultiNode.reason())
-		k.deferring[p] = p.removed > 0 && float64(p.removed) >= share*float64(left+p.removed) && waiting > left
+		k.deferring[p] = p.removed > 0 && float64(p.removed) >= deferShare*float64(left+p.removed) && waiting > left
 	}
 }
 
-// fallBack takes what Prefix finds, which can be a merge of more nodes than the search tries, part by part.
-func (k *repacker) fallBack(o Outcome) {
-	if !o.OK() {
-		return
-	}
-	c := o.command
-	merged, deleted := lo.FilterReject(c.nodes, func(n *node, _ int) bool { return k.sends(c, n, fit.ToBin(0)) })
-	k.submitPart(c, merged, c.change.Bins)
-	// The others are for the single-node method. Where a policy forbids that, those that fill the same node are one part.
-	deleted = lo.Filter(deleted, func(n *node, _ int) bool { return k.policyRefusal(n, MethodSingleNode) != nil })
-	for _, to := range lo.Uniq(lo.Map(c.change.Moves, func(mv fit.Move, _ int) fit.Target { return mv.To })) {
-		k.submitPart(c, lo.Filter(deleted, func(n *node, _ int) bool { return n.free() && k.sends(c, n, to) }), nil)
-	}
-}
-
-func (r *run) sends(c *command, n *node, to fit.Target) bool {
-	return slices.ContainsFunc(c.change.Moves, func(mv fit.Move) bool { return mv.To == to && r.model.Home(mv.Pod) == n.id })
-}
-
-// submitPart takes the command's moves for two or more of its nodes to the gate.
-func (k *repacker) submitPart(whole *command, nodes []*node, bins []fit.Bin) {
-	if len(nodes) < 2 {
-		return
-	}
-	d := newDraft(MethodMultiNode, nodes)
-	d.change.Bins = bins
-	d.change.Moves = lo.Filter(whole.change.Moves, func(mv fit.Move, _ int) bool { return slices.Contains(d.change.Nodes, k.model.Home(mv.Pod)) })
-	part, why := k.review(d)
-	if why != nil || part.savings().float() > lo.SumBy(nodes, func(n *node) float64 { return k.appraisal.Toll(n.id) }) {
-		k.attempt(nodes, part, why)
+// noteBrakes tells the nodes which rule keeps them. The search proposes nothing that
+// breaks one, so it is asked again without them, and the gate refuses what it finds.
+func (k *repacker) noteBrakes() {
+	pass := k.newPass(pack.Free)
+	pass.Rules = unbrakedRules{k.run}
+	found := pack.Appraise(k.packingProblem(false)).Propose(pass)
+	k.stats.WhatIfs += found.Trials
+	for _, p := range found.Commands {
+		if k.expired() {
+			return
+		}
+		d := k.draftOf(p)
+		if _, why := k.inspect(d); why != nil {
+			note(d.nodes, why)
+		}
 	}
 }

@@ -150,16 +150,12 @@ func outOfTime() *refusal { return refusef(CodeDeadline, "time ran out before it
 
 func (r *run) search() {
 	w := &WhatIf{r, rand.New(rand.NewPCG(r.Seed, 0))}
-	if builtin, ok := r.Search.(repack); ok {
-		_ = builtin.Search(r.ctx, w) // it has no errors, and a panic in it is no plug-in's fault
-	} else {
-		name := fmt.Sprintf("Search %T", r.Search)
-		r.guard(name, func() {
-			if err := r.Search.Search(r.ctx, w); err != nil && (!r.expired() || !errors.Is(err, r.ctx.Err())) {
-				r.failed(name, err)
-			}
-		})
-	}
+	name := fmt.Sprintf("Search %T", r.Search)
+	r.guard(name, func() {
+		if err := r.Search.Search(r.ctx, w); err != nil && (!r.expired() || !errors.Is(err, r.ctx.Err())) {
+			r.failed(name, err)
+		}
+	})
 	if r.pluginError() == nil {
 		r.settle()
 	}

@@ -11,16 +11,17 @@ import (
 // Appraisal is a Problem with a value on each pod and a fate for each node.
 type Appraisal struct {
 	Problem
-	model   *fit.Model
-	temper  temper
-	islands []*island
-	nodes   []node  // by fit.NodeID
-	classes []class // by fit.ClassID
+	model      *fit.Model
+	thresholds thresholds
+	islands    []*island
+	nodes      []node  // by fit.NodeID
+	classes    []class // by fit.ClassID
 	// movable lists the classes that have pods on removable nodes.
 	movable   []fit.ClassID
 	boundless fit.Vector
-	unbraked  bool // headroom and preferences do not apply
-	stocked   int  // the number of options with a limited stock
+	unbraked  bool        // headroom and preferences do not apply
+	removable map[int]int // by pool: how many nodes with pods may go
+	stocked   int         // the number of options with a limited stock
 }
 
 type node struct {
@@ -30,10 +31,11 @@ type node struct {
 	site   fit.SiteID
 	load   fit.Vector // of its Pods, if it is removable
 	value  float64    // of the same
-	// toll is the Toll and the reluctance to undo a good packing, for the pass at hand.
-	toll     float64
-	fullness float64 // from 0 to 1: how much of that reluctance applies
-	doomed   bool
+	// minSaving is the MinSaving and the margin for a full node, for the pass at hand.
+	minSaving float64
+	fullness  float64 // from 0 to 1: how much of that margin applies
+	// leaving nodes are likely to be removed, in this plan or a later one.
+	leaving bool
 }
 
 func (n *node) waste() float64 { return n.Price - n.value }
@@ -56,12 +58,12 @@ type class struct {
 func Appraise(p Problem) *Appraisal {
 	a := newAppraisal(p, true)
 	a.setValues()
-	if a.temper = exactTemper; p.Scheduler != nil {
-		a.temper = scheduledTemper
+	if a.thresholds = exactThresholds; p.Scheduler != nil {
+		a.thresholds = scheduledThresholds
 	}
 	a.rankClasses()
 	a.measureFullness()
-	a.setTolls(Strict)
+	a.setMinSavings(Strict)
 	for _, is := range a.islands {
 		is.studyPods(a)
 		is.chooseTarget(a)
@@ -98,6 +100,7 @@ func (a *Appraisal) vector() fit.Vector { return make(fit.Vector, len(a.boundles
 
 func (a *Appraisal) takeInventory() {
 	a.nodes, a.classes = make([]node, len(a.Nodes)), make([]class, a.model.NumClasses())
+	a.removable = map[int]int{}
 	width := len(a.boundless)
 	loads := make(fit.Vector, len(a.Nodes)*width)
 	for i := range a.Nodes {
@@ -107,6 +110,7 @@ func (a *Appraisal) takeInventory() {
 		if !n.Removable {
 			continue
 		}
+		a.removable[n.Pool] += min(len(n.Pods), 1)
 		for _, p := range n.Pods {
 			c := a.class(p)
 			if c.count++; c.count == 1 {
@@ -132,8 +136,8 @@ func (a *Appraisal) valueClasses() {
 	for _, id := range a.movable {
 		c, requests := &a.classes[id], a.model.ClassRequests(id)
 		premium := math.Inf(1)
-		for _, sh := range c.reach.shelves {
-			premium = min(premium, sh.premiumFor(requests))
+		for _, fam := range c.reach.families {
+			premium = min(premium, fam.premiumFor(requests))
 		}
 		if c.homeless = math.IsInf(premium, 1); c.homeless {
 			premium = 1

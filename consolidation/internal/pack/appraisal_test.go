@@ -29,7 +29,7 @@ func TestNoOptionIsWorthMoreThanItsPrice(t *testing.T) {
 	})
 }
 
-func TestAShelfKeepsTheCheapestOptionForEveryLoad(t *testing.T) {
+func TestAFamilyKeepsTheCheapestOptionForEveryLoad(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p := drawProblem(t)
 		load := fit.Vector{rapid.Int64Range(1, 32).Draw(t, "cpu"), rapid.Int64Range(1, 32).Draw(t, "memory"), 1}
@@ -41,7 +41,7 @@ func TestAShelfKeepsTheCheapestOptionForEveryLoad(t *testing.T) {
 		}
 		a := Appraise(p)
 		for _, is := range a.islands {
-			s, options := &searcher{Appraisal: a, island: is}, is.shelves[0].menus[0]
+			s, options := &packer{Appraisal: a, island: is}, is.families[0].menus[0]
 			if i := s.cheapest(options, load); len(want) == 0 {
 				require.Len(t, options, i)
 			} else {
@@ -60,11 +60,11 @@ func TestTheTargetDropsPoorBuysAndSurplus(t *testing.T) {
 		host{machine: good, pods: slices.Repeat(one, 5)},
 		host{machine: good, pods: slices.Repeat(one, 4)},
 	))
-	assert.Equal(t, []bool{true, true, false, false}, []bool{a.Doomed(0), a.Doomed(1), a.Doomed(2), a.Doomed(3)})
+	assert.Equal(t, []bool{true, true, false, false}, []bool{a.Leaving(0), a.Leaving(1), a.Leaving(2), a.Leaving(3)})
 }
 
 func TestRoomWithoutItsCounterpartIsStranded(t *testing.T) {
-	is := island{tariff: tariff{unit: []float64{1, 1}}, shapes: shapes{yield: []float64{2, 2}, grain: fit.Vector{2, 2}}}
+	is := island{resourcePrices: resourcePrices{unit: []float64{1, 1}}, shapes: shapes{yield: []float64{2, 2}, smallPod: fit.Vector{2, 2}}}
 	for free, want := range map[size][2]float64{{4, 4}: {8, 0}, {10, 2}: {4, 8}, {10, 1}: {0, 11}, {-3, 5}: {0, 5}} {
 		usable, stranded := is.split(fit.Vector{free.cpu, free.memory})
 		assert.Equal(t, want, [2]float64{usable, stranded}, "%v", free)

@@ -97,8 +97,8 @@ func (is *island) lowerBound(a *Appraisal) (bound float64) {
 		}
 		supplies = append(supplies, s)
 	}
-	for _, sh := range is.shelves {
-		for _, o := range sh.options {
+	for _, fam := range is.families {
+		for _, o := range fam.options {
 			if stock := float64(o.Stock); stock > 0 {
 				supplies = append(supplies, supply{o.worth * stock, highestPremium(o.room, func(fit.PodID) bool { return true }), o.Price * stock})
 			}
@@ -114,7 +114,7 @@ func (is *island) lowerBound(a *Appraisal) (bound float64) {
 	return bound
 }
 
-// cheapestCover returns the cost of holding pods of that value: in the supplies that are bargains, best first, and the rest at par.
+// cheapestCover returns the cost of holding pods of that value: in the supplies that are bestBuys, best first, and the rest at par.
 func cheapestCover(value float64, supplies []supply, premiumCap float64) (cost float64) {
 	holds := func(s supply) float64 { return s.worth * min(s.premium, premiumCap) }
 	supplies = slices.DeleteFunc(slices.Clone(supplies), func(s supply) bool { return holds(s) <= s.price })

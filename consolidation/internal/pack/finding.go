@@ -8,12 +8,10 @@ import (
 )
 
 const (
-	// strictLeeway is how far beyond the temper's doomAt a Strict pass goes: about what the new node's own toll will make up for.
+	// strictLeeway is how far beyond the thresholds's leaveAt a Strict pass goes: about what the new node's own minimum saving will make up for.
 	strictLeeway = 0.025
 	// looseLeeway is how far above par a Loose pass goes.
 	looseLeeway = 0.2
-	// minorShare is the share of a command's spending below which a bin is a small one.
-	minorShare = 0.12
 )
 
 // finding is a trial that makes a command.
@@ -23,21 +21,23 @@ type finding struct {
 	score float64
 }
 
-// finding returns the last trial as a command, or nil if it may not be one.
-func (s *searcher) finding() *finding {
-	t := &s.trial
-	if t.price-t.toll-t.spent <= 0 || !s.binsMeetAim() || !s.holdsTogether() {
+// finding returns the trial as a command, or nil if it may not be one.
+func (s *searcher) finding(t *trial) *finding {
+	if !t.placed || t.price-t.minSaving-t.spent <= 0 || !s.binsMeetAim(t) {
 		return nil
 	}
 	f := &finding{Command: t.command(), bins: slices.Clone(t.bins), score: t.score}
-	price, ok := s.pass.Rules.Quote(&f.Command)
-	if !ok || t.roamed && !s.holdsAlone(&f.Change) {
+	if !Linked(s.model, &f.Change, t.terms.LinkByDestination) {
 		return nil
 	}
-	f.Savings, f.score = t.price-t.toll-price, f.score-(price-t.spent)
-	f.merit = f.score + usualLoss*t.value
+	price, ok := s.pass.Rules.Quote(&f.Command)
+	if !ok || t.changedSite && !s.holdsAlone(&f.Change) {
+		return nil
+	}
+	f.Savings, f.score = t.price-t.minSaving-price, f.score-(price-t.spent)
+	f.longRun = f.score + usualLoss*t.value
 	if s.pass.Aim == Free {
-		f.merit = f.Savings
+		f.longRun = f.Savings
 	}
 	return f
 }
@@ -59,36 +59,20 @@ func (t *trial) command() (c Command) {
 }
 
 // binsMeetAim reports whether the bins are, on the whole, as close to par as the pass wants.
-func (s *searcher) binsMeetAim() bool {
-	t := &s.trial
+func (s *searcher) binsMeetAim(t *trial) bool {
 	var price, value, holds float64
 	for _, b := range t.bins {
-		// Pods that exclude each other need their small nodes however the others are packed.
-		if !b.solitary || b.Price > minorShare*t.spent {
-			price, value, holds = price+b.Price, value+b.value, holds+b.value+b.usable
-		}
+		// Pods that exclude each other need their nodes however the others are packed.
+		price, value, holds = price+b.Price, value+b.value, holds+b.value+max(b.usable, b.forced)
 	}
 	if price == 0 || s.pass.Aim == Free {
 		return true
 	}
 	leeway := looseLeeway
 	if s.pass.Aim == Strict {
-		leeway = s.temper.doomAt + strictLeeway
+		leeway = s.thresholds.leaveAt + strictLeeway
 	}
-	return dearness(price, 0, value, holds) <= s.island.parAt(t.set[0].site, t.set[0].Menu)+leeway
-}
-
-// holdsTogether reports whether shared bins link all the set's nodes. If not, each part is a command of its own.
-func (s *searcher) holdsTogether() bool {
-	t := &s.trial
-	s.parts = s.parts.reset(len(t.set) + len(t.bins))
-	parts := len(s.parts)
-	for _, mv := range t.moves {
-		if b, toBin := mv.To.Bin(); toBin && s.parts.join(slices.Index(t.set, &s.nodes[s.model.Home(mv.Pod)]), len(t.set)+b) {
-			parts--
-		}
-	}
-	return parts == 1
+	return unitCost(price, 0, value, holds) <= s.shard.island.parAt(t.set[0].site, t.set[0].Menu)+leeway
 }
 
 // holdsAlone reports whether the change works if no other command runs.

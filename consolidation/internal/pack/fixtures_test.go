@@ -91,7 +91,7 @@ func propose(p Problem, aim Aim, terms Terms) Result {
 func drawProblem(t *rapid.T) Problem {
 	catalog := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) machine {
 		s := size{rapid.Int64Range(2, 32).Draw(t, "cpu"), rapid.Int64Range(2, 32).Draw(t, "memory")}
-		return machine{s, float64(s.cpu+s.memory) * rapid.Float64Range(1, 2).Draw(t, "dearness")}
+		return machine{s, float64(s.cpu+s.memory) * rapid.Float64Range(1, 2).Draw(t, "premium")}
 	}), 1, 6).Draw(t, "catalog")
 	hosts := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) host {
 		h := host{machine: rapid.SampledFrom(catalog).Draw(t, "type"), fixed: rapid.IntRange(0, 5).Draw(t, "fixed") == 5}

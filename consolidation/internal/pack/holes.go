@@ -11,17 +11,17 @@ import (
 const (
 	// holesCompared is how many of the smallest holes that take a pod are compared.
 	holesCompared = 6
-	// snugness weighs the room that a pod leaves in a hole against the room that it spoils.
-	snugness = 0.02
+	// bestFitWeight weighs the room that a pod leaves in a hole against the room that it spoils.
+	bestFitWeight = 0.02
 	// maxStranding is the most that a Strict pass lets a pod strand, as a share of its own worth, while others could fill the hole.
 	maxStranding = 0.5
-	// hope is how much of the usable room on a node that stays counts as an asset, while there are doomed pods to fill it.
-	hope = 0.8
+	// refillShare is how much of the usable room on a node that stays counts as an asset, while there are leaving pods to fill it.
+	refillShare = 0.8
 )
 
 // holes lists the free room of a shard's nodes, smallest first. A trial only
 // uses room up, so a hole that is listed as too small is too small.
-type holes struct{ staying, doomed []hole }
+type holes struct{ staying, leaving []hole }
 
 type hole struct {
 	worth float64
@@ -29,32 +29,46 @@ type hole struct {
 	site  fit.SiteID
 }
 
-func (s *searcher) findHoles() {
-	h := &s.holes
-	h.staying, h.doomed = h.staying[:0], h.doomed[:0]
-	for _, n := range s.shard.nodes {
-		free := s.state.Free(n.id)
-		switch found := (hole{s.island.worth(free), n.id, n.site}); {
-		case !n.Receives || s.gone[n.id] || free[fit.Slots] <= 0:
-		case !n.doomed:
+// survey lists the holes of the nodes, and adds up the backlog.
+func (k *packer) survey(nodes []*node) {
+	h := &k.holes
+	h.staying, h.leaving = h.staying[:0], h.leaving[:0]
+	clear(k.backlog)
+	for _, n := range nodes {
+		if !k.state.Up(n.id) || !n.Removable && !n.Receives {
+			continue
+		}
+		free := k.state.Free(n.id)
+		if n.leaving {
+			k.backlog[n.site] += n.value
+		} else if n.Receives {
+			usable, _ := k.island.split(free)
+			k.backlog[n.site] -= usable
+		}
+		switch found := (hole{k.island.worth(free), n.id, n.site}); {
+		case !n.Receives || free[fit.Slots] <= 0:
+		case !n.leaving:
 			h.staying = append(h.staying, found)
-		case s.pass.Aim == Free:
-			h.doomed = append(h.doomed, found)
+		case k.aim == Free:
+			h.leaving = append(h.leaving, found)
 		}
 	}
-	for _, list := range [][]hole{h.staying, h.doomed} {
+	for _, b := range k.launched {
+		k.backlog[b.site] -= b.usable
+	}
+	for _, list := range [][]hole{h.staying, h.leaving} {
 		slices.SortFunc(list, func(x, y hole) int { return cmp.Or(cmp.Compare(x.worth, y.worth), int(x.node-y.node)) })
 	}
 }
 
 // fillHoles places what it can on the nodes that exist, and returns the other pods in their order.
-func (s *searcher) fillHoles(pods []fit.PodID) []fit.PodID {
+func (k *packer) fillHoles(pods []fit.PodID) []fit.PodID {
 	left := pods[:0]
 	for _, p := range pods {
 		// A pod fails where the one before it did, if they are alike and from the same site.
-		if last := len(left) - 1; last >= 0 && s.model.Class(left[last]) == s.model.Class(p) && !s.strays(p, s.nodes[s.model.Home(left[last])].site) {
+		if last := len(left) - 1; last >= 0 && k.model.Class(left[last]) == k.model.Class(p) && !k.changesSite(p, k.nodes[k.model.Home(left[last])].site) {
 			left = append(left, p)
-		} else if !s.fillHole(p, s.holes.staying) && !s.fillHole(p, s.holes.doomed) {
+		} else if !k.fillHole(p, k.holes.staying) && !k.fillHole(p, k.holes.leaving) {
 			left = append(left, p)
 		}
 	}
@@ -62,45 +76,45 @@ func (s *searcher) fillHoles(pods []fit.PodID) []fit.PodID {
 }
 
 // fillHole puts the pod in the hole where it strands least, of the smallest few that take it.
-func (s *searcher) fillHole(p fit.PodID, list []hole) bool {
-	c, requests := s.class(p), s.model.Requests(p)
-	if s.trial.caution.aloof && !c.homeless && !s.model.Solitary(p) {
+func (k *packer) fillHole(p fit.PodID, list []hole) bool {
+	c, requests := k.class(p), k.model.Requests(p)
+	if k.trial.mode.skipHoles && !c.homeless && !k.model.Solitary(p) {
 		return false
 	}
 	first, _ := slices.BinarySearchFunc(list, c.worth*(1-roundingMargin), func(h hole, worth float64) int { return cmp.Compare(h.worth, worth) })
-	homebound, home := s.pass.Aim == Strict && s.model.Zonal(p), s.nodes[s.model.Home(p)].site
+	sameSite, home := k.aim == Strict && k.model.Zonal(p), k.nodes[k.model.Home(p)].site
 	var best hole
 	lowest, strands, compared, visited := math.Inf(1), 0.0, 0, 0
 	for _, h := range list[first:] {
 		visited++
-		free := s.state.Free(h.node)
-		if homebound && h.site != home || !free.Holds(requests) || !s.state.Fits(p, h.node) {
+		free := k.state.Free(h.node)
+		if sameSite && h.site != home || !free.Holds(requests) || !k.state.Fits(p, h.node) {
 			continue
 		}
-		copy(s.free, free)
-		s.free.Subtract(requests)
-		stranded, spoilt := s.spoilage(free)
-		strandedAfter, spoiltAfter := s.spoilage(s.free)
-		if score := spoiltAfter - spoilt + snugness*s.island.worth(s.free); score < lowest {
+		copy(k.free, free)
+		k.free.Subtract(requests)
+		stranded, misfit := k.misfit(free)
+		strandedAfter, misfitAfter := k.misfit(k.free)
+		if score := misfitAfter - misfit + bestFitWeight*k.island.worth(k.free); score < lowest {
 			best, lowest, strands = h, score, strandedAfter-stranded
 		}
 		if compared++; compared == holesCompared {
 			break
 		}
 	}
-	s.work += workPerFilter*float64(compared) + workPerGlance*float64(visited)
-	if compared == 0 || s.pass.Aim == Strict && !c.homeless && strands > maxStranding*c.worth && s.outlook[best.site] > s.trial.value {
+	k.trial.work += workPerFilter*float64(compared) + workPerGlance*float64(visited)
+	if compared == 0 || k.aim == Strict && !c.homeless && strands > maxStranding*c.worth && k.backlog[best.site] > k.trial.value {
 		return false
 	}
-	s.place(p, best.node, fit.ToNode(best.node), best.site)
-	s.trial.loss += s.hopeAt(best.site)*(c.value+strands) - c.value
+	k.place(p, best.node, fit.ToNode(best.node), best.site)
+	k.trial.loss += k.refillAt(best.site)*(c.value+strands) - c.value
 	return true
 }
 
-// hopeAt returns the share of a hole's worth that later commands are likely to realise.
-func (s *searcher) hopeAt(site fit.SiteID) float64 {
-	if s.pass.Aim != Free && s.outlook[site] > s.trial.value {
-		return hope
+// refillAt returns the share of a hole's worth that later commands are likely to realise.
+func (k *packer) refillAt(site fit.SiteID) float64 {
+	if k.aim != Free && k.backlog[site] > k.trial.value {
+		return refillShare
 	}
 	return 0
 }

@@ -1,25 +1,21 @@
 package pack
 
-import (
-	"slices"
-
-	"github.com/dovetail/dovetail/consolidation/internal/fit"
-)
+import "github.com/dovetail/dovetail/consolidation/internal/fit"
 
 // island is a part of the cluster that no pod can leave. Each has its own prices.
 type island struct {
-	nodes   []*node
-	classes []fit.ClassID
-	shelves []*shelf
-	tariff
+	nodes    []*node
+	classes  []fit.ClassID
+	families []*family
+	resourcePrices
 	shapes
-	par map[outlet]float64
+	par map[siteMenu]float64
 }
 
 // reach is where the pods of some classes could go, if there were room.
 type reach struct {
-	kinds   []fit.KindID
-	shelves []*shelf
+	kinds    []fit.KindID
+	families []*family
 }
 
 // reachKey tells apart pods that differ in their rules, or in the kinds of resource that they ask for.
@@ -76,7 +72,7 @@ func (a *Appraisal) findIslands() {
 			n.island.nodes = append(n.island.nodes, n)
 		}
 	}
-	a.stockShelves(reaches, islandOf)
+	a.groupFamilies(reaches, islandOf)
 }
 
 func (a *Appraisal) findReaches() (all []*reach) {
@@ -106,32 +102,4 @@ func (a *Appraisal) findReaches() (all []*reach) {
 		known[key], all = c.reach, append(all, c.reach)
 	}
 	return all
-}
-
-// partition is a union-find over small integers.
-type partition []int
-
-func newPartition(size int) partition { return make(partition, 0, size).reset(size) }
-
-func (p partition) reset(size int) partition {
-	p = slices.Grow(p[:0], size)[:size]
-	for i := range p {
-		p[i] = i
-	}
-	return p
-}
-
-func (p partition) find(i int) int {
-	for p[i] != i {
-		p[i] = p[p[i]]
-		i = p[i]
-	}
-	return i
-}
-
-// join reports whether the two were apart.
-func (p partition) join(i, j int) bool {
-	i, j = p.find(i), p.find(j)
-	p[max(i, j)] = min(i, j)
-	return i != j
 }

@@ -6,25 +6,25 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/dovetail/dovetail/consolidation/internal/fit"
+	"github.com/start-2bae5140/dovetail/consolidation/internal/fit"
 )
 
 const (
 	// screened is about how many partners are compared, by their totals alone, for each that gets a trial.
 	screened = 12
-	// wanderlust is the number of draws of which one is from any site.
-	wanderlust = 6
+	// anySiteOdds is the number of draws of which one is from any site.
+	anySiteOdds = 6
 	// maxGoals is how many large options a walk makes for, and goalStep how much they must differ in size.
 	maxGoals = 3
 	goalStep = 1.9
 )
 
-// partnersOf returns the seeds of the set's own site, unless it has no more of them.
+// partnersOf returns the candidates of the set's own site, unless it has no more of them.
 func (s *searcher) partnersOf(set []*node, anySite bool) []*node {
 	if near := s.partners[set[0].site]; !anySite && len(near) > len(set) {
 		return near
 	}
-	return s.shard.seeds
+	return s.shard.candidates
 }
 
 // draw yields up to count nodes that could join the set, in a random order.
@@ -46,48 +46,60 @@ func (s *searcher) draw(set []*node, count int, anySite bool) iter.Seq[*node] {
 // pickPartner draws some nodes, and returns the one whose load best fills a new node together with the leftover.
 func (s *searcher) pickPartner(set []*node, leftover fit.Vector) (best *node) {
 	terms := s.termsFor(set)
-	shelf := s.shelfFor(set[0], terms.Menu)
-	if shelf == nil || len(set) >= min(terms.MaxNodes, maxNodes) {
+	family := s.familyFor(set[0], terms.Menu)
+	if family == nil && !terms.LinkByDestination || len(set) >= s.maxNodes(terms) {
 		return nil
 	}
 	highest := math.Inf(-1)
-	for n := range s.draw(set, 1+s.random.IntN(min(2*screened, len(s.shard.seeds))), s.random.IntN(wanderlust) == 0) {
-		copy(s.load, leftover)
-		s.load.Add(n.load)
-		if score := n.credit() - s.likelyLoss(shelf, terms.Menu, s.load, s.island.premiumOf(n.load, n.value)); score > highest {
+	for n := range s.draw(set, 1+s.random.IntN(min(2*screened, len(s.shard.candidates))), s.random.IntN(anySiteOdds) == 0) {
+		score := n.credit()
+		if family != nil {
+			copy(s.load, leftover)
+			s.load.Add(n.load)
+			score -= s.packer.likelyLoss(family, terms.Menu, s.load, s.shard.island.premiumOf(n.load, n.value))
+		}
+		if score > highest {
 			best, highest = n, score
 		}
 	}
 	return best
 }
 
-// slotsFor returns the most nodes that a command around the seed may remove.
-func (s *searcher) slotsFor(seed *node) int {
-	return min(s.termsFor([]*node{seed}).MaxNodes, maxNodes, s.budgets[seed.Pool])
+// maxNodes lets a Free pass alone go beyond usualNodes, for the merges that pay only if they are larger.
+func (s *searcher) maxNodes(terms Terms) int {
+	if s.pass.Aim == Free {
+		return terms.MaxNodes
+	}
+	return min(terms.MaxNodes, usualNodes)
 }
 
-// goalsFor returns the best buys of a few different sizes, of those that the seed and its partners could pay for.
+// slotsFor returns the most nodes that a command around the start may remove.
+func (s *searcher) slotsFor(start *node) int {
+	return min(s.maxNodes(s.termsFor([]*node{start})), s.budgets[start.Pool])
+}
+
+// goalsFor returns the best buys of a few different sizes, of those that the start and its partners could pay for.
 // One node at a time would never get there if the sizes in between are poor buys.
-func (s *searcher) goalsFor(seed *node) (goals []*option) {
-	shelf := s.shelfFor(seed, seed.Menu)
-	if shelf == nil {
+func (s *searcher) goalsFor(start *node) (goals []*option) {
+	family := s.familyFor(start, start.Menu)
+	if family == nil {
 		return nil
 	}
 	s.prices = s.prices[:0]
-	for _, n := range s.partnersOf([]*node{seed}, false) {
-		if n != seed && s.available(n) {
-			s.prices = append(s.prices, n.Price-n.toll)
+	for _, n := range s.partnersOf([]*node{start}, false) {
+		if n != start && s.available(n) {
+			s.prices = append(s.prices, n.Price-n.minSaving)
 		}
 	}
 	s.work += workPerSum * float64(len(s.prices))
 	slices.Sort(s.prices)
-	funds := seed.Price - seed.toll
-	for _, price := range s.prices[max(len(s.prices)-s.slotsFor(seed)+1, 0):] {
+	funds := start.Price - start.minSaving
+	for _, price := range s.prices[max(len(s.prices)-s.slotsFor(start)+1, 0):] {
 		funds += price
 	}
-	for _, o := range shelf.bargains {
+	for _, o := range family.bestBuys {
 		similar := func(g *option) bool { return g.worth < goalStep*o.worth && o.worth < goalStep*g.worth }
-		if o.On[seed.Menu] && o.Price < funds && o.worth > seed.value && !slices.ContainsFunc(goals, similar) {
+		if o.On[start.Menu] && o.Price < funds && o.worth > start.value && !slices.ContainsFunc(goals, similar) {
 			if goals = append(goals, o); len(goals) == maxGoals {
 				break
 			}
@@ -96,13 +108,13 @@ func (s *searcher) goalsFor(seed *node) (goals []*option) {
 	return goals
 }
 
-// gather adds nodes to the seed, by their totals alone, until they fill the goal.
-func (s *searcher) gather(seed *node, leftover fit.Vector, goal *option) []*node {
-	set, room := []*node{seed}, s.need
+// gather adds nodes to the start, by their totals alone, until they fill the goal.
+func (s *searcher) gather(start *node, leftover fit.Vector, goal *option) []*node {
+	set, room := []*node{start}, s.need
 	copy(room, goal.room)
 	room.Subtract(leftover)
-	for slots := s.slotsFor(seed) - 1; slots > 0; slots-- {
-		gap, stranded := s.island.split(room)
+	for slots := s.slotsFor(start) - 1; slots > 0; slots-- {
+		gap, stranded := s.shard.island.split(room)
 		var best *node
 		highest := 0.0
 		for n := range s.draw(set, 2*screened, false) {
@@ -111,7 +123,7 @@ func (s *searcher) gather(seed *node, leftover fit.Vector, goal *option) []*node
 			}
 			copy(s.load, room)
 			s.load.Subtract(n.load)
-			_, after := s.island.split(s.load)
+			_, after := s.shard.island.split(s.load)
 			// Size counts only as far as the slots are too few.
 			if score := min(n.value, 2*gap/float64(slots)) + n.credit() - (after - stranded); score > highest {
 				best, highest = n, score
@@ -124,16 +136,6 @@ func (s *searcher) gather(seed *node, leftover fit.Vector, goal *option) []*node
 		room.Subtract(best.load)
 	}
 	return set
-}
-
-func (s *searcher) affords(set []*node, n *node) bool {
-	left := s.budgets[n.Pool]
-	for _, other := range set {
-		if other.Pool == n.Pool {
-			left--
-		}
-	}
-	return left > 0
 }
 
 // coprime returns a random stride that visits each of n places once.
@@ -150,12 +152,12 @@ func coprime(n int, random *rand.Rand) int {
 	}
 }
 
-// shelfFor returns a shelf that is likely to take most of the node's pods, or nil if nothing can be bought for them.
-func (s *searcher) shelfFor(n *node, menu Menu) (best *shelf) {
+// familyFor returns a family that is likely to take most of the node's pods, or nil if nothing can be bought for them.
+func (s *searcher) familyFor(n *node, menu Menu) (best *family) {
 	for _, p := range n.Pods {
-		for _, sh := range s.class(p).reach.shelves {
-			if len(sh.menus[menu]) > 0 && (best == nil || sh.site == n.site && best.site != n.site) {
-				best = sh
+		for _, fam := range s.class(p).reach.families {
+			if len(fam.menus[menu]) > 0 && (best == nil || fam.site == n.site && best.site != n.site) {
+				best = fam
 			}
 		}
 		if best != nil {

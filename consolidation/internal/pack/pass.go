@@ -37,7 +37,7 @@ type Pass struct {
 type Aim uint8
 
 const (
-	// Strict removes doomed nodes only, and sends their pods only to nodes that will stay, old or new.
+	// Strict removes leaving nodes only, and sends their pods only to nodes that will stay, old or new.
 	Strict Aim = iota
 	// Loose also launches nodes that are less likely to stay.
 	Loose
@@ -45,16 +45,39 @@ const (
 	Free
 )
 
+// Aims returns the passes to make, in order. A few nodes that the budgets cover need no target: one plan can go straight to the end.
+func (a *Appraisal) Aims() []Aim {
+	direct := a.Small()
+	for pool, count := range a.removable {
+		direct = direct && count <= a.Budgets[pool]
+	}
+	if direct {
+		return []Aim{Free}
+	}
+	return []Aim{Strict, Loose, Free}
+}
+
+// Small reports whether the removable nodes are so few that a Free pass tries every set of them.
+func (a *Appraisal) Small() bool {
+	total := 0
+	for _, count := range a.removable {
+		total += count
+	}
+	return total <= fewNodes
+}
+
+func (a *Appraisal) enumerates(aim Aim) bool { return aim == Free && a.Small() }
+
 // Result is what a pass finds.
 type Result struct {
 	// Commands are in order of saving per disruption. No two use the same room, but together they may exceed the budgets.
-	Commands []*Command
-	Losses   []Loss
-	Trials   int
+	Commands   []*Command
+	Strandings []Stranding
+	Trials     int
 }
 
-// Loss is some nodes that could go, but for a pod that the scheduler might leave without room.
-type Loss struct {
+// Stranding is some nodes that could go, but for a pod that the scheduler might leave without room.
+type Stranding struct {
 	Nodes []fit.NodeID
 	Pod   fit.PodID
 }
@@ -63,11 +86,11 @@ type Loss struct {
 //
 // Between calls, the caller may change Claimed, and clear Removable and Receives, on the problem's nodes.
 func (a *Appraisal) Propose(pass Pass) (all Result) {
-	a.setTolls(pass.Aim)
-	shards := a.dealShards(&pass)
+	a.setMinSavings(pass.Aim)
+	shards := a.cutShards(&pass)
 	// A lone shard is searched twice, with other luck, rather than leave a core idle.
 	restarts := 1
-	if len(shards) == 1 {
+	if len(shards) == 1 && !a.enumerates(pass.Aim) {
 		restarts = 2
 	}
 	results := make([]Result, len(shards)*restarts)
@@ -82,8 +105,8 @@ func (a *Appraisal) Propose(pass Pass) (all Result) {
 		results[i] = searchers[worker].search(shards[i/restarts], uint64(i))
 	})
 	for found := range slices.Chunk(results, restarts) {
-		best := slices.MaxFunc(found, func(x, y Result) int { return cmp.Compare(x.merit(), y.merit()) })
-		all.Commands, all.Losses = append(all.Commands, best.Commands...), append(all.Losses, best.Losses...)
+		best := slices.MaxFunc(found, func(x, y Result) int { return cmp.Compare(x.longRun(), y.longRun()) })
+		all.Commands, all.Strandings = append(all.Commands, best.Commands...), append(all.Strandings, best.Strandings...)
 	}
 	for _, r := range results {
 		all.Trials += r.Trials
@@ -94,9 +117,9 @@ func (a *Appraisal) Propose(pass Pass) (all Result) {
 	return all
 }
 
-func (r Result) merit() (sum float64) {
+func (r Result) longRun() (sum float64) {
 	for _, c := range r.Commands {
-		sum += c.merit
+		sum += c.longRun
 	}
 	return sum
 }

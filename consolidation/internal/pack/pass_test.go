@@ -54,9 +54,9 @@ func TestManySmallNodesLeapToALargeBargain(t *testing.T) {
 
 func TestAFullNodeGoesOnlyForALargerSaving(t *testing.T) {
 	own := machine{size{10, 10}, 100}
-	replaced := func(price float64, load int, fickle bool) bool {
+	replaced := func(price float64, load int, ignoreFullness bool) bool {
 		p := problemOf([]machine{{own.size, price}}, host{machine: own, pods: slices.Repeat([]size{{1, 1}}, load)})
-		p.Nodes[0].Fickle = fickle
+		p.Nodes[0].IgnoreFullness = ignoreFullness
 		return len(propose(p, Free, anyShape).Commands) > 0
 	}
 	assert.True(t, replaced(97, 5, false))
@@ -77,15 +77,15 @@ func TestAPackingThatTheSchedulerWouldSpoilIsALoss(t *testing.T) {
 	p.Scheduler = func() *fit.Scheduler { return fit.NewScheduler(false) }
 	found := propose(p, Free, anyShape)
 	assert.Empty(t, found.Commands)
-	require.NotEmpty(t, found.Losses)
-	assert.ElementsMatch(t, []fit.NodeID{1, 2}, found.Losses[0].Nodes)
-	assert.EqualValues(t, 35, p.State.Model().Requests(found.Losses[0].Pod)[fit.CPU])
+	require.NotEmpty(t, found.Strandings)
+	assert.ElementsMatch(t, []fit.NodeID{1, 2}, found.Strandings[0].Nodes)
+	assert.EqualValues(t, 35, p.State.Model().Requests(found.Strandings[0].Pod)[fit.CPU])
 }
 
 func TestShardsShareOutTheNodesAndTheBudget(t *testing.T) {
 	box := machine{size{10, 10}, 1}
 	p := problemOf([]machine{box}, slices.Repeat([]host{{machine: box, pods: []size{{3, 3}}}}, 4*shardSize)...)
-	shards := Appraise(p).dealShards(&Pass{Budgets: []int{100}, Aim: Free})
+	shards := Appraise(p).cutShards(&Pass{Budgets: []int{100}, Aim: Free})
 	require.Len(t, shards, 4)
 	seen := map[fit.NodeID]bool{}
 	for _, sh := range shards {

@@ -15,10 +15,10 @@ type Problem struct {
 // Node is a node that exists.
 type Node struct {
 	Price float64
-	// Toll is the least saving that is worth evicting its pods.
-	Toll float64
-	// Fickle lets the search remove it for the Toll alone, however well it is filled.
-	Fickle bool
+	// MinSaving is the least saving that is worth evicting its pods.
+	MinSaving float64
+	// IgnoreFullness lets the search remove it for the MinSaving alone, however well it is filled.
+	IgnoreFullness bool
 	// Disruption is what it costs its pods to lose it. It must be above 0.
 	Disruption float64
 	// Precedence, lowest first, orders the nodes ahead of their waste for each unit of Disruption.
@@ -32,7 +32,7 @@ type Node struct {
 	Removable, Receives bool
 	// Claimed nodes may not go in this pass, since an earlier one has a use for them.
 	Claimed bool
-	// Leaving nodes will soon go whatever the search decides.
+	// Leaving nodes will soon go whatever the search decides. [Appraisal.Leaving] adds those that it means to remove.
 	Leaving bool
 }
 
@@ -64,6 +64,8 @@ type Rules interface {
 type Terms struct {
 	Menu              Menu
 	MaxNodes, MaxBins int
+	// LinkByDestination lets nodes make one command if their pods go to the same node. See [Linked].
+	LinkByDestination bool
 }
 
 // Command is a change that saves money. It does not fall into independent parts.
@@ -71,11 +73,11 @@ type Command struct {
 	fit.Change
 	// Spare is, for each bin that is larger than its pods need, the room that it is meant to have left.
 	Spare map[int]fit.Vector
-	// Savings is net of tolls.
+	// Savings is net of minimum savings.
 	Savings float64
 	// precedence is the lowest of its nodes', and disruption their sum.
 	precedence int
 	disruption float64
-	// merit is what the command is worth in the long run.
-	merit float64
+	// longRun is what the command is worth in the long run.
+	longRun float64
 }

@@ -12,8 +12,8 @@ func Rehouse(p Problem, id fit.NodeID, maxBins int) (change fit.Change, ok bool)
 	}
 	a.rankClasses()
 	n.island.studyPods(a)
-	s := newSearcher(a, &Pass{State: p.State, Aim: Free})
-	s.open(&shard{island: n.island, nodes: n.island.nodes}, 0)
-	s.try([]*node{n}, Terms{MaxNodes: 1, MaxBins: maxBins}, caution{}, 0)
-	return s.trial.command().Change, s.trial.placed
+	k := newPacker(a, p.State.Clone(), Free)
+	k.open(n.island, n.island.nodes, nil)
+	t := k.try([]*node{n}, Terms{MaxNodes: 1, MaxBins: maxBins}, packMode{}, 0)
+	return t.command().Change, t.placed
 }

@@ -3,132 +3,111 @@ package pack
 import (
 	"maps"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
-// searcher searches one shard at a time, on a state of its own.
+// searcher chooses the sets of nodes to remove from one shard at a time, on a state of its own.
+// Its packer finds places for their pods, and its replayer asks whether the scheduler would too.
 type searcher struct {
 	*Appraisal
 	pass         *Pass
 	state, alone *fit.State
-	random       *rand.Rand
-	trials       int
-	work         float64
+	packer       *packer
+	replayer     *replayer
 
-	shard   *shard
-	island  *island
+	shard    *shard
+	partners map[fit.SiteID][]*node // the shard's candidates
+	random   *rand.Rand
+	work     float64
+	// found is the commands so far, budgets what they leave, and filled marks the nodes that they move pods to.
+	found   Result
 	budgets map[int]int
-	// gone and filled mark the nodes that the commands so far remove, and move pods to.
-	gone, filled []bool
-	launched     []bin
-	sold         []int // by option.stock
-	outlook      outlook
-	holes        holes
-	partners     map[fit.SiteID][]*node
+	filled  []bool
 
-	// arena is the nodes that the scheduler can use, emptiest first, and moved the pods of the commands so far.
-	scheduler *fit.Scheduler
-	arena     []fit.NodeID
-	moved     []fit.PodID
-	replay    fit.Replay
-
-	trial trial
-	scratch
+	ids        []fit.NodeID
+	prices     []float64
+	need, load fit.Vector
 }
 
 func newSearcher(a *Appraisal, pass *Pass) *searcher {
-	s := &searcher{
-		Appraisal: a, pass: pass, state: pass.State.Clone(),
-		gone: make([]bool, len(a.nodes)), filled: make([]bool, len(a.nodes)), sold: make([]int, a.stocked),
-		outlook: outlook{}, scratch: newScratch(a),
+	state := pass.State.Clone()
+	return &searcher{
+		Appraisal: a, pass: pass, state: state, packer: newPacker(a, state, pass.Aim), replayer: newReplayer(a, state),
+		filled: make([]bool, len(a.nodes)), need: a.vector(), load: a.vector(),
 	}
-	s.state.Brake(!a.unbraked)
-	s.trial.leftover, s.trial.cushion = a.vector(), a.vector()
-	if a.Scheduler != nil {
-		s.scheduler = a.Scheduler()
-	}
-	return s
 }
 
-func (s *searcher) open(sh *shard, stream uint64) {
-	s.shard, s.island, s.budgets, s.launched = sh, sh.island, maps.Clone(sh.budgets), nil
-	s.random, s.work, s.trials = rand.New(rand.NewPCG(s.pass.Seed, stream)), 0, 0
-	s.partners = map[fit.SiteID][]*node{}
-	for _, n := range sh.seeds {
+func (s *searcher) search(sh *shard, stream uint64) Result {
+	defer s.state.Rollback(s.state.Mark())
+	s.shard, s.budgets, s.found, s.work = sh, maps.Clone(sh.budgets), Result{}, 0
+	s.random, s.partners = rand.New(rand.NewPCG(s.pass.Seed, stream)), map[fit.SiteID][]*node{}
+	for _, n := range sh.candidates {
 		s.partners[n.site] = append(s.partners[n.site], n)
 	}
-	s.arena, s.moved = s.arena[:0], s.moved[:0]
-	for _, n := range sh.nodes {
-		if s.gone[n.id], s.filled[n.id] = false, false; n.Receives {
-			s.arena = append(s.arena, n.id)
-		}
+	clear(s.filled)
+	s.packer.open(sh.island, sh.nodes, s.random)
+	s.replayer.open(sh.nodes, s.random)
+	if s.enumerates(s.pass.Aim) {
+		enumerate(s)
+	} else {
+		walkFromEach(s)
 	}
-	s.state.SortByRoom(s.arena)
-	clear(s.sold)
-	s.survey()
-}
-
-func (s *searcher) survey() {
-	s.findHoles()
-	s.takeOutlook()
-}
-
-// search makes a command around each seed in turn, until the budget or the work runs out.
-func (s *searcher) search(sh *shard, stream uint64) (found Result) {
-	defer s.state.Rollback(s.state.Mark())
-	s.open(sh, stream)
-	slots := 0
-	for _, budget := range sh.budgets {
-		slots += budget
-	}
-	work := s.pass.Effort * max(workPerNode*float64(len(sh.nodes)), leastWork)
-	wasted := 0.0
-	for _, seed := range sh.seeds {
-		if !s.available(seed) {
-			continue
-		}
-		if wasted > 2*work || s.pass.Stop() {
-			break
-		}
-		start := s.work
-		best, loss := s.searchAround(seed, work/float64(len(sh.seeds)), work/float64(slots))
-		if best != nil {
-			found.Commands = append(found.Commands, s.commit(best))
-			continue
-		}
-		if wasted += s.work - start; loss != nil {
-			found.Losses = append(found.Losses, *loss)
-		}
-	}
-	found.Trials = s.trials
-	return found
+	return s.found
 }
 
 func (s *searcher) available(n *node) bool {
-	return !s.gone[n.id] && !s.filled[n.id] && s.budgets[n.Pool] > 0
+	return s.state.Up(n.id) && !s.filled[n.id] && s.budgets[n.Pool] > 0
 }
 
-func (s *searcher) commit(f *finding) *Command {
-	firstBin := s.state.Apply(&f.Change)
-	for bin := range f.Bins {
-		s.arena = append(s.arena, firstBin+fit.NodeID(bin))
+// affords reports whether the budgets let the node go together with the set.
+func (s *searcher) affords(set []*node, n *node) bool {
+	left := s.budgets[n.Pool]
+	for _, other := range set {
+		if other.Pool == n.Pool {
+			left--
+		}
 	}
+	return left > 0
+}
+
+func (s *searcher) termsFor(set []*node) Terms {
+	s.ids = s.ids[:0]
+	for _, n := range set {
+		s.ids = append(s.ids, n.id)
+	}
+	return s.pass.Rules.Terms(s.ids)
+}
+
+// try counts a trial, which is valid until the next.
+func (s *searcher) try(set []*node, terms Terms, mode packMode, noise float64) *trial {
+	t := s.packer.try(set, terms, mode, noise)
+	s.found.Trials++
+	s.work += t.work
+	return t
+}
+
+// strands returns a pod that the scheduler could leave without room, or nil.
+func (s *searcher) strands(f *finding) *Stranding {
+	pods, work := s.replayer.replay(&f.Change)
+	if s.work += work; len(pods) == 0 {
+		return nil
+	}
+	return &Stranding{slices.Clone(f.Nodes), pods[0]}
+}
+
+func (s *searcher) commit(f *finding) {
+	s.found.Commands = append(s.found.Commands, &f.Command)
+	s.replayer.add(&f.Change, s.state.Apply(&f.Change))
+	s.packer.add(f.bins)
+	s.packer.survey(s.shard.nodes)
 	for _, id := range f.Nodes {
-		s.gone[id] = true
 		s.budgets[s.nodes[id].Pool]--
 	}
 	for _, mv := range f.Moves {
-		s.moved = append(s.moved, mv.Pod)
 		if _, toBin := mv.To.Bin(); !toBin {
 			s.filled[mv.To] = true
 		}
 	}
-	for _, b := range f.bins {
-		if s.launched = append(s.launched, b); b.Stock > 0 {
-			s.sold[b.stock]++
-		}
-	}
-	s.survey()
-	return &f.Command
 }

@@ -11,9 +11,9 @@ import (
 // Free room is worth something only if pods of its shape exist: CPU needs the memory to go with it.
 
 const (
-	// thriftyShare is the share of all pods, by value, that can be counted on to fill a lopsided hole.
+	// fillerShare is the share of all pods, by value, that can be counted on to fill a lopsided hole.
 	// With much less, holes look usable until it is too late to even them out.
-	thriftyShare = 0.62
+	fillerShare = 0.62
 	// smallShare is the share of all pods, by number, that must fit a hole for it to be of any use.
 	smallShare = 0.1
 	// maxSampled bounds the classes from which those two are estimated.
@@ -25,21 +25,21 @@ type shapes struct {
 	// yield is the worth that a unit of each resource brings in with the pods that need least
 	// of it, and meanYield with all pods. Zero means that they need none.
 	yield, meanYield []float64
-	// grain is the size of a small pod.
-	grain fit.Vector
+	// smallPod is the size of a small pod.
+	smallPod fit.Vector
 }
 
 // split divides the worth of free room into what pods can still use, and what is stranded.
 func (is *island) split(free fit.Vector) (usable, stranded float64) {
 	worth, usable := is.fillable(free, is.yield)
-	if !free.Holds(is.grain) {
+	if !free.Holds(is.smallPod) {
 		return 0, worth
 	}
 	return usable, worth - usable
 }
 
-// lopsidedness returns the worth of the free room that an average mix of pods would leave unused.
-func (is *island) lopsidedness(free fit.Vector) float64 {
+// imbalance returns the worth of the free room that an average mix of pods would leave unused.
+func (is *island) imbalance(free fit.Vector) float64 {
 	worth, usable := is.fillable(free, is.meanYield)
 	return worth - usable
 }
@@ -73,14 +73,14 @@ func (is *island) studyPods(a *Appraisal) {
 				needs = append(needs, point{amount / c.worth, c.worth * float64(c.count)})
 			}
 		}
-		if need, _ := needs.lowest(thriftyShare); need > 0 {
+		if need, _ := needs.lowest(fillerShare); need > 0 {
 			is.yield[d] = 1 / need
 		}
 		if need, _ := needs.lowest(1); need > 0 {
 			is.meanYield[d] = 1 / need
 		}
 		_, small := sizes.lowest(smallShare)
-		is.grain[d] = int64(small)
+		is.smallPod[d] = int64(small)
 	}
 }
 

@@ -3,8 +3,6 @@ package pack
 import (
 	"cmp"
 	"slices"
-
-	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
 const (
@@ -18,26 +16,26 @@ const (
 type shard struct {
 	island *island
 	nodes  []*node
-	// seeds are the nodes that may go, most promising first.
-	seeds   []*node
-	budgets map[int]int // by pool
+	// candidates are the nodes that may go, most promising first.
+	candidates []*node
+	budgets    map[int]int // by pool
 }
 
-// dealShards cuts the islands into shards, each with a like mix of nodes that stay and nodes that go.
-func (a *Appraisal) dealShards(pass *Pass) (shards []*shard) {
-	seeds := map[int]int{} // by pool
+// cutShards cuts the islands into shards, each with a like mix of nodes that stay and nodes that go.
+func (a *Appraisal) cutShards(pass *Pass) (shards []*shard) {
+	candidates := map[int]int{} // by pool
 	for _, is := range a.islands {
-		for _, nodes := range is.deal() {
+		for _, nodes := range is.cut() {
 			sh := &shard{island: is, nodes: nodes, budgets: map[int]int{}}
 			for _, n := range nodes {
-				if n.Removable && !n.Claimed && len(n.Pods) > 0 && pass.Budgets[n.Pool] > 0 && (n.doomed || pass.Aim == Free) {
-					sh.seeds = append(sh.seeds, n)
+				if n.Removable && !n.Claimed && len(n.Pods) > 0 && pass.Budgets[n.Pool] > 0 && (n.leaving || pass.Aim == Free) {
+					sh.candidates = append(sh.candidates, n)
 					sh.budgets[n.Pool]++
-					seeds[n.Pool]++
+					candidates[n.Pool]++
 				}
 			}
-			if len(sh.seeds) > 0 {
-				slices.SortStableFunc(sh.seeds, byPromise)
+			if len(sh.candidates) > 0 {
+				slices.SortStableFunc(sh.candidates, byGain)
 				shards = append(shards, sh)
 			}
 		}
@@ -45,20 +43,20 @@ func (a *Appraisal) dealShards(pass *Pass) (shards []*shard) {
 	for _, sh := range shards {
 		for pool, own := range sh.budgets {
 			budget := pass.Budgets[pool]
-			share := (min(budget, seeds[pool])*own + seeds[pool] - 1) / seeds[pool]
+			share := (min(budget, candidates[pool])*own + candidates[pool] - 1) / candidates[pool]
 			sh.budgets[pool] = min(max(share, leastShardBudget), budget, own)
 		}
 	}
 	return shards
 }
 
-// byPromise puts first the nodes from which there is most to gain, for the disruption.
-func byPromise(x, y *node) int {
-	return cmp.Or(x.Precedence-y.Precedence, cmp.Compare((y.waste()-y.toll)/y.Disruption, (x.waste()-x.toll)/x.Disruption))
+// byGain puts first the nodes from which there is most to gain, for the disruption.
+func byGain(x, y *node) int {
+	return cmp.Or(x.Precedence-y.Precedence, cmp.Compare((y.waste()-y.minSaving)/y.Disruption, (x.waste()-x.minSaving)/x.Disruption))
 }
 
-// deal keeps a site's nodes together where it can, since pods that spread over zones stay in theirs.
-func (is *island) deal() (hands [][]*node) {
+// cut keeps a site's nodes together where it can, since pods that spread over zones stay in theirs.
+func (is *island) cut() (parts [][]*node) {
 	nodes := slices.DeleteFunc(slices.Clone(is.nodes), func(n *node) bool { return !n.Removable && !n.Receives })
 	if len(nodes) <= shardSize*3/2 {
 		return [][]*node{nodes}
@@ -70,32 +68,12 @@ func (is *island) deal() (hands [][]*node) {
 			end++
 		}
 		group, count := nodes[:end], max((end+shardSize/2)/shardSize, 1)
-		slices.SortStableFunc(group, byPromise)
-		dealt := make([][]*node, count)
+		slices.SortStableFunc(group, byGain)
+		shares := make([][]*node, count)
 		for i, n := range group {
-			dealt[i%count] = append(dealt[i%count], n)
+			shares[i%count] = append(shares[i%count], n)
 		}
-		hands, nodes = append(hands, dealt...), nodes[end:]
+		parts, nodes = append(parts, shares...), nodes[end:]
 	}
-	return hands
-}
-
-// outlook says, by site, how much value the doomed nodes hold that the holes of the others have no room for.
-type outlook map[fit.SiteID]float64
-
-func (s *searcher) takeOutlook() {
-	clear(s.outlook)
-	for _, n := range s.shard.nodes {
-		switch {
-		case s.gone[n.id] || !n.Removable && !n.Receives:
-		case n.doomed:
-			s.outlook[n.site] += n.value
-		case n.Receives:
-			usable, _ := s.island.split(s.state.Free(n.id))
-			s.outlook[n.site] -= usable
-		}
-	}
-	for _, b := range s.launched {
-		s.outlook[b.site] -= b.usable
-	}
+	return parts
 }

@@ -8,46 +8,69 @@ import (
 )
 
 const (
-	// maxNodes keeps a command small enough to carry out in one piece.
-	maxNodes = 20
+	// usualNodes keeps a command small enough to carry out in one piece.
+	usualNodes = 20
 	// maxGrowth is the size up to which a set is grown one trial at a time.
 	maxGrowth = 5
 	// growthPatience is how many nodes are added to a set that is getting no better.
 	growthPatience = 3
 	// polishPatience is how many changes in a row may fail to improve a set, at an Effort of 1.
 	polishPatience = 40
-	// daring is the share of trials that are packed tightly again, after one has needed caution.
-	daring = 0.15
+	// tightRetryShare is the share of trials that are packed tightly again, after one has needed a looser mode.
+	tightRetryShare = 0.15
 )
 
 // walk is a local search over sets of nodes.
 type walk struct {
 	*searcher
 	// set is where it stands: the best command's set, or while there is none, the set with the best score.
-	set      []*node
-	score    float64
-	leftover fit.Vector
-	best     *finding
-	caution  int   // with which the best was packed
-	loss     *Loss // the latest, if any
+	set       []*node
+	score     float64
+	leftover  fit.Vector
+	best      *finding
+	mode      int        // the index of the one in which the best was packed
+	stranding *Stranding // the latest, if any
 }
 
-// searchAround grows a set from the seed while that helps, and then tries small changes to it.
-// It may spend idle work without finding a command, and perNode for each node of one.
-func (s *searcher) searchAround(seed *node, idle, perNode float64) (*finding, *Loss) {
-	w := &walk{searcher: s, score: math.Inf(-1), leftover: s.vector()}
-	start, set := s.work, []*node{seed}
-	if w.visit(set, 0); w.best != nil && len(w.best.Bins) == 0 {
-		return w.best, nil
+// walkFromEach commits a command around each candidate in turn, until the budget or the work runs out.
+func walkFromEach(s *searcher) {
+	sh, slots := s.shard, 0
+	for _, budget := range sh.budgets {
+		slots += budget
 	}
-	leftover := slices.Clone(s.trial.leftover)
-	for _, o := range s.goalsFor(seed) {
-		if gathered := s.gather(seed, leftover, o); len(gathered) > 2 {
+	work := s.pass.Effort * max(workPerNode*float64(len(sh.nodes)), leastWork)
+	wasted := 0.0
+	for _, start := range sh.candidates {
+		if !s.available(start) {
+			continue
+		}
+		if wasted > 2*work || s.pass.Stop() {
+			return
+		}
+		w, before := &walk{searcher: s, score: math.Inf(-1), leftover: s.vector()}, s.work
+		if w.from(start, work/float64(len(sh.candidates)), work/float64(slots)); w.best != nil {
+			s.commit(w.best)
+		} else if wasted += s.work - before; w.stranding != nil {
+			s.found.Strandings = append(s.found.Strandings, *w.stranding)
+		}
+	}
+}
+
+// from grows a set from the start while that helps, and then tries small changes to it.
+// It may spend idle work without finding a command, and perNode for each node of one.
+func (w *walk) from(start *node, idle, perNode float64) {
+	before, set, last := w.work, []*node{start}, &w.packer.trial
+	if w.visit(set, 0); w.best != nil && len(w.best.Bins) == 0 {
+		return
+	}
+	leftover := slices.Clone(last.leftover)
+	for _, o := range w.goalsFor(start) {
+		if gathered := w.gather(start, leftover, o); len(gathered) > 2 {
 			w.visit(gathered, 0)
 		}
 	}
-	for stale := 0; stale < growthPatience && len(set) < maxGrowth && !s.pass.Stop(); stale++ {
-		partner := s.pickPartner(set, leftover)
+	for stale := 0; stale < growthPatience && len(set) < maxGrowth && !w.pass.Stop(); stale++ {
+		partner := w.pickPartner(set, leftover)
 		if partner == nil {
 			break
 		}
@@ -55,64 +78,62 @@ func (s *searcher) searchAround(seed *node, idle, perNode float64) (*finding, *L
 		if w.visit(larger, 0) {
 			stale = -1
 		}
-		if s.trial.placed || w.set == nil {
+		if last.placed || w.set == nil {
 			set = larger
-			copy(leftover, s.trial.leftover)
+			copy(leftover, last.leftover)
 		}
 	}
-	for stale := 0.0; w.set != nil && stale < polishPatience*s.pass.Effort && !s.pass.Stop(); stale++ {
+	for stale := 0.0; w.set != nil && stale < polishPatience*w.pass.Effort && !w.pass.Stop(); stale++ {
 		allowed := idle
 		if w.best != nil {
 			allowed = perNode * float64(len(w.best.Nodes))
 		}
-		if s.work-start > allowed {
+		if w.work-before > allowed {
 			break
 		}
 		if w.visit(w.neighbour()) {
 			stale = -1
 		}
 	}
-	return w.best, w.loss
 }
 
 // visit tries a set, and reports whether the walk has moved to it.
-// It starts with the caution that last worked, and takes more for as long as a pod is stranded.
+// It starts in the mode that last worked, and takes the next for as long as a pod is stranded.
 func (w *walk) visit(set []*node, noise float64) (moved bool) {
-	t, terms, first := &w.trial, w.termsFor(set), w.caution
-	if first > 0 && w.random.Float64() < daring {
+	terms, first := w.termsFor(set), w.mode
+	if first > 0 && w.random.Float64() < tightRetryShare {
 		first = 0
 	}
-	for level := first; level < len(cautions); level++ {
-		w.try(set, terms, cautions[level], noise)
-		if f := w.improvement(); f != nil {
-			stranded := w.rehearse(&f.Change)
-			if len(stranded) == 0 {
-				w.best, w.caution = f, level
-				return w.moveTo(set)
+	var t *trial
+	for mode := first; mode < len(packModes); mode++ {
+		t = w.try(set, terms, packModes[mode], noise)
+		if f := w.improvement(t); f != nil {
+			if w.stranding = w.strands(f); w.stranding == nil {
+				w.best, w.mode = f, mode
+				return w.moveTo(t)
 			}
-			w.loss = &Loss{f.Nodes, stranded[0]}
-		} else if level == first {
-			// Caution only costs more. Until there is a command, the walk follows the score.
-			return w.best == nil && t.placed && t.score > w.score && w.moveTo(set)
+		} else if mode == first {
+			// The later modes only cost more. Until there is a command, the walk follows the score.
+			return w.best == nil && t.placed && t.score > w.score && w.moveTo(t)
 		}
 	}
-	return w.set == nil && w.moveTo(set)
+	return w.set == nil && w.moveTo(t)
 }
 
-// improvement returns the last trial as a command, if it makes one that beats the best.
-func (w *walk) improvement() *finding {
+// improvement returns the trial as a command, if it makes one that beats the best.
+func (w *walk) improvement(t *trial) *finding {
 	beats := func(score float64) bool { return w.best == nil || score > w.best.score }
-	if w.trial.placed && beats(w.trial.score) {
-		if f := w.finding(); f != nil && beats(f.score) {
+	if beats(t.score) {
+		if f := w.finding(t); f != nil && beats(f.score) {
 			return f
 		}
 	}
 	return nil
 }
 
-func (w *walk) moveTo(set []*node) bool {
-	w.set, w.score = set, w.trial.score
-	copy(w.leftover, w.trial.leftover)
+func (w *walk) moveTo(t *trial) bool {
+	w.set, w.score = t.set, t.score
+	copy(w.leftover, t.leftover)
 	return true
 }
 

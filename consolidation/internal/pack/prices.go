@@ -10,8 +10,8 @@ import (
 // leastDemand keeps a resource priced when the holes of nodes that stay could, on paper, hold all of it.
 const leastDemand = 0.1
 
-// tariff says what resources are worth on one island.
-type tariff struct {
+// resourcePrices says what resources are worth on one island.
+type resourcePrices struct {
 	// unit is a price for each resource, at which no option is worth more than it costs.
 	unit []float64
 	// steps have prices in the same way. Only the lower bound uses them.
@@ -29,7 +29,7 @@ type step struct {
 func (st step) lumps(v fit.Vector) int64 { return max(v[st.dimension], 0) / st.size }
 
 // stepped returns v with a further dimension for each step.
-func (t *tariff) stepped(v fit.Vector) fit.Vector {
+func (t *resourcePrices) stepped(v fit.Vector) fit.Vector {
 	v = slices.Clip(v)
 	for _, st := range t.steps {
 		v = append(v, st.lumps(v))
@@ -37,7 +37,7 @@ func (t *tariff) stepped(v fit.Vector) fit.Vector {
 	return v
 }
 
-func (t *tariff) worth(v fit.Vector) (sum float64) {
+func (t *resourcePrices) worth(v fit.Vector) (sum float64) {
 	for d, price := range t.unit {
 		sum += price * float64(max(v[d], 0))
 	}
@@ -52,8 +52,8 @@ func (is *island) setPrices(a *Appraisal) {
 	demand := is.demand(a)
 	var rooms []fit.Vector
 	var prices []float64
-	for _, sh := range is.shelves {
-		for _, o := range sh.options {
+	for _, fam := range is.families {
+		for _, o := range fam.options {
 			if o.Stock == 0 && o.Price > 0 {
 				rooms, prices = append(rooms, is.stepped(o.room)), append(prices, o.Price)
 			}
@@ -72,8 +72,8 @@ func (is *island) setPrices(a *Appraisal) {
 	for i, price := range unit[width:] {
 		is.steps[i].price = price
 	}
-	for _, sh := range is.shelves {
-		sh.appraise(&is.tariff)
+	for _, fam := range is.families {
+		fam.appraise(&is.resourcePrices)
 	}
 }
 

@@ -8,14 +8,14 @@ import (
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
-// shelf is the options that are in the same place and admit the same pods. They differ in size and price alone.
-type shelf struct {
+// family is the options that are in the same place and admit the same pods. They differ in size and price alone.
+type family struct {
 	site fit.SiteID
 	// options holds those that some menu has no better buy for, and menus the same by menu. All are cheapest first.
 	options []*option
 	menus   [Menus][]*option
-	// bargains holds the options without a limit on stock, lowest premium first.
-	bargains []*option
+	// bestBuys holds the options without a limit on stock, lowest premium first.
+	bestBuys []*option
 }
 
 type option struct {
@@ -26,7 +26,7 @@ type option struct {
 	stock          int // its index among the options that have a limit
 }
 
-func (a *Appraisal) stockShelves(reaches []*reach, islandOf func(fit.KindID) *island) {
+func (a *Appraisal) groupFamilies(reaches []*reach, islandOf func(fit.KindID) *island) {
 	// Kinds that the same pods can reach get the same signature. A collision would only cost a failed trial.
 	const mix = 0x9e3779b97f4a7c15
 	signatures := make([]uint64, a.model.NumKinds())
@@ -35,12 +35,12 @@ func (a *Appraisal) stockShelves(reaches []*reach, islandOf func(fit.KindID) *is
 			signatures[k] = (signatures[k] + uint64(i) + 1) * mix
 		}
 	}
-	type shelfKey struct {
+	type familyKey struct {
 		island    *island
 		site      fit.SiteID
 		signature uint64
 	}
-	known, byKind := map[shelfKey]*shelf{}, make([]*shelf, len(signatures))
+	known, byKind := map[familyKey]*family{}, make([]*family, len(signatures))
 	options := make([]option, len(a.Options))
 	for i := range a.Options {
 		o := &a.Options[i]
@@ -49,10 +49,10 @@ func (a *Appraisal) stockShelves(reaches []*reach, islandOf func(fit.KindID) *is
 			continue
 		}
 		if byKind[k] == nil {
-			key := shelfKey{islandOf(k), a.model.Site(k), signatures[k]}
+			key := familyKey{islandOf(k), a.model.Site(k), signatures[k]}
 			if known[key] == nil {
-				known[key] = &shelf{site: key.site}
-				key.island.shelves = append(key.island.shelves, known[key])
+				known[key] = &family{site: key.site}
+				key.island.families = append(key.island.families, known[key])
 			}
 			byKind[k] = known[key]
 		}
@@ -60,15 +60,15 @@ func (a *Appraisal) stockShelves(reaches []*reach, islandOf func(fit.KindID) *is
 		byKind[k].options = append(byKind[k].options, &options[i])
 	}
 	for _, is := range a.islands {
-		for _, sh := range is.shelves {
-			sh.dropDominated()
+		for _, fam := range is.families {
+			fam.dropDominated()
 		}
 	}
 	for _, r := range reaches {
-		listed := map[*shelf]bool{nil: true}
+		listed := map[*family]bool{nil: true}
 		for _, k := range r.kinds {
-			if sh := byKind[k]; !listed[sh] {
-				listed[sh], r.shelves = true, append(r.shelves, sh)
+			if fam := byKind[k]; !listed[fam] {
+				listed[fam], r.families = true, append(r.families, fam)
 			}
 		}
 	}
@@ -90,16 +90,16 @@ func (a *Appraisal) newOption(o *Option) option {
 }
 
 // dropDominated leaves out each option that is no larger than a cheaper one. Of EC2's 1,300 types, about 100 remain.
-func (sh *shelf) dropDominated() {
+func (fam *family) dropDominated() {
 	byPrice := func(x, y *option) int { return cmp.Compare(x.Price, y.Price) }
-	if !slices.IsSortedFunc(sh.options, byPrice) {
-		slices.SortStableFunc(sh.options, byPrice)
+	if !slices.IsSortedFunc(fam.options, byPrice) {
+		slices.SortStableFunc(fam.options, byPrice)
 	}
-	sh.options = slices.DeleteFunc(sh.options, func(o *option) bool {
+	fam.options = slices.DeleteFunc(fam.options, func(o *option) bool {
 		listed := false
 		for menu, on := range o.On {
-			if on && !dominated(o, sh.menus[menu]) {
-				sh.menus[menu], listed = append(sh.menus[menu], o), true
+			if on && !dominated(o, fam.menus[menu]) {
+				fam.menus[menu], listed = append(fam.menus[menu], o), true
 			}
 		}
 		return !listed
@@ -115,20 +115,20 @@ func dominated(o *option, cheaper []*option) bool {
 	return false
 }
 
-func (sh *shelf) appraise(t *tariff) {
-	sh.bargains = nil
-	for _, o := range sh.options {
+func (fam *family) appraise(t *resourcePrices) {
+	fam.bestBuys = nil
+	for _, o := range fam.options {
 		o.worth = t.worth(o.room)
 		if o.Stock == 0 && o.worth > 0 {
-			o.premium, sh.bargains = o.Price/o.worth, append(sh.bargains, o)
+			o.premium, fam.bestBuys = o.Price/o.worth, append(fam.bestBuys, o)
 		}
 	}
-	slices.SortStableFunc(sh.bargains, func(x, y *option) int { return cmp.Compare(x.premium, y.premium) })
+	slices.SortStableFunc(fam.bestBuys, func(x, y *option) int { return cmp.Compare(x.premium, y.premium) })
 }
 
 // premiumFor returns the lowest premium of an option that holds the requests, or infinity.
-func (sh *shelf) premiumFor(requests fit.Vector) float64 {
-	for _, o := range sh.bargains {
+func (fam *family) premiumFor(requests fit.Vector) float64 {
+	for _, o := range fam.bestBuys {
 		if o.room.Holds(requests) {
 			return o.premium
 		}

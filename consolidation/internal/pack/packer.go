@@ -1,0 +1,67 @@
+package pack
+
+import (
+	"math/rand/v2"
+
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
+)
+
+// packer finds places for the pods of a set of nodes: first in holes, and then on new nodes.
+type packer struct {
+	*Appraisal
+	state  *fit.State
+	aim    Aim
+	island *island
+	random *rand.Rand
+
+	// launched is the bins of the commands so far, and sold counts them by option.stock.
+	launched []bin
+	sold     []int
+	holes    holes
+	// backlog says, by site, how much value the leaving nodes hold that the holes of the others have no room for.
+	backlog map[fit.SiteID]float64
+
+	trial trial
+	// The rest is memory that trials reuse.
+	keys []uint64
+	pods []fit.PodID
+	free fit.Vector
+	covering
+}
+
+// packMode is a way to pack.
+type packMode struct {
+	// skipHoles leaves the holes to the pods that have no choice. Small pods would pass them over for a new node anyway.
+	skipHoles bool
+	// single puts all it can on one new node, where the pods fit in any order.
+	single bool
+	// cushion is the room that each bin keeps free, as a multiple of the gap between the largest pod and the smallest.
+	cushion float64
+}
+
+// packModes are the tightest way, and then those to fall back on if the scheduler would strand a pod.
+var packModes = []packMode{{}, {skipHoles: true, single: true}, {cushion: 1}, {skipHoles: true, cushion: 0.4}, {skipHoles: true, cushion: 1}}
+
+func newPacker(a *Appraisal, state *fit.State, aim Aim) *packer {
+	state.Brake(!a.unbraked)
+	return &packer{
+		Appraisal: a, state: state, aim: aim, sold: make([]int, a.stocked), backlog: map[fit.SiteID]float64{},
+		trial: trial{leftover: a.vector(), cushion: a.vector()}, free: a.vector(), covering: newCovering(a),
+	}
+}
+
+// open starts afresh on some nodes of the island.
+func (k *packer) open(is *island, nodes []*node, random *rand.Rand) {
+	k.island, k.random, k.launched = is, random, nil
+	clear(k.sold)
+	k.survey(nodes)
+}
+
+// add takes note of a command's bins.
+func (k *packer) add(bins []bin) {
+	for _, b := range bins {
+		if k.launched = append(k.launched, b); b.Stock > 0 {
+			k.sold[b.stock]++
+		}
+	}
+}
