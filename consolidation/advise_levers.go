@@ -11,6 +11,10 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/ledger"
+	"github.com/dovetail/dovetail/consolidation/internal/market"
+	"github.com/dovetail/dovetail/consolidation/internal/refusal"
+	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -57,14 +61,14 @@ func changesOf(levers []*lever) (changes []Change) {
 type trial struct {
 	levers []*lever
 	// stake is a guess at what it could save, by which trials are ordered.
-	stake money
+	stake market.Money
 	// held has the prices of the nodes that nothing but these levers is known to keep.
-	held map[string]money
+	held map[string]market.Money
 }
 
 // credit returns how much of the outcome's saving is due to the levers. Any change to a cluster
 // sends the search down other paths, where it may find a little more by luck.
-func (t trial) credit(levers []*lever, end *outcome) money {
+func (t trial) credit(levers []*lever, end *outcome) market.Money {
 	commands := lo.Flatten(end.rounds)
 	for _, l := range levers {
 		if l.usedBy != nil && !slices.ContainsFunc(commands, l.usedBy) {
@@ -74,56 +78,54 @@ func (t trial) credit(levers []*lever, end *outcome) money {
 	if lo.EveryBy(levers, (*lever).broad) {
 		return end.saved
 	}
-	var freed money
+	var freed market.Money
 	for _, c := range commands {
-		freed += lo.SumBy(c.Nodes, func(name string) money { return t.held[name] })
+		freed += lo.SumBy(c.Nodes, func(name string) market.Money { return t.held[name] })
 	}
 	return min(end.saved, freed)
 }
 
 // A leverSurvey finds what could be changed in a cluster on which planning has settled.
 type leverSurvey struct {
-	*run
+	*ledger.Ledger
 	known map[Change]*lever
 	sets  map[string]*trial
 	// byCode has, for each pool, the levers that answer a code on its nodes.
-	byCode map[*pool]map[Code][]*lever
+	byCode map[*snapshot.Pool]map[Code][]*lever
 }
 
 func surveyLevers(ctx context.Context, settled *outcome) (*leverSurvey, error) {
-	s := &leverSurvey{
-		run:   newRun(ctx, &settled.options, &settled.cluster),
-		known: map[Change]*lever{}, sets: map[string]*trial{}, byCode: map[*pool]map[Code][]*lever{},
-	}
-	s.origin = settled.origin
-	if err := s.compile(); err != nil || s.state == nil {
+	r, err := (&Planner{settled.options}).compile(ctx, settled.origin, &settled.cluster)
+	s := &leverSurvey{known: map[Change]*lever{}, sets: map[string]*trial{}, byCode: map[*snapshot.Pool]map[Code][]*lever{}}
+	if err != nil || !r.open(false) {
 		return s, err
 	}
+	s.Ledger = r.Ledger
 	codes := lo.SliceToMap(settled.kept, func(k Kept) (string, Code) { return k.Node, k.Code })
-	for _, p := range s.pools {
+	for _, p := range s.Pools {
 		s.surveyPool(p)
 	}
-	for _, n := range s.nodes {
-		if n.virtual || n.pool == nil {
+	for _, n := range s.Nodes {
+		if n.Virtual || n.Pool == nil {
 			continue
 		}
 		switch levers, liftable := s.blockersOf(n); {
 		case len(levers) > 0:
-			s.raise(n.price, levers...).held[n.Name] = n.price
+			s.raise(n.Price, levers...).held[n.Name] = n.Price
 		case liftable:
-			for _, l := range s.byCode[n.pool][codes[n.Name]] {
-				s.raise(n.price, l).held[n.Name] = n.price
+			for _, l := range s.byCode[n.Pool][codes[n.Name]] {
+				s.raise(n.Price, l).held[n.Name] = n.Price
 			}
 		}
 	}
-	return s, s.pluginError()
+	return s, r.plugins.err()
 }
 
 // raise adds to the stake of the trial of these levers.
-func (s *leverSurvey) raise(stake money, levers ...*lever) *trial {
+func (s *leverSurvey) raise(stake market.Money, levers ...*lever) *trial {
 	key := keyOf(levers)
 	if s.sets[key] == nil {
-		s.sets[key] = &trial{levers: levers, held: map[string]money{}}
+		s.sets[key] = &trial{levers: levers, held: map[string]market.Money{}}
 	}
 	s.sets[key].stake += stake
 	return s.sets[key]
@@ -151,10 +153,10 @@ func (s *leverSurvey) trials() []trial {
 
 // nextInTheWay returns the lever that answers the code with which a trial left most of its nodes, by price, or nil.
 func (s *leverSurvey) nextInTheWay(t trial, kept []Kept) (next *lever) {
-	stakes := map[*lever]money{}
+	stakes := map[*lever]market.Money{}
 	for _, k := range kept {
 		if price, held := t.held[k.Node]; held {
-			for _, l := range lo.Without(s.byCode[s.nodeByName[k.Node].pool][k.Code], t.levers...) {
+			for _, l := range lo.Without(s.byCode[s.NodeByName[k.Node].Pool][k.Code], t.levers...) {
 				if stakes[l] += price; stakes[l] > stakes[next] {
 					next = l
 				}
@@ -172,18 +174,19 @@ func (s *leverSurvey) lever(change Change, edit func(*scenario)) *lever {
 }
 
 // blockersOf returns the levers that make the node a candidate, if there are such.
-func (s *leverSurvey) blockersOf(n *node) (levers []*lever, liftable bool) {
-	for why := range s.blockers(n, anyMethod) {
+func (s *leverSurvey) blockersOf(n *snapshot.Node) (levers []*lever, liftable bool) {
+	for why := range s.Obstacles(n, snapshot.AnyMethod) {
 		var found []*lever
-		switch pod, _ := s.resident(n, why.Pod); {
-		case why.Code == CodeDoNotDisrupt && why.Pod == "":
+		pod, _ := lo.Find(s.Residents(n.ID), func(p fit.PodID) bool { return s.Model.Pod(p).Key() == why.Pod })
+		switch {
+		case why.Code == refusal.DoNotDisrupt && why.Pod == "":
 			found = []*lever{s.nodeLever(n)}
-		case why.Code == CodeDoNotDisrupt:
-			found = []*lever{s.workloadLever(s.model.Pod(pod))}
-		case why.Code == CodePodDisruptionBudget:
+		case why.Code == refusal.DoNotDisrupt:
+			found = []*lever{s.workloadLever(s.Model.Pod(pod))}
+		case why.Code == refusal.PodDisruptionBudget:
 			found = s.budgetLevers(pod)
 		default:
-			found = s.byCode[n.pool][why.Code]
+			found = s.byCode[n.Pool][Code(why.Code)]
 		}
 		if len(found) == 0 {
 			return nil, false
@@ -194,9 +197,9 @@ func (s *leverSurvey) blockersOf(n *node) (levers []*lever, liftable bool) {
 	return slices.Compact(levers), true
 }
 
-func (s *leverSurvey) nodeLever(n *node) *lever {
+func (s *leverSurvey) nodeLever(n *snapshot.Node) *lever {
 	name := n.Name
-	return s.lever(Change{"Node", name, "remove " + n.protectedBy()}, func(sc *scenario) {
+	return s.lever(Change{"Node", name, "remove " + n.ProtectedBy()}, func(sc *scenario) {
 		for i := range sc.cluster.Nodes {
 			if n := &sc.cluster.Nodes[i]; n.Name == name {
 				n.Annotations = lo.OmitByKeys(n.Annotations, []string{nodepool.AnnotationDoNotDisrupt, nodepool.AnnotationScaleDownDisabled})
@@ -207,22 +210,22 @@ func (s *leverSurvey) nodeLever(n *node) *lever {
 
 // workloadLever lets all the pods of the pod's workload be evicted.
 func (s *leverSurvey) workloadLever(p *scheduling.Pod) *lever {
-	w := workloadOf(p)
-	change := Change{w.owner.Kind, w.namespace + "/" + w.owner.Name, "annotate it " + scheduling.AnnotationSafeToEvict + `: "true"`}
+	w := snapshot.WorkloadOf(p)
+	change := Change{w.Kind, w.Namespace + "/" + w.Name, "annotate it " + scheduling.AnnotationSafeToEvict + `: "true"`}
 	if deployment, ok := strings.CutSuffix(change.Name, "-"+p.Labels["pod-template-hash"]); ok && change.Kind == scheduling.KindReplicaSet {
 		change.Kind, change.Name = "Deployment", deployment
 	}
-	switch safe := p.Annotations[scheduling.AnnotationSafeToEvict]; {
-	case protection(p, s.cluster.Now) != nil:
+	switch {
+	case snapshot.Protection(p, s.Cluster.Now) != nil:
 		change.Message = "remove " + nodepool.AnnotationDoNotDisrupt
-	case safe == "false" || safe == onCompletion:
-		change.Message = fmt.Sprintf("remove %s: %q", scheduling.AnnotationSafeToEvict, safe)
+	case snapshot.Plea(p) != nil:
+		change.Message = fmt.Sprintf("remove %s: %q", scheduling.AnnotationSafeToEvict, p.Annotations[scheduling.AnnotationSafeToEvict])
 	case p.Owner.Kind == "":
 		change.Message = "give it a controller, or " + change.Message
 	}
 	return s.lever(change, func(sc *scenario) {
 		for i := range sc.cluster.Pods {
-			if p := &sc.cluster.Pods[i]; workloadOf(p) == w {
+			if p := &sc.cluster.Pods[i]; snapshot.WorkloadOf(p) == w {
 				p.Annotations = lo.OmitByKeys(p.Annotations, []string{nodepool.AnnotationDoNotDisrupt})
 				p.Annotations[scheduling.AnnotationSafeToEvict] = "true"
 			}
@@ -232,11 +235,11 @@ func (s *leverSurvey) workloadLever(p *scheduling.Pod) *lever {
 
 // budgetLevers leave the pod under one PodDisruptionBudget, which lets it go.
 func (s *leverSurvey) budgetLevers(p fit.PodID) (levers []*lever) {
-	covering := s.model.Watches(p)
-	first := &s.pdbs[covering[0]]
-	edit := func(b *pdb, message string, change func(*scheduling.PodDisruptionBudget)) {
+	covering := s.Model.Watches(p)
+	first := &s.PDBs[covering[0]]
+	edit := func(b *snapshot.PDB, message string, change func(*scheduling.PodDisruptionBudget)) {
 		namespace, name := b.Namespace, b.Name
-		levers = append(levers, s.lever(Change{"PodDisruptionBudget", b.key(), message}, func(sc *scenario) {
+		levers = append(levers, s.lever(Change{"PodDisruptionBudget", b.Key(), message}, func(sc *scenario) {
 			for i := range sc.cluster.PodDisruptionBudgets {
 				if b := &sc.cluster.PodDisruptionBudgets[i]; b.Namespace == namespace && b.Name == name {
 					change(b)
@@ -244,7 +247,7 @@ func (s *leverSurvey) budgetLevers(p fit.PodID) (levers []*lever) {
 			}
 		}))
 	}
-	if status := first.status; status.Stale || status.DisruptionsAllowed <= 0 {
+	if status := first.Current; status.Stale || status.DisruptionsAllowed <= 0 {
 		message := "let it allow an eviction, with another replica or a looser budget"
 		if status.Stale {
 			message = "have its status brought up to date"
@@ -255,7 +258,7 @@ func (s *leverSurvey) budgetLevers(p fit.PodID) (levers []*lever) {
 		edit(first, message, func(b *scheduling.PodDisruptionBudget) { b.Status = &status })
 	}
 	for _, i := range covering[1:] {
-		edit(&s.pdbs[i], "remove it, as it covers pods of "+first.key(), func(b *scheduling.PodDisruptionBudget) { b.Selector = nil })
+		edit(&s.PDBs[i], "remove it, as it covers pods of "+first.Key(), func(b *scheduling.PodDisruptionBudget) { b.Selector = nil })
 	}
 	return levers
 }

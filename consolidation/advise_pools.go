@@ -9,6 +9,7 @@ import (
 
 	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/consolidation/internal/market"
+	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -21,9 +22,9 @@ const (
 )
 
 // surveyPool finds the levers in a pool's own settings.
-func (s *leverSurvey) surveyPool(p *pool) {
+func (s *leverSurvey) surveyPool(p *snapshot.Pool) {
 	s.byCode[p] = map[Code][]*lever{}
-	if p.fault != "" || p.Static() {
+	if p.Fault != "" || p.Static() {
 		return
 	}
 	answers := func(code Code, l *lever) *lever {
@@ -41,7 +42,7 @@ func (s *leverSurvey) surveyPool(p *pool) {
 		hidden = append(hidden, answers(CodePolicy, annotate("change consolidationPolicy from "+string(policy)+" to "+string(nodepool.WhenEmptyOrUnderutilized),
 			nodepool.AnnotationPolicy, string(nodepool.WhenEmptyOrUnderutilized))))
 	}
-	if !p.SpotToSpot(s.SpotToSpot) && slices.ContainsFunc(p.nodes, func(n *node) bool { return n.spot }) {
+	if !p.SpotToSpot(s.SpotToSpot) && slices.ContainsFunc(p.Nodes, func(n *snapshot.Node) bool { return n.Spot }) {
 		l := answers(CodeSpotToSpotDisabled, annotate("turn on spot-to-spot", nodepool.AnnotationSpotToSpot, "true"))
 		l.usedBy = func(c Command) bool {
 			return slices.ContainsFunc(c.Replacements, func(r Replacement) bool { return r.Cheapest.CapacityType == cloudprovider.Spot })
@@ -52,18 +53,18 @@ func (s *leverSurvey) surveyPool(p *pool) {
 	answers(CodeConsolidationDisabled, s.poolLever(p, "change consolidateAfter from Never to a duration", noWait))
 	answers(CodeConsolidateAfter, s.poolLever(p, "wait out or shorten its consolidateAfter of "+p.Disruption.ConsolidateAfter.String(), noWait))
 	noBudgets := func(p *nodepool.NodePool) { p.Disruption.Budgets = []nodepool.Budget{} }
-	switch allowed := p.AllowedDisruptions(nodepool.ReasonUnderutilized, len(p.nodes), s.cluster.Now); {
+	switch allowed := p.AllowedDisruptions(nodepool.ReasonUnderutilized, len(p.Nodes), s.Cluster.Now); {
 	case allowed == 0:
 		answers(CodeBudget, s.poolLever(p, "open the disruption budget that allows no nodes now", noBudgets))
-	case allowed < len(p.nodes):
+	case allowed < len(p.Nodes):
 		l := answers(CodeBudget, s.poolLever(p, "raise its disruption budgets, so that more nodes can go at once", noBudgets))
-		s.raise(p.price.times(hiddenStake/10), l) // it seldom changes more than the pace
+		s.raise(p.Price.Times(hiddenStake/10), l) // it seldom changes more than the pace
 	default:
 		answers(CodeBudget, s.poolLever(p, "open the disruption budget for empty nodes", noBudgets))
 	}
-	if p.minSize() > 0 {
-		least := min(p.minSize()-1, 1) // some clouds ask for one
-		answers(CodeGroupMinimum, s.poolLever(p, fmt.Sprintf("lower its minimum size from %d to %d, if its cloud allows", p.minSize(), least), func(p *nodepool.NodePool) {
+	if p.MinSize() > 0 {
+		least := min(p.MinSize()-1, 1) // some clouds ask for one
+		answers(CodeGroupMinimum, s.poolLever(p, fmt.Sprintf("lower its minimum size from %d to %d, if its cloud allows", p.MinSize(), least), func(p *nodepool.NodePool) {
 			editGroup(p, func(g *nodepool.Group) { g.MinSize = least })
 		}))
 	}
@@ -71,7 +72,7 @@ func (s *leverSurvey) surveyPool(p *pool) {
 		sc.options.Scoring = MostAllocated
 	}))
 
-	b := p.brakes
+	b := p.Braking
 	for _, brake := range []struct {
 		set        bool
 		code       Code
@@ -91,12 +92,12 @@ func (s *leverSurvey) surveyPool(p *pool) {
 	}
 
 	// The pool that refuses a replacement need not be the node's own.
-	for _, other := range s.pools {
-		if !other.launches() || other.Static() {
+	for _, other := range s.Pools {
+		if !other.Launches() || other.Static() {
 			continue
 		}
 		if len(other.Limits) > 0 {
-			answers(CodePoolLimit, s.launchLever(other, lo.Ternary(other.maxSize() != nil, "raise its maximum size", "raise its limits"), nil, func(p *nodepool.NodePool) {
+			answers(CodePoolLimit, s.launchLever(other, lo.Ternary(other.MaxSize() != nil, "raise its maximum size", "raise its limits"), nil, func(p *nodepool.NodePool) {
 				p.Limits = nil
 				editGroup(p, func(g *nodepool.Group) { g.MaxSize = nil })
 			}))
@@ -111,8 +112,8 @@ func (s *leverSurvey) surveyPool(p *pool) {
 		}
 	}
 	for _, l := range hidden {
-		if p.price > 0 {
-			s.raise(p.price.times(hiddenStake), l)
+		if p.Price > 0 {
+			s.raise(p.Price.Times(hiddenStake), l)
 		}
 	}
 	s.surveyRequirements(p)
@@ -126,7 +127,7 @@ func editGroup(p *nodepool.NodePool, edit func(*nodepool.Group)) {
 	}
 }
 
-func (s *leverSurvey) poolLever(p *pool, message string, edit func(*nodepool.NodePool)) *lever {
+func (s *leverSurvey) poolLever(p *snapshot.Pool, message string, edit func(*nodepool.NodePool)) *lever {
 	name := p.Name
 	return s.lever(Change{kindNodePool, name, message}, func(sc *scenario) {
 		for i := range sc.cluster.NodePools {
@@ -138,7 +139,7 @@ func (s *leverSurvey) poolLever(p *pool, message string, edit func(*nodepool.Nod
 }
 
 // launchLever is a change that helps only if the pool then launches something: if opened is not nil, one of those.
-func (s *leverSurvey) launchLever(p *pool, message string, opened map[Launch]bool, edit func(*nodepool.NodePool)) *lever {
+func (s *leverSurvey) launchLever(p *snapshot.Pool, message string, opened map[Launch]bool, edit func(*nodepool.NodePool)) *lever {
 	l, name := s.poolLever(p, message, edit), p.Name
 	l.usedBy = func(c Command) bool {
 		return slices.ContainsFunc(c.Replacements, func(r Replacement) bool {
@@ -150,15 +151,15 @@ func (s *leverSurvey) launchLever(p *pool, message string, opened map[Launch]boo
 }
 
 // surveyRequirements finds each requirement that alone keeps the pool from buying something. A group has its types for good.
-func (s *leverSurvey) surveyRequirements(p *pool) {
-	if !p.launches() || p.price == 0 || s.DeleteOnly || p.OwnTypesOnly() {
+func (s *leverSurvey) surveyRequirements(p *snapshot.Pool) {
+	if !p.Launches() || p.Price == 0 || s.DeleteOnly || p.OwnTypesOnly() {
 		return
 	}
 	catalog := cloudprovider.Catalog{InstanceTypes: p.Types}
 	sold := catalog.LabelKeys()
 	requirements := lo.Filter(p.Template.Requirements, func(r scheduling.Requirement, _ int) bool { return sold[r.Key] })
 	allowed := launchesIn(catalog.Filter(requirements))
-	onSpot := slices.ContainsFunc(p.nodes, func(n *node) bool { return n.spot })
+	onSpot := slices.ContainsFunc(p.Nodes, func(n *snapshot.Node) bool { return n.Spot })
 	for i, dropped := range requirements {
 		if dropped.Key == scheduling.LabelOS {
 			continue // a container runs on one
@@ -203,36 +204,36 @@ func launchesIn(c cloudprovider.Catalog) map[Launch]bool {
 }
 
 // likeForLike is what the pool would save if each node became the cheapest opened launch that has room for its pods.
-func (s *leverSurvey) likeForLike(p *pool, wider cloudprovider.Catalog, opened map[Launch]bool) (saving money) {
+func (s *leverSurvey) likeForLike(p *snapshot.Pool, wider cloudprovider.Catalog, opened map[Launch]bool) (saving market.Money) {
 	type shape struct {
 		room  scheduling.Resources
-		price money
+		price market.Money
 	}
 	var shapes []shape
 	for _, t := range wider.InstanceTypes {
 		for i := range t.Offerings {
 			if o := &t.Offerings[i]; opened[Launch{InstanceType: t.Name, Zone: o.Zone, CapacityType: market.CapacityType(o)}] {
-				shapes = append(shapes, shape{t.Allocatable, toMoney(o.Price)})
+				shapes = append(shapes, shape{t.Allocatable, market.ToMoney(o.Price)})
 			}
 		}
 	}
 	slices.SortFunc(shapes, func(a, b shape) int { return cmp.Compare(a.price, b.price) })
-	for _, n := range p.nodes {
-		if n.virtual {
+	for _, n := range p.Nodes {
+		if n.Virtual {
 			continue
 		}
 		requests := scheduling.Resources{}
-		for pod, end := s.model.Residents(n.id); pod < end; pod++ {
-			for name, amount := range s.model.Pod(pod).Requests {
+		for _, pod := range s.Residents(n.ID) {
+			for name, amount := range s.Model.Pod(pod).Requests {
 				requests[name] += amount
 			}
 		}
 		for _, sh := range shapes {
-			if sh.price >= n.price {
+			if sh.price >= n.Price {
 				break
 			}
 			if sh.room[scheduling.CPU] >= requests[scheduling.CPU] && hasRoomFor(sh.room, requests) {
-				saving += n.price - sh.price
+				saving += n.Price - sh.price
 				break
 			}
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/dovetail/dovetail/consolidation/internal/market"
 	"github.com/dovetail/dovetail/internal/share"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
@@ -31,7 +32,7 @@ type scenario struct {
 // An outcome is where planning takes a scenario.
 type outcome struct {
 	scenario
-	saved  money
+	saved  market.Money
 	rounds [][]Command
 	kept   []Kept
 }
@@ -44,7 +45,7 @@ type attempt struct {
 	rounds [][]Command
 	kept   []Kept
 	// credit is what it saves beyond from, and total what it saves with from.
-	credit, total money
+	credit, total market.Money
 }
 
 func (t *attempt) pulled() []*lever { return lo.Without(t.levers, t.from.levers...) }
@@ -76,7 +77,7 @@ func (a *adviser) tryAll(ctx context.Context) error {
 	a.advice.Untried = len(all) - a.advice.Tried
 	for _, s := range a.successes {
 		a.advice.Suggestions = append(a.advice.Suggestions, Suggestion{
-			Changes: changesOf(s.pulled()), After: changesOf(s.from.levers), Savings: s.credit.float(),
+			Changes: changesOf(s.pulled()), After: changesOf(s.from.levers), Savings: s.credit.Float(),
 			Evictions: lo.SumBy(lo.Flatten(s.rounds), func(c Command) int { return len(c.Moves) }),
 		})
 	}
@@ -156,7 +157,7 @@ func (a *adviser) replay(t *attempt) (scenario, error) {
 }
 
 func (a *adviser) tryTogether(ctx context.Context) error {
-	var best money
+	var best market.Money
 	var levers []*lever
 	for _, s := range a.successes {
 		best, levers = max(best, s.total), append(levers, s.levers...)
@@ -168,7 +169,7 @@ func (a *adviser) tryTogether(ctx context.Context) error {
 		}
 		best = max(best, end.saved)
 	}
-	a.advice.SavingsTogether = best.float()
+	a.advice.SavingsTogether = best.Float()
 	return nil
 }
 
@@ -189,15 +190,15 @@ func (a *adviser) settle(ctx context.Context, s scenario) (*outcome, error) {
 		}
 		end.rounds = append(end.rounds, plan.Commands)
 		end.saved += savingsOf(plan.Commands)
-		if tail := savingsOf(lo.Flatten(lo.Subset(end.rounds, -tailRounds, tailRounds))); tail > 0 && tail < end.saved.times(tailShare) {
+		if tail := savingsOf(lo.Flatten(lo.Subset(end.rounds, -tailRounds, tailRounds))); tail > 0 && tail < end.saved.Times(tailShare) {
 			break
 		}
 	}
 	return end, nil
 }
 
-func savingsOf(commands []Command) money {
-	return lo.SumBy(commands, func(c Command) money { return toMoney(c.Savings) })
+func savingsOf(commands []Command) market.Money {
+	return lo.SumBy(commands, func(c Command) market.Money { return market.ToMoney(c.Savings) })
 }
 
 // hastened raises open budgets to slowestPace. It goes no further, as budgets cap the size of commands, and so what can be saved.

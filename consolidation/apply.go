@@ -12,6 +12,7 @@ import (
 	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 	"github.com/dovetail/dovetail/consolidation/internal/market"
+	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -20,18 +21,12 @@ import (
 // that belongs to a NodePool and is in the catalog.
 func (c Cluster) NodePrices() map[string]float64 {
 	prices := map[string]float64{}
-	c.eachPrice(func(n *scheduling.Node, price money, known bool) {
-		if known {
-			prices[n.Name] = price.float()
+	c.eachOffering(func(n *scheduling.Node, _ *cloudprovider.InstanceType, o *cloudprovider.Offering) {
+		if o != nil {
+			prices[n.Name] = market.ToMoney(o.Price).Float()
 		}
 	})
 	return prices
-}
-
-func (c *Cluster) eachPrice(visit func(n *scheduling.Node, price money, known bool)) {
-	c.eachOffering(func(n *scheduling.Node, _ *cloudprovider.InstanceType, o *cloudprovider.Offering) {
-		visit(n, toMoney(lo.FromPtr(o).Price), o != nil)
-	})
 }
 
 // eachOffering visits the nodes that belong to a pool, with what the catalog has of each. A cluster with a faulty overlay has none.
@@ -55,21 +50,18 @@ func (c *Cluster) eachOffering(visit func(*scheduling.Node, *cloudprovider.Insta
 func (c Cluster) Apply(commands ...Command) (Cluster, error) { return c.applyFrom(&c, commands) }
 
 func (c Cluster) applyFrom(origin *Cluster, commands []Command) (Cluster, error) {
-	pools, err := poolsOf(&c, origin)
+	pools, err := snapshot.PoolsOf(c.input(), origin.input())
 	if err != nil {
 		return Cluster{}, err
 	}
 	a := &application{
 		before: &c, after: c,
-		pools:        lo.KeyBy(pools, func(p *pool) string { return p.Name }),
-		nodes:        map[string]*scheduling.Node{},
+		pools:        lo.KeyBy(pools, func(p *snapshot.Pool) string { return p.Name }),
+		nodes:        lo.KeyBy(lo.ToSlicePtr(c.Nodes), func(n *scheduling.Node) string { return n.Name }),
 		removed:      map[string]bool{},
 		claimsGone:   map[string]bool{},
 		destinations: map[string]string{},
-		reservations: map[reservation]int{},
-	}
-	for i := range c.Nodes {
-		a.nodes[c.Nodes[i].Name] = &c.Nodes[i]
+		reservations: map[market.Reservation]int{},
 	}
 	for i := range commands {
 		if err := a.read(&commands[i]); err != nil {
@@ -89,14 +81,14 @@ func (c Cluster) applyFrom(origin *Cluster, commands []Command) (Cluster, error)
 type application struct {
 	before *Cluster
 	after  Cluster
-	pools  map[string]*pool
+	pools  map[string]*snapshot.Pool
 	nodes  map[string]*scheduling.Node
 
 	removed, claimsGone map[string]bool
 	launched            []*scheduling.Node
 	claims              []nodepool.NodeClaim
 	destinations        map[string]string // by pod; "" leaves it pending
-	reservations        map[reservation]int
+	reservations        map[market.Reservation]int
 }
 
 func (a *application) read(cmd *Command) error {
@@ -110,9 +102,8 @@ func (a *application) read(cmd *Command) error {
 		}
 		a.removed[t.Node] = true
 		if p := a.poolOf(n); p != nil {
-			if t, o := p.OfferingOf(n); o != nil && o.CapacityType == cloudprovider.Reserved {
-				a.reservations[reservationOf(t, o)]++
-			}
+			t, o := p.OfferingOf(n)
+			countReserved(a.reservations, t, o, 1)
 		}
 	}
 	for i := range cmd.Replacements {
@@ -137,13 +128,14 @@ func (a *application) launch(rep *Replacement) error {
 	if a.nodes[rep.Name] != nil {
 		return nil // it was in flight, and is up already
 	}
-	n, ok := p.cheapestNode(rep.Name, rep)
-	if !ok {
-		return fmt.Errorf("the catalog has no %s (%s) in %s", rep.Cheapest.InstanceType, rep.Cheapest.CapacityType, rep.Cheapest.Zone)
+	l, t := rep.Cheapest, p.Type(rep.Cheapest.InstanceType)
+	o := market.Offering(t, cloudprovider.Offering{Zone: l.Zone, CapacityType: l.CapacityType, ReservationID: l.ReservationID})
+	if o == nil {
+		return fmt.Errorf("the catalog has no %s (%s) in %s", l.InstanceType, l.CapacityType, l.Zone)
 	}
-	if t, o := p.find(rep.Cheapest); o.CapacityType == cloudprovider.Reserved {
-		a.reservations[reservationOf(t, o)]--
-	}
+	countReserved(a.reservations, t, o, -1)
+	custom, _ := p.Custom(rep.Labels)
+	n := p.NewNode(rep.Name, t, o, custom)
 	a.nodes[n.Name], a.launched, a.claimsGone[n.Name] = &n, append(a.launched, &n), true
 	// The node counts as having waited out consolidateAfter: a group's by its age, and another by a claim with no pod event on record.
 	if n.Created = a.before.Now; p.IsGroup() {
@@ -159,7 +151,7 @@ func (a *application) launch(rep *Replacement) error {
 }
 
 // waitedOut returns the latest time at which something can have happened on the pool's nodes that no longer holds them.
-func (a *application) waitedOut(p *pool) time.Time {
+func (a *application) waitedOut(p *snapshot.Pool) time.Time {
 	return a.before.Now.Add(-max(p.Disruption.ConsolidateAfter, 0))
 }
 
@@ -232,12 +224,18 @@ func (a *application) start(p scheduling.Pod, name string, n *scheduling.Node) {
 	a.after.Pods = append(a.after.Pods, p)
 }
 
-func (a *application) poolOf(n *scheduling.Node) *pool {
+func (a *application) poolOf(n *scheduling.Node) *snapshot.Pool {
 	return a.pools[n.Labels[nodepool.LabelNodePool]]
 }
 
+func countReserved(counts map[market.Reservation]int, t *cloudprovider.InstanceType, o *cloudprovider.Offering, delta int) {
+	if r, reserved := market.ReservationOf(t, o); reserved {
+		counts[r] += delta
+	}
+}
+
 // restocked returns the catalog with the changes made to what remains of its reservations.
-func restocked(c cloudprovider.Catalog, changes map[reservation]int) cloudprovider.Catalog {
+func restocked(c cloudprovider.Catalog, changes map[market.Reservation]int) cloudprovider.Catalog {
 	if len(changes) == 0 {
 		return c
 	}
@@ -247,8 +245,8 @@ func restocked(c cloudprovider.Catalog, changes map[reservation]int) cloudprovid
 			t := &types[i]
 			t.Offerings = slices.Clone(t.Offerings)
 			for j := range t.Offerings {
-				if o := &t.Offerings[j]; o.CapacityType == cloudprovider.Reserved {
-					o.Remaining = max(o.Remaining+changes[reservationOf(t, o)], 0)
+				if r, reserved := market.ReservationOf(t, &t.Offerings[j]); reserved {
+					t.Offerings[j].Remaining = max(t.Offerings[j].Remaining+changes[r], 0)
 				}
 			}
 		}

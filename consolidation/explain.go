@@ -9,7 +9,10 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/dovetail/dovetail/consolidation/internal/command"
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/refusal"
+	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
 )
 
 // Explanation is all that the planner knows about why a node stays.
@@ -80,108 +83,101 @@ type NearMiss struct {
 // Explain plans the cluster, and says everything that keeps the named node, not only the first thing.
 // It returns the context's error only if that ends before the cluster has been read.
 func (p *Planner) Explain(ctx context.Context, cluster Cluster, name string) (Explanation, error) {
-	r := newRun(ctx, &p.options, &cluster)
-	if err := r.plan(); err != nil || r.state == nil {
-		return Explanation{}, cmp.Or(err, ctx.Err(), context.DeadlineExceeded)
+	r, err := p.plan(ctx, &cluster, &cluster)
+	if err != nil || r.Run == nil {
+		return Explanation{}, cmp.Or(err, ctx.Err())
 	}
-	n := r.nodeByName[name]
+	n := r.NodeByName[name]
 	if n == nil {
 		return Explanation{}, fmt.Errorf("there is no node %q", name)
 	}
-	e := Explanation{Node: name, Price: n.price.float(), Blockers: []Blocker{}, Incomplete: r.cut.Load()}
-	if n.pool != nil {
-		e.NodePool = n.pool.Name
-	}
-	if i := slices.Index(r.commands, n.removal); i >= 0 {
+	e := Explanation{Node: name, NodePool: lo.FromPtr(n.Pool).Name, Price: n.Price.Float(), Blockers: []Blocker{}, Incomplete: r.Clock.CutShort()}
+	if i := slices.Index(r.Plan(), r.Removal(n)); i >= 0 {
 		e.Command = &r.result().Commands[i]
-		e.Assumptions = r.assumptionsBehind(&e)
-		return e, nil
+	} else {
+		r.explainKept(&e, n)
 	}
+	pools := []string{e.NodePool, lo.FromPtr(e.Nearest).NodePool}
+	for _, rep := range lo.FromPtr(cmp.Or(e.Command, e.Unblocked)).Replacements {
+		pools = append(pools, rep.NodePool)
+	}
+	for _, name := range lo.Uniq(pools) {
+		if p := r.PoolByName[name]; p != nil && p.Launches() && !r.DeleteOnly {
+			for _, a := range p.Assumptions() {
+				e.Assumptions = append(e.Assumptions, Assumption{name, a.Claim, a.Source})
+			}
+		}
+	}
+	return e, r.plugins.err()
+}
 
-	reasons := []*refusal{r.whyKept(n)}
-	r.retractAll() // the budget and room that this plan takes are back by the next
-	reasons = slices.AppendSeq(reasons, r.blockers(n, anyMethod))
+func (r *run) explainKept(e *Explanation, n *snapshot.Node) {
+	reasons := []*refusal.Refusal{r.whyKept(n)}
+	r.Reopen() // the budget and room that this plan takes are back by the next
+	reasons = slices.AppendSeq(reasons, r.Obstacles(n, snapshot.AnyMethod))
 	if c, why := r.attemptUnblocked(n); c != nil {
-		unblocked := r.export(c, r.takenNames())
-		unblocked.PacedBy = slices.DeleteFunc(unblocked.PacedBy, func(p Pacing) bool { return p.Allowed == 0 }) // those are blockers
-		e.Unblocked = &unblocked
+		e.Unblocked = lo.ToPtr(r.export(c, r.takenNames()))
+		e.Unblocked.PacedBy = slices.DeleteFunc(e.Unblocked.PacedBy, func(p Pacing) bool { return p.Allowed == 0 }) // those are blockers
 	} else if why != nil {
 		reasons = append(reasons, r.detailed(why))
 	}
 	for _, why := range reasons {
 		repeats := func(b Blocker) bool {
-			return b.Code == why.Code && b.Pod == why.Pod && (why.Code != CodeDoNotDisrupt || strings.HasPrefix(b.Message, why.Message))
+			return b.Code == Code(why.Code) && b.Pod == why.Pod && (b.Code != CodeDoNotDisrupt || strings.HasPrefix(b.Message, why.Message))
 		}
 		if !slices.ContainsFunc(e.Blockers, repeats) {
-			e.Blockers = append(e.Blockers, r.blockerOn(n, why))
+			e.Blockers = append(e.Blockers, blockerOf(why.At(n.Name)))
 		}
-		if o := why.nearest; o != nil && e.Nearest == nil {
-			e.Nearest = &NearMiss{o.pool.Name, o.launch(), why.Code, why.Message}
+		if why.Nearest != nil && e.Nearest == nil {
+			o := r.Offers[why.Nearest.Option]
+			e.Nearest = &NearMiss{o.Pool.Name, launchOf(o), Code(why.Code), why.Message}
 		}
 	}
-	if first := &e.Blockers[0]; first.Code == CodeBudget && n.drift == "" && len(budgetRow(r, n, anyMethod)) == 0 {
+	if first := &e.Blockers[0]; first.Code == CodeBudget && n.Drift == "" && r.BudgetLeft(n.Pool, snapshot.AnyMethod.For(n)) > 0 {
 		first.Fix = "Nothing: carry out this plan, and plan again. Higher budgets would be faster."
 	}
-	for _, pod := range n.movers {
-		if pe := r.explainPod(pod); pe.Fitting == 0 {
+	for _, pod := range n.Movers {
+		if pe := r.explainPod(r.State, pod); pe.Fitting == 0 {
 			e.Pods = append(e.Pods, pe)
 		}
 	}
-	e.Assumptions = r.assumptionsBehind(&e)
-	return e, r.pluginError()
-}
-
-func (r *run) assumptionsBehind(e *Explanation) (assumptions []Assumption) {
-	names := []string{e.NodePool, lo.FromPtr(e.Nearest).NodePool}
-	for _, rep := range lo.FromPtr(cmp.Or(e.Command, e.Unblocked)).Replacements {
-		names = append(names, rep.NodePool)
-	}
-	for _, name := range lo.Uniq(names) {
-		if p := r.poolByName[name]; p != nil && p.launches() && !r.DeleteOnly {
-			for _, a := range p.Assumptions() {
-				assumptions = append(assumptions, Assumption{name, a.Claim, a.Source})
-			}
-		}
-	}
-	return assumptions
 }
 
 // attemptUnblocked tries to remove the node as if it were a candidate. It returns nothing where that makes no sense.
-func (r *run) attemptUnblocked(n *node) (*command, *refusal) {
-	if n.pool == nil || n.pool.Static() || n.offering == nil || n.fault != "" || n.deleting || len(n.movers) == 0 ||
-		n.controlPlane || len(n.unsupported)+len(n.sharing) > 0 || n.nominated != "" || r.expired() {
+func (r *run) attemptUnblocked(n *snapshot.Node) (*command.Command, *refusal.Refusal) {
+	if n.Offering == nil || n.Pool.Static() || len(n.Movers) == 0 || len(n.Immovable) > 0 || cmp.Or(n.Untouchable(), r.Claim(n)) != nil || r.Clock.Expired() {
 		return nil, nil
 	}
-	d := newDraft(MethodSingleNode, []*node{n})
-	d.hypothetical = true
-	return r.whatIf(d)
+	d := command.Consolidating(n)
+	d.Hypothetical = true
+	return r.WhatIf(d)
 }
 
 // ExplainPod says what keeps the pod, named "namespace/name", from being evicted, and which nodes refuse it and why.
 func (p *Planner) ExplainPod(ctx context.Context, cluster Cluster, key string) (PodExplanation, error) {
-	r := newRun(ctx, &p.options, &cluster)
-	if err := cmp.Or(r.compile(), ctx.Err()); err != nil {
+	r, err := p.compile(ctx, &cluster, &cluster)
+	if err = cmp.Or(err, ctx.Err()); err != nil || !r.open(false) {
 		return PodExplanation{}, err
 	}
-	r.openGate()
-	for pod := range fit.PodID(r.model.NumPods()) {
-		if r.model.Pod(pod).Key() == key {
-			return r.explainPod(pod), r.pluginError()
+	for pod := range fit.PodID(r.Model.NumPods()) {
+		if r.Model.Pod(pod).Key() == key {
+			return r.explainPod(r.State, pod), r.plugins.err()
 		}
 	}
 	return PodExplanation{}, fmt.Errorf("there is no pod %q that is pending or running", key)
 }
 
-func (r *run) explainPod(p fit.PodID) PodExplanation {
-	s, obj, home := r.before, r.model.Pod(p), r.model.Home(p)
+// explainPod needs a state without the plan's commands.
+func (r *run) explainPod(s *fit.State, p fit.PodID) PodExplanation {
 	defer s.Rollback(s.Mark())
 	defer s.Brake(s.Brake(true))
+	obj, home := r.Model.Pod(p), r.Model.Home(p)
 	e := PodExplanation{Pod: obj.Key(), Node: obj.NodeName, TiedToNode: obj.TiedToNode()}
 	if home != fit.Nowhere {
-		n := r.nodes[home]
-		for _, why := range slices.Concat(n.protected, n.unevictable, n.unsafe, n.unsupported, n.sharing) {
+		n := r.Nodes[home]
+		for _, why := range slices.Concat(n.Protected, n.Unevictable, n.Unsafe, n.Immovable) {
 			if why.Pod == e.Pod {
-				e.Blockers = append(e.Blockers, r.blockerOn(n, why))
+				e.Blockers = append(e.Blockers, blockerOf(why.At(n.Name)))
 			}
 		}
 		s.Drain(home)
@@ -192,53 +188,48 @@ func (r *run) explainPod(p fit.PodID) PodExplanation {
 	if s.At(p) != fit.Nowhere {
 		s.Lift(p)
 	}
-
-	counts := map[string]int{}
-	for _, n := range r.nodes {
-		if n.virtual || n.id == home {
+	var refusals []string
+	for _, n := range r.Nodes {
+		if n.Virtual || n.ID == home {
 			continue
 		}
-		e.Nodes++
-		reasons := s.Refusal(p, n.id).Reasons
-		if len(reasons) == 0 && !r.openAtStart(n) {
+		reasons := s.Refusal(p, n.ID).Reasons
+		if e.Nodes++; len(reasons) == 0 && (n.Commanded || !r.Open(n, snapshot.SingleNode)) {
 			reasons = []string{"node(s) were not ready, held for other pods, or waiting out consolidateAfter"}
 		}
-		if len(reasons) == 0 {
+		if refusals = append(refusals, reasons...); len(reasons) == 0 {
 			e.Fitting++
 		}
-		for _, reason := range reasons {
-			counts[reason]++
-		}
 	}
-	for rule, nodes := range counts {
+	for rule, nodes := range lo.CountValues(refusals) {
 		e.Refusals = append(e.Refusals, RuleCount{rule, nodes})
 	}
 	slices.SortFunc(e.Refusals, func(a, b RuleCount) int { return cmp.Or(b.Nodes-a.Nodes, cmp.Compare(a.Rule, b.Rule)) })
-	if o := r.cheapestFor(s, p); o != nil {
-		launch := o.launch()
-		e.Launch = &launch
+	kinds := lo.Filter(r.Launchable, func(k fit.KindID, _ int) bool {
+		defer s.Rollback(s.Mark())
+		return s.Fits(p, s.Launch(r.ByKind[k][0].Option, r.Model.Boundless()))
+	})
+	if o := r.Cheapest(kinds, r.Model.Requests(p), func(o *snapshot.Offer) bool { return !o.Pool.Static() }); o != nil {
+		e.Launch = lo.ToPtr(launchOf(o))
 	}
 	return e
 }
 
-// openAtStart reports whether consolidation could have used the node before this plan had any command.
-func (r *run) openAtStart(n *node) bool {
-	unplanned := *n
-	unplanned.removal = nil
-	return r.destinationFor(MethodSingleNode, &unplanned)
-}
+// maxExplainedWork bounds, in pods times nodes, the counting of refusals for the messages of one plan.
+const maxExplainedWork = 200_000
 
-func (r *run) cheapestFor(s *fit.State, p fit.PodID) (cheapest *offer) {
-	for _, k := range r.launchable {
-		i := slices.IndexFunc(r.byKind[k], func(o *offer) bool { return !o.pool.Static() && o.room.Holds(r.model.Requests(p)) })
-		if i < 0 || cheapest != nil && cheapest.price <= r.byKind[k][i].price {
-			continue
-		}
-		mark := s.Mark()
-		if s.Fits(p, s.Launch(r.byKind[k][i].option, nil)) {
-			cheapest = r.byKind[k][i]
-		}
-		s.Rollback(mark)
+// detailed adds to a pod that fits nowhere the numbers of nodes that refuse it, by rule.
+func (r *run) detailed(why *refusal.Refusal) *refusal.Refusal {
+	if why.Homeless == nil || why.Code != refusal.Unschedulable || r.explained > maxExplainedWork || r.Clock.CutShort() {
+		return why
 	}
-	return cheapest
+	r.explained += len(r.Nodes)
+	e := r.explainPod(r.Alone, *why.Homeless)
+	if e.Fitting > 0 || len(e.Refusals) == 0 {
+		return why
+	}
+	counts := lo.Map(lo.Slice(e.Refusals, 0, 3), func(c RuleCount, _ int) string { return fmt.Sprint(c.Nodes, " ", c.Rule) })
+	more := *why
+	more.Message += fmt.Sprintf(" (0/%d nodes are available: %s)", e.Nodes, strings.Join(counts, ", "))
+	return &more
 }

@@ -2,45 +2,13 @@ package consolidation
 
 import (
 	"cmp"
-	"fmt"
 
-	"github.com/dovetail/dovetail/consolidation/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/refusal"
 )
 
-// blockerOn adds to a reason what to change about it.
-func (r *run) blockerOn(n *node, why *refusal) Blocker {
-	b := Blocker{why.at(n).Kept, cmp.Or(why.fix, fixes[why.Code])}
-	if why.Code == CodeDoNotDisrupt && why.Pod == "" {
-		b.Fix = fmt.Sprintf("Run: kubectl annotate node %s %s-", n.Name, n.protectedBy())
-	} else if p, found := r.resident(n, why.Pod); found && why.Code == CodePodDisruptionBudget {
-		b.Fix = r.budgetFix(p)
-	}
-	return b
-}
-
-// resident finds one of the node's pods by its key.
-func (r *run) resident(n *node, key string) (fit.PodID, bool) {
-	for p, end := r.model.Residents(n.id); p < end; p++ {
-		if r.model.Pod(p).Key() == key {
-			return p, true
-		}
-	}
-	return 0, false
-}
-
-func (r *run) budgetFix(p fit.PodID) string {
-	covering := r.model.Watches(p)
-	switch status := r.pdbs[covering[0]].status; {
-	case len(covering) > 1:
-		return "Narrow the budgets' selectors until only one picks the pod."
-	case status.Stale:
-		return "Wait for the disruption controller. If the status stays out of date, see that kube-controller-manager is running."
-	case r.model.Pod(p).Unready:
-		return "Set the budget's unhealthyPodEvictionPolicy: AlwaysAllow, or get the pod ready."
-	case status.CurrentHealthy < status.DesiredHealthy:
-		return fmt.Sprintf("Get %s running and ready, or relax the budget.", plural(status.DesiredHealthy-status.CurrentHealthy+1, "more replica", "more replicas"))
-	}
-	return "Add a replica, or relax the budget, as with maxUnavailable: 1."
+// blockerOf adds to a reason what to change about it.
+func blockerOf(why *refusal.Refusal) Blocker {
+	return Blocker{keptOf(why), cmp.Or(why.Fix, fixes[Code(why.Code)])}
 }
 
 // fixes tells an operator what to change about the reasons that have one remedy.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/consolidation/internal/market"
+	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
 	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
@@ -47,7 +48,7 @@ func (l *linter) contradictsItself() bool {
 
 // lacksCapacityType warns of each capacity type that does not exist, and reports whether none that does is left.
 func (l *linter) lacksCapacityType() bool {
-	known := lo.Map(capacityTypes[:], func(kind cloudprovider.CapacityType, _ int) string { return string(kind) })
+	known := lo.Map(snapshot.CapacityTypes[:], func(kind cloudprovider.CapacityType, _ int) string { return string(kind) })
 	lacks := false
 	for i, r := range l.Template.Requirements {
 		unknown := lo.Without(r.Values, known...)
@@ -64,7 +65,7 @@ func (l *linter) lacksCapacityType() bool {
 // stock is what a pool could launch if nothing were sold out.
 type stock struct {
 	*market.Blueprint
-	offers []offer
+	offers []snapshot.Offer
 	// unknown has the keys of the requirements that were left out.
 	unknown []string
 }
@@ -81,7 +82,7 @@ func (l *linter) stocked(template nodepool.Template) stock {
 	template.Requirements = lo.Reject(template.Requirements, func(r scheduling.Requirement, _ int) bool { return slices.Contains(unknown, r.Key) })
 	s := stock{Blueprint: draw(), unknown: unknown}
 	for i, o := range s.Allowed() {
-		s.offers = append(s.offers, offer{Offering: o, of: &s.Types[i]})
+		s.offers = append(s.offers, snapshot.Offer{Offering: o, Type: &s.Types[i]})
 	}
 	return s
 }
@@ -131,7 +132,7 @@ func (l *linter) checkMinValues(p stock) {
 		}
 		values := map[string]bool{}
 		for _, o := range p.offers {
-			if value, ok := p.Label(o.of, o.Offering, r.Key); ok {
+			if value, ok := p.Label(o.Type, o.Offering, r.Key); ok {
 				values[value] = true
 			}
 		}
@@ -144,7 +145,7 @@ func (l *linter) checkMinValues(p stock) {
 // checkLimits finds a limit that even the smallest type exceeds. One of 0 is how a pool is paused.
 func (l *linter) checkLimits(p stock) {
 	for _, name := range slices.Sorted(maps.Keys(l.Limits)) {
-		smallest := lo.Min(lo.Map(p.offers, func(o offer, _ int) int64 { return market.Capacity(o.of)[name] }))
+		smallest := lo.Min(lo.Map(p.offers, func(o snapshot.Offer, _ int) int64 { return market.Capacity(o.Type)[name] }))
 		if limit := l.Limits[name]; limit > 0 && smallest > limit {
 			l.addf(SeverityWarning, "spec.limits."+string(name), "%s is less than the %s of the pool's smallest instance type, so it launches nothing",
 				scheduling.FormatAmount(name, limit), scheduling.FormatAmount(name, smallest))
@@ -159,7 +160,7 @@ func (l *linter) checkSpotFloor(p stock) {
 	spotTypes := map[string]bool{}
 	for _, o := range p.offers {
 		if o.CapacityType == cloudprovider.Spot {
-			spotTypes[o.of.Name] = true
+			spotTypes[o.Type.Name] = true
 		}
 	}
 	// A node's own type is not cheaper than itself, so the floor takes one type more.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/dovetail/dovetail/nodepool"
 )
 
@@ -50,8 +51,7 @@ func (o *Options) validate() error {
 	check(o.MinSpotTypes >= 0, "MinSpotTypes", "%d is negative", o.MinSpotTypes)
 	check(slices.Contains([]Placement{"", PlacementScheduler, PlacementExact}, o.Placement), "Placement", "%q is unknown", o.Placement)
 	check(slices.Contains([]Scoring{"", LeastAllocated, MostAllocated}, o.Scoring), "Scoring", "%q is unknown", o.Scoring)
-	check(slices.Contains([]Preferences{PreferencesDefault, PreferencesIgnore, PreferencesRespect}, o.Preferences),
-		"Preferences", "%q is unknown", o.Preferences)
+	check(lo.HasKey(preferences, o.Preferences), "Preferences", "%q is unknown", o.Preferences)
 	err := o.Brakes.Validate()
 	check(err == nil, "Brakes", "%v", err)
 	for _, name := range slices.Sorted(maps.Keys(o.Policies)) {
@@ -83,47 +83,18 @@ func (p *Planner) Plan(ctx context.Context, cluster Cluster) (Plan, error) {
 }
 
 func (p *Planner) planFrom(ctx context.Context, origin, cluster *Cluster) (Plan, error) {
-	r := newRun(ctx, &p.options, cluster)
-	r.origin = origin
-	if err := r.plan(); err != nil {
+	start, log := time.Now(), p.options.Logger
+	r, err := p.plan(ctx, origin, cluster)
+	if err != nil {
 		return Plan{}, err
 	}
 	plan := r.result()
-	p.options.Logger.InfoContext(ctx, "planned",
+	plan.PlanSeconds = time.Since(start).Seconds()
+	for _, c := range plan.Commands {
+		log.DebugContext(ctx, "command", "id", c.ID, "method", c.Method, "nodes", c.Nodes, "savings", c.Savings)
+	}
+	log.InfoContext(ctx, "planned",
 		"nodes", len(cluster.Nodes), "candidates", plan.Stats.Candidates, "whatIfs", plan.Stats.WhatIfs,
 		"commands", len(plan.Commands), "incomplete", plan.Incomplete, "seconds", plan.PlanSeconds)
 	return plan, nil
-}
-
-// plan runs the methods in order. Each takes what budget and room the earlier ones have left.
-func (r *run) plan() (err error) {
-	r.phase("compile", func() { err = r.compile() })
-	if err != nil || r.state == nil {
-		return err
-	}
-	r.phase(string(MethodStatic), func() {
-		surplus := r.chooseSurplus()
-		r.openGate()
-		r.scaleStaticPools(surplus)
-	})
-	r.phase(string(MethodEmpty), r.removeEmptyNodes)
-	r.phase(string(MethodDrift), r.replaceDriftedNodes)
-	r.phase(string(MethodMultiNode), r.search)
-	if err := r.pluginError(); err != nil {
-		return err
-	}
-	r.phase(string(MethodSingleNode), r.consolidateSingleNodes)
-	r.phase("predict", func() {
-		r.predictMoves()
-		r.pinZones()
-	})
-	return r.pluginError()
-}
-
-func (r *run) phase(name string, work func()) {
-	start := time.Now()
-	work()
-	elapsed := time.Since(start)
-	r.stats.Phases = append(r.stats.Phases, Phase{name, elapsed})
-	r.Logger.DebugContext(r.ctx, "phase", "name", name, "elapsed", elapsed, "commands", len(r.commands))
 }

@@ -3,9 +3,8 @@ package consolidation
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
-	"github.com/dovetail/dovetail/consolidation/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
 )
 
 // Verdict is a plug-in's yes, or its no with a reason. The zero value is a yes.
@@ -51,13 +50,9 @@ func (f RankerFuncs) DisruptionCost(c Candidate) float64 {
 // Compare calls CompareFunc.
 func (f RankerFuncs) Compare(a, b Candidate) int {
 	if f.CompareFunc == nil {
-		return byPricePerDisruption(a, b)
+		return snapshot.ByPricePerDisruption(a.node, b.node)
 	}
 	return f.CompareFunc(a, b)
-}
-
-func byPricePerDisruption(a, b Candidate) int {
-	return cmp.Compare(b.Price()/b.DisruptionCost(), a.Price()/a.DisruptionCost())
 }
 
 // Constraint is an extra placement rule: a veto on a pod and a node, existing or
@@ -83,22 +78,6 @@ func (f ConstraintFunc) Reads() (podLabels, nodeLabels []string) { return f.PodL
 // Permits calls Func.
 func (f ConstraintFunc) Permits(pod, node map[string]string) Verdict { return f.Func(pod, node) }
 
-func (r *run) vetoOf(name string, c Constraint) (veto fit.Veto) {
-	plugin := fmt.Sprintf("Constraint %q", name)
-	r.guard(plugin, func() {
-		podLabels, nodeLabels := c.Reads()
-		veto.PodLabels, veto.NodeLabels = slices.Clone(podLabels), slices.Clone(nodeLabels)
-	})
-	veto.Refusal = func(pod, node map[string]string) string {
-		v := Refuse("it failed")
-		if r.guard(plugin, func() { v = c.Permits(pod, node) }); v.Allowed() {
-			return ""
-		}
-		return fmt.Sprintf("node(s) were refused by constraint %s: %s", name, v.Reason())
-	}
-	return veto
-}
-
 // PluginError reports a plug-in that returned an error or panicked.
 type PluginError struct {
 	// Plugin is its kind and name, such as `Policy "BusinessHours"`.
@@ -110,28 +89,3 @@ func (e *PluginError) Error() string { return e.Plugin + ": " + e.Err.Error() }
 
 // Unwrap returns Err.
 func (e *PluginError) Unwrap() error { return e.Err }
-
-// guard calls into a plug-in, and turns its panic into the run's error.
-func (r *run) guard(plugin string, call func()) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			r.failed(plugin, cause)
-		}
-	}()
-	call()
-}
-
-func (r *run) failed(plugin string, cause any) {
-	err, ok := cause.(error)
-	if !ok {
-		err = fmt.Errorf("panic: %v", cause)
-	}
-	r.failure.CompareAndSwap(nil, &PluginError{plugin, err})
-}
-
-func (r *run) pluginError() error {
-	if err := r.failure.Load(); err != nil {
-		return err
-	}
-	return nil
-}

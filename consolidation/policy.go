@@ -1,7 +1,6 @@
 package consolidation
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -97,20 +96,15 @@ func wholly(p Policy, proposal Proposal) Verdict {
 }
 
 // BuiltinPolicy returns the built-in policy of that name, to compose with others, or nil if there is none.
-func BuiltinPolicy(name nodepool.PolicyName) Policy {
-	switch name {
-	case nodepool.WhenEmpty:
-		return only(MethodEmpty)
-	case nodepool.WhenCheaper:
-		return only(MethodEmpty, MethodSingleNode)
-	case nodepool.WhenUnderutilized:
-		return only(MethodEmpty, MethodMultiNode)
-	case nodepool.WhenUnderutilizedOrCheaper, nodepool.WhenEmptyOrUnderutilized:
-		return PolicyFuncs{}
-	case nodepool.Balanced:
-		return PolicyFuncs{WorthFunc: balanced}
-	}
-	return nil
+func BuiltinPolicy(name nodepool.PolicyName) Policy { return builtinPolicies[name] }
+
+var builtinPolicies = map[nodepool.PolicyName]Policy{
+	nodepool.WhenEmpty:                  only(MethodEmpty),
+	nodepool.WhenCheaper:                only(MethodEmpty, MethodSingleNode),
+	nodepool.WhenUnderutilized:          only(MethodEmpty, MethodMultiNode),
+	nodepool.WhenUnderutilizedOrCheaper: PolicyFuncs{},
+	nodepool.WhenEmptyOrUnderutilized:   PolicyFuncs{},
+	nodepool.Balanced:                   PolicyFuncs{WorthFunc: balanced},
 }
 
 func only(methods ...Method) Policy {
@@ -142,26 +136,4 @@ func balanced(p Proposal) Verdict {
 		return Refuse("it would save %.1f%% of the pool's cost for %.1f%% of its disruption cost, and must save %.1f%%", 100*saved, 100*spent, 50*spent)
 	}
 	return Allow()
-}
-
-func (r *run) policyRefusal(n *node, m Method) *refusal {
-	return r.ask(n.pool, func() Verdict { return n.pool.policy.Allows(Candidate{r, n}, m) })
-}
-
-func (r *run) proposalRefusal(c *command, p *pool) *refusal {
-	return r.ask(p, func() Verdict { return p.policy.Worth(Proposal{r, c, p}) })
-}
-
-// ask puts a question to a pool's policy. One that panics refuses.
-func (r *run) ask(p *pool, question func() Verdict) (why *refusal) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			r.failed(fmt.Sprintf("Policy %q", p.Policy()), cause)
-			why = refusef(CodePolicy, "policy %s failed", p.Policy())
-		}
-	}()
-	if v := question(); !v.Allowed() {
-		return refusef(CodePolicy, "policy %s: %s", p.Policy(), v.Reason())
-	}
-	return nil
 }

@@ -1,9 +1,10 @@
 package consolidation
 
-import "context"
+import (
+	"context"
 
-// maxPrefix is the most nodes that Karpenter puts in one command.
-const maxPrefix = 100
+	"github.com/dovetail/dovetail/consolidation/internal/method"
+)
 
 // Prefix returns Karpenter's search. It takes the ranked candidates that are
 // within budget, at most 100, and finds by binary search the longest prefix of
@@ -34,7 +35,7 @@ func Shuffle(n int) Search {
 
 func longestPrefix(w *WhatIf, order []Candidate) (longest Outcome) {
 	var affordable []Candidate
-	taken, most := map[string]int{}, maxPrefix
+	taken, most := map[string]int{}, method.MaxNodes
 	for _, c := range order {
 		pool := c.NodePool()
 		if limit := w.MaxNodes(pool); taken[pool] < w.Budget(pool) && (limit == 0 || len(affordable) < limit) {

@@ -13,7 +13,11 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/consolidation/internal/command"
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/refusal"
+	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
+	"github.com/dovetail/dovetail/internal/words"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
@@ -25,57 +29,69 @@ const (
 
 // result writes the accepted commands, and why each other node stays, as a Plan.
 func (r *run) result() Plan {
-	plan := Plan{Version: PlanVersion, Commands: []Command{}, Kept: make([]Kept, 0, len(r.cluster.Nodes))}
-	names := r.takenNames()
-	for _, c := range r.commands {
-		out := r.export(c, names)
-		plan.Commands = append(plan.Commands, out)
-		r.Logger.DebugContext(r.ctx, "command", "id", out.ID, "method", out.Method, "nodes", out.Nodes, "savings", out.Savings)
-	}
-	for _, n := range r.nodes {
-		if n.virtual || n.removal != nil {
-			continue
-		}
-		kept := r.whyKept(n).Kept
-		kept.Node = n.Name
-		plan.Kept = append(plan.Kept, kept)
-		if r.predicts() && r.settledPods > 0 && n.receives() && r.comesLast(n) {
-			plan.Avoid = append(plan.Avoid, n.Name)
+	s, taken := r.compiled, r.takenNames()
+	plan := Plan{Version: PlanVersion, Kept: make([]Kept, 0, len(s.Nodes)), Warnings: s.Warnings}
+	plan.Commands = lo.Map(r.planned(), func(c *command.Command, _ int) Command { return r.export(c, taken) })
+	for _, n := range s.Nodes {
+		if why := r.whyKept(n); why != nil && !n.Virtual {
+			plan.Kept = append(plan.Kept, keptOf(why.At(n.Name)))
 		}
 	}
-	plan.Incomplete, plan.Warnings = r.cut.Load(), lo.Uniq(r.warnings)
-	if len(plan.Warnings) == 0 {
-		plan.Warnings = nil
+	if r.Run != nil {
+		plan.Stats = Stats{Candidates: len(r.Candidates), PodClasses: r.Model.NumClasses(), WhatIfs: r.WhatIfs}
+		plan.Warnings = append(plan.Warnings, r.Shortfalls...)
+		for _, n := range lo.Ternary(r.Predicts && r.Evicts(), r.Nodes, nil) {
+			if r.Receives(n, snapshot.Drift) && r.Leaving(n) {
+				plan.Avoid = append(plan.Avoid, n.Name)
+			}
+		}
 	}
-	plan.Stats = r.stats
-	plan.Stats.DeadlineHit = plan.Incomplete
-	plan.PlanSeconds = time.Since(r.started).Seconds()
+	plan.Incomplete, plan.Warnings = s.Clock.CutShort(), lo.Ternary(len(plan.Warnings) > 0, lo.Uniq(plan.Warnings), nil)
+	plan.Stats.Phases, plan.Stats.DeadlineHit = r.phases, plan.Incomplete
 	return plan
 }
 
-func (r *run) whyKept(n *node) *refusal {
-	if r.state == nil {
-		return outOfTime()
+func (r *run) planned() []*command.Command {
+	if r.Run == nil {
+		return nil
 	}
-	if n.drift != "" {
-		if why := cmp.Or(r.blocker(n, MethodDrift), n.closest); why != nil {
+	return r.Plan()
+}
+
+// whyKept returns nil for a node that the plan removes.
+func (r *run) whyKept(n *snapshot.Node) *refusal.Refusal {
+	if r.Run == nil {
+		return refusal.OutOfTime()
+	}
+	if by := r.Removal(n); by != nil && by.Order == nil {
+		return nil
+	}
+	if n.Drift != "" {
+		if why := cmp.Or(snapshot.First(r.Obstacles(n, snapshot.Drift)), r.Closest(n)); why != nil {
 			drifted := *r.detailed(why)
-			drifted.Message += "; it has drifted: " + n.drift
+			drifted.Message += "; it has drifted: " + n.Drift
 			return &drifted
 		}
 	}
-	if why := r.blocker(n, anyMethod); why != nil {
+	switch why := snapshot.First(r.Obstacles(n, snapshot.AnyMethod)); {
+	case why != nil:
 		return why
+	case r.Arrivals(n) > 0:
+		return refusal.New(refusal.Destination, "this plan moves %s to it", words.Plural(r.Arrivals(n), "pod"))
+	case r.Closest(n) != nil:
+		return r.detailed(r.Closest(n))
+	case r.Clock.CutShort():
+		return refusal.OutOfTime()
 	}
-	switch {
-	case n.arrivals > 0:
-		return refusef(CodeDestination, "this plan moves %s to it", plural(n.arrivals, "pod", "pods"))
-	case n.closest != nil:
-		return r.detailed(n.closest)
-	case r.cut.Load():
-		return outOfTime()
-	}
-	return refusef(CodeDeferred, "commands that were dropped from this plan held its budget or room; the next plan tries it")
+	return refusal.New(refusal.Deferred, "commands that were dropped from this plan held its budget or room; the next plan tries it")
+}
+
+func keptOf(why *refusal.Refusal) Kept {
+	return Kept{Node: why.Node, Code: Code(why.Code), Message: why.Message, Pod: why.Pod, PodDisruptionBudget: why.PDB}
+}
+
+func launchOf(o *snapshot.Offer) Launch {
+	return Launch{o.Type.Name, o.Zone, snapshot.CapacityTypes[o.Tier], o.Cost.Float(), o.ReservationID}
 }
 
 func digest(parts ...string) string {
@@ -86,114 +102,88 @@ func digest(parts ...string) string {
 // takenNames returns the names that no new replacement may have.
 func (r *run) takenNames() map[string]bool {
 	taken := map[string]bool{}
-	if len(r.commands) > 0 {
-		for _, n := range r.nodes {
-			taken[n.Name], taken[n.claim.Name] = true, true
-		}
+	for _, n := range lo.Ternary(len(r.planned()) > 0, append(lo.Values(r.compiled.Launched), r.compiled.Nodes...), nil) {
+		taken[n.Name], taken[n.Claim.Name] = true, true
 	}
 	return taken
 }
 
-func (r *run) export(c *command, taken map[string]bool) Command {
+func (r *run) export(c *command.Command, taken map[string]bool) Command {
 	out := Command{
-		Method: c.method, Reason: c.method.reason(),
-		Nodes: []string{}, Targets: []Target{}, Replacements: []Replacement{}, Moves: make([]Move, 0, len(c.change.Moves)),
-		MovesPredicted: r.predicts() && len(c.change.Moves) > 0,
-		Savings:        c.savings().float(),
-		Outages:        r.outagesOf(c.nodes, nil),
-		PacedBy:        r.pacing(c.nodes),
+		Method: Method(c.Method), Reason: c.Method.Reason(), Nodes: []string{}, Targets: []Target{},
+		MovesPredicted: r.Predicts && len(c.Change.Moves) > 0, Savings: c.Savings().Float(), Outages: r.Outages(c.Nodes, false),
 	}
-	parts := []string{string(out.Reason)}
-	for _, n := range slices.SortedFunc(slices.Values(c.nodes), func(a, b *node) int { return int(a.id - b.id) }) {
-		t := Target{NodeClaim: n.claim.Name, UID: n.claim.UID, NodePool: n.pool.Name, Price: n.price.float()}
-		if !n.virtual {
+	parts, unplaced := []string{string(out.Reason)}, slices.Clone(c.Unplaced)
+	var residents []fit.PodID
+	for _, n := range slices.SortedFunc(slices.Values(c.Nodes), func(a, b *snapshot.Node) int { return int(a.ID - b.ID) }) {
+		t := Target{NodeClaim: n.Claim.Name, UID: n.Claim.UID, NodePool: n.Pool.Name, Price: n.Price.Float()}
+		if !n.Virtual {
 			t.Node, t.UID, out.Nodes = n.Name, n.UID, append(out.Nodes, n.Name)
 		}
 		out.Targets, parts = append(out.Targets, t), append(parts, t.Node, t.NodeClaim, t.UID)
+		residents, unplaced = append(residents, r.Residents(n.ID)...), append(unplaced, n.Expendable...)
 	}
-	if len(c.nodes) == 0 {
-		parts = append(parts, c.only.Name, c.only.UID, fmt.Sprint(len(taken)))
+	if len(c.Nodes) == 0 {
+		parts = append(parts, c.Only.Name, c.Only.UID, fmt.Sprint(len(taken)))
 	}
 	// A name can be taken by an earlier launch of a static pool, or one left from a command that was abandoned.
-	for attempt := 0; ; attempt++ {
+	for attempt := 0; attempt == 0 || slices.ContainsFunc(replacementNames(c, out.ID), func(name string) bool { return taken[name] }); attempt++ {
 		out.ID = digest(append(parts, fmt.Sprint(attempt))...)
-		if len(c.launches) == 0 || !slices.ContainsFunc(replacementNames(c, out.ID), func(name string) bool { return taken[name] }) {
-			break
-		}
 	}
-	for bin, name := range replacementNames(c, out.ID) {
-		taken[name], out.Replacements = true, append(out.Replacements, r.exportReplacement(c, bin, name))
-	}
-
-	for _, mv := range c.change.Moves {
-		move := Move{Pod: r.model.Pod(mv.Pod).Key(), From: r.nodes[r.model.Home(mv.Pod)].Name}
+	out.Replacements = lo.Map(replacementNames(c, out.ID), func(name string, bin int) Replacement {
+		taken[name] = true
+		return r.exportReplacement(c, bin, name)
+	})
+	out.Moves = lo.Map(c.Change.Moves, func(mv fit.Move, _ int) Move {
+		pod := r.Model.Pod(mv.Pod)
 		if bin, toBin := mv.To.Bin(); toBin {
-			move.To = out.Replacements[bin].Name
-		} else {
-			move.To = r.nodes[mv.To].Name
+			return Move{pod.Key(), pod.NodeName, out.Replacements[bin].Name}
 		}
-		out.Moves = append(out.Moves, move)
+		return Move{pod.Key(), pod.NodeName, r.Nodes[mv.To].Name}
+	})
+	for _, p := range unplaced {
+		out.Unplaced = append(out.Unplaced, r.Model.Pod(p).Key())
 	}
-	for _, p := range slices.Concat(c.unplaced, lo.FlatMap(c.nodes, func(n *node, _ int) []fit.PodID { return n.expendable })) {
-		out.Unplaced = append(out.Unplaced, r.model.Pod(p).Key())
+	paced := r.Paced(residents)
+	for _, i := range slices.Sorted(maps.Keys(paced)) {
+		out.PacedBy = append(out.PacedBy, Pacing{r.PDBs[i].Key(), paced[i], max(r.PDBs[i].Current.DisruptionsAllowed, 0)})
 	}
 	return out
 }
 
-func replacementNames(c *command, id string) []string {
-	return lo.Map(c.launches, func(l launchSet, bin int) string {
-		prefix := strings.TrimRight(l.pool.Name[:min(len(l.pool.Name), maxPoolPrefix)], ".-")
+func replacementNames(c *command.Command, id string) []string {
+	return lo.Map(c.Launches, func(set command.LaunchSet, bin int) string {
+		prefix := strings.TrimRight(set.Pool.Name[:min(len(set.Pool.Name), maxPoolPrefix)], ".-")
 		return fmt.Sprintf("%s-%s-%d", prefix, id, bin+1)
 	})
 }
 
-func (r *run) exportReplacement(c *command, bin int, name string) Replacement {
-	l := c.launches[bin]
-	custom := l.cheapest().line.custom
+func (r *run) exportReplacement(c *command.Command, bin int, name string) Replacement {
+	set, cheapest := c.Launches[bin], c.Launches[bin].Cheapest()
 	rep := Replacement{
-		Name: name, NodePool: l.pool.Name,
-		InstanceTypes: lo.Uniq(lo.Map(l.offers, func(o *offer, _ int) string { return o.of.Name })),
-		Zones:         zonesOf(l.offers),
-		CapacityTypes: []cloudprovider.CapacityType{capacityTypes[l.cheapest().shelf]},
-		Cheapest:      l.cheapest().launch(),
-		MaxPrice:      l.dearest().price.float(),
+		Name: name, NodePool: set.Pool.Name,
+		InstanceTypes: lo.Uniq(lo.Map(set.Offers, func(o *snapshot.Offer, _ int) string { return o.Type.Name })),
+		Zones:         command.ZonesOf(set.Offers),
+		CapacityTypes: []cloudprovider.CapacityType{snapshot.CapacityTypes[cheapest.Tier]},
+		Cheapest:      launchOf(cheapest),
+		MaxPrice:      set.Dearest().Cost.Float(),
 		Requests:      scheduling.Resources{},
-		Labels:        lo.Ternary(len(custom) > 0, maps.Clone(custom), nil),
+		Labels:        lo.Ternary(len(cheapest.Custom) > 0, maps.Clone(cheapest.Custom), nil),
 	}
-	rep.Annotations = l.pool.OverlayAnnotations(rep.InstanceTypes)
-	if l.pool.IsGroup() {
-		rep.After = l.pool.lastCreated()
+	rep.Annotations = set.Pool.OverlayAnnotations(rep.InstanceTypes)
+	if set.Pool.IsGroup() {
+		rep.After = lo.Latest(lo.Map(set.Pool.Nodes, func(n *snapshot.Node, _ int) time.Time { return n.Created })...)
 	}
 	// The least overhead of any kind, so that the requests rule out no launch that is listed.
-	overhead := slices.Clone(r.model.Overhead(l.cheapest().kind))
-	for _, o := range l.kinds {
-		overhead.LowerTo(r.model.Overhead(o.kind))
+	requests := slices.Clone(r.Model.Overhead(cheapest.Kind))
+	for _, o := range set.Kinds {
+		requests.LowerTo(r.Model.Overhead(o.Kind))
 	}
-	requests := r.model.Demand(c.podsOn(bin))
-	requests.Add(overhead)
+	requests.Add(r.Model.Demand(c.PodsOn(bin)))
 	for d, amount := range requests {
 		if amount > 0 {
-			rep.Requests[r.model.Resources()[d]] = amount
+			rep.Requests[r.Model.Resources()[d]] = amount
 		}
 	}
 	return rep
-}
-
-// maxExplainedWork bounds, in pods times nodes, the counting of refusals for the messages of one plan.
-const maxExplainedWork = 200_000
-
-// detailed adds to a pod that fits nowhere the numbers of nodes that refuse it, by rule.
-func (r *run) detailed(why *refusal) *refusal {
-	if why.homeless == nil || why.Code != CodeUnschedulable || r.explained > maxExplainedWork || r.cut.Load() {
-		return why
-	}
-	r.explained += len(r.nodes)
-	e := r.explainPod(*why.homeless)
-	if e.Fitting > 0 || len(e.Refusals) == 0 {
-		return why
-	}
-	counts := lo.Map(e.Refusals[:min(len(e.Refusals), 3)], func(c RuleCount, _ int) string { return fmt.Sprint(c.Nodes, " ", c.Rule) })
-	more := *why
-	more.Message += fmt.Sprintf(" (0/%d nodes are available: %s)", e.Nodes, strings.Join(counts, ", "))
-	return &more
 }

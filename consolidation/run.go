@@ -1,154 +1,105 @@
 package consolidation
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
-	"sync/atomic"
 	"time"
 
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation/internal/clock"
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
-	"github.com/dovetail/dovetail/consolidation/internal/market"
-	"github.com/dovetail/dovetail/internal/parallel"
-	"github.com/dovetail/dovetail/nodepool"
-	"github.com/dovetail/dovetail/scheduling"
+	"github.com/dovetail/dovetail/consolidation/internal/gate"
+	"github.com/dovetail/dovetail/consolidation/internal/method"
+	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
 )
 
-var drainTaint = scheduling.Taint{Key: nodepool.TaintDisrupted, Effect: scheduling.NoSchedule}
-
-// run is one call of Plan, Validate or Explain: the cluster compiled, and the commands accepted so far.
+// run is one call into the engine.
 type run struct {
-	*Options
-	clock
-	cluster *Cluster
-	// origin has the nodes that show what new ones are like. It is the cluster, or what a simulation started from.
-	origin *Cluster
-
-	pools      []*pool // by weight, then name
-	poolByName map[string]*pool
-	nodes      []*node // by fit.NodeID
-	nodeByName map[string]*node
-	launched   map[string]*node // the replacements of running commands, by their name
-	candidates []*node          // that consolidation may remove, best first
-	pdbs       []pdb
-	pods       []scheduling.Pod // the cluster's, and one pending for each place in its buffers
-	assortment
-	ledger
-	outages
-
-	model *fit.Model
-	sizes []int32 // by class: its rank, largest first
-	// state is the cluster as it will be: room is held for waiting pods, and accepted commands are applied and draining.
-	state *fit.State
-	gate
-
-	// validating is the command that Validate is asked about, if any.
-	validating *Command
-	// sharedDisks is by pod.
-	sharedDisks map[fit.PodID][]sharedDisk
-	// unsizedBuffer names a CapacityBuffer whose room could be anywhere, if there is one.
-	unsizedBuffer string
-	// deferring holds the pools whose best commands a search has left for later plans.
-	deferring map[*pool]bool
+	// Run is nil until the gate is open, and stays so if time runs out first.
+	*method.Run
+	compiled  *snapshot.Snapshot
+	plugins   *plugins
+	phases    []Phase
 	explained int // work spent on counting refusals for messages
-	warnings  []string
-	stats     Stats
-	failure   atomic.Pointer[PluginError]
 }
 
-func newRun(ctx context.Context, o *Options, c *Cluster) *run {
-	return &run{Options: o, clock: clock{ctx: ctx, started: time.Now()}, cluster: c, origin: c}
+// compile has the engine read the cluster. origin has the nodes that show what new ones are like.
+func (p *Planner) compile(ctx context.Context, origin, cluster *Cluster, validating ...Command) (*run, error) {
+	o, plugins := &p.options, &plugins{Options: &p.options}
+	options := snapshot.Options{
+		Seed: o.Seed, Effort: o.Effort, MinSpotTypes: o.MinSpotTypes, Brakes: o.Brakes,
+		SpotToSpot: o.SpotToSpot, ForbidOutages: o.ForbidOutages, EvictUnsafePods: o.EvictUnsafePods, DeleteOnly: o.DeleteOnly,
+		Predicts: o.Placement == PlacementScheduler, MostAllocated: o.Scoring == MostAllocated, Preferences: preferences[o.Preferences],
+		CustomPolicies: slices.Sorted(maps.Keys(o.Policies)), Allows: plugins.allows,
+		Vetoes: lo.Map(slices.Sorted(maps.Keys(o.Constraints)), func(name string, _ int) fit.Veto { return plugins.veto(name) }),
+	}
+	if o.Ranker != nil {
+		options.DisruptionCost, options.Compare = plugins.disruptionCost, plugins.compare
+	}
+	s, err := snapshot.Compile(snapshot.Input{
+		Options: options, Cluster: cluster.input(), Origin: origin.input(), Validating: ordersOf(validating), Clock: clock.New(ctx),
+	})
+	return &run{compiled: s, plugins: plugins}, cmp.Or(err, plugins.err())
 }
 
-func (r *run) warnf(format string, args ...any) {
-	r.warnings = append(r.warnings, fmt.Sprintf(format, args...))
+var preferences = map[Preferences]fit.Preferences{
+	PreferencesDefault: fit.KeepApart, PreferencesIgnore: fit.IgnorePreferences, PreferencesRespect: fit.RespectPreferences,
 }
 
-func (r *run) predicts() bool { return r.Placement == PlacementScheduler }
-
-// compile reads the cluster. If time runs out first, it leaves state nil.
-func (r *run) compile() error {
-	if err := r.readPools(); err != nil {
-		return err
+// open makes the gate, and reports whether there was time to.
+func (r *run) open(draining bool) bool {
+	if r.compiled.Initial != nil {
+		r.Run = &method.Run{Gate: gate.Open(r.compiled, gate.Config{Worth: r.plugins.worth, Draining: draining})}
 	}
-	if err := r.readNodes(); err != nil {
-		return err
-	}
-	r.readPDBs()
-	r.readBuffers()
-	if r.overdue() {
-		return nil
-	}
-
-	var compiler *fit.Compiler
-	var catalogErr error
-	input := r.fitInput()
-	parallel.Do(
-		func() { compiler = fit.NewCompiler(input) },
-		func() {
-			if catalogErr = r.cluster.Catalog.Validate(); catalogErr == nil {
-				r.listOffers()
-			}
-		},
-	)
-	if catalogErr != nil {
-		return fmt.Errorf("catalog: %w", catalogErr)
-	}
-	if r.overdue() {
-		return nil
-	}
-	var state *fit.State
-	parallel.Do(
-		func() {
-			r.addOptions(compiler)
-			state = compiler.Finish()
-		},
-		r.countReplicas,
-	)
-	if state == nil || r.overdue() {
-		return nil
-	}
-	r.model, r.state = state.Model(), state
-	r.stockShelves()
-	r.rankClasses()
-	r.computePDBStatuses()
-	r.inspectNodes()
-	r.findRelief()
-	r.openLedger()
-	r.rankCandidates()
-	r.stats.PodClasses = r.model.NumClasses()
-	return r.pluginError()
+	return r.Run != nil
 }
 
-func (r *run) fitInput() fit.Input {
-	c := r.cluster
-	in := fit.Input{
-		Pods: r.pods, DaemonSets: c.DaemonSets, Namespaces: c.Namespaces, Services: c.Services,
-		DrainTaint: drainTaint,
-		Scores:     r.predicts(),
-		Headroom:   func(n fit.NodeID) float64 { return r.brakesOf(r.nodes[n].pool).HeadroomPercent / 100 },
-		Abandon:    r.overdue,
+// plan runs the methods.
+func (p *Planner) plan(ctx context.Context, origin, cluster *Cluster) (*run, error) {
+	start := time.Now()
+	r, err := p.compile(ctx, origin, cluster)
+	if err != nil {
+		return nil, err
 	}
-	switch r.Preferences {
-	case PreferencesIgnore:
-		in.Preferences = fit.IgnorePreferences
-	case PreferencesRespect:
-		in.Preferences = fit.RespectPreferences
-	case PreferencesDefault:
-		in.Preferences = fit.KeepApart
+	done := func(phase string) {
+		r.phases, start = append(r.phases, Phase{phase, time.Since(start)}), time.Now()
+		p.options.Logger.DebugContext(ctx, "phase", "name", phase, "elapsed", lo.LastOrEmpty(r.phases).Elapsed, "commands", len(r.planned()))
 	}
-	for _, n := range r.nodes {
-		in.Nodes = append(in.Nodes, market.AsScheduled(n.Node))
+	if done("compile"); !r.open(false) {
+		return r, nil
 	}
-	for _, p := range r.pools {
-		in.Agents = append(in.Agents, p.Agents()...)
+	for _, phase := range []struct {
+		name Method
+		work func(*method.Run)
+	}{
+		{MethodStatic, method.Static},
+		{MethodEmpty, method.Empty},
+		{MethodDrift, method.Drift},
+		{MethodMultiNode, func(*method.Run) { r.search(ctx) }},
+		{MethodSingleNode, method.SingleNode},
+		{"predict", (*method.Run).Close},
+	} {
+		if phase.work(r.Run); r.plugins.err() != nil {
+			return nil, r.plugins.err()
+		}
+		done(string(phase.name))
 	}
-	for _, b := range r.pdbs {
-		in.Watches = append(in.Watches, fit.Watch{Namespace: b.Namespace, Selector: b.Selector})
-	}
-	for _, name := range slices.Sorted(maps.Keys(r.Constraints)) {
-		in.Vetoes = append(in.Vetoes, r.vetoOf(name, r.Constraints[name]))
-	}
-	return in
+	return r, nil
+}
+
+func (r *run) search(ctx context.Context) {
+	name := fmt.Sprintf("Search %T", r.plugins.Search)
+	r.plugins.guard(name, func() {
+		if err := r.plugins.Search.Search(ctx, &WhatIf{r.Run, rand.New(rand.NewPCG(r.Seed, 0))}); err != nil && (!r.Clock.Expired() || !errors.Is(err, ctx.Err())) {
+			r.plugins.fail(name, err)
+		} else {
+			r.Settle()
+		}
+	})
 }

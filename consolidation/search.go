@@ -2,10 +2,13 @@ package consolidation
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"math/rand/v2"
-	"slices"
+
+	"github.com/samber/lo"
+	"github.com/dovetail/dovetail/consolidation/internal/command"
+	"github.com/dovetail/dovetail/consolidation/internal/method"
+	"github.com/dovetail/dovetail/consolidation/internal/refusal"
+	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
 )
 
 // Search decides which sets of nodes to try to remove together. It can make a
@@ -22,18 +25,33 @@ type SearchFunc func(context.Context, *WhatIf) error
 // Search calls f.
 func (f SearchFunc) Search(ctx context.Context, w *WhatIf) error { return f(ctx, w) }
 
+// Repack returns the default search. It prices each pod, chooses the nodes that
+// are worth keeping, and turns the others, any N into any M, into a few that are
+// well filled. It aims at the cheapest end state over several plans, so one plan
+// may save less than it could, if that spares pods a second eviction.
+//
+// Its work is counted, and scales with Options.Effort.
+func Repack() Search { return repack{} }
+
+type repack struct{}
+
+func (repack) Search(ctx context.Context, w *WhatIf) error {
+	method.Repack(ctx, w.run)
+	return nil
+}
+
 // WhatIf is a search's handle on the plan being made. It is valid until the
 // search returns, and must not be used by two goroutines at once.
 type WhatIf struct {
-	run    *run
+	run    *method.Run
 	random *rand.Rand
 }
 
 // Outcome is the result of trying to remove some nodes.
 type Outcome struct {
-	run     *run
-	command *command
-	refusal *refusal
+	run     *method.Run
+	command *command.Command
+	refusal *refusal.Refusal
 	// seen is the number of commands that the plan had, and has lost, when it was tried.
 	seen [2]int
 }
@@ -46,7 +64,7 @@ func (o Outcome) Savings() float64 {
 	if !o.OK() {
 		return 0
 	}
-	return o.command.savings().float()
+	return o.command.Savings().Float()
 }
 
 // Evictions returns the number of pods that the command would move.
@@ -54,7 +72,7 @@ func (o Outcome) Evictions() int {
 	if !o.OK() {
 		return 0
 	}
-	return len(o.command.change.Moves)
+	return len(o.command.Change.Moves)
 }
 
 // Replacements returns the number of nodes that the command would launch.
@@ -62,7 +80,7 @@ func (o Outcome) Replacements() int {
 	if !o.OK() {
 		return 0
 	}
-	return o.command.replacements()
+	return o.command.Replacements()
 }
 
 // Refusal says why the nodes cannot go. It is zero if they can.
@@ -70,15 +88,15 @@ func (o Outcome) Refusal() Kept {
 	if o.refusal == nil {
 		return Kept{}
 	}
-	return o.refusal.Kept
+	return keptOf(o.refusal)
 }
 
 // Candidates returns, best first, the nodes that a multi-node command may still
 // remove. Empty nodes are never among them. The caller may reorder the slice.
 func (w *WhatIf) Candidates() (free []Candidate) {
-	for _, n := range w.run.candidates {
-		if len(n.movers) > 0 && within(n, MethodMultiNode) && w.run.policyRefusal(n, MethodMultiNode) == nil {
-			free = append(free, Candidate{w.run, n})
+	for _, n := range w.run.Candidates {
+		if len(n.Movers) > 0 && w.run.Available(n, snapshot.MultiNode) && w.run.Forbids(n, snapshot.MultiNode) == nil {
+			free = append(free, Candidate{w.run.Snapshot, n})
 		}
 	}
 	return free
@@ -86,14 +104,14 @@ func (w *WhatIf) Candidates() (free []Candidate) {
 
 // Budget returns how many more nodes the named pool's budgets let this plan consolidate.
 func (w *WhatIf) Budget(pool string) int {
-	if p := w.run.poolByName[pool]; p != nil {
-		return max(p.budgetLeft(MethodMultiNode.reason()), 0)
+	if p := w.run.PoolByName[pool]; p != nil {
+		return max(w.run.BudgetLeft(p, snapshot.MultiNode), 0)
 	}
 	return 0
 }
 
 // MaxNodes returns the most nodes that a command on the named pool may remove, or 0 if there is no cap.
-func (w *WhatIf) MaxNodes(pool string) int { return w.run.brakesOf(w.run.poolByName[pool]).MaxNodes }
+func (w *WhatIf) MaxNodes(pool string) int { return w.run.BrakesOf(w.run.PoolByName[pool]).MaxNodes }
 
 // Rand returns a generator seeded with Options.Seed.
 func (w *WhatIf) Rand() *rand.Rand { return w.random }
@@ -102,29 +120,33 @@ func (w *WhatIf) Rand() *rand.Rand { return w.random }
 // one replacement, for less. If that replacement could be of a type being removed,
 // only cheaper types count: to delete the other nodes would do as well. Try changes nothing.
 func (w *WhatIf) Try(candidates ...Candidate) Outcome {
-	r := w.run
-	o := Outcome{run: r, seen: r.version()}
-	var nodes []*node
-	for _, c := range candidates {
-		if c.run != r || slices.Contains(nodes, c.node) || len(c.node.movers) == 0 || !c.node.free() || c.node.deleting {
-			o.refusal = refusef(CodeInvalid, "the nodes must be different ones from Candidates")
-			return o
-		}
-		nodes = append(nodes, c.node)
-	}
-	switch {
-	case len(nodes) == 0:
-		o.refusal = refusef(CodeInvalid, "there are no nodes to remove")
-	case r.expired():
-		o.refusal = outOfTime()
-	default:
-		d := newDraft(methodOn(nodes), nodes)
-		d.belowOwnTypes = len(nodes) > 1
-		if o.command, o.refusal = r.whatIf(d); o.refusal != nil {
-			note(nodes, o.refusal)
-		}
-	}
+	o := Outcome{run: w.run, seen: w.version()}
+	o.command, o.refusal = w.try(candidates)
 	return o
+}
+
+func (w *WhatIf) try(candidates []Candidate) (*command.Command, *refusal.Refusal) {
+	r := w.run
+	nodes := lo.Uniq(lo.FilterMap(candidates, func(c Candidate, _ int) (*snapshot.Node, bool) {
+		return c.node, c.snapshot == r.Snapshot && len(c.node.Movers) > 0 && r.Free(c.node) && !c.node.Going()
+	}))
+	switch {
+	case len(nodes) < len(candidates):
+		return nil, refusal.New(refusal.Invalid, "the nodes must be different ones from Candidates")
+	case len(nodes) == 0:
+		return nil, refusal.New(refusal.Invalid, "there are no nodes to remove")
+	case r.Clock.Expired():
+		return nil, refusal.OutOfTime()
+	}
+	d := command.Consolidating(nodes...)
+	d.BelowOwnTypes = len(nodes) > 1
+	c, why := r.WhatIf(d)
+	if why != nil {
+		r.Note(nodes, why)
+	} else if len(c.Nodes) < len(nodes) {
+		return nil, refusal.New(refusal.NotCheaper, "to keep one of them in place of the replacement saves as much")
+	}
+	return c, why
 }
 
 // Commit adds the outcome's command to the plan, and reports whether it is there.
@@ -135,28 +157,13 @@ func (w *WhatIf) Commit(o Outcome) bool {
 	if c == nil || o.run != r {
 		return false
 	}
-	if o.seen != r.version() {
-		if c, _ = r.review(c.draft); c == nil {
+	if o.seen != w.version() {
+		if c, _ = r.Make(c.Draft); c == nil {
 			return false
 		}
 	}
-	r.accept(c)
-	return c.nodes[0].removal != nil
+	r.Accept(c)
+	return r.Removal(c.Nodes[0]) != nil
 }
 
-func (r *run) version() [2]int { return [2]int{len(r.commands), r.dropped} }
-
-func outOfTime() *refusal { return refusef(CodeDeadline, "time ran out before it was tried") }
-
-func (r *run) search() {
-	w := &WhatIf{r, rand.New(rand.NewPCG(r.Seed, 0))}
-	name := fmt.Sprintf("Search %T", r.Search)
-	r.guard(name, func() {
-		if err := r.Search.Search(r.ctx, w); err != nil && (!r.expired() || !errors.Is(err, r.ctx.Err())) {
-			r.failed(name, err)
-		}
-	})
-	if r.pluginError() == nil {
-		r.settle()
-	}
-}
+func (w *WhatIf) version() [2]int { return [2]int{w.run.Mark(), w.run.Dropped} }

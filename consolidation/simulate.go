@@ -3,10 +3,15 @@ package consolidation
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/samber/lo"
 
+	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/consolidation/internal/market"
+	"github.com/dovetail/dovetail/consolidation/internal/method"
+	"github.com/dovetail/dovetail/internal/words"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
@@ -62,12 +67,12 @@ func Simulate(ctx context.Context, planner *Planner, cluster Cluster, options Si
 		return Simulation{}, fmt.Errorf("SimulateOptions: MaxRounds (%d) and PlanTimeout (%s) must not be negative", options.MaxRounds, options.PlanTimeout)
 	}
 	origin := cluster
-	bound, err := planner.lowerBound(ctx, &origin)
+	bound, err := planner.lowerBound(ctx, origin)
 	if err != nil {
 		return Simulation{}, err
 	}
 	cost, warnings := cluster.cost()
-	sim := Simulation{Version: PlanVersion, CostBefore: cost, LowerBound: bound.float(), Warnings: warnings}
+	sim := Simulation{Version: PlanVersion, CostBefore: cost, LowerBound: bound, Warnings: warnings}
 	for range lo.CoalesceOrEmpty(options.MaxRounds, defaultMaxRounds) {
 		plan, err := planWithin(ctx, planner, &origin, cluster, options.PlanTimeout)
 		if err != nil {
@@ -105,17 +110,30 @@ func planWithin(ctx context.Context, planner *Planner, origin *Cluster, cluster 
 }
 
 func (c *Cluster) cost() (cost float64, warnings []string) {
-	var total money
-	unknown, first := 0, ""
-	c.eachPrice(func(n *scheduling.Node, price money, known bool) {
-		if total += price; !known {
-			if unknown++; first == "" || n.Name < first {
-				first = n.Name
-			}
+	var total market.Money
+	var unknown []string
+	c.eachOffering(func(n *scheduling.Node, _ *cloudprovider.InstanceType, o *cloudprovider.Offering) {
+		if total += market.ToMoney(lo.FromPtr(o).Price); o == nil {
+			unknown = append(unknown, n.Name)
 		}
 	})
-	if unknown > 0 {
-		warnings = append(warnings, fmt.Sprintf("%s no price in the catalog, and counted as 0; the first is %s", plural(unknown, "node has", "nodes have"), first))
+	if len(unknown) > 0 {
+		warnings = append(warnings, fmt.Sprintf("%s %s no price in the catalog, and counted as 0; the first is %s",
+			words.Plural(len(unknown), "node"), lo.Ternary(len(unknown) == 1, "has", "have"), slices.Min(unknown)))
 	}
-	return total.float(), warnings
+	return total.Float(), warnings
+}
+
+// lowerBound returns a cost that no simulation of the cluster gets below, or 0 if time runs out.
+func (p *Planner) lowerBound(ctx context.Context, c Cluster) (float64, error) {
+	held := map[market.Reservation]int{} // a node that goes leaves its place in a reservation to another pool
+	c.eachOffering(func(_ *scheduling.Node, t *cloudprovider.InstanceType, o *cloudprovider.Offering) {
+		countReserved(held, t, o, 1)
+	})
+	c.Catalog = restocked(c.Catalog, held)
+	r, err := p.compile(ctx, &c, &c)
+	if err != nil || r.compiled.Initial == nil {
+		return 0, err
+	}
+	return method.LowerBound(r.compiled).Float(), nil
 }

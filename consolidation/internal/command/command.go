@@ -44,8 +44,10 @@ func NewDraft(m snapshot.Method, nodes ...*snapshot.Node) Draft {
 }
 
 // Consolidating is NewDraft for a single-node or a multi-node command.
-func Consolidating(nodes ...*snapshot.Node) Draft {
-	return NewDraft(lo.Ternary(len(nodes) == 1, snapshot.SingleNode, snapshot.MultiNode), nodes...)
+func Consolidating(nodes ...*snapshot.Node) Draft { return NewDraft(MethodFor(nodes), nodes...) }
+
+func MethodFor(nodes []*snapshot.Node) snapshot.Method {
+	return lo.Ternary(len(nodes) == 1, snapshot.SingleNode, snapshot.MultiNode)
 }
 
 func (d *Draft) Braked() bool { return d.Method.Consolidates() && !d.Unbraked }

@@ -149,13 +149,13 @@ func (g *Gate) BrakeRefusal(c *command.Command) *refusal.Refusal {
 }
 
 // Shed moves a scale-down's pods to Unplaced until the other moves hold, since it goes ahead whatever fits.
-func (g *Gate) Shed(c *command.Command) {
-	for len(c.Change.Moves) > 0 {
-		why := disksStayWhole(g, c)
-		if why = cmp.Or(why, movesHold(g, c)); why == nil {
-			return
-		}
-		c.Unplaced = append(c.Unplaced, *why.Homeless)
-		c.Change.Moves = lo.Reject(c.Change.Moves, func(mv fit.Move, _ int) bool { return mv.Pod == *why.Homeless })
+func (g *Gate) Shed(d command.Draft) command.Draft {
+	c := &command.Command{Draft: d}
+	why := cmp.Or(disksStayWhole(g, c), movesHold(g, c))
+	if why == nil || why.Homeless == nil {
+		return d
 	}
+	d.Unplaced = append(d.Unplaced, *why.Homeless)
+	d.Change.Moves = lo.Reject(d.Change.Moves, func(mv fit.Move, _ int) bool { return mv.Pod == *why.Homeless })
+	return g.Shed(d)
 }

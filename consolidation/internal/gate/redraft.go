@@ -10,6 +10,7 @@ import (
 	"github.com/dovetail/dovetail/consolidation/internal/command"
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 	"github.com/dovetail/dovetail/consolidation/internal/launch"
+	"github.com/dovetail/dovetail/consolidation/internal/pack"
 	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
 )
 
@@ -42,7 +43,8 @@ func (g *Gate) leaner(c *command.Command) (drafts []command.Draft) {
 	return drafts
 }
 
-// keeping returns the command's draft with the node in place of the bin, unless that leaves another bin with no pods.
+// keeping returns the command's draft with the node in place of the bin, unless that leaves
+// another bin with no pods, or parts that have nothing to do with each other.
 func (g *Gate) keeping(c *command.Command, n *snapshot.Node, bin int) (d command.Draft, ok bool) {
 	d = command.Consolidating(lo.Without(c.Nodes, n)...)
 	d.MaySplit, d.Only, d.Change.Bins = c.MaySplit, c.Only, lo.DropByIndex(c.Change.Bins, bin)
@@ -54,7 +56,8 @@ func (g *Gate) keeping(c *command.Command, n *snapshot.Node, bin int) (d command
 			d.Change.Moves = append(d.Change.Moves, mv)
 		}
 	}
-	return d, lo.EveryBy(lo.Range(len(d.Change.Bins)), func(bin int) bool { return len(d.PodsOn(bin)) > 0 })
+	used := lo.EveryBy(lo.Range(len(d.Change.Bins)), func(bin int) bool { return len(d.PodsOn(bin)) > 0 })
+	return d, used && (len(d.Change.Bins) == 0 || pack.Linked(g.Model, &d.Change, true))
 }
 
 // repair gives the command more room for a pod that was stranded: a larger replacement, or one more.

@@ -178,7 +178,7 @@ func (r resolved) podsByKey() map[string]fit.PodID {
 
 func (r resolved) placeAndCheck(hints []snapshot.Move) *refusal.Refusal {
 	if r.place(hints); r.Method == snapshot.Static {
-		r.gate.Shed(r.Command)
+		r.Draft = r.gate.Shed(r.Draft)
 	}
 	return r.gate.check(r.Command, onReplay)
 }

@@ -1,0 +1,32 @@
+// Package method proposes commands to the gate. Its methods run in the order Static, Empty, Drift,
+// a multi-node search such as Repack, and SingleNode. Each takes the budget and room that the earlier ones have left.
+package method
+
+import (
+	"github.com/dovetail/dovetail/consolidation/internal/command"
+	"github.com/dovetail/dovetail/consolidation/internal/gate"
+	"github.com/dovetail/dovetail/consolidation/internal/refusal"
+	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
+)
+
+// Run is what the methods of one plan share.
+type Run struct {
+	*gate.Gate
+	// WhatIfs counts the trial removals.
+	WhatIfs int
+	// Shortfalls says which static pools stay below their replicas, and why.
+	Shortfalls []string
+	// deferring holds the pools whose best commands a search has left for later plans.
+	deferring map[*snapshot.Pool]bool
+}
+
+// attempt accepts the command that comes of the draft, or notes on its nodes why there is none, and returns that.
+func (r *Run) attempt(d command.Draft, complete func(command.Draft) (*command.Command, *refusal.Refusal)) *refusal.Refusal {
+	c, why := complete(d)
+	if why != nil {
+		r.Note(d.Nodes, why)
+	} else {
+		r.Accept(c)
+	}
+	return why
+}

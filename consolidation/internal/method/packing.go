@@ -1,0 +1,175 @@
+package method
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation/internal/command"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/launch"
+	"github.com/dovetail/dovetail/consolidation/internal/ledger"
+	"github.com/dovetail/dovetail/consolidation/internal/pack"
+	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// This file puts the cluster and the gate in the terms of package pack.
+
+const (
+	// MaxNodes is the most nodes that Karpenter puts in one command.
+	MaxNodes = 100
+	// maxBins is the most nodes that Repack launches in one command.
+	maxBins = 8
+)
+
+const (
+	openMenu pack.Menu = iota
+	spotMenu
+	mixedClosedMenu
+	spotClosedMenu
+)
+
+// menus are the ways in which the spot rules can limit a replacement.
+var menus = [pack.Menus]launch.SpotRules{
+	openMenu: {}, spotMenu: {All: true}, mixedClosedMenu: {Closed: &snapshot.Pool{}}, spotClosedMenu: {All: true, Closed: &snapshot.Pool{}},
+}
+
+// menuFor says what may replace the nodes. Without the brakes, spot-to-spot is always on.
+func (r *Run) menuFor(nodes []*snapshot.Node, braked bool) pack.Menu {
+	s := launch.SpotRulesFor(r.Snapshot, &command.Draft{Method: snapshot.MultiNode, Nodes: nodes})
+	closed := s.Closed != nil && braked
+	return pack.Menu(slices.IndexFunc(menus[:], func(m launch.SpotRules) bool { return m.All == s.All && (m.Closed != nil) == closed }))
+}
+
+// newProblem has the nodes that the method may move pods to, and none to remove.
+func newProblem(l *ledger.Ledger, m snapshot.Method) pack.Problem {
+	return pack.Problem{State: l.State, Nodes: lo.Map(l.Nodes, func(n *snapshot.Node, _ int) pack.Node {
+		return pack.Node{Disruption: 1, Receives: l.Receives(n, m), Leaving: l.Leaving(n)}
+	})}
+}
+
+// consolidationProblem describes what is left to consolidate. Without the brakes it has no minimum
+// savings, surcharges, limits or closed spot gates, and pods go where they are told.
+func (r *Run) consolidationProblem(braked bool) pack.Problem {
+	problem := newProblem(r.Ledger, snapshot.MultiNode)
+	if problem.Budgets = r.budgets(); braked && r.Predicts {
+		problem.Scheduler = func() *fit.Scheduler { return fit.NewScheduler(r.MostAllocated) }
+	}
+	var used [pack.Menus]bool
+	for rank, n := range r.Candidates {
+		if !r.Free(n) {
+			continue
+		}
+		pn := &problem.Nodes[n.ID]
+		pn.Removable, pn.Pods, pn.Pool, pn.Disruption = true, n.Movers, n.Pool.Index, n.DisruptionCost
+		pn.Price, pn.IgnoreFullness = n.Price.Float(), n.Pool.Braking.EvictionPrice != nil
+		pn.Menu = r.menuFor([]*snapshot.Node{n}, braked)
+		if braked {
+			pn.Price, pn.MinSaving = (n.Price + n.Pool.Surcharge()).Float(), n.EvictionPrice().Float()
+		}
+		if used[pn.Menu] = true; r.Compare != nil {
+			pn.Precedence = rank
+		}
+	}
+	// Spot nodes of a closed pool, mixed with nodes that are not spot, make a menu that no node has alone.
+	used[mixedClosedMenu] = used[spotClosedMenu] && used[openMenu]
+	problem.Options = optionsOf(r.Ledger, func(o *snapshot.Offer) (on [pack.Menus]bool) {
+		for menu, spot := range menus {
+			on[menu] = used[menu] && spot.Permits(o)
+		}
+		return on
+	}, func(p *snapshot.Pool) bool { return r.sells(p) || !braked && !p.Static() })
+	for i, o := range lo.Ternary(braked, problem.Options, nil) {
+		problem.Options[i].Price += r.Offers[o.ID].Pool.Surcharge().Float()
+	}
+	return problem
+}
+
+func (r *Run) budgets() []int {
+	return lo.Map(r.Pools, func(p *snapshot.Pool, _ int) int {
+		return lo.Ternary(r.deferring[p], 0, r.BudgetLeft(p, snapshot.MultiNode))
+	})
+}
+
+// sells reports whether a consolidating command could launch anything from the pool.
+func (r *Run) sells(p *snapshot.Pool) bool {
+	_, over := r.LimitRoom(p, nil)
+	return !p.Static() && over == nil
+}
+
+func optionsOf(l *ledger.Ledger, menusOf func(*snapshot.Offer) [pack.Menus]bool, from func(*snapshot.Pool) bool) []pack.Option {
+	open := lo.Map(l.Pools, func(p *snapshot.Pool, _ int) bool { return from(p) })
+	options := make([]pack.Option, 0, len(l.Offers))
+	for _, offers := range l.ByKind {
+		for _, o := range offers {
+			option := pack.Option{ID: o.Option, Price: o.Cost.Float(), On: menusOf(o)}
+			if o.Tier == snapshot.Reserved {
+				option.Stock = l.Stock(o.Type, o.Offering)
+			}
+			if open[o.Pool.Index] && l.InStock(o) && option.On != [pack.Menus]bool{} {
+				options = append(options, option)
+			}
+		}
+	}
+	return options
+}
+
+func firstMenu(*snapshot.Offer) [pack.Menus]bool { return [pack.Menus]bool{true} }
+
+// rules answer the search's questions. They read only what stands still during a pass.
+type rules struct {
+	run *Run
+	// noMulti and noSingle say, by node, that its policy allows no multi-node, or no single-node command.
+	noMulti, noSingle []bool
+	// launchesVary means that weights, minValues or a cloud's choice of zone can make a launch differ from the cheapest offer that fits.
+	launchesVary bool
+}
+
+func newRules(r *Run) *rules {
+	k := &rules{run: r, noMulti: make([]bool, len(r.Nodes)), noSingle: make([]bool, len(r.Nodes))}
+	for _, n := range r.Candidates {
+		k.noMulti[n.ID], k.noSingle[n.ID] = r.Forbids(n, snapshot.MultiNode) != nil, r.Forbids(n, snapshot.SingleNode) != nil
+	}
+	selling := lo.Filter(r.Pools, func(p *snapshot.Pool, _ int) bool { return r.sells(p) })
+	k.launchesVary = slices.ContainsFunc(selling, func(p *snapshot.Pool) bool {
+		return p.Weight != selling[0].Weight || p.OwnTypesOnly() ||
+			slices.ContainsFunc(p.Template.Requirements, func(req scheduling.Requirement) bool { return req.MinValues > 1 })
+	})
+	return k
+}
+
+func (k *rules) Terms(ids []fit.NodeID) pack.Terms {
+	nodes := k.run.nodesOf(ids)
+	terms := pack.Terms{Menu: k.run.menuFor(nodes, true), MaxNodes: MaxNodes, MaxBins: maxBins, LinkByDestination: true}
+	for _, n := range nodes {
+		terms.LinkByDestination = terms.LinkByDestination && k.noSingle[n.ID]
+		terms.MaxNodes = min(terms.MaxNodes, lo.Ternary(k.noMulti[n.ID], 1, cmp.Or(n.Pool.Braking.MaxNodes, MaxNodes)))
+		terms.MaxBins = min(terms.MaxBins, lo.Ternary(n.Expiring(k.run.Cluster.Now), 0, cmp.Or(n.Pool.Braking.MaxReplacements, maxBins)))
+	}
+	return terms
+}
+
+func (k *rules) Quote(p *pack.Command) (price float64, ok bool) {
+	d := k.run.draftOf(p)
+	if d.Hypothetical = true; len(p.Nodes) == 1 && k.noSingle[p.Nodes[0]] { // the search takes only candidates, within the budgets
+		return 0, false
+	}
+	c, why := k.run.Quote(d, k.launchesVary)
+	if why != nil {
+		return 0, false
+	}
+	return lo.SumBy(c.Launches, func(set command.LaunchSet) float64 { return (set.Cheapest().Cost + set.Pool.Surcharge()).Float() }), true
+}
+
+// unbrakedRules allow any command, at the prices of its options.
+type unbrakedRules struct{ run *Run }
+
+func (k unbrakedRules) Terms(ids []fit.NodeID) pack.Terms {
+	return pack.Terms{Menu: k.run.menuFor(k.run.nodesOf(ids), false), MaxNodes: MaxNodes, MaxBins: maxBins}
+}
+
+func (k unbrakedRules) Quote(p *pack.Command) (price float64, ok bool) {
+	return lo.SumBy(p.Bins, func(b fit.Bin) float64 { return k.run.Offers[b.Option].Cost.Float() }), true
+}

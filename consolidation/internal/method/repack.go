@@ -1,0 +1,137 @@
+package method
+
+import (
+	"context"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation/internal/command"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/market"
+	"github.com/dovetail/dovetail/consolidation/internal/pack"
+	"github.com/dovetail/dovetail/consolidation/internal/refusal"
+	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
+)
+
+const (
+	// repairShare is how much of its saving a command must keep through a repair. A later plan can do better than less.
+	repairShare = 0.85
+	// deferShare is how much of a pool's budget the passes so far must have used, for the rest to be left unused.
+	deferShare = 0.6
+	maxPasses  = 3
+)
+
+// Repack takes the proposals of package pack to the gate.
+func Repack(ctx context.Context, r *Run) {
+	stop := r.Clock.SearchTimer(ctx)
+	if !slices.ContainsFunc(r.Candidates, func(n *snapshot.Node) bool { return len(n.Movers) > 0 && r.Available(n, snapshot.MultiNode) }) || stop() {
+		return
+	}
+	k := &repacker{run: r, inherited: r.Mark(), stop: stop, rules: newRules(r), problem: r.consolidationProblem(true)}
+	k.appraisal = pack.Appraise(k.problem)
+	r.ExpectToRemove(k.appraisal.Leaving)
+	for _, aim := range k.appraisal.Aims() {
+		if k.search(aim); aim != pack.Free {
+			deferToLaterPlans(r)
+		}
+	}
+	capped := func(p *snapshot.Pool) bool {
+		return p.Braking.MaxNodes > 0 || p.Braking.MaxReplacements > 0 || p.Braking.NodeSurcharge > 0
+	}
+	if r.Mark() == k.inherited && (k.appraisal.Small() || slices.ContainsFunc(r.Pools, capped)) && !stop() {
+		k.noteBrakes()
+	}
+}
+
+type repacker struct {
+	run       *Run
+	problem   pack.Problem
+	appraisal *pack.Appraisal
+	rules     pack.Rules
+	stop      func() bool
+	passes    uint64
+	inherited int // the ledger's mark, after the commands of earlier methods
+}
+
+// search makes one pass, and another with other luck if the gate refuses all that the first proposes.
+func (k *repacker) search(aim pack.Aim) {
+	r := k.run
+	for range maxPasses {
+		for i, n := range r.Nodes {
+			pn, stays := &k.problem.Nodes[i], r.Removal(n) == nil
+			pn.Removable, pn.Receives, pn.Claimed = pn.Removable && stays, pn.Receives && stays, !r.Free(n)
+		}
+		found := k.propose(aim)
+		for _, s := range found.Strandings {
+			r.Note(r.nodesOf(s.Nodes), r.Strands(s.Pod))
+		}
+		if submit(r, found.Commands); len(found.Commands) == 0 || r.Mark() > k.inherited {
+			return
+		}
+	}
+}
+
+func (k *repacker) propose(aim pack.Aim) pack.Result {
+	r := k.run
+	k.passes++
+	found := k.appraisal.Propose(pack.Pass{
+		State: r.State, Alone: r.Alone, Rules: k.rules, Budgets: r.budgets(), Aim: aim, Seed: r.Seed + k.passes<<32, Effort: r.Effort, Stop: k.stop,
+	})
+	r.WhatIfs += found.Trials
+	return found
+}
+
+func submit(r *Run, proposals []*pack.Command) {
+	for _, p := range proposals {
+		if r.Clock.Overdue() {
+			break
+		}
+		d := r.draftOf(p)
+		d.LeastSavings = market.ToMoney(p.Savings * repairShare)
+		switch c, why := r.Make(d); {
+		case why == nil && r.Clock.CutShort():
+			r.Accept(c) // settled as they come, so that the best are in the plan when time is up
+		case why == nil:
+			r.Book(c) // the search has replayed them, so one replay of them all will most likely do
+		case why.Code != refusal.Budget && why.Code != refusal.Destination:
+			r.Note(d.Nodes, why)
+		}
+	}
+	r.Settle()
+}
+
+func (r *Run) nodesOf(ids []fit.NodeID) []*snapshot.Node {
+	return lo.Map(ids, func(id fit.NodeID, _ int) *snapshot.Node { return r.Nodes[id] })
+}
+
+func (r *Run) draftOf(p *pack.Command) command.Draft {
+	nodes := r.nodesOf(p.Nodes)
+	return command.Draft{Method: command.MethodFor(nodes), Nodes: nodes, Change: p.Change, Slack: p.Spare, MaySplit: true}
+}
+
+// deferToLaterPlans closes the pools that have used most of their budget, and need more plans
+// anyway. What is left would buy a poor node, which a later plan would remove again.
+func deferToLaterPlans(r *Run) {
+	r.deferring = map[*snapshot.Pool]bool{}
+	for _, p := range r.Pools {
+		waiting := lo.CountBy(r.Candidates, func(n *snapshot.Node) bool { return n.Pool == p && r.Unwanted(n) && r.Removal(n) == nil })
+		used, left := r.Planned(p), r.BudgetLeft(p, snapshot.MultiNode)
+		r.deferring[p] = used > 0 && float64(used) >= deferShare*float64(left+used) && waiting > max(left, 0)
+	}
+}
+
+// noteBrakes tells the nodes which rule keeps them. The search proposes nothing that
+// breaks one, so it is asked again without them, and the gate refuses what it finds.
+func (k *repacker) noteBrakes() {
+	r := k.run
+	k.appraisal, k.rules = pack.Appraise(r.consolidationProblem(false)), unbrakedRules{r}
+	for _, p := range k.propose(pack.Free).Commands {
+		if r.Clock.Expired() {
+			return
+		}
+		if _, why := r.Make(r.draftOf(p)); why != nil {
+			r.Note(r.nodesOf(p.Nodes), why)
+		}
+	}
+}

@@ -1,0 +1,154 @@
+package method
+
+import (
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation/internal/command"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/launch"
+	"github.com/dovetail/dovetail/consolidation/internal/market"
+	"github.com/dovetail/dovetail/consolidation/internal/place"
+	"github.com/dovetail/dovetail/consolidation/internal/refusal"
+	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
+)
+
+// strategy is a way to share pods between the existing nodes and one replacement.
+type strategy uint8
+
+const (
+	// leftovers fills the existing nodes, and buys a node for the rest. It is the cheapest, where it works.
+	leftovers strategy = iota
+	// fussyFirst has the replacement there from the start, and gives the existing nodes first to the pods that it refuses.
+	fussyFirst
+	// together puts all it can on the replacement: pods that attract each other may need that.
+	together
+)
+
+// ofPlacement are the refusals that another strategy may avoid.
+var ofPlacement = []refusal.Code{refusal.Unschedulable, refusal.Stranding, refusal.Preference, refusal.SharedDisk, refusal.CloudsZone, refusal.Deferred}
+
+// WhatIf looks for the best command that removes the draft's nodes and launches at most one.
+// It changes nothing. The draft needs no moves or bins.
+func (r *Run) WhatIf(d command.Draft) (c *command.Command, closest *refusal.Refusal) {
+	r.WhatIfs++
+	// Nodes that a group cannot spare are tried without refilling it too, to tell whether that is all that keeps them.
+	for _, d.Only = range append(lo.Compact([]*snapshot.Pool{r.groupToRefill(d.Nodes)}), d.Only) {
+		c, why := r.tryStrategies(d)
+		if c != nil {
+			return c, nil
+		}
+		closest = refusal.Closer(r.blameBrakes(d, why), closest)
+	}
+	return nil, closest
+}
+
+// groupToRefill returns a group that cannot spare these of its nodes, and so must get the replacement, or nil.
+func (r *Run) groupToRefill(nodes []*snapshot.Node) *snapshot.Pool {
+	return lo.FindOrElse(snapshot.PoolsIn(nodes), nil, func(p *snapshot.Pool) bool { return snapshot.CountIn(nodes, p) > r.Spare(p) })
+}
+
+// blameBrakes returns the draft's refusal, or the headroom or preference without which it would pass.
+func (r *Run) blameBrakes(d command.Draft, why *refusal.Refusal) *refusal.Refusal {
+	binding := r.Brakes.HeadroomPercent > 0 || slices.ContainsFunc(r.Pools, func(p *snapshot.Pool) bool { return p.Braking.HeadroomPercent > 0 }) ||
+		slices.ContainsFunc(d.Nodes, func(n *snapshot.Node) bool { return slices.ContainsFunc(n.Movers, r.Model.Picky) })
+	if d.Braked() && binding && (why.Code == refusal.Unschedulable || why.Code == refusal.NotCheaper) {
+		d.Unbraked = true
+		if c, _ := r.tryStrategies(d); c != nil {
+			return refusal.Closer(why, r.BrakeRefusal(c))
+		}
+	}
+	return why
+}
+
+func (r *Run) tryStrategies(d command.Draft) (c *command.Command, closest *refusal.Refusal) {
+	pods, homeless := r.MoversOf(d.Nodes), []fit.PodID(nil)
+	for _, s := range []strategy{leftovers, fussyFirst, together} {
+		if s == fussyFirst && closest.Code == refusal.Stranding {
+			continue
+		}
+		t, left := place.Begin(r.State, r.Index(d.Method), &d.Change, d.Braked()), pods
+		if s == leftovers {
+			left = place.All(r.Model, pods, t.OnNodes)
+			homeless = left
+		}
+		placed, ok := r.withBestBin(t, d, s, left)
+		t.End()
+		var why *refusal.Refusal
+		switch {
+		case ok:
+			if c, why = r.Make(placed); c != nil {
+				return c, nil
+			}
+		case len(homeless) > 0:
+			why = launch.NoHome(r.Snapshot, homeless[0])
+		default:
+			why = refusal.New(refusal.Unschedulable, "it needs a replacement, and none that can be launched will do")
+		}
+		if closest = refusal.Closer(closest, why); !slices.Contains(ofPlacement, why.Code) || r.Clock.Expired() {
+			break
+		}
+	}
+	return nil, closest
+}
+
+// withBestBin completes the trial with a replacement of the kind that comes cheapest, if it needs one.
+func (r *Run) withBestBin(t *place.Trial, d command.Draft, s strategy, pods []fit.PodID) (best command.Draft, ok bool) {
+	if d.Change.Moves = t.Moves; len(pods) == 0 && d.Only == nil {
+		return d, true
+	}
+	lowest := 2 * market.AnyPrice
+	for _, k := range r.kindsFor(pods) {
+		// The roomiest offer stands for its kind while the size is open.
+		sample, _, found := lo.FindLastIndexOf(r.ByKind[k], func(o *snapshot.Offer) bool { return d.BuysFrom(o.Pool) })
+		if !found {
+			continue
+		}
+		if d.Change.Moves, found = r.movesWithBin(*t, s, pods, sample); !found {
+			continue
+		}
+		price := market.Money(0)
+		if d.Change.Bins = nil; d.Only != nil || len(d.PodsOn(0)) > 0 {
+			o := launch.Suggest(r.Ledger, &d, r.Model.Demand(d.PodsOn(0)), k)
+			if price = market.AnyPrice; o != nil {
+				sample, price = o, o.Cost
+			}
+			d.Change.Bins = []fit.Bin{{Option: sample.Option}}
+		}
+		if price < lowest {
+			best, ok, lowest = d, true, price
+		}
+	}
+	return best, ok
+}
+
+// kindsFor returns the kinds that can be launched and admit any of the pods, or all if there are no pods.
+func (r *Run) kindsFor(pods []fit.PodID) (kinds []fit.KindID) {
+	if len(pods) == 0 {
+		return r.Launchable
+	}
+	for _, p := range lo.UniqBy(pods, r.Model.Profile) {
+		kinds = slices.AppendSeq(kinds, r.Model.KindsAdmitting(p))
+	}
+	slices.Sort(kinds)
+	return slices.Compact(kinds)
+}
+
+// movesWithBin places the pods with the help of a replacement that has no bounds, and undoes that.
+func (r *Run) movesWithBin(t place.Trial, s strategy, pods []fit.PodID, sample *snapshot.Offer) (moves []fit.Move, ok bool) {
+	defer r.State.Rollback(r.State.Mark())
+	bin := r.State.Launch(sample.Option, r.Model.Boundless())
+	t.Moves = slices.Clip(t.Moves)
+	ways := []place.Way{t.OnNodes, func(p fit.PodID) bool { return t.On(p, fit.ToBin(0)) }}
+	switch s {
+	case leftovers: // only a new domain can have made room for them on the other nodes
+		ways[0] = func(p fit.PodID) bool { return r.Model.Topological(p) && t.OnNodes(p) }
+	case fussyFirst:
+		pods = slices.Concat(lo.FilterReject(pods, func(p fit.PodID, _ int) bool { return r.Model.Topological(p) || !r.State.Fits(p, bin) }))
+	case together:
+		slices.Reverse(ways)
+	}
+	ok = len(place.All(r.Model, pods, ways...)) == 0
+	return t.Moves, ok
+}
