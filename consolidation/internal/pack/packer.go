@@ -57,8 +57,8 @@ func (k *packer) open(is *island, nodes []*node, random *rand.Rand) {
 	k.survey(nodes)
 }
 
-// add takes note of a command's bins.
-func (k *packer) add(bins []bin) {
+// buy takes note of a command's bins.
+func (k *packer) buy(bins []bin) {
 	for _, b := range bins {
 		if k.launched = append(k.launched, b); b.Stock > 0 {
 			k.sold[b.stock]++

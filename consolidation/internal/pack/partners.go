@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/start-2bae5140/dovetail/consolidation/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
 const (

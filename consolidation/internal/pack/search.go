@@ -100,7 +100,7 @@ func (s *searcher) strands(f *finding) *Stranding {
 func (s *searcher) commit(f *finding) {
 	s.found.Commands = append(s.found.Commands, &f.Command)
 	s.replayer.add(&f.Change, s.state.Apply(&f.Change))
-	s.packer.add(f.bins)
+	s.packer.buy(f.bins)
 	s.packer.survey(s.shard.nodes)
 	for _, id := range f.Nodes {
 		s.budgets[s.nodes[id].Pool]--

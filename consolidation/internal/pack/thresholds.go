@@ -1,7 +1,5 @@
 package pack
 
-import "github.com/dovetail/dovetail/consolidation/internal/fit"
-
 // thresholds says how good is good enough. A node is launched only if it is close to par, leaving only if it
 // is further off, and once full it is removed only for a good cut more. Without those gaps the same
 // pods would be packed again and again for ever smaller gains, and whenever spot prices move.
