@@ -207,9 +207,10 @@ func (r *run) explainPod(s *fit.State, p fit.PodID) PodExplanation {
 	slices.SortFunc(e.Refusals, func(a, b RuleCount) int { return cmp.Or(b.Nodes-a.Nodes, cmp.Compare(a.Rule, b.Rule)) })
 	kinds := lo.Filter(r.Launchable, func(k fit.KindID, _ int) bool {
 		defer s.Rollback(s.Mark())
-		return s.Fits(p, s.Launch(r.ByKind[k][0].Option, r.Model.Boundless()))
+		return s.Fits(p, s.Launch(lo.LastOrEmpty(r.ByKind[k]).Option, r.Model.Boundless()))
 	})
-	if o := r.Cheapest(kinds, r.Model.Requests(p), func(o *snapshot.Offer) bool { return !o.Pool.Static() }); o != nil {
+	volumes := r.Model.VolumeDemand([]fit.PodID{p})
+	if o := r.Cheapest(kinds, r.Model.Requests(p), func(o *snapshot.Offer) bool { return !o.Pool.Static() && r.Model.OptionAttaches(o.Option, volumes) }); o != nil {
 		e.Launch = lo.ToPtr(launchOf(o))
 	}
 	return e

@@ -212,8 +212,7 @@ func TestOneCommandsLaunchCannotUpsetAnothersPods(t *testing.T) {
 
 	zones := lo.FlatMap(s.plan(t).Commands, func(cmd consolidation.Command, _ int) []string { return cmd.Replacements[0].Zones })
 
-	assert.Len(t, zones, 2, "each launch has one zone")
-	assert.Len(t, lo.Uniq(zones), 2)
+	assert.ElementsMatch(t, []string{"zone-a", "zone-b", "zone-c"}, zones, "the launches share no zone")
 }
 
 func TestNoListedZoneCountsOnAPendingPodForItsSpread(t *testing.T) {

@@ -55,8 +55,10 @@ func Open(s *snapshot.Snapshot, config Config) *Gate {
 type stage int
 
 const (
+	// onNodes needs no launches. A draft that fails it cannot even be tried, as another command may have moved its pods.
+	onNodes stage = iota
 	// onTerms asks all but where the pods go. It is safe for concurrent calls.
-	onTerms stage = iota
+	onTerms
 	onFilters
 	onReplay
 )
@@ -67,7 +69,7 @@ func (g *Gate) check(c *command.Command, upTo stage) *refusal.Refusal {
 		stage stage
 		rule  func(*Gate, *command.Command) *refusal.Refusal
 	}{
-		{onTerms, nodesMayGo},
+		{onNodes, nodesMayGo},
 		{onTerms, methodApplies},
 		{onTerms, func(g *Gate, c *command.Command) *refusal.Refusal { return launch.Check(g.Ledger, c) }},
 		{onTerms, brakesAllow},
@@ -90,6 +92,9 @@ func (g *Gate) check(c *command.Command, upTo stage) *refusal.Refusal {
 
 // widen lists each launch with which the draft's moves hold.
 func (g *Gate) widen(d command.Draft) (*command.Command, *refusal.Refusal) {
+	if why := g.check(&command.Command{Draft: d}, onNodes); why != nil {
+		return nil, why
+	}
 	return launch.Widen(g.Ledger, d, func(variant fit.Change) bool {
 		other := &command.Command{Draft: d}
 		other.Change = variant
