@@ -2,6 +2,7 @@ package consolidation_test
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -122,8 +123,8 @@ func (c *loopController) describe(commands ...consolidation.Command) string {
 }
 
 // accepted asks Validate, and checks that a yes leaves every pod a home and still saves money.
-func (c *loopController) accepted(cmd consolidation.Command) bool {
-	if err := c.planner.Validate(c.t.Context(), c.Cluster, cmd); err != nil {
+func (c *loopController) accepted(cmd consolidation.Command, validate func(context.Context, consolidation.Cluster, consolidation.Command) error) bool {
+	if err := validate(c.t.Context(), c.Cluster, cmd); err != nil {
 		require.ErrorAs(c.t, err, new(*consolidation.RefusalError))
 		c.tally["refusals"]++
 		c.t.Logf("refused %s: %v", outlineCommand(cmd), err)
@@ -168,7 +169,7 @@ func (c *loopController) leavesEveryPodAHome(cmd consolidation.Command) bool {
 }
 
 func (c *loopController) start(cmd consolidation.Command) {
-	if !c.accepted(cmd) {
+	if !c.accepted(cmd, c.planner.Validate) {
 		return
 	}
 	c.verify(consolidation.Plan{Commands: []consolidation.Command{cmd}}, invariantsNamed("commands", "candidates", "pdbs", "budgets", "limits", "launches", "spot", "static"))
@@ -212,7 +213,7 @@ func (c *loopController) advance(cmd consolidation.Command) {
 			}
 		}
 	case stageRevalidate:
-		if len(cmd.Nodes) > 0 && !c.accepted(cmd) {
+		if len(cmd.Nodes) > 0 && !c.accepted(cmd, c.planner.ValidateDrain) {
 			c.rollBack(cmd)
 		}
 	default:

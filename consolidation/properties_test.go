@@ -169,22 +169,16 @@ func TestPlansAreIdenticalOnAnyNumberOfCores(t *testing.T) {
 }
 
 // A plan's commands are tried alone and all together, but a controller starts them one by one.
-func TestCommandsThatStartOneByOneAreSeldomRefused(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it takes many clusters to measure a rate")
-	}
+func TestCommandsThatStartOneByOneAreNeverRefused(t *testing.T) {
 	planner := lo.Must(consolidation.NewPlanner(consolidation.Options{}))
-	planned, started := 0, 0
-	for seed := range 40 {
-		cluster := plantest.Clusters(plantest.Shape{MinNodes: 15, MaxNodes: 25, Without: plantest.Budgets}).Example(seed)
-		for _, cmd := range lo.Must(planner.Plan(t.Context(), cluster)).Commands {
-			if planned++; planner.Validate(t.Context(), cluster, cmd) == nil {
-				cluster.InFlight, started = append(cluster.InFlight, cmd), started+1
-			}
+	rapid.Check(t, func(t *rapid.T) {
+		cluster := plantest.Clusters(plantest.Shape{MinNodes: 15, MaxNodes: 25, Without: plantest.Budgets}).Draw(t, "cluster")
+		commands := lo.Must(planner.Plan(t.Context(), cluster)).Commands
+		for _, cmd := range rapid.Permutation(commands).Draw(t, "order") {
+			require.NoError(t, planner.Validate(t.Context(), cluster, cmd), "command %s after %d others", cmd.ID, len(cluster.InFlight))
+			cluster.InFlight = append(slices.Clip(cluster.InFlight), cmd)
 		}
-	}
-	t.Logf("%d of %d commands start", started, planned)
-	assert.Greater(t, started, planned*97/100)
+	})
 }
 
 func TestOnePlannerServesConcurrentCalls(t *testing.T) {

@@ -47,7 +47,7 @@ type Pod struct {
 	Priority          int32
 	Unready           bool
 	Terminating       bool
-	Gated             bool // it has scheduling gates
+	Gated             bool // no node is tried for it: it has scheduling gates, or a claim that is missing, lost or being deleted
 
 	// Requests is the pod's total, with init containers, sidecars and overhead. Its slot under Pods is implied.
 	Requests  Resources

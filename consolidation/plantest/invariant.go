@@ -35,7 +35,7 @@ type Invariant struct {
 //	launches         replacements are what their pools and node classes may launch, minValues included
 //	limits           replacements fit their pools' limits and their reservations
 //	groups           node groups keep to their sizes and their types, in whichever zone their cloud chooses
-//	pods-placed      every pod has a home, whichever permitted launch comes up, while draining and after
+//	pods-placed      every pod has a home, whichever permitted launch comes up and whichever other commands run
 //	disks            pods that share a ReadWriteOnce disk stay together
 //	waiting-pods     a pod that is waiting for a node keeps its room
 //	preferences      no workload that prefers to spread is gathered in one place
@@ -44,7 +44,7 @@ type Invariant struct {
 //	brakes           minimum savings, size caps, node age, headroom and outages are respected
 //	static           static pools move towards their replicas, and no further
 //	kept             every other node has one reason, and the right one
-//	validate         Validate accepts each command, alone and with the earlier ones in flight
+//	validate         each command is accepted alone, with the others in flight, and in any order
 //	convergence      a simulation ends, above its lower bound and with no rise in cost, and then plans nothing
 func Invariants() []Invariant {
 	return []Invariant{

@@ -14,13 +14,23 @@ import (
 // maxZoneMixes bounds how many ways of spreading one command's replacements over zones are tried.
 const maxZoneMixes = 81
 
+// maxPartners bounds how many other commands each one is paired with.
+const maxPartners = 12
+
 func checkPodsPlaced(c *clusterView, cmd *command) error {
 	if err := cmp.Or(checkEveryPodMoves(c, cmd), checkDestinations(c, cmd)); err != nil {
 		return err
 	}
 	for _, chosen := range choices(c, cmd) {
-		if err := replay(c, cmd, chosen); err != nil {
+		if err := replay(c, cmd, cmd.earlier, chosen); err != nil {
 			return fmt.Errorf("with %s: %w", chosen, err)
+		}
+	}
+	// Any subset of a plan may run, in any order. These are the smallest and the largest.
+	others := cmd.others()
+	for _, before := range append(lo.Chunk(lo.Slice(others, 0, maxPartners), 1), nil, others) {
+		if err := replay(c, cmd, before, nil); err != nil {
+			return fmt.Errorf("after %v: %w", idsOf(before), err)
 		}
 	}
 	return nil
@@ -98,10 +108,10 @@ func (chosen choice) String() string {
 	return setOf(lo.Map(lo.Values(chosen), func(l *launch, _ int) string { return "(" + l.String() + ")" }))
 }
 
-// replay makes the command's moves in order, after the earlier commands, both with its nodes draining and with them gone.
-func replay(c *clusterView, cmd *command, chosen choice) error {
+// replay makes the command's moves in order, after some others, both with its nodes draining and with them gone.
+func replay(c *clusterView, cmd *command, before []consolidation.Command, chosen choice) error {
 	for _, stage := range []string{"draining", "gone"} {
-		w := worldAfter(c, cmd.earlier, chosen)
+		w := worldAfter(c, before, chosen)
 		w.launch(cmd.Command, chosen)
 		if stage == "draining" {
 			w.drain(cmd.Nodes)

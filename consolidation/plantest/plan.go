@@ -23,6 +23,14 @@ type command struct {
 	displaced   []*scheduling.Pod
 }
 
+func (c *command) others() []consolidation.Command {
+	return slices.Concat(c.earlier, c.plan[len(c.soFar):])
+}
+
+func idsOf(commands []consolidation.Command) []string {
+	return lo.Map(commands, func(c consolidation.Command, _ int) string { return c.ID })
+}
+
 // eachCommand returns a Check that calls check on the plan's commands in order, until one fails.
 func eachCommand(check func(*clusterView, *command) error) func(Case) error {
 	return func(tc Case) error {

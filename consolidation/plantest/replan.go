@@ -15,7 +15,6 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/consolidation"
-	"github.com/dovetail/dovetail/scheduling"
 )
 
 // reruns is how often a cluster is planned again. A plug-in that tosses a coin can repeat itself once by luck.
@@ -106,31 +105,29 @@ func checkValidate(c Case) error {
 	if err != nil {
 		return err
 	}
-	return eachCommand(func(_ *clusterView, cmd *command) error {
-		validate := func(cluster consolidation.Cluster) error {
-			err := planner.Validate(context.Background(), cluster, *cmd.Command)
-			if refusal := new(consolidation.RefusalError); len(cluster.InFlight) > 0 && errors.As(err, &refusal) && dependsOnArrivalOrder(refusal.Code, cluster.Pods) {
-				return nil
-			}
+	for run := range uint64(reruns) {
+		commands := slices.Clone(c.Plan.Commands)
+		if run > 0 {
+			rand.New(rand.NewPCG(run, 0)).Shuffle(len(commands), reflect.Swapper(commands))
+		}
+		refusals, err := planner.ValidateAll(context.Background(), c.Cluster, commands)
+		if refusal, i, refused := lo.FindIndexOf(refusals, lo.IsNotEmpty); refused {
+			return fmt.Errorf("command %s is refused after %v: %w", commands[i].ID, idsOf(commands[:i]), refusal)
+		} else if err != nil {
 			return err
 		}
-		if err := validate(c.Cluster); err != nil {
+	}
+	return eachCommand(func(_ *clusterView, cmd *command) error {
+		if err := planner.Validate(context.Background(), c.Cluster, *cmd.Command); err != nil {
 			return fmt.Errorf("it is refused by itself: %w", err)
 		}
 		busy := c.Cluster
-		busy.InFlight = slices.Concat(busy.InFlight, cmd.earlier)
-		if err := validate(busy); err != nil {
-			return fmt.Errorf("it is refused with the earlier commands in flight: %w", err)
+		busy.InFlight = slices.Concat(busy.InFlight, cmd.others())
+		if err := planner.Validate(context.Background(), busy, *cmd.Command); err != nil {
+			return fmt.Errorf("it is refused with the others in flight: %w", err)
 		}
 		return nil
 	})(c)
-}
-
-// dependsOnArrivalOrder reports whether the refusal could come of the order in which the pods of running
-// commands come back. Validate does not know the order that the plan had, and is right to be wary.
-func dependsOnArrivalOrder(code consolidation.Code, pods []scheduling.Pod) bool {
-	interdependent := slices.ContainsFunc(pods, func(p scheduling.Pod) bool { return len(p.Spread)+len(p.Affinity) > 0 })
-	return code == consolidation.CodeStranding || interdependent && (code == consolidation.CodeNominated || code == consolidation.CodeUnschedulable)
 }
 
 func checkConvergence(c Case) error {

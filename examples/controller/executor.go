@@ -179,7 +179,7 @@ func (e *executor) confirm(ctx context.Context, r *record) error {
 	if err != nil {
 		return err
 	}
-	err = e.planner.Validate(ctx, cluster, r.Command)
+	err = e.planner.ValidateDrain(ctx, cluster, r.Command)
 	if refusal := (*consolidation.RefusalError)(nil); errors.As(err, &refusal) {
 		return &setback{why: refusal.Error(), final: refusal.Code == consolidation.CodeStale}
 	}

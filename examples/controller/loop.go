@@ -18,7 +18,8 @@ import (
 // planner is the part of consolidation.Planner that the controller needs.
 type planner interface {
 	Plan(context.Context, consolidation.Cluster) (consolidation.Plan, error)
-	Validate(context.Context, consolidation.Cluster, consolidation.Command) error
+	ValidateAll(context.Context, consolidation.Cluster, []consolidation.Command) ([]*consolidation.RefusalError, error)
+	ValidateDrain(context.Context, consolidation.Cluster, consolidation.Command) error
 }
 
 // loop plans, and hands the commands that are still sound a little later to the executor.
@@ -114,22 +115,16 @@ func (l *loop) start(ctx context.Context, commands []consolidation.Command, avoi
 
 // admit records the commands that the snapshot allows.
 func (l *loop) admit(ctx context.Context, fresh consolidation.Cluster, commands []consolidation.Command, avoid []string) error {
-	running := len(fresh.InFlight)
-	for _, command := range commands {
-		sound, err := l.mayStart(ctx, fresh, command)
-		if err != nil {
-			return err
-		}
-		if sound {
-			fresh.InFlight = append(fresh.InFlight, command) // its budget and room are now taken
-		}
+	sound, err := l.soundOf(ctx, fresh, commands)
+	if err != nil {
+		return err
 	}
-	if len(fresh.InFlight) == 0 {
+	if fresh.InFlight = append(fresh.InFlight, sound...); len(fresh.InFlight) == 0 {
 		avoid = nil
 	}
 	// The soft taints go on before any pod is evicted. They only save moves, so their failure stops nothing.
 	steering := l.actor.steer(ctx, fresh, avoid)
-	for _, command := range fresh.InFlight[running:] {
+	for _, command := range sound {
 		if err := l.actor.begin(ctx, fresh, command); err != nil {
 			return errors.Join(steering, err)
 		}
@@ -137,17 +132,27 @@ func (l *loop) admit(ctx context.Context, fresh consolidation.Cluster, commands 
 	return steering
 }
 
-func (l *loop) mayStart(ctx context.Context, fresh consolidation.Cluster, command consolidation.Command) (bool, error) {
-	if _, err := l.actor.records.get(ctx, recordPrefix+command.ID); !apierrors.IsNotFound(err) {
-		return false, err // without an error, it was rolled back a short while ago
+// soundOf returns the commands that may start.
+func (l *loop) soundOf(ctx context.Context, fresh consolidation.Cluster, commands []consolidation.Command) ([]consolidation.Command, error) {
+	var untried []consolidation.Command
+	for _, command := range commands {
+		if _, err := l.actor.records.get(ctx, recordPrefix+command.ID); apierrors.IsNotFound(err) {
+			untried = append(untried, command) // one that has a record was rolled back a short while ago
+		} else if err != nil {
+			return nil, err
+		}
 	}
-	err := l.planner.Validate(ctx, fresh, command)
-	if refusal := (*consolidation.RefusalError)(nil); errors.As(err, &refusal) {
-		l.metrics.count(command, outcomeRefused)
-		l.log.Info("command refused", "command", command.ID, "code", refusal.Code, "why", refusal.Message)
-		return false, nil
+	refusals, err := l.planner.ValidateAll(ctx, fresh, untried)
+	if err != nil {
+		return nil, err
 	}
-	return err == nil, err
+	return lo.Filter(untried, func(command consolidation.Command, i int) bool {
+		if refusal := refusals[i]; refusal != nil {
+			l.metrics.count(command, outcomeRefused)
+			l.log.Info("command refused", "command", command.ID, "code", refusal.Code, "why", refusal.Message)
+		}
+		return refusals[i] == nil
+	}), nil
 }
 
 // warn logs each warning when it first appears.

@@ -15,11 +15,12 @@ import (
 	"github.com/dovetail/dovetail/scheduling"
 )
 
-// budgetOfOne lets a command start if no other is in flight.
+// budgetOfOne lets the first command start, and no other.
 type budgetOfOne struct{ planner }
 
-func (budgetOfOne) Validate(_ context.Context, cluster consolidation.Cluster, _ consolidation.Command) error {
-	return lo.Ternary(len(cluster.InFlight) == 0, nil, refusal(consolidation.CodeBudget))
+func (budgetOfOne) ValidateAll(_ context.Context, _ consolidation.Cluster, commands []consolidation.Command) ([]*consolidation.RefusalError, error) {
+	overBudget := &consolidation.RefusalError{Kept: consolidation.Kept{Code: consolidation.CodeBudget}}
+	return lo.Times(len(commands), func(i int) *consolidation.RefusalError { return lo.Ternary(i == 0, nil, overBudget) }), nil
 }
 
 // admit offers commands with these IDs and a plan that avoids "old". It returns the IDs that then have a record.
@@ -33,7 +34,7 @@ func (r *rig) admit(ids ...string) []string {
 	return lo.Map(records, func(stored *record, _ int) string { return stored.Command.ID })
 }
 
-func TestEachCommandIsValidatedWithThoseBeforeItInFlight(t *testing.T) {
+func TestOnlyTheCommandsThatPassTogetherStart(t *testing.T) {
 	r := newRig(t, replaceOld())
 	assert.Equal(t, []string{"c1", "c2"}, r.admit("c1", "c2", "c3"), "c1 has a record already, and takes no budget")
 }

@@ -33,13 +33,13 @@ var errConnectionLost = errors.New("connection lost")
 // with a recorded command that replaces the node "old", which runs the pod "web", by "new".
 type rig struct {
 	*testing.T
-	planner // nil: the rig has a Validate of its own, and nothing plans
+	planner // nil: the rig has a ValidateDrain of its own, and nothing plans
 
 	api      client.WithWatch // for the test; the executor's passes through write
 	executor *executor
 	now      time.Time
 
-	refusal   error           // what Validate says
+	refusal   error           // what ValidateDrain says
 	protected map[string]bool // pods that a PodDisruptionBudget holds
 	evicted   []string
 	// write carries out one of the executor's requests.
@@ -116,7 +116,7 @@ func (r *rig) interceptors() interceptor.Funcs {
 	}
 }
 
-func (r *rig) Validate(context.Context, consolidation.Cluster, consolidation.Command) error {
+func (r *rig) ValidateDrain(context.Context, consolidation.Cluster, consolidation.Command) error {
 	return r.refusal
 }
 

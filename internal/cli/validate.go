@@ -2,16 +2,13 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/internal/report"
+	"github.com/dovetail/dovetail/internal/words"
 )
 
 func validateCommand(c *console) *cobra.Command {
@@ -38,7 +35,7 @@ func runValidate(ctx context.Context, c *console, flags *planning, path, format 
 	if err := stdinOnce(append([]string{path, flags.source.catalog}, flags.source.files...)); err != nil {
 		return err
 	}
-	plan, err := readFile(ctx, c.stdin, path, readPlan)
+	plan, err := readFile(ctx, c.stdin, path, consolidation.ReadPlan)
 	if err != nil {
 		return err
 	}
@@ -50,26 +47,17 @@ func runValidate(ctx context.Context, c *console, flags *planning, path, format 
 	ctx, cancel := flags.deadline(ctx)
 	defer cancel()
 
+	c.progress("Checking %s", words.Plural(len(plan.Commands), "command"))
+	refusals, err := planner.ValidateAll(ctx, cluster, plan.Commands)
+	if err != nil {
+		return fmt.Errorf("%s: stopped before its commands were checked: %w", displayName(path), err)
+	}
 	validation := report.NewValidation()
-	checked := map[string]bool{}
-	for i, command := range plan.Commands {
-		c.progress("Checking command %d of %d", i+1, len(plan.Commands))
-		if checked[command.ID] { // Validate would take it for the one in flight, and accept it again
-			return fmt.Errorf("%s: commands[%d].id: %q is used twice", displayName(path), i, command.ID)
-		}
-		checked[command.ID] = command.ID != ""
-
-		var refusal *consolidation.RefusalError
-		switch err := planner.Validate(ctx, cluster, command); {
-		case err == nil:
-			cluster.InFlight = append(cluster.InFlight, command)
-			validation.Add(&command, nil)
-		case ctx.Err() != nil:
-			return fmt.Errorf("stopped before command %d of %d was checked: %w", i+1, len(plan.Commands), ctx.Err())
-		case errors.As(err, &refusal):
-			validation.Add(&command, &refusal.Kept)
-		default:
-			return fmt.Errorf("command %d: %w", i+1, err)
+	for i, refusal := range refusals {
+		if refusal == nil {
+			validation.Add(&plan.Commands[i], nil)
+		} else {
+			validation.Add(&plan.Commands[i], &refusal.Kept)
 		}
 	}
 	if format == formatJSON {
@@ -81,9 +69,4 @@ func runValidate(ctx context.Context, c *console, flags *planning, path, format 
 		return errReported
 	}
 	return err
-}
-
-// readPlan also takes UTF-16, which is what PowerShell's > makes of a plan.
-func readPlan(r io.Reader) (consolidation.Plan, error) {
-	return consolidation.ReadPlan(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 }

@@ -75,12 +75,22 @@ func (s *Storage) Resolve(in *Pod) (pod scheduling.Pod, lacking bool) {
 			_, missing := lo.ErrorsAs[missingError](err)
 			lacking = lacking || missing
 			pod.Unsupported = cmp.Or(pod.Unsupported, err.Error())
+			pod.Gated = pod.Gated || pod.NodeName == "" && s.unusable(pod.Namespace, &in.mounts[i])
 		}
 		if volume.Name != "" && !slices.ContainsFunc(pod.Volumes, func(v scheduling.Volume) bool { return v.Name == volume.Name }) {
 			pod.Volumes = append(pod.Volumes, volume)
 		}
 	}
 	return pod, lacking
+}
+
+// unusable reports whether the mount is of a claim for which kube-scheduler tries no node at all.
+func (s *Storage) unusable(namespace string, mount *manifest.Volume) bool {
+	if mount.Claim == nil {
+		return false
+	}
+	claim := s.Claim(Key{namespace, mount.Claim.ClaimName})
+	return claim == nil || claim.deleting || claim.lost
 }
 
 // volume returns, even with an error, what is known of the volume: it counts against its node's attach limit.
