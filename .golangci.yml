@@ -71,6 +71,10 @@ linters:
           files: ["**/scheduling/**", "**/nodepool/**", "**/cloudprovider/**", "!$test"]
           deny:
             - {pkg: github.com/dovetail/dovetail/consolidation, desc: the model does not know the planner}
+        engine:
+          files: ["**/consolidation/internal/**", "!**/conformance/**", "!$test"]
+          deny:
+            - {pkg: github.com/dovetail/dovetail/consolidation$, desc: the engine never imports its public face}
         fit:
           files: ["**/internal/fit/**", "!$test"]
           deny:

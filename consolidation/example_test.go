@@ -90,6 +90,39 @@ func ExamplePlanner_Validate() {
 	// Output: dropped, because of a: DoNotDisrupt
 }
 
+func ExamplePlanner_ValidateAll() {
+	ctx, fresh := context.Background(), exampleCluster()
+	planner := lo.Must(consolidation.NewPlanner(consolidation.Options{}))
+	plan := lo.Must(planner.Plan(ctx, fresh))
+	fresh.Nodes[0].Annotations = map[string]string{nodepool.AnnotationDoNotDisrupt: "true"}
+
+	refusals, err := planner.ValidateAll(ctx, fresh, plan.Commands)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for i, refusal := range refusals {
+		if refusal != nil {
+			fmt.Printf("dropped, because of %s: %s\n", refusal.Node, refusal.Code)
+		} else {
+			fresh.InFlight = append(fresh.InFlight, plan.Commands[i])
+		}
+	}
+	// Output: dropped, because of a: DoNotDisrupt
+}
+
+func ExamplePlanner_ValidateDrain() {
+	ctx, cluster := context.Background(), exampleCluster()
+	planner := lo.Must(consolidation.NewPlanner(consolidation.Options{}))
+	cmd := lo.Must(planner.Plan(ctx, cluster)).Commands[0]
+	cluster.InFlight = append(cluster.InFlight, cmd) // its replacement has been ordered, but has not come
+
+	var refusal *consolidation.RefusalError
+	if errors.As(planner.ValidateDrain(ctx, cluster, cmd), &refusal) {
+		fmt.Println("evict nothing yet:", refusal.Code)
+	}
+	// Output: evict nothing yet: NotInitialized
+}
+
 func ExampleSimulate() {
 	ctx, cluster := context.Background(), exampleCluster()
 	planner := lo.Must(consolidation.NewPlanner(consolidation.Options{}))

@@ -57,9 +57,9 @@ const (
 	CodeCommandSize        Code = "CommandSize"        // it would take more nodes or replacements than a command may have
 	CodeHeadroom           Code = "Headroom"           // the pods fit only by using up the headroom
 	CodeNodeSurcharge      Code = "NodeSurcharge"      // the surcharge on the replacements eats the saving
-	CodeDeferred           Code = "Deferred"           // it could go, but the search holds it for a better command or has done its share of work
+	CodeDeferred           Code = "Deferred"           // it could go, but is left to a later plan
 	CodeDeadline           Code = "Deadline"           // time ran out before it was tried
 )
 
-// CodeStale is given by Planner.Validate alone: a node, pool or offering is no longer what the command names.
+// CodeStale is given in validation alone: a node, pool or offering is no longer what the command names.
 const CodeStale Code = "Stale"

@@ -14,7 +14,7 @@ const PlanVersion = 1
 // Plan is what to do now. Its JSON form is the file that the command line saves.
 type Plan struct {
 	Version int `json:"version"`
-	// Commands are independent: they can run in any order, or all at once.
+	// Commands are independent: any subset can run, in any order or all at once.
 	Commands []Command `json:"commands"`
 	// Kept lists all other nodes, in order of name.
 	Kept []Kept `json:"kept"`
