@@ -233,7 +233,7 @@ var brokenPlacements = []breakage{
 			Func: func(_, _ map[string]string) consolidation.Verdict { return consolidation.Refuse("no") },
 		}}
 	}},
-	{"pods-placed", "command 2", func(s *scene) { // the room on c is promised twice
+	{"pods-placed", "after [merge]", func(s *scene) { // the room on c is promised twice
 		s.Node("d", "default", "small")
 		s.Pod("job-1", "d", 600, 1)
 		s.earlier = []consolidation.Command{{Nodes: []string{"d"}, Moves: []consolidation.Move{{Pod: "default/job-1", From: "d", To: "c"}}}}

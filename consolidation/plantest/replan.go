@@ -105,19 +105,7 @@ func checkValidate(c Case) error {
 	if err != nil {
 		return err
 	}
-	for run := range uint64(reruns) {
-		commands := slices.Clone(c.Plan.Commands)
-		if run > 0 {
-			rand.New(rand.NewPCG(run, 0)).Shuffle(len(commands), reflect.Swapper(commands))
-		}
-		refusals, err := planner.ValidateAll(context.Background(), c.Cluster, commands)
-		if refusal, i, refused := lo.FindIndexOf(refusals, lo.IsNotEmpty); refused {
-			return fmt.Errorf("command %s is refused after %v: %w", commands[i].ID, idsOf(commands[:i]), refusal)
-		} else if err != nil {
-			return err
-		}
-	}
-	return eachCommand(func(_ *clusterView, cmd *command) error {
+	err = eachCommand(func(_ *clusterView, cmd *command) error {
 		if err := planner.Validate(context.Background(), c.Cluster, *cmd.Command); err != nil {
 			return fmt.Errorf("it is refused by itself: %w", err)
 		}
@@ -128,6 +116,16 @@ func checkValidate(c Case) error {
 		}
 		return nil
 	})(c)
+	commands := slices.Clone(c.Plan.Commands)
+	for run := uint64(0); err == nil && len(commands) > 1 && run < reruns; run++ {
+		var refusals []*consolidation.RefusalError
+		refusals, err = planner.ValidateAll(context.Background(), c.Cluster, commands)
+		if refusal, i, refused := lo.FindIndexOf(refusals, lo.IsNotEmpty); refused {
+			return fmt.Errorf("command %s is refused after %v: %w", commands[i].ID, idsOf(commands[:i]), refusal)
+		}
+		rand.New(rand.NewPCG(run, 0)).Shuffle(len(commands), reflect.Swapper(commands))
+	}
+	return err
 }
 
 func checkConvergence(c Case) error {
