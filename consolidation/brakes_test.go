@@ -42,7 +42,7 @@ func TestBrakesHoldBackACommand(t *testing.T) {
 				s.options.Search = consolidation.Repack()
 				return s
 			}
-			play(t, start, []scenario{
+			play(t, start, []variant{
 				{"as an option", func(s *scene) { s.options.Brakes = test.holding }, test.held},
 				{"not at the threshold", func(s *scene) { s.options.Brakes = test.yielding }, test.done},
 				{"as an annotation", func(s *scene) { s.options.Brakes, s.pool.Annotations[test.annotation] = test.yielding, test.value }, test.held},
@@ -52,7 +52,7 @@ func TestBrakesHoldBackACommand(t *testing.T) {
 }
 
 func TestBrakesShapeACommand(t *testing.T) {
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"headroom asks for a larger replacement", func(s *scene) { s.options.Brakes.HeadroomPercent = 60 }, "single-node a -> medium"},
 		{"and is left on a destination", func(s *scene) {
 			s.options.Brakes.HeadroomPercent = 60
@@ -70,7 +70,7 @@ func TestBrakesShapeACommand(t *testing.T) {
 			}
 		}, "a: EvictionPrice | 30 evictions"},
 	})
-	play(t, newMergeable, []scenario{{"the strictest pool decides", func(s *scene) {
+	play(t, newMergeable, []variant{{"the strictest pool decides", func(s *scene) {
 		s.a.Labels[nodepool.LabelNodePool], s.Pool("other").Annotations[nodepool.AnnotationMinSavings] = "other", "0.11"
 	}, "a: MinSavings; b: MinSavings"}, {"but each pod has its own pool's price", func(s *scene) {
 		s.a.Labels[nodepool.LabelNodePool], s.Pool("other").Annotations[nodepool.AnnotationEvictionPrice] = "other", "0.09"

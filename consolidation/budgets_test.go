@@ -76,7 +76,7 @@ func TestBudgetsLimitHowManyNodesGo(t *testing.T) {
 }
 
 func TestMethodsShareOneBudget(t *testing.T) {
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"a closed budget says so", func(s *scene) { s.budgets(nodepool.Budget{Nodes: "0"}) }, "a: Budget | allow no Underutilized disruptions"},
 		{"empty nodes take it first", func(s *scene) {
 			s.budgets(nodepool.Budget{Nodes: "1"})
@@ -91,7 +91,7 @@ func TestMethodsShareOneBudget(t *testing.T) {
 			s.Node("b", "other", "small")
 		}, "empty b; " + downsized},
 	})
-	play(t, newMergeable, []scenario{
+	play(t, newMergeable, []variant{
 		{"a merge needs room for all its nodes", func(s *scene) { s.budgets(nodepool.Budget{Nodes: "1"}) }, "a: NotCheaper; b: NotCheaper"},
 	})
 }

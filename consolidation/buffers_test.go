@@ -14,7 +14,7 @@ func TestACapacityBuffersRoomStays(t *testing.T) {
 		})
 	}
 	threeCores := &scheduling.Pod{Requests: scheduling.Resources{scheduling.CPU: 3000}}
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"on the node that has it", func(s *scene) { buffer(s, 2, threeCores) }, "a: Nominated | CapacityBuffer default/spare needs its room"},
 		{"even an empty one", func(s *scene) { buffer(s, 1, threeCores); s.web.Phase = scheduling.Succeeded }, "a: Nominated"},
 		{"and is no room for other pods", func(s *scene) {

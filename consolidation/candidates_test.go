@@ -15,7 +15,7 @@ import (
 )
 
 func TestANodeMustBeManagedAndSettled(t *testing.T) {
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"an ordinary node is a candidate", asItIs, downsized},
 		{"a node of no pool is unmanaged", func(s *scene) { delete(s.a.Labels, nodepool.LabelNodePool) }, " | belongs to no NodePool"},
 		{"so is one whose pool is missing", func(s *scene) { s.a.Labels[nodepool.LabelNodePool] = "lost" }, " | NodePool lost is not in the snapshot"},
@@ -51,7 +51,7 @@ func TestANodeMustBeManagedAndSettled(t *testing.T) {
 }
 
 func TestWhatCannotBeReadKeepsItsNodes(t *testing.T) {
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"a node", func(s *scene) { s.a.Invalid = "status.capacity: bad" }, "a: Invalid | Node a: status.capacity: bad"},
 		{"a pod", func(s *scene) { s.web.Invalid = "spec.overhead: bad" }, "a: Invalid | Pod default/web-1: spec.overhead: bad"},
 		{"a negative request", func(s *scene) { s.web.Requests[scheduling.CPU] = -1 }, "a: Invalid | Pod default/web-1"},
@@ -72,7 +72,7 @@ func TestWhatCannotBeReadKeepsItsNodes(t *testing.T) {
 
 func TestProtectionsKeepANode(t *testing.T) {
 	const protect, safe = nodepool.AnnotationDoNotDisrupt, scheduling.AnnotationSafeToEvict
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"do-not-disrupt on the node", func(s *scene) { s.a.Annotations[protect] = "true" }, "a: DoNotDisrupt"},
 		{"scale-down-disabled", func(s *scene) { s.a.Annotations[nodepool.AnnotationScaleDownDisabled] = "true" }, "a: DoNotDisrupt"},
 		{"do-not-disrupt on a pod", func(s *scene) { s.web.Annotations[protect] = "true" }, "a: DoNotDisrupt | default/web-1"},
@@ -94,7 +94,7 @@ func TestProtectionsKeepANode(t *testing.T) {
 }
 
 func TestANodeIsEmptyWhenNoPodNeedsAHome(t *testing.T) {
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"a DaemonSet pod needs none", func(s *scene) { s.web.Owner.Kind = scheduling.KindDaemonSet }, "empty a"},
 		{"nor a mirror pod", func(s *scene) { s.web.Owner.Kind = scheduling.KindNode }, "empty a"},
 		{"nor a finished one", func(s *scene) { s.web.Phase = scheduling.Succeeded }, "empty a"},
@@ -107,7 +107,7 @@ func TestANodeIsEmptyWhenNoPodNeedsAHome(t *testing.T) {
 func TestTheEvictionAPIDecidesWhichPodsMayGo(t *testing.T) {
 	const blocked = "a: PodDisruptionBudget"
 	type status = scheduling.PodDisruptionBudgetStatus
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"an open budget lets the pod go", func(s *scene) { s.PDB("web", "1") }, downsized},
 		{"a closed one does not", func(s *scene) { s.PDB("web", "0") }, blocked + " | default/web, which allows no disruptions"},
 		{"the status counts, not the spec", func(s *scene) { s.PDB("web", "0").Status = &status{DisruptionsAllowed: 1} }, downsized},
@@ -143,7 +143,7 @@ func TestConsolidateAfterWaitsForQuiet(t *testing.T) {
 	wait := func(d time.Duration, given func(*scene)) func(*scene) {
 		return func(s *scene) { s.pool.Disruption.ConsolidateAfter = d; given(s) }
 	}
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"Never turns consolidation off", wait(nodepool.Never, asItIs), "a: ConsolidationDisabled"},
 		{"for empty nodes too", wait(nodepool.Never, func(s *scene) { s.web.Phase = scheduling.Succeeded }), "a: ConsolidationDisabled"},
 		{"it counts from the last pod event", wait(time.Hour, func(s *scene) {
@@ -165,7 +165,7 @@ func TestCandidatesGoInOrderOfPricePerDisruption(t *testing.T) {
 		return s
 	}
 	const aGoes, bGoes = "single-node a => x; b: Budget", "single-node b => x; a: Budget"
-	play(t, start, []scenario{
+	play(t, start, []variant{
 		{"a tie goes by name", asItIs, aGoes},
 		{"the dearer goes first", func(s *scene) { s.a.Labels[scheduling.LabelInstanceType] = "medium" }, bGoes},
 		{"or the one with fewer pods", func(s *scene) { s.Pod("web-2", "a", 1, 1) }, bGoes},
@@ -190,7 +190,7 @@ func TestANodeThatIsPaidForIsFilledAndNotRemoved(t *testing.T) {
 		s.medium.Offerings = append(s.medium.Offerings, cloudprovider.Offering{Zone: "zone-a", CapacityType: cloudprovider.Reserved, ReservationID: "r", Price: price})
 		return s.Node("b", "default", "medium", "reserved")
 	}
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"an empty reserved node takes the pods of a rented one", func(s *scene) { reserved(s, 0) }, "single-node a => b; b: NotCheaper"},
 		{"also at a price", func(s *scene) { reserved(s, 0.05) }, "single-node a => b; b: NotCheaper"},
 		{"and so does a free one", func(s *scene) { reprice(s.medium, 0); s.Node("b", "default", "medium") }, "single-node a => b; b: NotCheaper"},
@@ -207,14 +207,14 @@ func TestANodeThatIsPaidForIsFilledAndNotRemoved(t *testing.T) {
 }
 
 func TestPodsThatRequestNothingAreWarnedOf(t *testing.T) {
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"with what the plan assumes", func(s *scene) { s.web.Requests = nil }, downsized + " | 1 pod requests no CPU or memory, so the plan assumes"},
 	})
 	assert.Empty(t, newOversized().plan(t).Warnings)
 }
 
 func TestANodeThatItsPoolDoesNotOwnIsLeftAlone(t *testing.T) {
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"it stays", func(s *scene) { s.a.Unmanaged = true }, " | but no NodeClaim"},
 		{"and receives nothing", func(s *scene) { s.Node("b", "default", "large").Unmanaged = true }, downsized},
 	})

@@ -17,7 +17,7 @@ func TestPodsThatShareADiskStayTogether(t *testing.T) {
 		return s
 	}
 	twoHalves := func(s *scene) { s.noLaunches(); s.spare("b", "small"); s.spare("c", "small") }
-	play(t, start, []scenario{
+	play(t, start, []variant{
 		{"they move as one", asItIs, "single-node a -> medium"},
 		{"or not at all", twoHalves, "a: SharedDisk | shares the ReadWriteOnce volume data"},
 		{"a disk that attaches to many parts them", func(s *scene) { twoHalves(s); s.web.Volumes[0].ReadWriteOnce = false }, "single-node a => b c"},

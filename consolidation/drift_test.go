@@ -32,7 +32,7 @@ func TestADriftedNodeIsReplaced(t *testing.T) {
 		})
 	}
 	protectPod := func(s *scene) { s.web.Annotations[nodepool.AnnotationDoNotDisrupt] = "true" }
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"by its condition", with(asItIs), replaced},
 		{"or by its pool's requirements", func(s *scene) { s.Claim("a"); s.require(scheduling.LabelZone, scheduling.In, "zone-b") }, replaced},
 		{"or deleted, if its pods fit elsewhere", with(func(s *scene) { s.spare("x", "small") }), "drift a => x"},
@@ -65,7 +65,7 @@ func TestAnExpiringNodeIsNotWorthAReplacement(t *testing.T) {
 	expiresIn := func(left time.Duration, given func(*scene)) func(*scene) {
 		return func(s *scene) { s.Claim("a").ExpireAfter = s.Now.Sub(s.a.Created) + left; given(s) }
 	}
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"in its last minutes", expiresIn(10*time.Minute, asItIs), "a: Expiring | expires in 10m0s"},
 		{"it may still be deleted", expiresIn(10*time.Minute, func(s *scene) { s.spare("x", "small") }), "single-node a => x"},
 		{"a day earlier it is worth one", expiresIn(24*time.Hour, asItIs), downsized},
@@ -105,7 +105,7 @@ func TestAPodThatAsksToStayHoldsADriftedNode(t *testing.T) {
 		claim.Drifted, s.web.Annotations[scheduling.AnnotationSafeToEvict] = true, value
 		return claim
 	}
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"for good", func(s *scene) { asks(s, "false") }, "a: DoNotDisrupt"},
 		{"until it ends", func(s *scene) { asks(s, "on-completion") }, "a: DoNotDisrupt"},
 		{"but not past a grace period", func(s *scene) { asks(s, "false").TerminationGracePeriod = lo.ToPtr(time.Hour) }, "drift a -> small"},
@@ -114,7 +114,7 @@ func TestAPodThatAsksToStayHoldsADriftedNode(t *testing.T) {
 
 func TestANodeMeetsARequirementOnAnAliasOfItsLabel(t *testing.T) {
 	const alias = "topology.ebs.csi.aws.com/zone"
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"in that zone", func(s *scene) { s.require(alias, scheduling.In, "zone-a") }, downsized},
 		{"and not in another", func(s *scene) { s.require(alias, scheduling.In, "zone-b") }, "drift a -> small"},
 	})

@@ -54,7 +54,7 @@ func TestAGroupLaunchesMoreOfWhatItHas(t *testing.T) {
 		s.require(scheduling.LabelZone, scheduling.In, "zone-a", "zone-b")
 		s.web.NodeSelector = map[string]string{scheduling.LabelZone: "zone-a"}
 	}
-	play(t, newGroup, []scenario{
+	play(t, newGroup, []variant{
 		{"the types that it lists", asItIs, downsized},
 		{"or else those of its nodes", unlisted, "a: NotCheaper"},
 		{"or any, if asked", func(s *scene) { unlisted(s); s.pool.Group.AnyType = true }, downsized},
@@ -68,7 +68,7 @@ func TestAGroupLaunchesMoreOfWhatItHas(t *testing.T) {
 
 func TestNoMethodCrossesAGroupsSizes(t *testing.T) {
 	drift := func(s *scene) { s.a.Labels["team"] = "old"; s.require("team", scheduling.In, "new") }
-	play(t, newGroup, []scenario{
+	play(t, newGroup, []variant{
 		{"empty nodes go down to the minimum", func(s *scene) {
 			s.pool.Group.MinSize, s.web.Phase = 1, scheduling.Succeeded
 			s.Node("b", "default", "small")
@@ -99,7 +99,7 @@ func TestNoMethodCrossesAGroupsSizes(t *testing.T) {
 func TestAGroupsPodsFollowClusterAutoscalersRules(t *testing.T) {
 	const held = "a: DoNotDisrupt | "
 	annotate := func(s *scene, key, value string) { s.web.Annotations[key] = value }
-	play(t, newGroup, []scenario{
+	play(t, newGroup, []variant{
 		{"local storage", func(s *scene) { s.web.LocalVolumes = []string{"cache"} }, held + "would lose its local storage: cache"},
 		{"that may be lost", func(s *scene) {
 			s.web.LocalVolumes = []string{"cache"}
@@ -142,7 +142,7 @@ func TestAnExpendablePodIsListedAsUnplacedAndLeftOutOfTheLowerBound(t *testing.T
 }
 
 func TestAGroupsNodeNeedsNoClaim(t *testing.T) {
-	play(t, newGroup, []scenario{
+	play(t, newGroup, []variant{
 		{"one that is new is starting", func(s *scene) { s.a.NotReady, s.a.Created = true, s.Now.Add(-14*time.Minute) }, "a: NotInitialized"},
 		{"one that is old has failed", func(s *scene) { s.a.NotReady = true }, "a: NotReady | too old to be starting"},
 		{"and so has one that is unreachable", func(s *scene) {
@@ -177,7 +177,7 @@ func TestAReplacementThatCannotBeRecognisedIsWarnedOf(t *testing.T) {
 
 func TestTheControlPlaneStaysInAnyPool(t *testing.T) {
 	mark := func(s *scene) { s.a.Labels["node-role.kubernetes.io/control-plane"] = "" }
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"by its label", mark, "a: ControlPlane"},
 		{"when it is empty", func(s *scene) { s.a.Labels["node-role.kubernetes.io/etcd"], s.web.Phase = "true", scheduling.Succeeded }, "a: ControlPlane"},
 		{"by its taint", func(s *scene) { s.a.Taints = noSchedule("node-role.kubernetes.io/master") }, "a: ControlPlane"},
@@ -194,7 +194,7 @@ func TestDeleteOnlyLaunchesNothing(t *testing.T) {
 		s.options.DeleteOnly = true
 		return s
 	}
-	play(t, start, []scenario{
+	play(t, start, []variant{
 		{"no replacement", asItIs, "a: Unschedulable | none may be launched"},
 		{"but a deletion", func(s *scene) { s.spare("b", "small") }, "single-node a => b"},
 		{"none for drift", func(s *scene) { s.Claim("a").Drifted = true }, "a: Unschedulable"},

@@ -40,7 +40,7 @@ func TestOutagesCanBeForbidden(t *testing.T) {
 		s.Node("b", "default", "large").Cordoned = true
 		s.Pod("web-2", "b", 1000, 1)
 	}
-	play(t, start, []scenario{
+	play(t, start, []variant{
 		{"an only replica keeps its node", asItIs, "a: Outage | default/ReplicaSet/web"},
 		{"a second one elsewhere frees it", func(s *scene) { s.spare("x", "small"); s.Pod("web-2", "x", 2000, 1) }, downsized},
 		{"so does a PDB that paces two", func(s *scene) { s.Pod("web-2", "a", 1, 1); s.PDB("web", "1") }, downsized},
@@ -72,7 +72,7 @@ func newTight() *scene {
 }
 
 func TestACommandMustSurviveTheSchedulersOwnChoices(t *testing.T) {
-	play(t, newTight, []scenario{
+	play(t, newTight, []variant{
 		{"one that could strand a pod is refused", asItIs, "a: Stranding | default/a-1"},
 		{"or repaired with more room", func(s *scene) { s.pool.NotReady = false }, "single-node a -> medium => x"},
 		{"exact placement needs none", func(s *scene) { s.options.Placement = consolidation.PlacementExact }, "single-node a => x y"},
@@ -102,7 +102,7 @@ func TestMovesPredictTheSchedulersScores(t *testing.T) {
 		return s
 	}
 	const toFull = "single-node a => full"
-	play(t, start, []scenario{
+	play(t, start, []variant{
 		{"the emptiest node", asItIs, "single-node a => empty"},
 		{"or the fullest", func(s *scene) { s.options.Scoring = consolidation.MostAllocated }, toFull},
 		{"a preferred node", func(s *scene) {

@@ -48,7 +48,7 @@ func TestRunningCommandsHoldWhatTheyNeed(t *testing.T) {
 		s.loaded("b", "default", "medium", 1500)
 		return s
 	}
-	play(t, start, []scenario{
+	play(t, start, []variant{
 		{"their destinations", func(s *scene) { s.running(drains("b", "a")) }, "a: Nominated; b: Deleting | running command busy"},
 		{"their room there", func(s *scene) { s.spare("x", "small"); s.running(drains("b", "x")) }, downsized + "; b: Deleting"},
 		{"and no more", func(s *scene) { s.spare("x", "medium"); s.running(drains("b", "x")) }, "single-node a => x; b: Deleting"},

@@ -56,7 +56,7 @@ func (s *scene) nodeClass(class nodepool.NodeClass) {
 
 func TestANewNodeGetsTheLabelsThatItsPoolsNodesDo(t *testing.T) {
 	needs := func(s *scene, key, value string) { s.web.NodeSelector = map[string]string{key: value} }
-	play(t, newWitnessed, []scenario{
+	play(t, newWitnessed, []variant{
 		{"one that a controller adds", func(s *scene) { s.labelBoth("ready", "true"); needs(s, "ready", "true") }, bySmall},
 		{"but not one node's own", func(s *scene) { s.a.Labels["ready"] = "true"; needs(s, "ready", "true") }, byNone},
 		{"nor one on which they differ", func(s *scene) { s.a.Labels["ready"], s.b.Labels["ready"] = "true", "no"; needs(s, "ready", "true") }, byNone},
@@ -104,7 +104,7 @@ func TestAutoModesKeysAreAnsweredByKarpenters(t *testing.T) {
 }
 
 func TestANewNodeRunsWhatItsPoolsNodesDo(t *testing.T) {
-	play(t, newWitnessed, []scenario{
+	play(t, newWitnessed, []variant{
 		{"a static pod of all", func(s *scene) { s.onBoth(func(n *scheduling.Node) { s.staticPod("proxy", n, 1001) }) }, byMedium},
 		{"which takes no more than it asks", func(s *scene) { s.onBoth(func(n *scheduling.Node) { s.staticPod("proxy", n, 1000) }) }, bySmall},
 		{"at its largest", func(s *scene) { s.staticPod("proxy", s.a, 100); s.staticPod("proxy", s.b, 1001) }, byMedium},
@@ -145,7 +145,7 @@ func TestANewNodeIsTheSizeThatItsPoolsNodesShow(t *testing.T) {
 	twoTypes := func(s *scene) {
 		s.b.Labels[scheduling.LabelInstanceType], s.b.Allocatable[scheduling.CPU], s.b.Allocatable[scheduling.Memory] = "medium", 4000, 16*scheduling.GiB
 	}
-	play(t, newWitnessed, []scenario{
+	play(t, newWitnessed, []variant{
 		{"a low limit on pods holds for every type", func(s *scene) {
 			s.onBoth(func(n *scheduling.Node) { n.Allocatable[scheduling.Pods] = 1 })
 			s.DaemonSet("agent", 1, 1)
@@ -204,7 +204,7 @@ func TestANodeClassNarrowsWhatIsLaunched(t *testing.T) {
 	reserve := func(s *scene) {
 		s.medium.Offerings = append(s.medium.Offerings, cloudprovider.Offering{Zone: "zone-a", CapacityType: cloudprovider.Reserved, ReservationID: "block", Remaining: 1})
 	}
-	play(t, newWitnessed, []scenario{
+	play(t, newWitnessed, []variant{
 		{"to the types that have an image", func(s *scene) {
 			s.small.Labels[scheduling.LabelArch] = "arm64"
 			s.nodeClass(nodepool.NodeClass{Images: []scheduling.Requirements{requirement(scheduling.LabelArch, scheduling.In, "amd64")}})
@@ -228,7 +228,7 @@ func TestANodeClassNarrowsWhatIsLaunched(t *testing.T) {
 
 func TestARequirementThatTheCatalogCannotAnswerNeverWidens(t *testing.T) {
 	const key = "karpenter.azure.com/sku-family"
-	play(t, newWitnessed, []scenario{
+	play(t, newWitnessed, []variant{
 		{"only the types that are seen to meet it", func(s *scene) {
 			s.labelBoth(key, "D")
 			s.require(key, scheduling.In, "D")

@@ -19,9 +19,9 @@ func TestAMovePassesTheSchedulersFilters(t *testing.T) {
 		node = scheduling.Node
 	)
 	const host, zone = scheduling.LabelHostname, scheduling.LabelZone
-	var scenarios []scenario
+	var scenarios []variant
 	add := func(name, want string, given func(s *scene, x *node, db *pod)) {
-		scenarios = append(scenarios, scenario{name, func(s *scene) { s.noLaunches(); given(s, s.spare("x", "small"), s.Pod("db-1", "x", 500, 512)) }, want})
+		scenarios = append(scenarios, variant{name, func(s *scene) { s.noLaunches(); given(s, s.spare("x", "small"), s.Pod("db-1", "x", 500, 512)) }, want})
 	}
 	fits := func(name string, given func(*scene, *node, *pod)) { add(name, "single-node a => x", given) }
 	refused := func(name, rule string, given func(*scene, *node, *pod)) { add(name, "a: Unschedulable | "+rule, given) }
@@ -107,7 +107,7 @@ func TestADestinationMustBeThereToStay(t *testing.T) {
 			given(s, s.loaded("x", "other", "small", 500))
 		}
 	}
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"another pool's node will do", withX(func(*scene, *scheduling.Node) {}), "single-node a => x; x: Policy"},
 		{"not an unready one", withX(func(_ *scene, x *scheduling.Node) { x.NotReady = true }), downsized + "; x: Policy"},
 		{"nor a starting one", withX(func(_ *scene, x *scheduling.Node) { delete(x.Labels, nodepool.LabelInitialized) }), downsized + "; x: NotInitialized"},
@@ -143,7 +143,7 @@ func TestADestinationMustBeThereToStay(t *testing.T) {
 }
 
 func TestWaitingPodsGetTheirRoomFirst(t *testing.T) {
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"a pending pod keeps the node that it needs", func(s *scene) { s.Pod("job-1", "", 6000, 1) }, "a: Nominated | default/job-1"},
 		{"a gated one does not", func(s *scene) { s.Pod("job-1", "", 6000, 1).Gated = true }, downsized},
 		{"nor one that fits nowhere", func(s *scene) { s.Pod("job-1", "", 7001, 1) }, downsized},
@@ -176,7 +176,7 @@ func TestPreferencesBlockOnlyGatheringAWorkload(t *testing.T) {
 	wantsSSD := func(s *scene) {
 		s.web.Spread, s.web.NodePreferences = nil, []scheduling.NodePreference{{Weight: 100, Term: nodesWith("disk", "ssd")[0]}}
 	}
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"on one node", prefer(host, consolidation.PreferencesDefault, asItIs), "a: Preference | default/web-1"},
 		{"in one zone", prefer(zone, consolidation.PreferencesDefault, asItIs), "a: Preference"},
 		{"by soft anti-affinity too", prefer(host, consolidation.PreferencesDefault, func(s *scene) {

@@ -39,15 +39,15 @@ func TestEachBuiltInPolicyAllowsItsMethods(t *testing.T) {
 	} {
 		t.Run(string(policy), func(t *testing.T) {
 			choose := func(s *scene) { s.pool.Disruption.Policy = policy }
-			play(t, newScene, []scenario{{"empty", func(s *scene) { choose(s); s.Node("a", "default", "small") }, "empty a"}})
-			play(t, newOversized, []scenario{{"single-node", choose, want.single}})
-			play(t, newMergeable, []scenario{{"multi-node", choose, want.multi}})
+			play(t, newScene, []variant{{"empty", func(s *scene) { choose(s); s.Node("a", "default", "small") }, "empty a"}})
+			play(t, newOversized, []variant{{"single-node", choose, want.single}})
+			play(t, newMergeable, []variant{{"multi-node", choose, want.multi}})
 		})
 	}
 }
 
 func TestPoliciesBelongToPools(t *testing.T) {
-	play(t, newMergeable, []scenario{
+	play(t, newMergeable, []variant{
 		{"the annotation overrides the field", func(s *scene) {
 			s.pool.Disruption.Policy, s.pool.Annotations[nodepool.AnnotationPolicy] = nodepool.WhenEmpty, string(nodepool.WhenUnderutilized)
 		}, merged},
@@ -66,7 +66,7 @@ func TestBalancedWeighsSavingsAgainstDisruption(t *testing.T) {
 			reprice(s.small, 0.40*(1-share))
 		}
 	}
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"half is enough", savingShare(0.5), downsized},
 		{"less is not", savingShare(0.49), "a: Policy | save 49.0% of the pool's cost for 100.0% of its disruption cost"},
 		{"a node with few of the pool's pods needs to save less", func(s *scene) {
@@ -104,7 +104,7 @@ func TestCustomPoliciesSpeakInTheirOwnWords(t *testing.T) {
 	greedy := consolidation.PolicyFuncs{WorthFunc: func(p consolidation.Proposal) consolidation.Verdict {
 		return consolidation.Refuse("%.2f is too little", p.Savings())
 	}}
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"nil functions allow", use(anything), downsized},
 		{"Allows refuses", use(closed), "a: Policy | policy Mine: closed for lunch"},
 		{"Worth refuses", use(greedy), "a: Policy | policy Mine: 0.30 is too little"},
@@ -154,7 +154,7 @@ func TestAConstraintVetoesNodesAndReplacements(t *testing.T) {
 			}}
 		}
 	}
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"none", notOn(), "single-node a => x"},
 		{"one type", notOn("small"), "single-node a -> medium"},
 		{"all", notOn("small", "medium", "large"), "a: Unschedulable | constraint licence: too few cores"},

@@ -38,11 +38,11 @@ func newThreeIntoTwo() *scene {
 
 func TestRepackTurnsAnyNodesIntoAny(t *testing.T) {
 	repack, prefix := consolidation.Repack(), consolidation.Prefix()
-	play(t, newThreeIntoTwo, []scenario{
+	play(t, newThreeIntoTwo, []variant{
 		{"three into two", using(repack, asItIs), "multi-node a b c -> xlarge xlarge"},
 		{"which prefix cannot", using(prefix, asItIs), "a: NotCheaper; b: NotCheaper; c: NotCheaper"},
 	})
-	play(t, newSplittable, []scenario{
+	play(t, newSplittable, []variant{
 		{"one into two", using(repack, asItIs), split},
 		{"which prefix cannot either", using(prefix, asItIs), "a: NotCheaper"},
 		{"and which is a single-node command to a policy", using(repack, func(s *scene) {
@@ -100,7 +100,7 @@ func TestRepackCannotDodgeARuleByBundling(t *testing.T) {
 		}
 		return s
 	}
-	play(t, start, []scenario{
+	play(t, start, []variant{
 		{"the spot floor", asItIs, "multi-node b c -> small/spot; a: SpotFlexibility"},
 		{"a policy", func(s *scene) {
 			s.options.MinSpotTypes, s.pool.Disruption.Policy = 1, nodepool.WhenUnderutilized
@@ -120,7 +120,7 @@ func TestAPolicyOfMergesAloneStillDeletesNodesThatFillTheSameNode(t *testing.T) 
 		s.loaded("c", "default", "medium", 500).Annotations = map[string]string{nodepool.AnnotationDoNotDisrupt: "true"}
 		return s
 	}
-	play(t, start, []scenario{{"two into the third", asItIs, "multi-node a b => c; c: DoNotDisrupt"}})
+	play(t, start, []variant{{"two into the third", asItIs, "multi-node a b => c; c: DoNotDisrupt"}})
 }
 
 func TestAConvergedClusterSitsOutSmallPriceChanges(t *testing.T) {

@@ -68,7 +68,7 @@ func TestZonesThatWouldBreakACommandAreLeftOut(t *testing.T) {
 
 func TestAReplacementHoldsItsPodsForLess(t *testing.T) {
 	const toMedium = "single-node a -> medium"
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"by memory too", func(s *scene) { s.web.Requests[scheduling.Memory] = 9 * scheduling.GiB }, toMedium},
 		{"and by pod count", func(s *scene) { s.small.Allocatable[scheduling.Pods] = 1; s.Pod("web-2", "a", 1, 1) }, toMedium},
 		{"a full fit is a fit", func(s *scene) { s.web.Requests[scheduling.CPU] = 2000 }, downsized},
@@ -87,7 +87,7 @@ func TestAReplacementHoldsItsPodsForLess(t *testing.T) {
 		}, toMedium + "; b: DoNotDisrupt"},
 		{"a sold-out type is passed over", func(s *scene) { soldOut(s.small) }, toMedium},
 	})
-	play(t, newScene, []scenario{{"equal sums are equal", func(s *scene) { // 0.1 + 0.2 > 0.3 in floating point
+	play(t, newScene, []variant{{"equal sums are equal", func(s *scene) { // 0.1 + 0.2 > 0.3 in floating point
 		s.options.Brakes.EvictionPrice = new(float64)
 		s.Type("both", 6, 24, 0.30)
 		s.loaded("a", "default", "small", 2000)
@@ -102,7 +102,7 @@ func TestAReplacementIsWhatItsPoolAllows(t *testing.T) {
 		s.small.Labels[size], s.medium.Labels[size], s.large.Labels[size], s.a.Labels[size] = "2", "4", "8", "8"
 		return s
 	}
-	play(t, start, []scenario{
+	play(t, start, []variant{
 		{"In", func(s *scene) { s.require(size, scheduling.In, "4", "8") }, toMedium},
 		{"NotIn", func(s *scene) { s.require(size, scheduling.NotIn, "2") }, toMedium},
 		{"Gt", func(s *scene) { s.require(size, scheduling.Gt, "2") }, toMedium},
@@ -131,7 +131,7 @@ func TestHeavierPoolsLaunchFirst(t *testing.T) {
 			s.Pool("heavy").Template.Requirements = requirement(scheduling.LabelInstanceType, scheduling.In, instanceType)
 		}
 	}
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"even at a higher price", heavy("medium"), "single-node a -> medium@heavy"},
 		{"unless it has nothing cheaper", heavy("large"), downsized},
 		{"or refuses the pods", func(s *scene) { heavy("medium")(s); s.Pool("heavy").Template.Taints = noSchedule("gpu") }, downsized},
@@ -146,7 +146,7 @@ func TestHeavierPoolsLaunchFirst(t *testing.T) {
 
 func TestLimitsCountAReplacementAtItsLargest(t *testing.T) {
 	cores := func(n int64) scheduling.Resources { return scheduling.Resources{scheduling.CPU: n * scheduling.Core} }
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"a pool at its limit is credited with the command's nodes", func(s *scene) { s.pool.Limits = cores(8) }, downsized},
 		{"one over it launches nothing", func(s *scene) { s.pool.Limits = cores(7) }, "a: PoolLimit | over its limit of 7 cpu"},
 		{"but may still delete", func(s *scene) { s.pool.Limits = cores(7); s.spare("x", "small") }, "single-node a => x"},
@@ -177,7 +177,7 @@ func TestPricesAreWhatTheUserPays(t *testing.T) {
 	of := func(name string) scheduling.Requirements {
 		return requirement(scheduling.LabelInstanceType, scheduling.In, name)
 	}
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"spot comes before on-demand", func(s *scene) { s.Spot("medium", 0.15) }, "single-node a -> medium/spot"},
 		{"unless it is no saving", func(s *scene) { s.Spot("medium", 0.45) }, downsized},
 		{"a reservation comes before both", func(s *scene) { s.Spot("small", 0.03); reserve(s.large, 1) }, "single-node a -> large/reserved"},

@@ -35,12 +35,12 @@ func using(search consolidation.Search, given func(*scene)) func(*scene) {
 func TestPrefixIsKarpentersSearch(t *testing.T) {
 	prefix := consolidation.Prefix()
 	four := func(s *scene) { s.loaded("c", "default", "medium", 3000); s.loaded("d", "default", "medium", 3000) }
-	play(t, newMergeable, []scenario{
+	play(t, newMergeable, []variant{
 		{"it takes the longest prefix", using(prefix, func(s *scene) { four(s); s.Type("huge", 12, 48, 0.55) }), "multi-node a b c d -> huge"},
 		{"and repeats on the rest", using(prefix, four), merged + "; multi-node c d -> xlarge"},
 		{"within budget", using(prefix, func(s *scene) { four(s); s.budgets(nodepool.Budget{Nodes: "3"}) }), merged + "; c: NotCheaper; d: NotCheaper"},
 	})
-	play(t, newScene, []scenario{{"it does not buy back a type that it removes", using(prefix, func(s *scene) {
+	play(t, newScene, []variant{{"it does not buy back a type that it removes", using(prefix, func(s *scene) {
 		s.loaded("a", "default", "small", 1000)
 		s.loaded("b", "default", "small", 1000)
 	}), "single-node a => b; b: Destination"}})
@@ -62,7 +62,7 @@ func TestPrefixTakesAtMostAHundredNodes(t *testing.T) {
 
 func TestShuffleFindsWhatOneOrderHides(t *testing.T) {
 	const nothing = "a: NotCheaper; b: NotCheaper; c: NotCheaper; d: NotCheaper"
-	play(t, newExclusive, []scenario{
+	play(t, newExclusive, []variant{
 		{"prefix finds nothing", using(consolidation.Prefix(), asItIs), nothing},
 		{"nor do no shuffles", using(consolidation.Shuffle(0), asItIs), nothing},
 	})
@@ -81,7 +81,7 @@ func TestShuffleFollowsItsSeedAndLeavesTiesToPrefix(t *testing.T) {
 	})
 	assert.ElementsMatch(t, []string{"a", "b"}, lo.Uniq(firsts))
 
-	play(t, newMergeable, []scenario{{"any pair saves the same", using(consolidation.Shuffle(20), func(s *scene) {
+	play(t, newMergeable, []variant{{"any pair saves the same", using(consolidation.Shuffle(20), func(s *scene) {
 		s.loaded("c", "default", "medium", 3000)
 	}), merged + "; c: NotCheaper"}})
 }

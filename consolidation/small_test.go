@@ -18,7 +18,7 @@ func TestAmongFewNodesRepackMissesNoPlainSaving(t *testing.T) {
 			s.loaded("b", "default", "medium", slices.Repeat([]int64{320}, 12)...)
 		})
 	}
-	play(t, newScene, []scenario{
+	play(t, newScene, []variant{
 		{"full nodes merge for a small margin", fullPair(0.39), "multi-node a b -> large"},
 		{"but not for less than their evictions are worth", fullPair(0.399), "a: EvictionPrice; b: EvictionPrice"},
 		{"one into three", using(repack, func(s *scene) {
@@ -38,7 +38,7 @@ func TestAmongFewNodesRepackMissesNoPlainSaving(t *testing.T) {
 
 func TestAmongFewNodesRepackGoesStraightToTheEnd(t *testing.T) {
 	repack := consolidation.Repack()
-	play(t, newScene, []scenario{
+	play(t, newScene, []variant{
 		{"not by way of one smaller node", using(repack, func(s *scene) {
 			soldOut(s.medium)
 			reprice(s.large, 0.36)
@@ -59,9 +59,9 @@ func TestARefusedSplitOrMergeNamesWhatRulesItOut(t *testing.T) {
 	policy := func(name nodepool.PolicyName) func(*scene) {
 		return using(repack, func(s *scene) { s.pool.Disruption.Policy = name })
 	}
-	play(t, newSplittable, []scenario{
+	play(t, newSplittable, []variant{
 		{"too small a share", policy(nodepool.Balanced), "a: Policy"},
 		{"a limit on nodes", using(repack, func(s *scene) { s.pool.Limits = scheduling.Resources{nodepool.Nodes: 1} }), "a: PoolLimit"},
 	})
-	play(t, newThreeIntoTwo, []scenario{{"no multi-node commands", policy(nodepool.WhenCheaper), "a: Policy; b: Policy; c: Policy"}})
+	play(t, newThreeIntoTwo, []variant{{"no multi-node commands", policy(nodepool.WhenCheaper), "a: Policy; b: Policy; c: Policy"}})
 }

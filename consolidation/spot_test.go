@@ -28,7 +28,7 @@ func spotTypes(n int) []string {
 
 func TestSpotToSpotNeedsItsGate(t *testing.T) {
 	const replaced, closed = "single-node a -> s01/spot", "a: SpotToSpotDisabled"
-	play(t, func() *scene { return newSpot(15) }, []scenario{
+	play(t, func() *scene { return newSpot(15) }, []variant{
 		{"it is off by default, and on-demand is no way round", asItIs, closed + " | NodePool default"},
 		{"the option opens it", func(s *scene) { s.options.SpotToSpot = true }, replaced},
 		{"so does the pool", func(s *scene) { s.pool.Disruption.SpotToSpot = lo.ToPtr(true) }, replaced},
@@ -56,7 +56,7 @@ func TestSpotToSpotNeedsAChoiceOfTypes(t *testing.T) {
 		return s
 	}
 	const short = "a: SpotFlexibility | needs 15 cheaper spot types, found 14"
-	play(t, start, []scenario{
+	play(t, start, []variant{
 		{"fourteen are too few", asItIs, short},
 		{"fifteen will do", func(s *scene) { s.Spot("medium", 0.10) }, "single-node a -> s01/spot"},
 		{"the floor is an option", func(s *scene) { s.options.MinSpotTypes = 14 }, "single-node a -> s01/spot"},
@@ -103,7 +103,7 @@ func TestMergingSpotNodesNeedsEveryGateButNoFloor(t *testing.T) {
 		s.Pod("web-2", "b", 3000, 1)
 		return s
 	}
-	play(t, start, []scenario{
+	play(t, start, []variant{
 		{"one type is enough", func(s *scene) { s.options.SpotToSpot = true }, "multi-node a b -> large/spot"},
 		{"one open pool is not", func(s *scene) { s.pool.Disruption.SpotToSpot = lo.ToPtr(true) }, "a: SpotToSpotDisabled; b: SpotToSpotDisabled | NodePool other"},
 	})

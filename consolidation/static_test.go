@@ -29,7 +29,7 @@ func scaledTo(replicas int, given func(*scene)) func(*scene) {
 
 func TestAStaticPoolLaunchesWhatItLacks(t *testing.T) {
 	const both, launch = "a: StaticPool; b: StaticPool", "static -> small; "
-	play(t, newStatic, []scenario{
+	play(t, newStatic, []variant{
 		{"nothing at its count, however idle", asItIs, both},
 		{"the difference", scaledTo(4, asItIs), launch + launch + both},
 		{"whatever its budgets", scaledTo(3, func(s *scene) { s.budgets(nodepool.Budget{Nodes: "0"}) }), launch + both},
@@ -58,7 +58,7 @@ func TestStaticLaunchesFillTheEmptiestZones(t *testing.T) {
 
 func TestAStaticPoolShedsWhatIsCheapestToLose(t *testing.T) {
 	const aGoes, bGoes = "static a => x; b: StaticPool", "static b => x; a: StaticPool"
-	play(t, newStatic, []scenario{
+	play(t, newStatic, []variant{
 		{"first a claim that never launched", func(s *scene) {
 			s.starting("new", "default", s.small).ProviderID = ""
 			s.web.Phase = scheduling.Succeeded
@@ -97,7 +97,7 @@ func TestAStaticPoolReplacesDriftedNodesOneForOne(t *testing.T) {
 	drifted := func(given func(*scene)) func(*scene) {
 		return func(s *scene) { s.Claim("b").Drifted = true; given(s) }
 	}
-	play(t, newStatic, []scenario{
+	play(t, newStatic, []variant{
 		{"even if the pods fit elsewhere", drifted(asItIs), "drift b -> small => x; a: StaticPool"},
 		{"from its own pool", drifted(func(s *scene) { s.Pool("heavy").Weight = 100 }), "drift b -> small => x; a: StaticPool"},
 		{"within budget", drifted(func(s *scene) { s.budgets(nodepool.Budget{Nodes: "0"}) }), "a: StaticPool; b: Budget"},
@@ -107,7 +107,7 @@ func TestAStaticPoolReplacesDriftedNodesOneForOne(t *testing.T) {
 }
 
 func TestAStaticPoolThatIsBeingDeletedIsNotScaled(t *testing.T) {
-	play(t, newOversized, []scenario{
+	play(t, newOversized, []variant{
 		{"down", func(s *scene) { s.pool.Replicas, s.pool.Deleting = lo.ToPtr(0), true }, "a: StaticPool"},
 		{"or up", func(s *scene) { s.pool.Replicas, s.pool.Deleting = lo.ToPtr(2), true }, "a: StaticPool"},
 		{"and its nodes receive nothing", func(s *scene) {

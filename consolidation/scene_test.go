@@ -1,10 +1,7 @@
 package consolidation_test
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,6 +13,7 @@ import (
 	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/consolidation/plantest"
+	"github.com/dovetail/dovetail/internal/scenario"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -148,11 +146,8 @@ func (s *scene) simulate(t *testing.T) consolidation.Simulation {
 // outline writes a plan on one line: its commands, then the managed nodes that stay.
 //
 //	multi-node a b -> small/spot@batch; empty c; d: NotCheaper
-//
-// A replacement is its cheapest type, with its capacity type and pool unless they are
-// on-demand and "default". After "=>" come the existing nodes that receive pods.
 func outline(plan consolidation.Plan) string {
-	lines := lo.Map(plan.Commands, func(cmd consolidation.Command, _ int) string { return outlineCommand(cmd) })
+	lines := lo.Map(plan.Commands, func(cmd consolidation.Command, _ int) string { return scenario.Outline(cmd) })
 	for _, kept := range plan.Kept {
 		if kept.Code != consolidation.CodeUnmanaged {
 			lines = append(lines, kept.Node+": "+string(kept.Code))
@@ -161,50 +156,26 @@ func outline(plan consolidation.Plan) string {
 	return strings.Join(lines, "; ")
 }
 
-func outlineCommand(cmd consolidation.Command) string {
-	var launches, receivers []string
-	for _, r := range cmd.Replacements {
-		launch := fmt.Sprintf("%s/%s@%s", r.Cheapest.InstanceType, r.Cheapest.CapacityType, r.NodePool)
-		launches = append(launches, strings.NewReplacer("/on-demand", "", "@default", "").Replace(launch))
-	}
-	for _, move := range cmd.Moves {
-		if !slices.ContainsFunc(cmd.Replacements, func(r consolidation.Replacement) bool { return r.Name == move.To }) {
-			receivers = append(receivers, move.To)
-		}
-	}
-	words := []string{string(cmd.Method)}
-	for _, target := range cmd.Targets {
-		words = append(words, cmp.Or(target.Node, target.NodeClaim))
-	}
-	if len(launches) > 0 {
-		words = append(append(words, "->"), slices.Sorted(slices.Values(launches))...)
-	}
-	if len(receivers) > 0 {
-		words = append(append(words, "=>"), slices.Sorted(maps.Keys(lo.Keyify(receivers)))...)
-	}
-	return strings.Join(words, " ")
-}
-
-// A scenario changes a scene, and says what its plan must then be, as by outline.
+// A variant is a scenario that needs Go, as for a plug-in. It changes a scene, and says what its plan must then be, as by outline.
 // After " | " may come words that a kept node's message or a warning must have.
-type scenario struct {
+type variant struct {
 	name  string
 	given func(*scene)
 	want  string
 }
 
-// play plans each scenario with Prefix and with Repack, unless it chooses its own search.
-func play(t *testing.T, start func() *scene, scenarios []scenario) {
+// play plans each variant with Prefix and with Repack, unless it chooses its own search.
+func play(t *testing.T, start func() *scene, variants []variant) {
 	t.Helper()
-	for _, scenario := range scenarios {
-		t.Run(scenario.name, func(t *testing.T) {
+	for _, v := range variants {
+		t.Run(v.name, func(t *testing.T) {
 			s := start()
-			scenario.given(s)
+			v.given(s)
 			searches := map[string]consolidation.Search{"prefix": consolidation.Prefix(), "repack": consolidation.Repack()}
 			if s.options.Search != nil {
 				searches = map[string]consolidation.Search{"its own search": s.options.Search}
 			}
-			want, words, _ := strings.Cut(scenario.want, " | ")
+			want, words, _ := strings.Cut(v.want, " | ")
 			want, wantOfRepack, differs := strings.Cut(want, ", or with repack ")
 			for name, search := range searches {
 				s.options.Search = search
@@ -254,3 +225,5 @@ func reprice(it *cloudprovider.InstanceType, price float64) {
 		it.Offerings[i].Price = price
 	}
 }
+
+func outlineCommand(cmd consolidation.Command) string { return scenario.Outline(cmd) }
