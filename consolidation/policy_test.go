@@ -1,9 +1,12 @@
 package consolidation_test
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -12,68 +15,32 @@ import (
 	"github.com/dovetail/dovetail/scheduling"
 )
 
-// newMergeable has two medium nodes, a and b. Neither can go alone, but one xlarge holds the pods of both for less.
-func newMergeable() *scene {
-	s := newScene()
-	s.Type("xlarge", 7, 28, 0.30)
-	s.a = s.loaded("a", "default", "medium", 3000)
-	s.loaded("b", "default", "medium", 3000)
-	return s
+// A variant gives newOversized a plug-in, which a scenario cannot do, and says what the plan must then be, as by outline.
+// After " | " may come words that a kept node's message must have.
+type variant struct {
+	name  string
+	given func(*scene)
+	want  string
 }
 
-const (
-	merged = "multi-node a b -> xlarge"
-	// Only Repack tries a merge that the policy forbids.
-	unmerged = "a: NotCheaper; b: NotCheaper, or with repack a: Policy; b: Policy"
-)
+// play plans each variant with Prefix and with Repack.
+func play(t *testing.T, variants []variant) {
+	t.Helper()
+	for _, v := range variants {
+		for name, search := range map[string]consolidation.Search{"prefix": consolidation.Prefix(), "repack": consolidation.Repack()} {
+			t.Run(v.name+"/"+name, func(t *testing.T) {
+				s := newOversized()
+				s.options.Search = search
+				v.given(s)
 
-func TestEachBuiltInPolicyAllowsItsMethods(t *testing.T) {
-	const kept, bothKept = "a: Policy", "a: Policy; b: Policy"
-	for policy, want := range map[nodepool.PolicyName]struct{ single, multi string }{
-		nodepool.WhenEmpty:                  {kept, bothKept},
-		nodepool.WhenCheaper:                {downsized, unmerged},
-		nodepool.WhenUnderutilized:          {kept, merged},
-		nodepool.WhenUnderutilizedOrCheaper: {downsized, merged},
-		nodepool.WhenEmptyOrUnderutilized:   {downsized, merged},
-		"":                                  {downsized, merged},
-	} {
-		t.Run(string(policy), func(t *testing.T) {
-			choose := func(s *scene) { s.pool.Disruption.Policy = policy }
-			play(t, newScene, []variant{{"empty", func(s *scene) { choose(s); s.Node("a", "default", "small") }, "empty a"}})
-			play(t, newOversized, []variant{{"single-node", choose, want.single}})
-			play(t, newMergeable, []variant{{"multi-node", choose, want.multi}})
-		})
-	}
-}
+				plan := s.plan(t)
 
-func TestPoliciesBelongToPools(t *testing.T) {
-	play(t, newMergeable, []variant{
-		{"the annotation overrides the field", func(s *scene) {
-			s.pool.Disruption.Policy, s.pool.Annotations[nodepool.AnnotationPolicy] = nodepool.WhenEmpty, string(nodepool.WhenUnderutilized)
-		}, merged},
-		{"nodes of two pools merge", func(s *scene) { s.a.Labels[nodepool.LabelNodePool] = s.Pool("other").Name }, merged},
-		{"only if both allow it", func(s *scene) {
-			s.a.Labels[nodepool.LabelNodePool], s.Pool("other").Disruption.Policy = "other", nodepool.WhenCheaper
-		}, unmerged},
-	})
-}
-
-func TestBalancedWeighsSavingsAgainstDisruption(t *testing.T) {
-	savingShare := func(share float64) func(*scene) { // a is the whole pool, so all its disruption cost is spent
-		return func(s *scene) {
-			s.pool.Disruption.Policy = nodepool.Balanced
-			soldOut(s.medium)
-			reprice(s.small, 0.40*(1-share))
+				want, words, _ := strings.Cut(v.want, " | ")
+				assert.Equal(t, want, outline(plan))
+				assert.Contains(t, fmt.Sprint(plan.Kept), words)
+			})
 		}
 	}
-	play(t, newOversized, []variant{
-		{"half is enough", savingShare(0.5), downsized},
-		{"less is not", savingShare(0.49), "a: Policy | save 49.0% of the pool's cost for 100.0% of its disruption cost"},
-		{"a node with few of the pool's pods needs to save less", func(s *scene) {
-			savingShare(0.25)(s)
-			s.loaded("b", "default", "large", slices.Repeat([]int64{400}, 20)...).Annotations[nodepool.AnnotationDoNotDisrupt] = "true"
-		}, downsized + "; b: DoNotDisrupt"},
-	})
 }
 
 func TestBalancedJudgesACommandAlikeOnceOthersHaveBegun(t *testing.T) {
@@ -104,7 +71,7 @@ func TestCustomPoliciesSpeakInTheirOwnWords(t *testing.T) {
 	greedy := consolidation.PolicyFuncs{WorthFunc: func(p consolidation.Proposal) consolidation.Verdict {
 		return consolidation.Refuse("%.2f is too little", p.Savings())
 	}}
-	play(t, newOversized, []variant{
+	play(t, []variant{
 		{"nil functions allow", use(anything), downsized},
 		{"Allows refuses", use(closed), "a: Policy | policy Mine: closed for lunch"},
 		{"Worth refuses", use(greedy), "a: Policy | policy Mine: 0.30 is too little"},
@@ -154,9 +121,22 @@ func TestAConstraintVetoesNodesAndReplacements(t *testing.T) {
 			}}
 		}
 	}
-	play(t, newOversized, []variant{
+	play(t, []variant{
 		{"none", notOn(), "single-node a => x"},
 		{"one type", notOn("small"), "single-node a -> medium"},
 		{"all", notOn("small", "medium", "large"), "a: Unschedulable | constraint licence: too few cores"},
 	})
+}
+
+func TestARankerMaySetTheDisruptionCost(t *testing.T) {
+	s := newOversized()
+	s.loaded("b", "default", "large", 1000)
+	s.spare("x", "large")
+	s.budgets(nodepool.Budget{Nodes: "1"})
+	s.options.Search = consolidation.Prefix()
+	s.options.Ranker = consolidation.RankerFuncs{DisruptionCostFunc: func(c consolidation.Candidate) float64 {
+		return lo.Ternary(c.Name() == "a", 2.0, 1.0)
+	}}
+
+	assert.Equal(t, "single-node b => x; a: Budget", outline(s.plan(t)), "a tie would go to a")
 }

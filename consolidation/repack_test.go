@@ -8,48 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/dovetail/dovetail/consolidation"
-	"github.com/dovetail/dovetail/nodepool"
-	"github.com/dovetail/dovetail/scheduling"
 )
-
-// newSplittable has one large node whose five cores of pods would fit on a medium and a small one.
-func newSplittable() *scene {
-	s := newScene()
-	s.a = s.loaded("a", "default", "large", 2500, 2000)
-	s.options.Placement = consolidation.PlacementExact
-	return s
-}
-
-const split = "single-node a -> medium small"
-
-// newThreeIntoTwo has three large nodes of five cores of pods each. No node has room for another's
-// pod, and no two fit on one new node for less, but two of the next size hold them all.
-func newThreeIntoTwo() *scene {
-	s := newScene()
-	soldOut(s.small)
-	soldOut(s.medium)
-	soldOut(s.large)
-	s.Type("xlarge", 11, 44, 0.50)
-	for _, name := range []string{"a", "b", "c"} {
-		s.loaded(name, "default", "large", 3500, 3500)
-	}
-	return s
-}
-
-func TestRepackTurnsAnyNodesIntoAny(t *testing.T) {
-	repack, prefix := consolidation.Repack(), consolidation.Prefix()
-	play(t, newThreeIntoTwo, []variant{
-		{"three into two", using(repack, asItIs), "multi-node a b c -> xlarge xlarge"},
-		{"which prefix cannot", using(prefix, asItIs), "a: NotCheaper; b: NotCheaper; c: NotCheaper"},
-	})
-	play(t, newSplittable, []variant{
-		{"one into two", using(repack, asItIs), split},
-		{"which prefix cannot either", using(prefix, asItIs), "a: NotCheaper"},
-		{"and which is a single-node command to a policy", using(repack, func(s *scene) {
-			s.pool.Disruption.Policy = nodepool.WhenUnderutilized
-		}), "a: Policy"},
-	})
-}
 
 func TestRepackPairsPodsThatNeedDifferentThings(t *testing.T) {
 	s := newScene()
@@ -76,51 +35,6 @@ func TestRepackChoosesByPricePerUsefulRoom(t *testing.T) {
 
 	assert.InDelta(t, 0.80, simulation.CostAfter, 1e-9, "two large nodes pay for the agent twice, not fourteen times")
 	assert.Equal(t, 14, simulation.Evictions, "no pod moves twice")
-}
-
-func TestRepackChangesArchitectureWhereThePodsAllow(t *testing.T) {
-	s := newScene()
-	s.Type("arm", 4, 16, 0.15).Labels[scheduling.LabelArch] = "arm64"
-	s.loaded("a", "default", "medium", 4000)
-	s.Node("b", "default", "medium")
-	s.Pod("legacy-1", "b", 4000, 1).NodeSelector = map[string]string{scheduling.LabelArch: "amd64"}
-
-	assert.Equal(t, "single-node a -> arm; b: NotCheaper", outline(s.plan(t)))
-}
-
-func TestRepackCannotDodgeARuleByBundling(t *testing.T) {
-	start := func() *scene { // a merges with nothing: its pod needs zone-a, and the others zone-b
-		s := newScene()
-		s.options.Search, s.options.SpotToSpot = consolidation.Repack(), true
-		s.Spot("small", 0.03)
-		s.Spot("large", 0.12)
-		for name, zone := range map[string]string{"a": "zone-a", "b": "zone-b", "c": "zone-b"} {
-			s.Node(name, "default", "large", zone, "spot")
-			s.Pod("web-"+name, name, 1000, 1).NodeSelector = map[string]string{scheduling.LabelZone: zone}
-		}
-		return s
-	}
-	play(t, start, []variant{
-		{"the spot floor", asItIs, "multi-node b c -> small/spot; a: SpotFlexibility"},
-		{"a policy", func(s *scene) {
-			s.options.MinSpotTypes, s.pool.Disruption.Policy = 1, nodepool.WhenUnderutilized
-		}, "multi-node b c -> small/spot; a: Policy"},
-	})
-}
-
-func TestAPolicyOfMergesAloneStillDeletesNodesThatFillTheSameNode(t *testing.T) {
-	start := func() *scene {
-		s := newScene()
-		s.options.Search, s.pool.Disruption.Policy = consolidation.Repack(), nodepool.WhenUnderutilized
-		soldOut(s.small)
-		soldOut(s.medium)
-		soldOut(s.large)
-		s.loaded("a", "default", "medium", 500)
-		s.loaded("b", "default", "medium", 500)
-		s.loaded("c", "default", "medium", 500).Annotations = map[string]string{nodepool.AnnotationDoNotDisrupt: "true"}
-		return s
-	}
-	play(t, start, []variant{{"two into the third", asItIs, "multi-node a b => c; c: DoNotDisrupt"}})
 }
 
 func TestAConvergedClusterSitsOutSmallPriceChanges(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/dovetail/dovetail/internal/scenario"
 )
 
+// Package scenario describes the files.
 func TestScenarios(t *testing.T) {
 	paths, err := filepath.Glob(filepath.Join("testdata", "scenarios", "*.txt"))
 	require.NoError(t, err)
@@ -23,7 +24,7 @@ func TestScenarios(t *testing.T) {
 			for _, s := range file.Scenarios {
 				t.Run(s.Name, func(t *testing.T) {
 					got, err := s.Play(t.Context())
-					require.NoError(t, err, s.Position)
+					require.NoError(t, err)
 					if *update {
 						s.Want = got
 					}

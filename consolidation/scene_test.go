@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/samber/lo"
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/dovetail/dovetail/cloudprovider"
@@ -18,8 +17,8 @@ import (
 	"github.com/dovetail/dovetail/scheduling"
 )
 
-// A scene is a hand-written cluster, and the options to plan it with. It starts with the pool
-// "default" and three types, whose price is proportional to their size:
+// A scene is a cluster and its options, for a test that needs more than a scenario can say: a plug-in,
+// a second plan or a simulation. It starts with the pool "default" and three types, whose price is proportional to their size:
 //
 //	small   2 cores   8 GiB  0.10
 //	medium  4 cores  16 GiB  0.20
@@ -29,9 +28,9 @@ type scene struct {
 	options              consolidation.Options
 	pool                 *nodepool.NodePool
 	small, medium, large *cloudprovider.InstanceType
-	// a and web are the node and the pod of newOversized, and b is the second node of newWitnessed.
-	a, b *scheduling.Node
-	web  *scheduling.Pod
+	// a and web are the node and the pod of newOversized.
+	a   *scheduling.Node
+	web *scheduling.Pod
 	// edits set what the builder has no method for.
 	edits []func(*consolidation.Cluster)
 }
@@ -53,6 +52,52 @@ func newOversized() *scene {
 
 // downsized is the plan for newOversized, if nothing stands in the way.
 const downsized = "single-node a -> small"
+
+// newMergeable has two medium nodes, a and b. Neither can go alone, but one xlarge holds the pods of both for less.
+func newMergeable() *scene {
+	s := newScene()
+	s.Type("xlarge", 7, 28, 0.30)
+	s.a = s.loaded("a", "default", "medium", 3000)
+	s.loaded("b", "default", "medium", 3000)
+	return s
+}
+
+// merged is the plan for newMergeable.
+const merged = "multi-node a b -> xlarge"
+
+// newTight can delete a only if its large pod gets x, and its small one y. kube-scheduler
+// gives the small one to x, the emptier, if that pod comes back first.
+func newTight() *scene {
+	s := newScene()
+	s.noLaunches()
+	s.loaded("a", "default", "large", 3500, 1000)
+	s.spare("x", "medium")
+	s.spare("y", "small")
+	s.Pod("db-1", "y", 900, 4096)
+	return s
+}
+
+// newSpot has a spot node a of 0.30, and that many cheaper spot types: s01, s02 and so on, in order of price.
+func newSpot(cheaper int) *scene {
+	s := newScene()
+	s.Spot("large", 0.30)
+	for i := range cheaper {
+		s.Spot(s.Type(fmt.Sprintf("s%02d", i+1), 2, 8, 1).Name, 0.05+0.001*float64(i))
+	}
+	s.a, s.web = s.Node("a", "default", "large", "spot"), s.Pod("web-1", "a", 1000, 1024)
+	return s
+}
+
+// newStatic has a static pool of two: a runs two pods, and b one. The unmanaged x has room for them.
+func newStatic() *scene {
+	s := newScene()
+	s.pool.Replicas = lo.ToPtr(2)
+	s.a = s.loaded("a", "default", "medium", 1500, 1500)
+	s.Node("b", "default", "medium", "zone-b")
+	s.web = s.Pod("web-1", "b", 3000, 1)
+	s.spare("x", "large")
+	return s
+}
 
 // loaded adds a node with one pod, named after it, for each of the CPU requests.
 func (s *scene) loaded(name, pool, instanceType string, milliCPU ...int64) *scheduling.Node {
@@ -147,7 +192,7 @@ func (s *scene) simulate(t *testing.T) consolidation.Simulation {
 //
 //	multi-node a b -> small/spot@batch; empty c; d: NotCheaper
 func outline(plan consolidation.Plan) string {
-	lines := lo.Map(plan.Commands, func(cmd consolidation.Command, _ int) string { return scenario.Outline(cmd) })
+	lines := lo.Map(plan.Commands, func(cmd consolidation.Command, _ int) string { return outlineCommand(cmd) })
 	for _, kept := range plan.Kept {
 		if kept.Code != consolidation.CodeUnmanaged {
 			lines = append(lines, kept.Node+": "+string(kept.Code))
@@ -156,58 +201,20 @@ func outline(plan consolidation.Plan) string {
 	return strings.Join(lines, "; ")
 }
 
-// A variant is a scenario that needs Go, as for a plug-in. It changes a scene, and says what its plan must then be, as by outline.
-// After " | " may come words that a kept node's message or a warning must have.
-type variant struct {
-	name  string
-	given func(*scene)
-	want  string
-}
-
-// play plans each variant with Prefix and with Repack, unless it chooses its own search.
-func play(t *testing.T, start func() *scene, variants []variant) {
-	t.Helper()
-	for _, v := range variants {
-		t.Run(v.name, func(t *testing.T) {
-			s := start()
-			v.given(s)
-			searches := map[string]consolidation.Search{"prefix": consolidation.Prefix(), "repack": consolidation.Repack()}
-			if s.options.Search != nil {
-				searches = map[string]consolidation.Search{"its own search": s.options.Search}
-			}
-			want, words, _ := strings.Cut(v.want, " | ")
-			want, wantOfRepack, differs := strings.Cut(want, ", or with repack ")
-			for name, search := range searches {
-				s.options.Search = search
-				plan := s.plan(t)
-				said := fmt.Sprint(plan.Kept, plan.Warnings)
-				assert.Equal(t, lo.Ternary(differs && name == "repack", wantOfRepack, want), outline(plan), "with %s: %s", name, said)
-				assert.Contains(t, said, words, "with %s", name)
-			}
-		})
-	}
-}
+func outlineCommand(cmd consolidation.Command) string { return scenario.Outline(cmd) }
 
 func asItIs(*scene) {}
+
+func scaledTo(replicas int, given func(*scene)) func(*scene) {
+	return func(s *scene) { s.pool.Replicas = &replicas; given(s) }
+}
 
 func requirement(key string, operator scheduling.Operator, values ...string) scheduling.Requirements {
 	return scheduling.Requirements{{Key: key, Operator: operator, Values: values}}
 }
 
-func nodesWith(key, value string) scheduling.NodeAffinity {
-	return scheduling.NodeAffinity{{MatchExpressions: requirement(key, scheduling.In, value)}}
-}
-
-func podsOf(workload string) *scheduling.Selector {
-	return &scheduling.Selector{MatchLabels: map[string]string{"app": workload}}
-}
-
-func affinityTerm(key, workload string) []scheduling.PodAffinityTerm {
-	return []scheduling.PodAffinityTerm{{TopologyKey: key, Selector: podsOf(workload)}}
-}
-
 func spreadOver(key, workload string) []scheduling.SpreadConstraint {
-	return []scheduling.SpreadConstraint{{TopologyKey: key, MaxSkew: 1, Selector: podsOf(workload)}}
+	return []scheduling.SpreadConstraint{{TopologyKey: key, MaxSkew: 1, Selector: &scheduling.Selector{MatchLabels: map[string]string{"app": workload}}}}
 }
 
 func noSchedule(key string) []scheduling.Taint {
@@ -226,4 +233,6 @@ func reprice(it *cloudprovider.InstanceType, price float64) {
 	}
 }
 
-func outlineCommand(cmd consolidation.Command) string { return scenario.Outline(cmd) }
+func reserve(it *cloudprovider.InstanceType, remaining int) {
+	it.Offerings = append(it.Offerings, cloudprovider.Offering{Zone: "zone-b", CapacityType: cloudprovider.Reserved, ReservationID: "r-1", Remaining: remaining})
+}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/samber/lo"
@@ -28,24 +27,6 @@ func newExclusive() *scene {
 	return s
 }
 
-func using(search consolidation.Search, given func(*scene)) func(*scene) {
-	return func(s *scene) { s.options.Search = search; given(s) }
-}
-
-func TestPrefixIsKarpentersSearch(t *testing.T) {
-	prefix := consolidation.Prefix()
-	four := func(s *scene) { s.loaded("c", "default", "medium", 3000); s.loaded("d", "default", "medium", 3000) }
-	play(t, newMergeable, []variant{
-		{"it takes the longest prefix", using(prefix, func(s *scene) { four(s); s.Type("huge", 12, 48, 0.55) }), "multi-node a b c d -> huge"},
-		{"and repeats on the rest", using(prefix, four), merged + "; multi-node c d -> xlarge"},
-		{"within budget", using(prefix, func(s *scene) { four(s); s.budgets(nodepool.Budget{Nodes: "3"}) }), merged + "; c: NotCheaper; d: NotCheaper"},
-	})
-	play(t, newScene, []variant{{"it does not buy back a type that it removes", using(prefix, func(s *scene) {
-		s.loaded("a", "default", "small", 1000)
-		s.loaded("b", "default", "small", 1000)
-	}), "single-node a => b; b: Destination"}})
-}
-
 func TestPrefixTakesAtMostAHundredNodes(t *testing.T) {
 	s := newScene()
 	s.options.Search = consolidation.Prefix()
@@ -60,30 +41,13 @@ func TestPrefixTakesAtMostAHundredNodes(t *testing.T) {
 	assert.Equal(t, []int{100, 3}, lo.Map(plan.Commands, func(cmd consolidation.Command, _ int) int { return len(cmd.Nodes) }))
 }
 
-func TestShuffleFindsWhatOneOrderHides(t *testing.T) {
-	const nothing = "a: NotCheaper; b: NotCheaper; c: NotCheaper; d: NotCheaper"
-	play(t, newExclusive, []variant{
-		{"prefix finds nothing", using(consolidation.Prefix(), asItIs), nothing},
-		{"nor do no shuffles", using(consolidation.Shuffle(0), asItIs), nothing},
-	})
-	for _, search := range []consolidation.Search{consolidation.Shuffle(20), consolidation.Repack()} {
-		s := newExclusive()
-		s.options.Search = search
-		assert.ElementsMatch(t, []string{"multi-node a c -> xlarge@red", "multi-node b d -> xlarge@blue"}, strings.Split(outline(s.plan(t)), "; "))
-	}
-}
-
-func TestShuffleFollowsItsSeedAndLeavesTiesToPrefix(t *testing.T) {
+func TestShuffleFollowsItsSeed(t *testing.T) {
 	firsts := lo.Times(8, func(seed int) string {
 		s := newExclusive()
 		s.options.Search, s.options.Seed = consolidation.Shuffle(20), uint64(seed)
 		return s.plan(t).Commands[0].Nodes[0]
 	})
 	assert.ElementsMatch(t, []string{"a", "b"}, lo.Uniq(firsts))
-
-	play(t, newMergeable, []variant{{"any pair saves the same", using(consolidation.Shuffle(20), func(s *scene) {
-		s.loaded("c", "default", "medium", 3000)
-	}), merged + "; c: NotCheaper"}})
 }
 
 func TestASearchsErrorIsWrapped(t *testing.T) {

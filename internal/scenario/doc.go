@@ -57,6 +57,6 @@
 // Each command has a line, as by [Outline]. Then come the managed nodes that stay, grouped by code.
 // Without a search statement both Prefix and Repack plan, and both plans are shown if they differ.
 //
-// The details are messages, warnings and unmanaged (nodes); a command's reason, savings, moves, unplaced, outages
-// and pacing; and a replacement's types, zones and labels.
+// The details are messages, warnings and unmanaged (nodes); a command's reason, savings, moves, predicted, unplaced,
+// outages and pacing; and a replacement's types, zones and labels.
 package scenario

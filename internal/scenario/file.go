@@ -22,6 +22,7 @@ type File struct {
 	archive *txtar.Archive
 }
 
+// A Scenario is a cluster, options, and the plan that they must give.
 type Scenario struct {
 	// Name is that of its base, a slash, and its own.
 	Name string
@@ -67,12 +68,28 @@ func Read(path string) (*File, error) {
 		if taken[s.Name] {
 			return nil, fmt.Errorf("%s: there is already a scenario %q", position, s.Name)
 		}
+		if err := checkWant(path, heading+strings.Count(source, "\n")+2, want); err != nil {
+			return nil, err
+		}
 		if s.input, err = build(filepath.Dir(path), slices.Concat(base, own)); err != nil {
 			return nil, err
 		}
 		taken[s.Name], file.Scenarios = true, append(file.Scenarios, s)
 	}
 	return file, nil
+}
+
+// checkWant refuses what no plan has, since Write would drop it without a word: a comment, or a mistyped heading with its whole scenario.
+func checkWant(path string, firstLine int, want string) error {
+	for i, line := range strings.Split(want, "\n") {
+		switch line = strings.TrimSpace(line); {
+		case strings.HasPrefix(line, "#"):
+			return fmt.Errorf("%s:%d: a comment belongs among the statements", path, firstLine+i)
+		case strings.HasPrefix(line, "--"):
+			return fmt.Errorf("%s:%d: expected a plan, or a heading such as -- name --", path, firstLine+i)
+		}
+	}
+	return nil
 }
 
 // Write saves the file with each scenario's Want, and all else as it was.

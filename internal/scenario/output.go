@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/samber/lo"
@@ -21,6 +22,7 @@ const (
 	reason    detail = "reason"
 	savings   detail = "savings"
 	moves     detail = "moves"
+	predicted detail = "predicted"
 	unplaced  detail = "unplaced"
 	outages   detail = "outages"
 	pacing    detail = "pacing"
@@ -29,7 +31,7 @@ const (
 	labels    detail = "labels"
 )
 
-var details = []detail{messages, warnings, unmanaged, reason, savings, moves, unplaced, outages, pacing, types, zones, labels}
+var details = []detail{messages, warnings, unmanaged, reason, savings, moves, predicted, unplaced, outages, pacing, types, zones, labels}
 
 // Outline writes a command on one line, such as
 //
@@ -95,6 +97,8 @@ func (d detail) of(cmd consolidation.Command) [][]string {
 			}
 			return m.Pod + "=>" + m.To
 		})}
+	case predicted:
+		return [][]string{{strconv.FormatBool(cmd.MovesPredicted)}}
 	case unplaced:
 		return [][]string{cmd.Unplaced}
 	case outages:

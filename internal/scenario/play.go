@@ -10,6 +10,14 @@ import (
 
 // Play plans the scenario and returns the text to compare with Want. A plan that breaks an invariant is an error.
 func (s *Scenario) Play(ctx context.Context) (string, error) {
+	text, err := s.play(ctx)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", s.Position, err)
+	}
+	return text, nil
+}
+
+func (s *Scenario) play(ctx context.Context) (string, error) {
 	if s.options.Search != nil {
 		return s.playWith(ctx, s.options.Search)
 	}
