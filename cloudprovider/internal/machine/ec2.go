@@ -7,7 +7,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/internal/arith"
 	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -47,18 +50,14 @@ func (m *EC2) InstanceType() cloudprovider.InstanceType {
 	if m.Arch == ARM64 {
 		memory = max(0, memory-64) // Graviton's contiguous memory allocator
 	}
-	memory -= ceilDiv(memory*75, 1000) // the hypervisor's and kernel's share
+	memory -= arith.CeilDiv(memory*75, 1000) // the hypervisor's and kernel's share
 	capacity := scheduling.Resources{
 		scheduling.CPU:              m.CPUs * scheduling.Core,
 		scheduling.Memory:           memory * scheduling.MiB,
 		scheduling.EphemeralStorage: cmp.Or(m.DiskGiB, defaultDiskGiB) * scheduling.GiB,
 		scheduling.Pods:             cmp.Or(m.MaxPods, m.NetworkPods),
 	}
-	for name, count := range m.Devices {
-		if count != 0 {
-			capacity[name] = count
-		}
-	}
+	maps.Copy(capacity, lo.OmitByValues(m.Devices, []int64{0}))
 	labels := map[string]string{
 		scheduling.LabelArch:   m.Arch,
 		scheduling.LabelOS:     "linux",

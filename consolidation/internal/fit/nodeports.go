@@ -10,7 +10,7 @@ import (
 const anyAddress = "0.0.0.0"
 
 // compilePorts gives each host port that a movable pod wants a counter of the pods that it clashes with.
-func (c *Compiler) compilePorts() {
+func (c *counterCompiler) compilePorts() {
 	m := c.m
 	type holder struct {
 		class ClassID
@@ -21,7 +21,7 @@ func (c *Compiler) compilePorts() {
 		return scheduling.HostPort{Port: p.Port, Protocol: cmp.Or(p.Protocol, "TCP")}, cmp.Or(p.IP, anyAddress)
 	}
 	for i := range m.classes {
-		for _, p := range m.classes[i].sample.HostPorts {
+		for _, p := range m.classes[i].example.HostPorts {
 			if port, ip := split(p); port.Port > 0 {
 				holders[port] = append(holders[port], holder{ClassID(i), ip})
 			}
@@ -29,35 +29,29 @@ func (c *Compiler) compilePorts() {
 	}
 	for i := range m.classes {
 		cl := &m.classes[i]
-		for _, p := range cl.sample.HostPorts {
+		for _, p := range cl.example.HostPorts {
 			port, ip := split(p)
 			if !cl.movable || port.Port <= 0 {
 				continue
 			}
-			c.key.reset()
-			c.key.texts([]string{"port", port.Protocol, ip})
-			c.key.number(int64(port.Port))
-			id, isNew := c.sharedCounter(counter{key: keyNode, scope: noScope})
-			cl.must.ports = append(cl.must.ports, id)
+			c.key.start("port", port, ip)
+			id, isNew := c.sharedCounter(keyNode, noScope)
+			cl.hard.ports = append(cl.hard.ports, id)
 			if !isNew {
 				continue
 			}
 			for _, h := range holders[port] {
 				if h.ip == ip || h.ip == anyAddress || ip == anyAddress {
-					c.enrol(id, h.class)
+					c.addMember(id, h.class)
 				}
 			}
 		}
 	}
 }
 
-func (m *Model) daemonHoldsPort(k KindID, c *class) bool {
-	for _, id := range c.must.ports {
-		for _, d := range m.kinds[k].daemons {
-			if slices.Contains(m.classes[d].counted, id) {
-				return true
-			}
-		}
-	}
-	return false
+// holdsAnyPort reports whether a pod of one of the classes clashes with one of the ports.
+func holdsAnyPort(m *Model, classes []ClassID, ports []counterID) bool {
+	return slices.ContainsFunc(ports, func(port counterID) bool {
+		return slices.ContainsFunc(classes, func(id ClassID) bool { return slices.Contains(m.classes[id].counted, port) })
+	})
 }

@@ -1,6 +1,10 @@
 package fit
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/dovetail/dovetail/consolidation/internal/invariants"
+)
 
 // overload is the shortfall at which a node's pods are no longer added up, far from overflow.
 const overload = -1 << 53
@@ -22,12 +26,13 @@ type State struct {
 	free  []int64  // a Vector for each node
 	at    []NodeID // by pod
 
-	tallies   []tally // by counter
-	domains   []tally // by scope
-	spreadOut map[counterID]int32
+	tallies    []tally // by counter
+	scopeNodes []tally // by scope
+	spreadOut  map[counterID]int32
 
 	braked bool
 	log    []step
+	audit  audit
 }
 
 type nodeState struct {
@@ -55,45 +60,47 @@ const (
 	launched
 )
 
-func newState(m *Model) *State {
-	s := &State{m: m, width: len(m.resources), nodes: make([]nodeState, len(m.nodes))}
-	s.free = make([]int64, len(m.nodes)*s.width)
+// emptyState has the existing nodes, and no pod on them.
+func emptyState(m *Model) *State {
+	s := &State{m: m, width: len(m.resources), nodes: make([]nodeState, 0, len(m.nodes))}
+	s.free = make([]int64, 0, len(m.nodes)*s.width)
 	s.at = slices.Repeat([]NodeID{Nowhere}, len(m.pods))
-	sizes := make([]int32, len(m.counters))
-	for id, ct := range m.counters {
-		if sizes[id] = min(ct.members, int32(len(m.nodes))); ct.key >= 0 {
-			sizes[id] = min(ct.members, 3)
-		}
-	}
-	s.tallies, s.domains = newTallies(sizes), make([]tally, len(m.scopes))
+	s.tallies, s.scopeNodes = make([]tally, len(m.counters)), make([]tally, len(m.scopes))
 	for i := range m.nodes {
-		if i%nodesPerTask == 0 && m.abandoned() {
+		nd := &m.nodes[i]
+		s.nodes, s.free = append(s.nodes, nodeState{shape: &nd.shape, kind: nd.kind, host: nd.host}), append(s.free, nd.allocatable...)
+		s.countNode(NodeID(i), 1)
+	}
+	return s
+}
+
+func newState(m *Model) *State {
+	s := emptyState(m)
+	for n := range NodeID(len(m.nodes)) {
+		if n%itemsPerTask == 0 && m.in.abandoned() {
 			return nil
 		}
-		n, nd := NodeID(i), &m.nodes[i]
-		s.nodes[n] = nodeState{shape: &nd.shape, kind: nd.kind, host: nd.host}
-		copy(s.Free(n), nd.allocatable)
-		s.countNode(n, 1)
+		nd := &m.nodes[n]
 		for p := nd.first; p < nd.end && !nd.overloaded; p++ {
 			s.bind(p, n)
 			nd.overloaded = slices.Min(s.Free(n)) < overload
 		}
 	}
-	for _, d := range m.daemons {
-		s.reserveForDaemon(d)
-	}
-	s.findSpreadOut()
+	s.reserveForDaemons()
+	s.spreadOut = spreadOutGroups(s)
 	return s
 }
 
-// reserveForDaemon holds room and ports for the DaemonSet's pods that are due.
-func (s *State) reserveForDaemon(d daemon) {
-	c := &s.m.classes[d.class]
-	for _, n := range d.due {
-		s.Free(n).Subtract(c.requests)
-		for _, id := range c.counted {
-			if s.m.counters[id].key == keyNode {
-				s.tallies[id].add(int32(n), 1)
+// reserveForDaemons holds room and ports for the DaemonSet pods that are due.
+func (s *State) reserveForDaemons() {
+	for _, d := range s.m.daemons {
+		c := &s.m.classes[d.class]
+		for _, n := range d.due {
+			s.Free(n).Subtract(c.requests)
+			for _, id := range c.counted {
+				if s.m.counters[id].key == keyNode {
+					s.tallies[id].add(int32(n), 1)
+				}
 			}
 		}
 	}
@@ -106,7 +113,8 @@ func (s *State) Model() *Model { return s.m }
 func (s *State) Clone() *State {
 	clone := *s
 	clone.nodes, clone.free, clone.at = slices.Clone(s.nodes), slices.Clone(s.free), slices.Clone(s.at)
-	clone.tallies, clone.domains, clone.log = cloneTallies(s.tallies), cloneTallies(s.domains), nil
+	clone.tallies, clone.scopeNodes, clone.log = cloneTallies(s.tallies), cloneTallies(s.scopeNodes), nil
+	clone.audit.rooms = slices.Clone(s.audit.rooms)
 	return &clone
 }
 
@@ -116,17 +124,14 @@ func (s *State) Brake(on bool) (was bool) {
 	return was
 }
 
-// NumNodes returns the number of NodeIDs, with those launched.
-func (s *State) NumNodes() int { return len(s.nodes) }
-
 // Free returns the node's free room. The caller must not change it, nor keep it across a Launch.
 func (s *State) Free(n NodeID) Vector {
 	at := int(n) * s.width
 	return s.free[at : at+s.width : at+s.width]
 }
 
-// FreeShare returns how much is free, from 0 to 1, of whichever of CPU and memory the node has used more of.
-func (s *State) FreeShare(n NodeID) float64 {
+// freeShare returns how much is free, from 0 to 1, of whichever of CPU and memory the node has used more of.
+func (s *State) freeShare(n NodeID) float64 {
 	free, size := s.Free(n), s.nodes[n].allocatable
 	share := min(float64(free[CPU])/float64(max(size[CPU], 1)), float64(free[Memory])/float64(max(size[Memory], 1)))
 	return min(max(share, 0), 1)
@@ -184,6 +189,9 @@ func (s *State) Launch(id OptionID, room Vector) NodeID {
 	s.nodes = append(s.nodes, nodeState{shape: size, kind: o.kind, host: int32(n), status: gone})
 	s.free = append(s.free, room...)
 	s.setStatus(n, up)
+	if invariants.Enabled {
+		s.audit.rooms = append(s.audit.rooms[:int(n)-len(s.m.nodes)], slices.Clone(room))
+	}
 	s.log = append(s.log, step{action: launched, node: n})
 	return n
 }
@@ -206,23 +214,26 @@ func (s *State) Rollback(mark int) {
 			s.nodes, s.free = s.nodes[:st.node], s.free[:int(st.node)*s.width]
 		}
 	}
+	if invariants.Enabled {
+		s.audit.afterRollback(s, len(s.log)-mark)
+	}
 	s.log = s.log[:mark]
 }
 
 func (s *State) bind(p PodID, n NodeID) {
 	s.at[p] = n
 	s.Free(n).Subtract(s.m.class(p).requests)
-	s.account(p, n, 1)
+	s.countPod(p, n, 1)
 }
 
 func (s *State) unbind(p PodID) {
 	n := s.at[p]
 	s.at[p] = Nowhere
 	s.Free(n).Add(s.m.class(p).requests)
-	s.account(p, n, -1)
+	s.countPod(p, n, -1)
 }
 
-func (s *State) account(p PodID, n NodeID, delta int32) {
+func (s *State) countPod(p PodID, n NodeID, delta int32) {
 	pd, c := &s.m.pods[p], s.m.class(p)
 	if c.padding != [2]int64{} {
 		s.nodes[n].padding[CPU] += int64(delta) * c.padding[CPU]
@@ -230,7 +241,7 @@ func (s *State) account(p PodID, n NodeID, delta int32) {
 	}
 	s.count(c, n, delta, pd.terminating && n == pd.home)
 	if pd.attaches {
-		s.countVolumes(p, n, delta)
+		s.m.attached[p].count(s, n, delta)
 	}
 }
 
@@ -239,14 +250,14 @@ func (s *State) changeStatus(n NodeID, to status) {
 	s.setStatus(n, to)
 }
 
-// setStatus counts the node and its tied pods out and in again, since its status decides which scopes it is in.
+// setStatus counts the node and its own pods out and in again, since its status decides which scopes it is in.
 func (s *State) setStatus(n NodeID, to status) {
-	s.countTied(n, -1)
+	s.countResidents(n, -1)
 	s.nodes[n].status = to
-	s.countTied(n, 1)
+	s.countResidents(n, 1)
 }
 
-func (s *State) countTied(n NodeID, delta int32) {
+func (s *State) countResidents(n NodeID, delta int32) {
 	if s.nodes[n].status == gone {
 		return
 	}
