@@ -101,3 +101,19 @@ func TestExplainOutOfTimeIsAnErrorOrMarked(t *testing.T) {
 	_, err := planner.Explain(t.Context(), b.Cluster(), "nowhere")
 	assert.ErrorContains(t, err, `"nowhere"`)
 }
+
+func TestExplainIsNotMisledByARunningCommandsNewZone(t *testing.T) {
+	s := newScene()
+	s.options.Placement = consolidation.PlacementExact
+	for name, zone := range map[string]string{"a": "zone-b", "b": "zone-c", "c": "zone-b"} {
+		s.Node(name, "default", "large", zone).Annotations[nodepool.AnnotationDoNotDisrupt] = "true"
+		s.Pod("web-"+name, name, 500, 1).Spread = spreadOver(scheduling.LabelZone, "web")
+	}
+	s.running(moveWebPod("b", "zone-a"))
+
+	e, err := s.planner(t).Explain(t.Context(), s.cluster(), "a")
+
+	require.NoError(t, err)
+	assert.Equal(t, []consolidation.Code{consolidation.CodeDoNotDisrupt}, lo.Map(e.Blockers, func(b consolidation.Blocker, _ int) consolidation.Code { return b.Code }))
+	assert.NotNil(t, e.Unblocked)
+}

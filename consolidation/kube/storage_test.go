@@ -71,6 +71,18 @@ allowedTopologies: [{matchLabelExpressions: [{key: topology.kubernetes.io/zone, 
 	}
 }
 
+func TestAPendingPodWhoseClaimIsOfNoUseIsNotScheduled(t *testing.T) {
+	const mounts = "volumes: [{persistentVolumeClaim: {claimName: data}}]"
+	pending, sound := "{kind: Pod, metadata: {name: a, namespace: shop}, spec: {"+mounts+"}}", claim("data", "volumeName: pv-1")
+
+	assert.True(t, readPod(t, pending).Gated, "missing")
+	assert.True(t, readPod(t, pending, strings.Replace(sound, "shop", "shop, deletionTimestamp: now", 1)).Gated, "being deleted")
+	assert.True(t, readPod(t, pending, strings.Replace(sound, "spec:", "status: {phase: Lost}, spec:", 1)).Gated, "lost")
+	assert.False(t, readPod(t, pending, sound).Gated)
+	assert.False(t, readPod(t, pending, claim("data", "storageClassName: gone")).Gated, "the snapshot may only lack the class")
+	assert.False(t, readPod(t, pod("a", mounts)).Gated, "it has a node already")
+}
+
 func TestAVolumesZoneLabelLimitsItsNodes(t *testing.T) {
 	const betaZone = "failure-domain.beta.kubernetes.io/zone"
 	got := readPod(t, pod("a", "volumes: [{persistentVolumeClaim: {claimName: data}}]"), claim("data", "volumeName: old"),
