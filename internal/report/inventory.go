@@ -20,8 +20,7 @@ type inventory struct {
 
 // newInventory lists the cluster's nodes and those that the commands launch.
 func newInventory(cluster *consolidation.Cluster, commands []consolidation.Command) inventory {
-	inv := inventory{prices: map[string]float64{}, types: map[string]string{}}
-	maps.Copy(inv.prices, cluster.NodePrices())
+	inv := inventory{prices: lo.Assign(cluster.NodePrices()), types: map[string]string{}}
 	for _, name := range slices.Sorted(maps.Keys(inv.prices)) {
 		inv.cost += inv.prices[name]
 	}
@@ -34,14 +33,6 @@ func newInventory(cluster *consolidation.Cluster, commands []consolidation.Comma
 		}
 	}
 	return inv
-}
-
-// priceOf formats a node's price, or returns nothing if it has none.
-func (s Style) priceOf(inv inventory, node string) string {
-	if price, known := inv.prices[node]; known {
-		return s.hourly(price)
-	}
-	return ""
 }
 
 // A tally adds up commands.

@@ -13,17 +13,6 @@ const (
 	defaultZoneSkew = 5
 )
 
-type scopeID int32
-
-const noScope scopeID = -1
-
-// scope is the nodes that take part in a spread constraint. Its tally counts them by domain.
-type scope struct {
-	key      keyID
-	nodes    nodeSet
-	draining bool // whether a node stays in it while it drains
-}
-
 type spreadRule struct {
 	counter    counterID
 	maxSkew    int32
@@ -31,19 +20,19 @@ type spreadRule struct {
 	self       int32 // 1 if the pod counts itself
 }
 
-func (c *Compiler) compileSpread(id ClassID) {
+func (c *counterCompiler) compileSpread(id ClassID) {
 	cl := &c.m.classes[id]
-	p := cl.sample
+	p := cl.example
 	for i := range p.Spread {
 		sc := &p.Spread[i]
+		rule := c.spreadRuleOf(p, sc)
 		if !sc.ScheduleAnyway {
-			cl.must.spread = append(cl.must.spread, c.spreadRuleOf(p, sc))
+			cl.hard.spread = append(cl.hard.spread, rule)
 			continue
 		}
-		rule := c.spreadRuleOf(p, sc)
 		cl.scoring.spread = append(cl.scoring.spread, rule)
 		if c.m.in.Preferences == RespectPreferences {
-			cl.wish.spread = append(cl.wish.spread, rule)
+			cl.soft.spread = append(cl.soft.spread, rule)
 		}
 		c.keepApart(cl, sc.TopologyKey, spreadSelection(p, sc))
 	}
@@ -53,10 +42,10 @@ func (c *Compiler) compileSpread(id ClassID) {
 }
 
 func spreadSelection(p *scheduling.Pod, sc *scheduling.SpreadConstraint) selection {
-	return selection{namespaces: []string{p.Namespace}, selector: narrowed(sc.Selector, p, sc.MatchLabelKeys, nil)}
+	return selection{Namespaces: []string{p.Namespace}, Selector: narrowed(sc.Selector, p, sc.MatchLabelKeys, nil)}
 }
 
-func (c *Compiler) spreadRuleOf(p *scheduling.Pod, sc *scheduling.SpreadConstraint) spreadRule {
+func (c *counterCompiler) spreadRuleOf(p *scheduling.Pod, sc *scheduling.SpreadConstraint) spreadRule {
 	var keys []string // a node takes part only if it has the keys of all like constraints
 	for i := range p.Spread {
 		if p.Spread[i].ScheduleAnyway == sc.ScheduleAnyway {
@@ -64,39 +53,35 @@ func (c *Compiler) spreadRuleOf(p *scheduling.Pod, sc *scheduling.SpreadConstrai
 		}
 	}
 	rule, s := spreadRule{maxSkew: sc.MaxSkew, minDomains: sc.MinDomains}, spreadSelection(p, sc)
-	if s.selector.Matches(p.Labels) {
+	if s.Selector.Matches(p.Labels) {
 		rule.self = 1
 	}
-	if s.selector != nil && len(s.selector.MatchLabels)+len(s.selector.MatchExpressions) == 0 {
-		s.selector = nil // kube-scheduler counts nothing for an empty selector
+	if s.Selector != nil && len(s.Selector.MatchLabels)+len(s.Selector.MatchExpressions) == 0 {
+		s.Selector = nil // kube-scheduler counts nothing for an empty selector
 	}
-	rule.counter = c.countSelected(counter{key: c.keyOf(sc.TopologyKey), scope: c.scopeOf(p, sc, keys)}, s)
+	rule.counter = c.countSelected(c.keyOf(sc.TopologyKey), c.scopeOf(p, sc, keys), s)
 	return rule
 }
 
-func (c *Compiler) scopeOf(p *scheduling.Pod, sc *scheduling.SpreadConstraint, keys []string) scopeID {
-	c.key.reset()
-	c.key.text(sc.TopologyKey)
-	c.key.texts(keys)
-	if c.key.flag(sc.IgnoreNodeAffinity); !sc.IgnoreNodeAffinity {
-		c.key.selection(p)
+func (c *counterCompiler) scopeOf(p *scheduling.Pod, sc *scheduling.SpreadConstraint, keys []string) scopeID {
+	c.key.start(sc.TopologyKey, keys, sc.IgnoreNodeAffinity, sc.HonorTaints)
+	if !sc.IgnoreNodeAffinity {
+		c.key.add(p.NodeSelector, p.NodeAffinity)
 	}
-	if c.key.flag(sc.HonorTaints); sc.HonorTaints {
-		c.key.tolerations(p)
+	if sc.HonorTaints {
+		c.key.add(p.Tolerations)
 	}
-	id, isNew := intern(c.scopeIDs, &c.key)
+	id, isNew := intern(c.scopeIDs, c.key.bytes)
 	if !isNew {
 		return id
 	}
-	nodes := c.nodesWhere(func(n *scheduling.Node) bool {
+	nodes := c.nodes.where(func(n *scheduling.Node) bool {
 		lacks := func(key string) bool { _, ok := n.Labels[key]; return !ok }
 		return !slices.ContainsFunc(keys, lacks) && (sc.IgnoreNodeAffinity || p.Selects(n)) && (!sc.HonorTaints || toleratesNode(p, n))
-	}, c.namedBy(p))
+	}, c.nodes.namedBy(p))
 	c.m.scopes = append(c.m.scopes, scope{c.keyOf(sc.TopologyKey), nodes, !sc.HonorTaints || p.Tolerates(c.m.in.DrainTaint)})
-	for k := range c.m.kinds {
-		if nodes.kinds.has(int32(k)) {
-			c.m.kinds[k].scopes = append(c.m.kinds[k].scopes, id)
-		}
+	for k := range members[KindID](nodes.kinds) {
+		c.m.kinds[k].scopes = append(c.m.kinds[k].scopes, id)
 	}
 	return id
 }
@@ -107,9 +92,9 @@ func spreadsByDefault(p *scheduling.Pod) bool {
 }
 
 // compileDefaultSpread groups a pod with the others of its controller, or else with those behind the same Services.
-func (c *Compiler) compileDefaultSpread(id ClassID) {
+func (c *counterCompiler) compileDefaultSpread(id ClassID) {
 	cl := &c.m.classes[id]
-	p := cl.sample
+	p := cl.example
 	served := map[string]string{}
 	if !spreadsByDefault(p) {
 		for _, s := range c.services[p.Namespace] {
@@ -126,60 +111,31 @@ func (c *Compiler) compileDefaultSpread(id ClassID) {
 		{TopologyKey: scheduling.LabelHostname, MaxSkew: defaultHostSkew},
 		{TopologyKey: scheduling.LabelZone, MaxSkew: defaultZoneSkew},
 	} {
-		ct, rule := counter{key: c.keyOf(sc.TopologyKey), scope: noScope}, spreadRule{maxSkew: sc.MaxSkew}
+		key, rule := c.keyOf(sc.TopologyKey), spreadRule{maxSkew: sc.MaxSkew}
 		if len(served) > 0 {
-			rule.counter = c.countSelected(ct, selection{namespaces: []string{p.Namespace}, selector: &scheduling.Selector{MatchLabels: served}})
+			rule.counter = c.countSelected(key, noScope, selection{Namespaces: []string{p.Namespace}, Selector: &scheduling.Selector{MatchLabels: served}})
 		} else {
-			c.key.reset()
-			c.key.texts([]string{"owned", p.Namespace, p.Owner.Kind, p.Owner.Name})
-			rule.counter, _ = c.sharedCounter(ct)
-			c.enrol(rule.counter, id)
+			c.key.start("owned", &p.Namespace, &p.Owner)
+			rule.counter, _ = c.sharedCounter(key, noScope)
+			c.addMember(rule.counter, id)
 		}
 		cl.scoring.spread = append(cl.scoring.spread, rule)
 	}
 }
 
-func (s *State) inScope(id scopeID, n NodeID) bool {
-	sc, nd := &s.m.scopes[id], &s.nodes[n]
-	return (nd.status == up || nd.status == draining && sc.draining) && sc.nodes.has(n, nd.kind)
-}
-
-// countNode adds the node to the domains of its scopes, or takes it off.
-func (s *State) countNode(n NodeID, delta int32) {
-	count := func(id scopeID) {
-		if s.inScope(id, n) {
-			s.domains[id].add(s.domain(s.m.scopes[id].key, n), delta)
-		}
-	}
-	if int(n) < len(s.m.nodes) && s.m.nodes[n].named {
-		for id := range s.m.scopes {
-			count(scopeID(id))
-		}
-		return
-	}
-	for _, id := range s.m.kinds[s.nodes[n].kind].scopes {
-		count(id)
-	}
-}
-
-// skewed returns the counter of the first rule that the pod would break on the node, or noCounter.
+// holds reports whether the pod would keep to the rule on the node.
 // Upstream tracks only the two lowest domains, which holds while pods leave a
 // single node. Here many are emptied at once, so the tally is asked.
-func (s *State) skewed(rules []spreadRule, n NodeID) counterID {
-	for _, r := range rules {
-		ct, t := &s.m.counters[r.counter], &s.tallies[r.counter]
-		domain := s.domain(ct.key, n)
-		if domain == noDomain {
-			return r.counter
-		}
-		skew := t.count(domain) + r.self
-		if skew <= r.maxSkew {
-			continue
-		}
-		domains := s.domains[ct.scope].domains
-		if t.domains == 0 || t.domains < domains || domains < r.minDomains || skew-t.lowest() > r.maxSkew {
-			return r.counter
-		}
+func (r spreadRule) holds(s *State, n NodeID) bool {
+	ct, t := &s.m.counters[r.counter], &s.tallies[r.counter]
+	domain := s.domain(ct.key, n)
+	if domain == noDomain {
+		return false
 	}
-	return noCounter
+	skew := t.count(domain) + r.self
+	if skew <= r.maxSkew {
+		return true
+	}
+	domains := s.scopeNodes[ct.scope].domains
+	return t.domains > 0 && t.domains >= domains && domains >= r.minDomains && skew-t.lowest() <= r.maxSkew
 }

@@ -3,16 +3,20 @@ package fit
 import (
 	"math/bits"
 	"slices"
+
+	"github.com/dovetail/dovetail/consolidation/internal/invariants"
 )
 
 const (
-	// roomLevels is how many steps of free room the index tells apart: four to each doubling.
+	// roomLevels is how many steps of free room the index tells apart: four to each doubling, up to 2,000 cores or 8 TiB.
 	roomLevels = 80
-	// maxMisses bounds the search for one pod's node. Without it, a cluster that has
-	// room everywhere but in the zone that its pods need would be quadratic.
+	// maxMisses bounds the search for one pod's node. Without it, a cluster that has room everywhere but
+	// in the zone that its pods need would be quadratic. With crowds unmasked, it cuts the nodes that a
+	// prefix plan of synth's anti-affinity-5000 tries from 13.9 to 3.3 million.
 	maxMisses = 1024
-	// crowd is the size from which a group of pods that exclude each other gets a mask of its nodes.
-	crowd = 64
+	// A group whose pods exclude each other gets a mask of its nodes if it has a pod for every nodesPerMember.
+	// The same plan then tries 0.13 million.
+	nodesPerMember = 8
 )
 
 // RoomIndex finds the first node of a list that takes a pod, without visiting
@@ -26,6 +30,7 @@ type RoomIndex struct {
 	ofKind   []bitset
 	admitted map[ProfileID]bitset
 	crowded  map[counterID]bitset
+	audited  int // the state's audit.count when the index was last checked
 }
 
 // NewRoomIndex indexes existing nodes, which are given in the order in which to try them.
@@ -37,11 +42,9 @@ func NewRoomIndex(s *State, order []NodeID) *RoomIndex {
 		admitted: map[ProfileID]bitset{},
 		crowded:  map[counterID]bitset{},
 	}
-	words := len(newBitset(len(order)))
-	arena := make(bitset, 2*roomLevels*words)
 	for d := range x.atLeast {
 		for level := range roomLevels {
-			x.atLeast[d][level], arena = arena[:words], arena[words:]
+			x.atLeast[d][level] = newBitset(len(order))
 		}
 	}
 	for i, n := range order {
@@ -90,6 +93,10 @@ func (x *RoomIndex) Refresh(n NodeID) {
 
 // Find returns the first node on which the pod fits, or Nowhere.
 func (x *RoomIndex) Find(p PodID) NodeID {
+	if invariants.Enabled && x.audited != x.s.audit.count {
+		x.audited = x.s.audit.count
+		checkRoomIndex(x)
+	}
 	c := x.s.m.class(p)
 	cpu, memory := x.atLeast[CPU][roomLevel(CPU, c.requests[CPU])], x.atLeast[Memory][roomLevel(Memory, c.requests[Memory])]
 	admitted, crowded := x.admittedBy(c.profile), x.crowdedFor(c)
@@ -140,9 +147,9 @@ func (x *RoomIndex) admittedBy(id ProfileID) bitset {
 // Residents leave only with their node, so the answer holds for good.
 func (x *RoomIndex) crowdedFor(c *class) bitset {
 	m := x.s.m
-	for _, ids := range [][]counterID{c.must.avoid, c.must.ports} {
+	for _, ids := range [][]counterID{c.hard.antiAffinity, c.hard.ports} {
 		for _, id := range ids {
-			if ct := &m.counters[id]; ct.key >= 0 || int(ct.members) < max(crowd, len(x.order)/8) {
+			if ct := &m.counters[id]; ct.key >= 0 || int(ct.members) < len(x.order)/nodesPerMember {
 				continue
 			}
 			if x.crowded[id] == nil {

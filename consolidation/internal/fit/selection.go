@@ -1,25 +1,26 @@
 package fit
 
 import (
-	"maps"
 	"slices"
+
+	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/scheduling"
 )
 
 const labelNamespaceName = "kubernetes.io/metadata.name"
 
-// selection picks pods by namespace and labels.
+// selection picks pods by namespace and labels. Its fields are exported for key.add.
 type selection struct {
-	namespaces        []string
-	namespaceSelector *scheduling.Selector
-	selector          *scheduling.Selector
+	Namespaces        []string
+	NamespaceSelector *scheduling.Selector
+	Selector          *scheduling.Selector
 }
 
 func selectionOf(p *scheduling.Pod, t *scheduling.PodAffinityTerm) selection {
 	s := selection{t.Namespaces, t.NamespaceSelector, narrowed(t.Selector, p, t.MatchLabelKeys, t.MismatchLabelKeys)}
-	if len(s.namespaces) == 0 && s.namespaceSelector == nil {
-		s.namespaces = []string{p.Namespace}
+	if len(s.Namespaces) == 0 && s.NamespaceSelector == nil {
+		s.Namespaces = []string{p.Namespace}
 	}
 	return s
 }
@@ -31,22 +32,13 @@ func narrowed(s *scheduling.Selector, p *scheduling.Pod, match, mismatch []strin
 	}
 	narrow := &scheduling.Selector{MatchLabels: s.MatchLabels, MatchExpressions: slices.Clip(s.MatchExpressions)}
 	for i, key := range slices.Concat(match, mismatch) {
-		operator := scheduling.In
-		if i >= len(match) {
-			operator = scheduling.NotIn
-		}
+		operator := lo.Ternary(i < len(match), scheduling.In, scheduling.NotIn)
 		if value, ok := p.Labels[key]; ok {
 			narrow.MatchExpressions = append(narrow.MatchExpressions,
 				scheduling.Requirement{Key: key, Operator: operator, Values: []string{value}})
 		}
 	}
 	return narrow
-}
-
-func (k *key) podSelection(s selection) {
-	k.texts(s.namespaces)
-	k.selector(s.namespaceSelector)
-	k.selector(s.selector)
 }
 
 // classIndex finds the classes that a selection picks without visiting the rest.
@@ -62,26 +54,17 @@ type posting struct {
 	anyNamespace          bool
 }
 
-func (c *Compiler) indexClasses() *classIndex {
-	x := &classIndex{
-		classes:    c.m.classes,
-		namespaces: map[string]map[string]string{},
-		postings:   make(map[posting][]ClassID, len(c.m.classes)),
+func indexClasses(m *Model, podKeys keySet) *classIndex {
+	x := &classIndex{m.classes, map[string]map[string]string{}, make(map[posting][]ClassID, len(m.classes))}
+	for _, ns := range m.in.Namespaces {
+		x.namespaces[ns.Name] = lo.Assign(map[string]string{labelNamespaceName: ns.Name}, ns.Labels)
 	}
-	for _, ns := range c.m.in.Namespaces {
-		x.namespaces[ns.Name] = map[string]string{labelNamespaceName: ns.Name}
-		maps.Copy(x.namespaces[ns.Name], ns.Labels)
-	}
-	crossing := false // whether any selection has a namespace selector
+	crosses := func(t scheduling.PodAffinityTerm) bool { return t.NamespaceSelector != nil }
+	crossing := slices.ContainsFunc(m.classes, func(cl class) bool {
+		return slices.ContainsFunc(cl.example.Affinity, crosses) || slices.ContainsFunc(cl.example.AntiAffinity, crosses)
+	})
 	for i := range x.classes {
-		for _, terms := range [][]scheduling.PodAffinityTerm{x.classes[i].sample.Affinity, x.classes[i].sample.AntiAffinity} {
-			for t := range terms {
-				crossing = crossing || terms[t].NamespaceSelector != nil
-			}
-		}
-	}
-	for i := range x.classes {
-		p := x.classes[i].sample
+		p := x.classes[i].example
 		post := func(key, value string) {
 			at := posting{namespace: p.Namespace, key: key, value: value}
 			x.postings[at] = append(x.postings[at], ClassID(i))
@@ -92,7 +75,7 @@ func (c *Compiler) indexClasses() *classIndex {
 		}
 		post("", "")
 		for key, value := range p.Labels {
-			if c.podKeys[key] && key != "" {
+			if podKeys[key] && key != "" {
 				post(key, value)
 			}
 		}
@@ -104,29 +87,33 @@ func (c *Compiler) indexClasses() *classIndex {
 }
 
 func (x *classIndex) picks(s selection, p *scheduling.Pod) bool {
-	return (slices.Contains(s.namespaces, p.Namespace) || s.namespaceSelector.Matches(x.namespaces[p.Namespace])) &&
-		s.selector.Matches(p.Labels)
+	return (slices.Contains(s.Namespaces, p.Namespace) || s.NamespaceSelector.Matches(x.namespaces[p.Namespace])) &&
+		s.Selector.Matches(p.Labels)
+}
+
+func (x *classIndex) picksAll(selections []selection, p *scheduling.Pod) bool {
+	return lo.EveryBy(selections, func(s selection) bool { return x.picks(s, p) })
 }
 
 // match returns the classes that the selection picks, in order.
 func (x *classIndex) match(s selection) []ClassID {
-	if s.selector == nil {
+	if s.Selector == nil {
 		return nil
 	}
 	var found []ClassID
-	if s.namespaceSelector != nil {
-		found = x.shortlist(found, posting{anyNamespace: true}, s.selector)
+	if s.NamespaceSelector != nil {
+		found = x.candidates(found, posting{anyNamespace: true}, s.Selector)
 	} else {
-		for _, namespace := range s.namespaces {
-			found = x.shortlist(found, posting{namespace: namespace}, s.selector)
+		for _, namespace := range s.Namespaces {
+			found = x.candidates(found, posting{namespace: namespace}, s.Selector)
 		}
 	}
 	slices.Sort(found)
-	return slices.DeleteFunc(slices.Compact(found), func(id ClassID) bool { return !x.picks(s, x.classes[id].sample) })
+	return slices.DeleteFunc(slices.Compact(found), func(id ClassID) bool { return !x.picks(s, x.classes[id].example) })
 }
 
-// shortlist appends the classes that meet the rarest of the selector's conditions.
-func (x *classIndex) shortlist(list []ClassID, within posting, s *scheduling.Selector) []ClassID {
+// candidates appends the classes that meet the rarest of the selector's conditions.
+func (x *classIndex) candidates(list []ClassID, within posting, s *scheduling.Selector) []ClassID {
 	best := x.postings[within]
 	at := within
 	for at.key, at.value = range s.MatchLabels {
