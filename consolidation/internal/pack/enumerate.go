@@ -48,6 +48,7 @@ type choice struct {
 	outcome
 	// parts are the nodes of its commands: more than one if they only share a destination.
 	parts     [][]fit.NodeID
+	mode      packMode
 	confirmed bool // by a replay
 }
 
@@ -100,8 +101,12 @@ func (e *enumeration) listChoices() {
 		if e.work > enumerationWork*e.pass.Effort || e.pass.Stop() {
 			return
 		}
-		if usesHoles := e.estimate(sub, packMode{}); usesHoles {
-			e.estimate(sub, packMode{skipHoles: true})
+		// With few pods, the guess at what a split loses can be off either way, so both extremes are tried too.
+		for _, mode := range []packMode{{}, {single: true}, {greedy: true}} {
+			if usesHoles := e.estimate(sub, mode); usesHoles {
+				mode.skipHoles = true
+				e.estimate(sub, mode)
+			}
 		}
 	}
 }
@@ -121,7 +126,7 @@ func (e *enumeration) estimate(sub subset, mode packMode) (usesHoles bool) {
 	}
 	if f := e.finding(t); f != nil {
 		parts := linkedParts(e.model, &f.Change, terms.LinkByDestination)
-		e.choices = append(e.choices, &choice{outcome: outcome{sub, uses, f.Savings, len(f.Moves)}, parts: parts})
+		e.choices = append(e.choices, &choice{outcome: outcome{sub, uses, f.Savings, len(f.Moves)}, parts: parts, mode: mode})
 	}
 	return usesHoles
 }
@@ -151,6 +156,7 @@ func (e *enumeration) bestDisjoint() (chosen []*choice) {
 	for ; top != 0; top &^= last[top].uses {
 		chosen = append(chosen, last[top])
 	}
+	slices.Reverse(chosen) // into the order of the candidates
 	return chosen
 }
 
@@ -174,11 +180,16 @@ func (e *enumeration) pack(c *choice, part []fit.NodeID) (best *finding) {
 	e.packer.survey(slices.DeleteFunc(slices.Clone(e.shard.nodes), func(n *node) bool { return e.bit(n)&^(c.uses&^c.removes) != 0 }))
 	set := slices.DeleteFunc(e.members(c.removes), func(n *node) bool { return !slices.Contains(part, n.id) })
 	var stranding *Stranding
-	for _, mode := range append([]packMode{packModes[0], {skipHoles: true}}, packModes[1:]...) {
+	try := func(mode packMode) {
 		if f := e.finding(e.try(set, e.termsFor(set), mode, 0)); f != nil && (best == nil || f.Savings > best.Savings+roundingMargin) {
 			if stranding = e.strands(f); stranding == nil {
 				best = f
 			}
+		}
+	}
+	if try(c.mode); stranding != nil {
+		for _, mode := range append([]packMode{{stranded: e.class(stranding.Pod)}, {skipHoles: true}}, packModes[1:]...) {
+			try(mode)
 		}
 	}
 	if best == nil && stranding != nil {

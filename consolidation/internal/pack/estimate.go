@@ -55,7 +55,7 @@ func (k *packer) usableOn(o *option, site fit.SiteID, load fit.Vector, premium f
 
 // lossOfRest guesses what the bins for the pods outside the set will lose.
 func (k *packer) lossOfRest(fam *family, b *podSet) float64 {
-	if len(b.pods) == len(k.all.pods) {
+	if len(b.pods) == len(k.all.pods) || k.trial.mode.greedy {
 		return 0
 	}
 	copy(k.rest, k.all.load)

@@ -78,7 +78,7 @@ func (k *packer) fillHoles(pods []fit.PodID) []fit.PodID {
 // fillHole puts the pod in the hole where it strands least, of the smallest few that take it.
 func (k *packer) fillHole(p fit.PodID, list []hole) bool {
 	c, requests := k.class(p), k.model.Requests(p)
-	if k.trial.mode.skipHoles && !c.homeless && !k.model.Solitary(p) {
+	if mode := k.trial.mode; (mode.skipHoles || c == mode.stranded) && !c.homeless && !k.model.Solitary(p) {
 		return false
 	}
 	first, _ := slices.BinarySearchFunc(list, c.worth*(1-roundingMargin), func(h hole, worth float64) int { return cmp.Compare(h.worth, worth) })

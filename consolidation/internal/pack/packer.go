@@ -33,8 +33,12 @@ type packer struct {
 type packMode struct {
 	// skipHoles leaves the holes to the pods that have no choice. Small pods would pass them over for a new node anyway.
 	skipHoles bool
+	// stranded, if not nil, is a class that the scheduler has left without room. It skips the holes too.
+	stranded *class
 	// single puts all it can on one new node, where the pods fit in any order.
 	single bool
+	// greedy takes the new node that loses least, whatever the pods that it leaves over may lose.
+	greedy bool
 	// cushion is the room that each bin keeps free, as a multiple of the gap between the largest pod and the smallest.
 	cushion float64
 }

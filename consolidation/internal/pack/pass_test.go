@@ -52,17 +52,22 @@ func TestManySmallNodesLeapToALargeBargain(t *testing.T) {
 	assert.Equal(t, []fit.Bin{{Option: 1}}, found[0].Bins)
 }
 
-func TestAFullNodeGoesOnlyForALargerSaving(t *testing.T) {
+func TestAmongManyNodesAFullOneGoesOnlyForALargerSaving(t *testing.T) {
 	own := machine{size{10, 10}, 100}
-	replaced := func(price float64, load int, ignoreFullness bool) bool {
-		p := problemOf([]machine{{own.size, price}}, host{machine: own, pods: slices.Repeat([]size{{1, 1}}, load)})
-		p.Nodes[0].IgnoreFullness = ignoreFullness
-		return len(propose(p, Free, anyShape).Commands) > 0
+	replaced := func(nodes int, price float64, load int, ignoreFullness bool) bool {
+		hosts := slices.Repeat([]host{{machine: own, pods: slices.Repeat([]size{{1, 1}}, load)}}, nodes)
+		p := problemOf([]machine{{own.size, price}}, hosts...)
+		for i := range p.Nodes {
+			p.Nodes[i].IgnoreFullness, p.Nodes[i].Receives = ignoreFullness, false
+		}
+		return len(propose(p, Free, Terms{MaxNodes: 1, MaxBins: 1}).Commands) > 0
 	}
-	assert.True(t, replaced(97, 5, false))
-	assert.False(t, replaced(97, 10, false))
-	assert.True(t, replaced(97, 10, true))
-	assert.True(t, replaced(80, 10, false))
+	const many = fewNodes + 1
+	assert.True(t, replaced(many, 97, 5, false))
+	assert.False(t, replaced(many, 97, 10, false))
+	assert.True(t, replaced(many, 97, 10, true))
+	assert.True(t, replaced(many, 80, 10, false))
+	assert.True(t, replaced(fewNodes, 97, 10, false))
 }
 
 func TestAPackingThatTheSchedulerWouldSpoilIsALoss(t *testing.T) {
