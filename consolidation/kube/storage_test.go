@@ -73,7 +73,7 @@ allowedTopologies: [{matchLabelExpressions: [{key: topology.kubernetes.io/zone, 
 
 func TestAPendingPodWhoseClaimIsOfNoUseIsNotScheduled(t *testing.T) {
 	const mounts = "volumes: [{persistentVolumeClaim: {claimName: data}}]"
-	pending, sound := "{kind: Pod, metadata: {name: a, namespace: shop}, spec: {"+mounts+"}}", claim("data", "volumeName: pv-1")
+	pending, sound := "{kind: Pod, metadata: {name: a, namespace: shop}, spec: {containers: [{name: c}], "+mounts+"}}", claim("data", "volumeName: pv-1")
 
 	assert.True(t, readPod(t, pending).Gated, "missing")
 	assert.True(t, readPod(t, pending, strings.Replace(sound, "shop", "shop, deletionTimestamp: now", 1)).Gated, "being deleted")
