@@ -108,13 +108,13 @@ func (w *world) addStartingNodes() {
 	}
 }
 
-// drain empties the nodes and taints them.
+// drain taints the nodes, and leaves them only the pods that go with a node.
 func (w *world) drain(nodes []string) {
 	for _, h := range w.hosts {
 		if slices.Contains(nodes, h.Name) {
 			tainted := *h.Node
 			tainted.Taints = append(slices.Clone(h.Taints), disruptedTaint)
-			h.Node, h.pods = &tainted, nil
+			h.Node, h.pods = &tainted, lo.Filter(h.pods, func(p *scheduling.Pod, _ int) bool { return p.TiedToNode() })
 		}
 	}
 }

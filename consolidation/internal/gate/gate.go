@@ -29,7 +29,8 @@ type Config struct {
 type Gate struct {
 	*ledger.Ledger
 	Config
-	// Alone is the cluster with its waiting pods seated, and no command begun. unseated, unless it is the same, lacks those pods.
+	// Alone is the cluster with its waiting pods seated, and no command begun.
+	// unseated, unless it is the same, lacks those pods, and the nodes to come.
 	Alone, unseated *fit.State
 	opened          int                // the ledger's mark from before the plan's first command
 	closest         []*refusal.Refusal // by node: of the attempts to remove it, the one that came nearest
@@ -40,8 +41,9 @@ type Gate struct {
 // Open seats the waiting pods, and books the commands in flight but for those that are to be validated.
 func Open(s *snapshot.Snapshot, config Config) *Gate {
 	g := &Gate{Ledger: ledger.New(s), Config: config, closest: make([]*refusal.Refusal, len(s.Nodes))}
-	if g.SeatWaitingPods(g.Draining) {
+	if g.SeatWaitingPods(g.Draining) || len(s.ToCome) > 0 {
 		g.unseated = s.Initial.Clone()
+		s.WithoutNodesToCome(g.unseated)
 	}
 	g.Alone = g.State.Clone()
 	g.arena = newArena(g)

@@ -67,9 +67,17 @@ func (l *Ledger) seat(pods []fit.PodID, usable func(*snapshot.Node) bool) []fit.
 		n := l.NodeByName[l.Model.Pod(p).NominatedNodeName]
 		return n != nil && l.Model.Home(p) == fit.Nowhere && usable(n) && put(p, n.ID) // even if it does not fit yet: it is preempting others
 	})
-	return place.All(l.Model, pods, func(p fit.PodID) bool {
-		return put(p, lo.Ternary(snapshot.Expendable(l.Model.Pod(p)), outsideGroups, all).Find(p))
-	})
+	find := func(p fit.PodID) fit.NodeID {
+		return lo.Ternary(snapshot.Expendable(l.Model.Pod(p)), outsideGroups, all).Find(p)
+	}
+	findNow := func(p fit.PodID) fit.NodeID {
+		defer l.State.Rollback(l.State.Mark())
+		l.WithoutNodesToCome(l.State)
+		return find(p)
+	}
+	return place.All(l.Model, pods,
+		func(p fit.PodID) bool { return put(p, find(p)) },
+		func(p fit.PodID) bool { return len(l.ToCome) > 0 && l.Model.Topological(p) && put(p, findNow(p)) })
 }
 
 // HoldFor closes the nodes that a homeless pod of a node that is going could use if they had room.

@@ -40,7 +40,7 @@ type Node struct {
 
 	Virtual     bool // there is no Node yet
 	Initialized bool
-	Terminating      bool   // something other than a running command is removing it
+	Terminating bool   // something other than a running command is removing it
 	Commanded   bool   // a running command removes it
 	Replaces    bool   // a running command has launched it
 	Surplus     bool   // a static pool is to shed it

@@ -41,7 +41,15 @@ func (s *Snapshot) readNodes() error {
 	for _, n := range awaited {
 		s.describe(n)
 	}
+	s.ToCome = lo.Filter(s.Nodes, func(n *Node, _ int) bool { return n.Virtual && !n.Replaces })
 	return nil
+}
+
+// WithoutNodesToCome leaves the state as kube-scheduler sees it now, when their zones are no domains of a spread yet.
+func (s *Snapshot) WithoutNodesToCome(state *fit.State) {
+	for _, n := range s.ToCome {
+		state.Remove(n.ID)
+	}
 }
 
 // readClaims gives nodes their claims, and adds a node for each claim that has none.

@@ -78,6 +78,8 @@ type Snapshot struct {
 	NodeByName map[string]*Node
 	// Ranked lists, best first, the nodes that consolidation could remove if no command were running.
 	Ranked []*Node
+	// ToCome lists the NodeClaims that have no node yet, but for those of running commands.
+	ToCome []*Node
 	PDBs   []PDB
 	// Running lists the commands in flight, once each and in a fixed order, and Launched their replacements by name.
 	Running  []*Order
