@@ -3,6 +3,8 @@ package fit
 import (
 	"cmp"
 	"slices"
+
+	"github.com/samber/lo"
 )
 
 // Change removes some nodes, launches others, and says where the pods go.
@@ -10,6 +12,8 @@ type Change struct {
 	Nodes []NodeID
 	Bins  []Bin
 	Moves []Move
+	// Done means that Apply deletes the nodes, with the pods tied to them. Otherwise it leaves them draining.
+	Done bool
 }
 
 // Bin is a node that a Change launches.
@@ -62,11 +66,14 @@ func (s *State) Prepare(c *Change) (firstBin NodeID) {
 	return firstBin
 }
 
-// Apply makes the change without checking it. Its nodes are left draining.
+// Apply makes the change without checking it.
 func (s *State) Apply(c *Change) (firstBin NodeID) {
 	firstBin = s.Prepare(c)
 	for _, mv := range c.Moves {
 		s.Place(mv.Pod, mv.To.Node(firstBin))
+	}
+	for _, n := range lo.Ternary(c.Done, c.Nodes, nil) {
+		s.Remove(n)
 	}
 	return firstBin
 }

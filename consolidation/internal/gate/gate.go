@@ -30,10 +30,11 @@ type Gate struct {
 	*ledger.Ledger
 	Config
 	// Alone is the cluster with its waiting pods seated, and no command begun.
-	// unseated, unless it is the same, lacks those pods, and the nodes to come.
-	Alone, unseated *fit.State
-	opened          int                // the ledger's mark from before the plan's first command
-	closest         []*refusal.Refusal // by node: of the attempts to remove it, the one that came nearest
+	Alone *fit.State
+	// starts are what a command may find: Alone, or that without the waiting pods, or without the nodes to come too.
+	starts  []*fit.State
+	opened  int                // the ledger's mark from before the plan's first command
+	closest []*refusal.Refusal // by node: of the attempts to remove it, the one that came nearest
 	arena
 	settling
 }
@@ -41,11 +42,14 @@ type Gate struct {
 // Open seats the waiting pods, and books the commands in flight but for those that are to be validated.
 func Open(s *snapshot.Snapshot, config Config) *Gate {
 	g := &Gate{Ledger: ledger.New(s), Config: config, closest: make([]*refusal.Refusal, len(s.Nodes))}
-	if g.SeatWaitingPods(g.Draining) || len(s.ToCome) > 0 {
-		g.unseated = s.Initial.Clone()
-		s.WithoutNodesToCome(g.unseated)
-	}
+	seated := g.SeatWaitingPods(g.Draining)
 	g.Alone = g.State.Clone()
+	if g.starts = []*fit.State{g.Alone}; seated {
+		g.starts = append(g.starts, s.Initial.Clone())
+	}
+	if len(s.ToCome) > 0 {
+		g.starts = append(g.starts, s.WithoutNodesToCome(s.Initial.Clone()))
+	}
 	g.arena = newArena(g)
 	g.bookRunning()
 	g.ChooseCandidates()

@@ -52,8 +52,8 @@ func mayFill(g *Gate, c *command.Command, n *snapshot.Node) bool {
 // movesHold runs the moves through kube-scheduler's filters, so that any subset of the commands is safe in any order.
 //
 // For room it is enough that they pass with all the others under way. A rule between pods can also rest on
-// what another command takes away, or has yet to bring. So the moves must pass in each future: with and without
-// each rival, and the waiting pods. And the moves of each command that this one is a rival of must still do so.
+// what another command takes away, or has yet to bring. So the moves must pass in each future: from each start,
+// with and without each rival. And the moves of each command that this one is a rival of must still do so.
 func movesHold(g *Gate, c *command.Command) *refusal.Refusal {
 	trace(g, c)
 	if why := passes(g, g.State, c); why != nil {
@@ -65,7 +65,7 @@ func movesHold(g *Gate, c *command.Command) *refusal.Refusal {
 	if futures(own) > maxFutures || slices.ContainsFunc(rivals, func(r []*command.Command) bool { return futures(r) > maxFutures }) {
 		return entangled(g, c)
 	}
-	for _, s := range lo.Compact([]*fit.State{g.Alone, g.unseated}) {
+	for _, s := range g.starts {
 		if why := passesInEachFuture(g, s, c, own); why != nil {
 			return why
 		}
@@ -98,7 +98,15 @@ func trace(g *Gate, c *command.Command) {
 			c.Outcomes = append(c.Outcomes, c.With(g.Model, bin, o))
 		}
 	}
-	for _, s := range lo.Compact([]*fit.State{g.Alone, g.unseated}) {
+	// A node that drains is harder on a spread than one that is gone, unless a rule counts the pods that go with it.
+	counted := func(p fit.PodID) bool { return g.Model.Topological(p) && g.Model.Pod(p).TiedToNode() }
+	if slices.ContainsFunc(c.Change.Nodes, func(n fit.NodeID) bool { return slices.ContainsFunc(g.Residents(n), counted) }) {
+		for _, change := range c.Outcomes {
+			change.Done = true
+			c.Outcomes = append(c.Outcomes, change)
+		}
+	}
+	for _, s := range g.starts {
 		for _, change := range lo.Ternary(topological, c.Variants, c.Outcomes) {
 			c.Footprint.Trace(s, &change)
 		}
@@ -109,7 +117,6 @@ func futures(rivals []*command.Command) int {
 	return lo.Reduce(rivals, func(count int, c *command.Command, _ int) int { return min(count*(1+len(c.Outcomes)), maxFutures+1) }, 1)
 }
 
-// passesInEachFuture leaves a rival's nodes draining, which is harder on a spread than their being gone.
 func passesInEachFuture(g *Gate, s *fit.State, c *command.Command, rivals []*command.Command) *refusal.Refusal {
 	if len(rivals) == 0 {
 		if !c.AnyPod(g.Model.Topological) {

@@ -257,17 +257,17 @@ func (q *request) noWorseThan(valid []*snapshot.Offer) []*snapshot.Offer {
 // narrowed drops the launches that would do for this command, but are best avoided.
 func (q *request) narrowed(set command.LaunchSet) command.LaunchSet {
 	c, m, cheapest := q.command, q.Model, set.Cheapest()
-	// The replay is of the cheapest alone, and kube-scheduler could give a pod that only another admits the room of a third.
-	lures := lo.FilterMap(set.Kinds[1:], func(o *snapshot.Offer, _ int) (fit.KindID, bool) {
-		return o.Kind, q.Predicts && !c.Change.SelfContained() && c.AnyPod(func(p fit.PodID) bool { return m.KindAdmits(o.Kind, p) && !m.KindAdmits(cheapest.Kind, p) })
-	})
-	if len(lures) > 0 { // within one zone, any choice of types is a grid
-		set = q.keeping(set, func(o *snapshot.Offer) bool { return !slices.Contains(lures, o.Kind) && o.Zone == cheapest.Zone })
+	// The replay is of the cheapest alone. If another takes a pod that it does not, kube-scheduler could give that pod the room of a third.
+	if q.Predicts && !c.Change.SelfContained() {
+		takes := func(o *snapshot.Offer, p fit.PodID) bool { return o.Room.Holds(m.Requests(p)) && m.KindAdmits(o.Kind, p) }
+		others, all := lo.Reject(lo.UniqBy(c.Pods(), m.Class), func(p fit.PodID, _ int) bool { return takes(cheapest, p) }), m.Demand(c.Pods())
+		set = q.keeping(set, func(o *snapshot.Offer) bool {
+			return o.Room.Holds(all) && !c.AnyPod(m.Topological) || !slices.ContainsFunc(others, func(p fit.PodID) bool { return takes(o, p) })
+		})
 	}
 	// Each zone that it could add pods to, or add to the cluster, is one more case in which other commands must hold.
 	stays := func(o *snapshot.Offer) bool { return m.SameDomains(o.Kind, cheapest.Kind) }
 	switch counted := slices.ContainsFunc(q.pods, m.Zonal); {
-	case lo.EveryBy(set.Kinds, stays):
 	case counted && slices.ContainsFunc(q.Commands, func(other *command.Command) bool { return other.AnyPod(m.Zonal) }):
 		return q.keeping(set, stays)
 	case !counted && !lo.Every(c.Nodes, lo.Slice(q.Zonal, 0, len(c.Nodes)+1)):
@@ -276,11 +276,12 @@ func (q *request) narrowed(set command.LaunchSet) command.LaunchSet {
 	return set
 }
 
-// keeping returns the launches to keep, or all if the spot floor or minValues needs more, or the cloud chooses the zone.
+// keeping returns a grid of the launches to keep, or all if the spot floor or minValues needs more, or the cloud chooses the zone.
 func (q *request) keeping(set command.LaunchSet, keep func(*snapshot.Offer) bool) command.LaunchSet {
-	fewer := command.NewLaunchSet(lo.Filter(set.Offers, func(o *snapshot.Offer, _ int) bool { return keep(o) })...)
-	if set.Pool.OwnTypesOnly() || varietyRefusal(q.Snapshot, q.command, fewer) != nil {
-		return set
+	if kept := lo.Filter(set.Offers, func(o *snapshot.Offer, _ int) bool { return keep(o) }); len(kept) < len(set.Offers) && !set.Pool.OwnTypesOnly() {
+		if fewer, why := q.listTypes(kept); why == nil && varietyRefusal(q.Snapshot, q.command, fewer) == nil {
+			return fewer
+		}
 	}
-	return fewer
+	return set
 }

@@ -46,10 +46,11 @@ func (s *Snapshot) readNodes() error {
 }
 
 // WithoutNodesToCome leaves the state as kube-scheduler sees it now, when their zones are no domains of a spread yet.
-func (s *Snapshot) WithoutNodesToCome(state *fit.State) {
+func (s *Snapshot) WithoutNodesToCome(state *fit.State) *fit.State {
 	for _, n := range s.ToCome {
 		state.Remove(n.ID)
 	}
+	return state
 }
 
 // readClaims gives nodes their claims, and adds a node for each claim that has none.
