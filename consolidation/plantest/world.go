@@ -1,6 +1,7 @@
 package plantest
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/samber/lo"
@@ -54,14 +55,19 @@ func worldAfter(c *clusterView, commands []consolidation.Command, chosen choice)
 }
 
 // resume finishes a running command. The cluster has changed since it was
-// planned, so only the moves that are still to be made, and still have room, count.
+// planned, so only the moves that are still to be made, and that room and anti-affinity still allow, count.
 // A pod that has no such move stays for now, and so does its node.
 func (w *world) resume(cmd *consolidation.Command) {
 	w.launch(cmd, nil)
 	for _, move := range cmd.Moves {
 		pod, from, to := w.cluster.pod(move.Pod), w.node(move.From), w.node(move.To)
-		if from != nil && to != nil && slices.Contains(from.pods, pod) && hasRoom(pod, to) == nil {
-			from.pods, to.pods = lo.Without(from.pods, pod), append(to.pods, recreated(pod))
+		if from == nil || to == nil || !slices.Contains(from.pods, pod) {
+			continue
+		}
+		if from.pods = lo.Without(from.pods, pod); cmp.Or(hasRoom(pod, to), w.antiAffinity(pod, to)) == nil {
+			to.pods = append(to.pods, recreated(pod))
+		} else {
+			from.pods = append(from.pods, pod)
 		}
 	}
 	w.hosts = slices.DeleteFunc(w.hosts, func(h *host) bool {

@@ -92,7 +92,10 @@ func (x *RoomIndex) Refresh(n NodeID) {
 }
 
 // Find returns the first node on which the pod fits, or Nowhere.
-func (x *RoomIndex) Find(p PodID) NodeID {
+func (x *RoomIndex) Find(p PodID) NodeID { return x.FindBeside(p, nil) }
+
+// FindBeside is Find for a pod that must leave some nodes the room that is promised to others.
+func (x *RoomIndex) FindBeside(p PodID, promised map[NodeID]Vector) NodeID {
 	if invariants.Enabled && x.audited != x.s.audit.count {
 		x.audited = x.s.audit.count
 		checkRoomIndex(x)
@@ -108,6 +111,11 @@ func (x *RoomIndex) Find(p PodID) NodeID {
 		}
 		for ; word != 0; word &= word - 1 {
 			n := x.order[w*64+bits.TrailingZeros64(word)]
+			if need := slices.Clone(promised[n]); need != nil {
+				if need.Add(c.requests); !x.s.Free(n).Holds(need) {
+					continue
+				}
+			}
 			rule, _ := x.s.filter(p, n)
 			if rule == None {
 				return n

@@ -120,15 +120,21 @@ func (g *Gate) Make(d command.Draft) (*command.Command, *refusal.Refusal) {
 			return other, nil
 		}
 	}
-	for why = g.check(c, onReplay); why != nil; why = g.check(c, onReplay) {
-		if why.Code != refusal.Stranding {
-			return nil, why
-		}
-		if c = g.repair(c, *why.Homeless); c == nil {
-			return nil, why
-		}
+	return g.pass(c)
+}
+
+// pass checks the command, and again after each change that kube-scheduler's choices call for.
+func (g *Gate) pass(c *command.Command) (*command.Command, *refusal.Refusal) {
+	switch why := g.check(c, onReplay); {
+	case why == nil && g.dropStrandingLaunches(c):
+		return g.pass(c)
+	case why == nil:
+		return c, nil
+	case why.Code == refusal.Stranding:
+		return g.repair(c, *why.Homeless)
+	default:
+		return nil, why
 	}
-	return c, nil
 }
 
 // Quote is Make for a search that has placed the pods itself. Unless told to widen the launches, it takes

@@ -11,6 +11,7 @@ import (
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 	"github.com/dovetail/dovetail/consolidation/internal/launch"
 	"github.com/dovetail/dovetail/consolidation/internal/pack"
+	"github.com/dovetail/dovetail/consolidation/internal/refusal"
 	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
 )
 
@@ -60,21 +61,43 @@ func (g *Gate) keeping(c *command.Command, n *snapshot.Node, bin int) (d command
 	return d, used && (len(d.Change.Bins) == 0 || pack.Linked(g.Model, &d.Change, true))
 }
 
-// repair gives the command more room for a pod that was stranded: a larger replacement, or one more.
-// The cheapest wins, and has yet to be replayed. It returns nil if there is none worth having.
-func (g *Gate) repair(c *command.Command, p fit.PodID) (best *command.Command) {
-	if c.Repairs == maxRepairs {
-		return nil
+// dropStrandingLaunches reports whether it has changed the command. The rules replay only the cheapest launch,
+// but kube-scheduler may choose otherwise if a replacement is in another zone, or takes more of the pods.
+func (g *Gate) dropStrandingLaunches(c *command.Command) (changed bool) {
+	if !needsReplay(g, c) {
+		return false
 	}
-	for _, d := range slices.Concat(g.enlarged(c, p), g.split(c, p), g.evened(c, p)) {
+	classes := lo.UniqBy(c.Pods(), g.Model.Class)
+	traits := func(o *snapshot.Offer) [2]int {
+		takes := func(p fit.PodID) bool { return o.Room.Holds(g.Model.Requests(p)) && g.Model.KindAdmits(o.Kind, p) }
+		return [2]int{int(g.Model.Site(o.Kind)), lo.CountBy(classes, takes)}
+	}
+	for bin, set := range c.Launches {
+		holds := map[[2]int]bool{traits(set.Cheapest()): true}
+		changed = launch.Narrow(g.Ledger, c, bin, func(o *snapshot.Offer) bool {
+			like, other := traits(o), *c
+			if !lo.HasKey(holds, like) {
+				other.Change.Bins = slices.Clone(c.Change.Bins)
+				other.Change.Bins[bin] = fit.Bin{Option: o.Option}
+				holds[like] = noPodIsStranded(g, &other) == nil
+			}
+			return holds[like]
+		}) || changed
+	}
+	return changed
+}
+
+// repair gives the command more room for a pod that was stranded: a larger replacement, or one more. The cheapest wins.
+func (g *Gate) repair(c *command.Command, p fit.PodID) (best *command.Command, why *refusal.Refusal) {
+	for _, d := range lo.Ternary(c.Repairs < maxRepairs, slices.Concat(g.enlarged(c, p), g.split(c, p), g.evened(c, p)), nil) {
 		if other, why := g.widen(d); why == nil && (best == nil || other.Savings() > best.Savings()) && g.check(other, onFilters) == nil {
 			best, other.Repairs = other, c.Repairs+1
 		}
 	}
 	if best == nil || c.LeastSavings > 0 && best.Savings() < c.LeastSavings {
-		return nil
+		return nil, g.Strands(p)
 	}
-	return best
+	return g.pass(best)
 }
 
 // enlarged returns the command's draft with the smallest bin that admits the pod a size larger, if there is such a bin.

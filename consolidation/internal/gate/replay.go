@@ -51,9 +51,13 @@ func newArena(g *Gate) (a arena) {
 	return a
 }
 
+func needsReplay(g *Gate, c *command.Command) bool {
+	return g.Predicts && c.Method != snapshot.Static && len(c.Change.Moves) > 0 && (!c.Change.SelfContained() || c.AnyPod(g.Model.Topological))
+}
+
 // noPodIsStranded runs the command with no other.
 func noPodIsStranded(g *Gate, c *command.Command) *refusal.Refusal {
-	if !g.Predicts || c.Method == snapshot.Static || len(c.Change.Moves) == 0 || c.Change.SelfContained() && !c.AnyPod(g.Model.Topological) {
+	if !needsReplay(g, c) {
 		return nil
 	}
 	s, replay := g.Alone, fit.Replay{Pods: c.Pods(), Seed: g.Seed}

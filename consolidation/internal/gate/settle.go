@@ -92,13 +92,10 @@ func (g *Gate) reconsider(stranded []fit.PodID, round int) {
 		switch p, guilty := culprits[c]; {
 		case g.Clock.Overdue():
 			return
+		case guilty && round < repairRounds:
+			again, why = g.repair(c, p)
 		case guilty:
-			if again = nil; round < repairRounds {
-				again = g.repair(c, p)
-			}
-			if again == nil || noPodIsStranded(g, again) != nil {
-				why = g.Strands(p)
-			}
+			why = g.Strands(p)
 		case g.check(c, onFilters) != nil: // its replay alone does not depend on the others
 			again, why = g.Make(c.Draft)
 		}

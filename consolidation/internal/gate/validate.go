@@ -155,7 +155,7 @@ func (r resolved) arrivalRefusal(name string, n *snapshot.Node) *refusal.Refusal
 	case !n.Usable():
 		return refusal.New(refusal.NotReady, "replacement %s has come as node %s, which is not ready for pods", name, n.Name)
 	}
-	pods, room := r.podsByKey(), slices.Clone(g.Initial.Allocatable(n.ID))
+	pods, room := g.MoversByKey(r.Nodes), slices.Clone(g.Initial.Allocatable(n.ID))
 	for _, p := range g.Residents(n.ID) {
 		if g.Model.Pod(p).TiedToNode() {
 			room.Subtract(g.Model.Requests(p))
@@ -170,10 +170,6 @@ func (r resolved) arrivalRefusal(name string, n *snapshot.Node) *refusal.Refusal
 		}
 	}
 	return nil
-}
-
-func (r resolved) podsByKey() map[string]fit.PodID {
-	return lo.KeyBy(r.gate.MoversOf(r.Nodes), func(p fit.PodID) string { return r.gate.Model.Pod(p).Key() })
 }
 
 func (r resolved) placeAndCheck(hints []snapshot.Move) *refusal.Refusal {
@@ -194,7 +190,7 @@ func (r resolved) place(hints []snapshot.Move) {
 		}
 		return t.On(p, to)
 	}
-	pods := r.podsByKey()
+	pods := g.MoversByKey(r.Nodes)
 	for _, mv := range hints {
 		to, usable := r.replacements[mv.To]
 		if n := g.NodeByName[mv.To]; !usable && n != nil && mayFill(g, r.Command, n) {

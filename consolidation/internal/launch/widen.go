@@ -48,10 +48,10 @@ func Widen(l *ledger.Ledger, d command.Draft, movesHold func(fit.Change) bool) (
 		if why != nil {
 			return nil, why
 		}
-		if movesHold != nil {
-			set = q.narrowed(set)
-		}
 		c.Launches, c.Change.Bins[bin] = append(c.Launches, set), set.Bin()
+		if movesHold != nil {
+			Narrow(l, c, bin, q.sparesOthers(set.Cheapest()))
+		}
 	}
 	return c, nil
 }
@@ -254,34 +254,30 @@ func (q *request) noWorseThan(valid []*snapshot.Offer) []*snapshot.Offer {
 	return lo.Filter(valid, func(o *snapshot.Offer, _ int) bool { return o == cheapest || o.Cost <= dearest && o.Room.Holds(room) })
 }
 
-// narrowed drops the launches that would do for this command, but are best avoided.
-func (q *request) narrowed(set command.LaunchSet) command.LaunchSet {
-	c, m, cheapest := q.command, q.Model, set.Cheapest()
-	// The replay is of the cheapest alone. If another takes a pod that it does not, kube-scheduler could give that pod the room of a third.
-	if q.Predicts && !c.Change.SelfContained() {
-		takes := func(o *snapshot.Offer, p fit.PodID) bool { return o.Room.Holds(m.Requests(p)) && m.KindAdmits(o.Kind, p) }
-		others, all := lo.Reject(lo.UniqBy(c.Pods(), m.Class), func(p fit.PodID, _ int) bool { return takes(cheapest, p) }), m.Demand(c.Pods())
-		set = q.keeping(set, func(o *snapshot.Offer) bool {
-			return o.Room.Holds(all) && !c.AnyPod(m.Topological) || !slices.ContainsFunc(others, func(p fit.PodID) bool { return takes(o, p) })
-		})
+// sparesOthers returns the test for a launch that does not get in the way of other commands. Each zone
+// that it could add pods to, or add to the cluster, is one more case in which their moves must hold.
+func (q *request) sparesOthers(cheapest *snapshot.Offer) func(*snapshot.Offer) bool {
+	m, counted := q.Model, slices.ContainsFunc(q.pods, q.Model.Zonal)
+	addsPods := counted && slices.ContainsFunc(q.Commands, func(other *command.Command) bool { return other.AnyPod(m.Zonal) })
+	addsZones := !counted && !lo.Every(q.command.Nodes, lo.Slice(q.Zonal, 0, len(q.command.Nodes)+1))
+	return func(o *snapshot.Offer) bool {
+		return m.SameDomains(o.Kind, cheapest.Kind) || !addsPods && (!addsZones || q.Sites[m.Site(o.Kind)])
 	}
-	// Each zone that it could add pods to, or add to the cluster, is one more case in which other commands must hold.
-	stays := func(o *snapshot.Offer) bool { return m.SameDomains(o.Kind, cheapest.Kind) }
-	switch counted := slices.ContainsFunc(q.pods, m.Zonal); {
-	case counted && slices.ContainsFunc(q.Commands, func(other *command.Command) bool { return other.AnyPod(m.Zonal) }):
-		return q.keeping(set, stays)
-	case !counted && !lo.Every(c.Nodes, lo.Slice(q.Zonal, 0, len(c.Nodes)+1)):
-		return q.keeping(set, func(o *snapshot.Offer) bool { return stays(o) || q.Sites[m.Site(o.Kind)] })
-	}
-	return set
 }
 
-// keeping returns a grid of the launches to keep, or all if the spot floor or minValues needs more, or the cloud chooses the zone.
-func (q *request) keeping(set command.LaunchSet, keep func(*snapshot.Offer) bool) command.LaunchSet {
-	if kept := lo.Filter(set.Offers, func(o *snapshot.Offer, _ int) bool { return keep(o) }); len(kept) < len(set.Offers) && !set.Pool.OwnTypesOnly() {
-		if fewer, why := q.listTypes(kept); why == nil && varietyRefusal(q.Snapshot, q.command, fewer) == nil {
-			return fewer
-		}
+// Narrow leaves a replacement a grid of the launches to keep, which must include the cheapest, and reports whether that
+// changed it. It keeps all if the spot floor or minValues needs more, or the cloud chooses the zone.
+func Narrow(l *ledger.Ledger, c *command.Command, bin int, keep func(*snapshot.Offer) bool) bool {
+	set, earlier := c.Launches[bin], *c
+	kept := lo.Filter(set.Offers, func(o *snapshot.Offer, _ int) bool { return keep(o) })
+	if len(kept) == len(set.Offers) || set.Pool.OwnTypesOnly() {
+		return false
 	}
-	return set
+	earlier.Launches = c.Launches[:bin]
+	fewer, why := (&request{Ledger: l, command: &earlier}).listTypes(kept)
+	if why != nil || varietyRefusal(l.Snapshot, c, fewer) != nil {
+		return false
+	}
+	c.Launches[bin], c.Change.Bins[bin] = fewer, fewer.Bin()
+	return true
 }

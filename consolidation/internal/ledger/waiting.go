@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/samber/lo"
@@ -12,8 +13,8 @@ import (
 
 // SeatWaitingPods gives room to pending pods, and to those on terminating nodes, and reports whether that changed the state.
 //
-// They come before all commands, running ones too, and use last the nodes that the commands being validated
-// remove, and running ones' replacements. So they get the same room whichever of a plan's commands have begun.
+// They come before all commands, running ones too, but use last the nodes that those being validated remove, running
+// ones' replacements, and the room that either counts on. So they get the same room whichever of a plan's commands have begun.
 func (l *Ledger) SeatWaitingPods(onlyReady bool) (changed bool) {
 	var waiting []fit.PodID
 	before := l.State.Mark()
@@ -67,17 +68,33 @@ func (l *Ledger) seat(pods []fit.PodID, usable func(*snapshot.Node) bool) []fit.
 		n := l.NodeByName[l.Model.Pod(p).NominatedNodeName]
 		return n != nil && l.Model.Home(p) == fit.Nowhere && usable(n) && put(p, n.ID) // even if it does not fit yet: it is preempting others
 	})
-	find := func(p fit.PodID) fit.NodeID {
-		return lo.Ternary(snapshot.Expendable(l.Model.Pod(p)), outsideGroups, all).Find(p)
+	among := func(p fit.PodID) *fit.RoomIndex {
+		return lo.Ternary(snapshot.Expendable(l.Model.Pod(p)), outsideGroups, all)
 	}
 	findNow := func(p fit.PodID) fit.NodeID {
 		defer l.State.Rollback(l.State.Mark())
 		l.WithoutNodesToCome(l.State)
-		return find(p)
+		return among(p).Find(p)
 	}
+	promised := promisedRoom(l.Snapshot)
 	return place.All(l.Model, pods,
-		func(p fit.PodID) bool { return put(p, find(p)) },
+		func(p fit.PodID) bool { return put(p, among(p).FindBeside(p, promised)) },
+		func(p fit.PodID) bool { return len(promised) > 0 && put(p, among(p).Find(p)) },
 		func(p fit.PodID) bool { return len(l.ToCome) > 0 && l.Model.Topological(p) && put(p, findNow(p)) })
+}
+
+// promisedRoom returns what running commands, and those being validated, have yet to move to each node.
+func promisedRoom(s *snapshot.Snapshot) map[fit.NodeID]fit.Vector {
+	arrivals := map[fit.NodeID][]fit.PodID{}
+	for _, o := range lo.UniqBy(slices.Concat(s.Validating, s.Running), func(o *snapshot.Order) string { return o.ID }) {
+		pods := s.MoversByKey(lo.Compact(lo.Map(o.Targets, func(t snapshot.Target, _ int) *snapshot.Node { return s.Target(t) })))
+		for _, mv := range o.Moves {
+			if to := cmp.Or(s.Launched[mv.To], s.NodeByName[mv.To]); to != nil && lo.HasKey(pods, mv.Pod) {
+				arrivals[to.ID] = append(arrivals[to.ID], pods[mv.Pod])
+			}
+		}
+	}
+	return lo.MapValues(arrivals, func(pods []fit.PodID, _ fit.NodeID) fit.Vector { return s.Model.Demand(pods) })
 }
 
 // HoldFor closes the nodes that a homeless pod of a node that is going could use if they had room.

@@ -129,3 +129,8 @@ func (s *Snapshot) LargestFirst(pods []fit.PodID) []fit.PodID {
 func (s *Snapshot) MoversOf(nodes []*Node) []fit.PodID {
 	return s.LargestFirst(lo.FlatMap(nodes, func(n *Node, _ int) []fit.PodID { return n.Movers }))
 }
+
+// MoversByKey is MoversOf by "namespace/name".
+func (s *Snapshot) MoversByKey(nodes []*Node) map[string]fit.PodID {
+	return lo.KeyBy(s.MoversOf(nodes), func(p fit.PodID) string { return s.Model.Pod(p).Key() })
+}
