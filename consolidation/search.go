@@ -150,8 +150,8 @@ func (w *WhatIf) try(candidates []Candidate) (*command.Command, *refusal.Refusal
 }
 
 // Commit adds the outcome's command to the plan, and reports whether it is there.
-// An outcome from before another Commit passes the gate again. In a large plan
-// a command can still be dropped later, if it strands a pod when all run together.
+// An outcome from before another Commit passes the gate again. A command
+// can still be dropped later, if it strands a pod when all run together.
 func (w *WhatIf) Commit(o Outcome) bool {
 	r, c := w.run, o.command
 	if c == nil || o.run != r {

@@ -27,10 +27,8 @@ type Draft struct {
 	Zone string
 	// BelowOwnTypes leaves out each type being removed, and all that are as dear.
 	BelowOwnTypes bool
-	// MaySplit lets a repair add a replacement beside others.
-	MaySplit bool
-	// LeastSavings is the saving below which a repair is not worth having.
-	LeastSavings market.Money
+	// Repaired means that it has been given more room for a pod that was stranded.
+	Repaired bool
 	// Unbraked waives headroom and preferences, to find out whether they are what stands in the way.
 	Unbraked bool
 	// Hypothetical waives what keeps its nodes from being candidates, to find out what else stands in the way.
@@ -109,7 +107,6 @@ type Command struct {
 	Footprint          fit.Footprint
 	// FirstBin is the node that its first bin became in the ledger's state.
 	FirstBin fit.NodeID
-	Repairs  int
 	// Proven means that it has passed the gate before.
 	Proven bool
 }

@@ -96,22 +96,17 @@ func (g *Gate) check(c *command.Command, upTo stage) *refusal.Refusal {
 	return nil
 }
 
-// widen lists each launch with which the draft's moves hold.
-func (g *Gate) widen(d command.Draft) (*command.Command, *refusal.Refusal) {
+// Make turns a draft into a command, or says why not. It books nothing. The command is
+// repaired if kube-scheduler could strand a pod, and may remove fewer nodes if it then needs fewer new ones.
+func (g *Gate) Make(d command.Draft) (*command.Command, *refusal.Refusal) {
 	if why := g.check(&command.Command{Draft: d}, onNodes); why != nil {
 		return nil, why
 	}
-	return launch.Widen(g.Ledger, d, func(variant fit.Change) bool {
+	c, why := launch.Widen(g.Ledger, d, func(variant fit.Change) bool {
 		other := &command.Command{Draft: d}
 		other.Change = variant
 		return movesHold(g, other) == nil
 	})
-}
-
-// Make turns a draft into a command, or says why not. It books nothing. The command is
-// repaired if kube-scheduler could strand a pod, and may remove fewer nodes if it then needs fewer new ones.
-func (g *Gate) Make(d command.Draft) (*command.Command, *refusal.Refusal) {
-	c, why := g.widen(d)
 	if why != nil {
 		return nil, why
 	}
@@ -120,21 +115,15 @@ func (g *Gate) Make(d command.Draft) (*command.Command, *refusal.Refusal) {
 			return other, nil
 		}
 	}
-	return g.pass(c)
-}
-
-// pass checks the command, and again after each change that kube-scheduler's choices call for.
-func (g *Gate) pass(c *command.Command) (*command.Command, *refusal.Refusal) {
-	switch why := g.check(c, onReplay); {
-	case why == nil && g.dropStrandingLaunches(c):
-		return g.pass(c)
-	case why == nil:
-		return c, nil
-	case why.Code == refusal.Stranding:
-		return g.repair(c, *why.Homeless)
-	default:
-		return nil, why
+	for why = g.check(c, onReplay); why == nil; why = g.check(c, onReplay) {
+		if !g.dropStrandingLaunches(c) {
+			return c, nil
+		}
 	}
+	if repaired := g.repair(c, why); repaired != nil {
+		return repaired, nil
+	}
+	return nil, why
 }
 
 // Quote is Make for a search that has placed the pods itself. Unless told to widen the launches, it takes

@@ -17,9 +17,6 @@ import (
 
 // This file has the ways in which the gate makes a better draft of one that it is given.
 
-// maxRepairs bounds how often one command is given more room.
-const maxRepairs = 3
-
 // leaner returns the drafts in which one of the command's nodes stays, and takes the pods of a replacement
 // that costs as much or more. To buy that replacement would save no more, and evict the node's pods too.
 func (g *Gate) leaner(c *command.Command) (drafts []command.Draft) {
@@ -48,7 +45,7 @@ func (g *Gate) leaner(c *command.Command) (drafts []command.Draft) {
 // another bin with no pods, or parts that have nothing to do with each other.
 func (g *Gate) keeping(c *command.Command, n *snapshot.Node, bin int) (d command.Draft, ok bool) {
 	d = command.Consolidating(lo.Without(c.Nodes, n)...)
-	d.MaySplit, d.Only, d.Change.Bins = c.MaySplit, c.Only, lo.DropByIndex(c.Change.Bins, bin)
+	d.Only, d.Change.Bins = c.Only, lo.DropByIndex(c.Change.Bins, bin)
 	for _, mv := range c.Change.Moves {
 		if to, toBin := mv.To.Bin(); toBin && to >= bin {
 			mv.To = lo.Ternary(to == bin, fit.ToNode(n.ID), fit.ToBin(to-1))
@@ -87,25 +84,22 @@ func (g *Gate) dropStrandingLaunches(c *command.Command) (changed bool) {
 	return changed
 }
 
-// repair gives the command more room for a pod that was stranded: a larger replacement, or one more. The cheapest wins.
-func (g *Gate) repair(c *command.Command, p fit.PodID) (best *command.Command, why *refusal.Refusal) {
-	for _, d := range lo.Ternary(c.Repairs < maxRepairs, slices.Concat(g.enlarged(c, p), g.split(c, p), g.evened(c, p)), nil) {
-		if other, why := g.widen(d); why == nil && (best == nil || other.Savings() > best.Savings()) && g.check(other, onFilters) == nil {
-			best, other.Repairs = other, c.Repairs+1
-		}
-	}
-	if best == nil || c.LeastSavings > 0 && best.Savings() < c.LeastSavings {
-		return nil, g.Strands(p)
-	}
-	return g.pass(best)
-}
-
-// enlarged returns the command's draft with the smallest bin that admits the pod a size larger, if there is such a bin.
-func (g *Gate) enlarged(c *command.Command, p fit.PodID) []command.Draft {
-	bins := lo.Filter(lo.Range(len(c.Launches)), func(bin, _ int) bool { return g.Model.KindAdmits(c.Launches[bin].Cheapest().Kind, p) })
-	if len(bins) == 0 {
+// repair gives a command that strands a pod more room: a larger replacement, or one for that pod if it has none.
+// It does so once: to go on gains nothing on the benchmarks' clusters, and takes prefix 12% longer.
+func (g *Gate) repair(c *command.Command, why *refusal.Refusal) (repaired *command.Command) {
+	if why.Code != refusal.Stranding || c.Repaired {
 		return nil
 	}
+	if d, ok := lo.Ternary(len(c.Launches) > 0, enlarged, withBinFor)(g, c, *why.Homeless); ok {
+		d.Repaired = true
+		repaired, _ = g.Make(d)
+	}
+	return repaired
+}
+
+// enlarged returns the command's draft with the cheapest bin that admits the pod a size larger.
+func enlarged(g *Gate, c *command.Command, p fit.PodID) (d command.Draft, ok bool) {
+	bins := lo.Filter(lo.Range(len(c.Launches)), func(bin, _ int) bool { return g.Model.KindAdmits(c.Launches[bin].Cheapest().Kind, p) })
 	bin := lo.MinBy(bins, func(a, b int) bool { return c.Launches[a].Cheapest().Cost < c.Launches[b].Cheapest().Cost })
 	// Add the pod's worth of room until the bin as it is would no longer do. Each pod takes a slot, so that ends.
 	load := g.Model.Demand(c.PodsOn(bin))
@@ -115,45 +109,20 @@ func (g *Gate) enlarged(c *command.Command, p fit.PodID) []command.Draft {
 		need.Add(g.Model.Requests(p))
 	}
 	need.Subtract(load)
-	d := c.Draft
+	d = c.Draft
 	d.Slack = lo.Assign(c.Slack, map[int]fit.Vector{bin: need})
-	return []command.Draft{d}
+	return d, len(bins) > 0
 }
 
-// evened returns the command's draft with every bin that admits the pod large enough for it,
-// so that it matters less which node the other pods take.
-func (g *Gate) evened(c *command.Command, p fit.PodID) []command.Draft {
-	d, grown := c.Draft, false
-	d.Slack = lo.Assign(c.Slack)
-	for bin, set := range c.Launches {
-		if g.Model.KindAdmits(set.Cheapest().Kind, p) && !c.Change.Bins[bin].Room.Holds(g.Model.Requests(p)) {
-			d.Slack[bin], grown = d.SlackFor(g.Model, bin, p), true
-		}
-	}
-	return lo.Ternary(grown, []command.Draft{d}, nil)
-}
-
-// split returns the command's draft with a new bin for the pod, if the pod is its own and it may have one.
-func (g *Gate) split(c *command.Command, p fit.PodID) []command.Draft {
+// withBinFor returns the draft of a command that launches nothing, with the pod on a new node in the zone that it was to go to.
+func withBinFor(g *Gate, c *command.Command, p fit.PodID) (d command.Draft, ok bool) {
 	at := slices.Index(c.Pods(), p)
-	if at < 0 || len(c.Change.Bins) > 0 && !c.MaySplit {
-		return nil
-	}
-	target := c.Change.Moves[at].To
-	var beside fit.KindID
-	if bin, toBin := target.Bin(); !toBin {
-		beside = g.State.Kind(fit.NodeID(target))
-	} else if beside = c.Launches[bin].Cheapest().Kind; len(c.PodsOn(bin)) == 1 {
-		return nil
-	}
+	beside := g.State.Kind(fit.NodeID(c.Change.Moves[at].To))
 	kinds := lo.Filter(g.Launchable, func(k fit.KindID, _ int) bool { return g.Model.KindAdmits(k, p) && g.Model.SameDomains(k, beside) })
 	o := launch.Suggest(g.Ledger, &c.Draft, g.Model.Requests(p), kinds...)
-	if o == nil {
-		return nil
+	if d = c.Draft; o != nil {
+		d.Change.Moves, d.Change.Bins = slices.Clone(d.Change.Moves), []fit.Bin{{Option: o.Option}}
+		d.Change.Moves[at].To = fit.ToBin(0)
 	}
-	d := c.Draft
-	d.Change.Moves = slices.Clone(d.Change.Moves)
-	d.Change.Moves[at].To = fit.ToBin(len(d.Change.Bins))
-	d.Change.Bins = append(slices.Clone(d.Change.Bins), fit.Bin{Option: o.Option})
-	return []command.Draft{d}
+	return d, o != nil
 }

@@ -13,14 +13,11 @@ import (
 )
 
 const (
-	// A plan's commands are replayed together after each new one while they are few, and
-	// then each time that they have grown by half, which keeps the work linear.
-	fewCommands = 4
-	// repairRounds is how often the commands to blame are repaired before they are dropped,
-	// and dropRounds how often they are dropped before half of the unsettled ones are.
-	repairRounds = 2
-	dropRounds   = 5
+	// dropRounds is how often the commands to blame are dropped before half of the unsettled ones are, which bounds the rounds.
+	// One in 600 settlings on the benchmarks' clusters takes more; to halve from the start takes 12% longer.
+	dropRounds = 5
 	// maxFutile is how many pods the replays that fail may hold in all, before a plan that has commands counts as full.
+	// Without it, prefix takes 10% longer on web-1000 and ends no cheaper.
 	maxFutile = 20_000
 )
 
@@ -40,15 +37,15 @@ func (g *Gate) Evicts() bool {
 	return slices.ContainsFunc(g.Commands[g.opened:g.settled], func(c *command.Command) bool { return len(c.Change.Moves) > 0 })
 }
 
-// Accept adds a command that Make has just returned to the plan. Settle may yet repair or drop it.
+// Accept adds a command that Make has just returned to the plan. Settle may yet drop it.
 func (g *Gate) Accept(c *command.Command) {
 	g.Book(c)
 	if !g.Predicts || c.Method == snapshot.Static || len(c.Change.Moves) == 0 && g.settled == g.Mark()-1 && !g.Evicts() {
 		g.settled = g.Mark()
 		return
 	}
-	few := len(g.Plan()) <= fewCommands || len(g.Commands[g.Mark()-1-fewCommands].Change.Moves) == 0
-	if few || 2*evictions(g.Commands[g.settled:]) > evictions(g.Commands[g.opened:g.settled]) {
+	// Settling each time that the evictions have grown by half keeps the work linear.
+	if 2*evictions(g.Commands[g.settled:]) > evictions(g.Commands[g.opened:g.settled]) {
 		g.Settle()
 	}
 }
@@ -62,7 +59,7 @@ func (g *Gate) Reopen() []*command.Command {
 	return g.Rollback(g.opened)
 }
 
-// Settle replays the whole plan, and repairs or drops unsettled commands until no pod is stranded.
+// Settle replays the whole plan, and drops unsettled commands until no pod is stranded.
 func (g *Gate) Settle() {
 	for round := 0; g.Predicts && evictions(g.Commands[g.settled:]) > 0; round++ {
 		stranded := g.replayTogether(false)
@@ -78,11 +75,11 @@ func (g *Gate) Settle() {
 	g.settled = g.Mark()
 }
 
-// reconsider takes the unsettled commands out, and books again those that still pass or can be repaired.
+// reconsider takes the unsettled commands out, and books again those that still pass.
 func (g *Gate) reconsider(stranded []fit.PodID, round int) {
 	culprits := g.blame(stranded)
 	unsettled := g.Rollback(g.settled)
-	if round >= dropRounds || round > repairRounds && g.Saturated() {
+	if round >= dropRounds || g.Saturated() {
 		for _, c := range unsettled[len(unsettled)/2:] {
 			culprits[c] = stranded[0]
 		}
@@ -92,8 +89,6 @@ func (g *Gate) reconsider(stranded []fit.PodID, round int) {
 		switch p, guilty := culprits[c]; {
 		case g.Clock.Overdue():
 			return
-		case guilty && round < repairRounds:
-			again, why = g.repair(c, p)
 		case guilty:
 			why = g.Strands(p)
 		case g.check(c, onFilters) != nil: // its replay alone does not depend on the others

@@ -33,8 +33,8 @@ func Drift(r *Run) {
 			continue
 		}
 		d := command.NewDraft(snapshot.Drift, n)
-		d.MaySplit, d.Only = !static, lo.Ternary(static, n.Pool, nil)
-		if r.attempt(d, r.WhatIf); r.Removal(n) == nil && d.MaySplit {
+		d.Only = lo.Ternary(static, n.Pool, nil)
+		if r.attempt(d, r.WhatIf); r.Removal(n) == nil && !static {
 			replaceBySeveral(r, d)
 		}
 	}

@@ -8,19 +8,14 @@ import (
 
 	"github.com/dovetail/dovetail/consolidation/internal/command"
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
-	"github.com/dovetail/dovetail/consolidation/internal/market"
 	"github.com/dovetail/dovetail/consolidation/internal/pack"
 	"github.com/dovetail/dovetail/consolidation/internal/refusal"
 	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
 )
 
-const (
-	// repairShare is how much of its saving a command must keep through a repair. A later plan can do better than less.
-	repairShare = 0.85
-	// deferShare is how much of a pool's budget the passes so far must have used, for the rest to be left unused.
-	deferShare = 0.6
-	maxPasses  = 3
-)
+// deferShare is how much of a pool's budget the passes so far must have used, for the rest to be left unused.
+// On the benchmarks' clusters, never to defer ends 0.3% dearer, and always to defer takes 15% more plans.
+const deferShare = 0.6
 
 // Repack takes the proposals of package pack to the gate.
 func Repack(ctx context.Context, r *Run) {
@@ -28,7 +23,8 @@ func Repack(ctx context.Context, r *Run) {
 	if !slices.ContainsFunc(r.Candidates, func(n *snapshot.Node) bool { return len(n.Movers) > 0 && r.Available(n, snapshot.MultiNode) }) || stop() {
 		return
 	}
-	k := &repacker{run: r, inherited: r.Mark(), stop: stop, rules: newRules(r), problem: r.consolidationProblem(true)}
+	inherited := r.Mark()
+	k := &repacker{run: r, stop: stop, rules: newRules(r), problem: r.consolidationProblem(true)}
 	k.appraisal = pack.Appraise(k.problem)
 	r.ExpectToRemove(k.appraisal.Leaving)
 	for _, aim := range k.appraisal.Aims() {
@@ -39,7 +35,7 @@ func Repack(ctx context.Context, r *Run) {
 	capped := func(p *snapshot.Pool) bool {
 		return p.Braking.MaxNodes > 0 || p.Braking.MaxReplacements > 0 || p.Braking.NodeSurcharge > 0
 	}
-	if r.Mark() == k.inherited && (k.appraisal.Small() || slices.ContainsFunc(r.Pools, capped)) && !stop() {
+	if r.Mark() == inherited && (k.appraisal.Small() || slices.ContainsFunc(r.Pools, capped)) && !stop() {
 		k.noteBrakes()
 	}
 }
@@ -51,25 +47,19 @@ type repacker struct {
 	rules     pack.Rules
 	stop      func() bool
 	passes    uint64
-	inherited int // the ledger's mark, after the commands of earlier methods
 }
 
-// search makes one pass, and another with other luck if the gate refuses all that the first proposes.
 func (k *repacker) search(aim pack.Aim) {
 	r := k.run
-	for range maxPasses {
-		for i, n := range r.Nodes {
-			pn, stays := &k.problem.Nodes[i], r.Removal(n) == nil
-			pn.Removable, pn.Receives, pn.Claimed = pn.Removable && stays, pn.Receives && stays, !r.Free(n)
-		}
-		found := k.propose(aim)
-		for _, s := range found.Strandings {
-			r.Note(r.nodesOf(s.Nodes), r.Strands(s.Pod))
-		}
-		if submit(r, found.Commands); len(found.Commands) == 0 || r.Mark() > k.inherited {
-			return
-		}
+	for i, n := range r.Nodes {
+		pn, stays := &k.problem.Nodes[i], r.Removal(n) == nil
+		pn.Removable, pn.Receives, pn.Claimed = pn.Removable && stays, pn.Receives && stays, !r.Free(n)
 	}
+	found := k.propose(aim)
+	for _, s := range found.Strandings {
+		r.Note(r.nodesOf(s.Nodes), r.Strands(s.Pod))
+	}
+	submit(r, found.Commands)
 }
 
 func (k *repacker) propose(aim pack.Aim) pack.Result {
@@ -88,7 +78,6 @@ func submit(r *Run, proposals []*pack.Command) {
 			break
 		}
 		d := r.draftOf(p)
-		d.LeastSavings = market.ToMoney(p.Savings * repairShare)
 		switch c, why := r.Make(d); {
 		case why == nil && r.Clock.CutShort():
 			r.Accept(c) // settled as they come, so that the best are in the plan when time is up
@@ -107,7 +96,7 @@ func (r *Run) nodesOf(ids []fit.NodeID) []*snapshot.Node {
 
 func (r *Run) draftOf(p *pack.Command) command.Draft {
 	nodes := r.nodesOf(p.Nodes)
-	return command.Draft{Method: command.MethodFor(nodes), Nodes: nodes, Change: p.Change, Slack: p.Spare, MaySplit: true}
+	return command.Draft{Method: command.MethodFor(nodes), Nodes: nodes, Change: p.Change, Slack: p.Spare}
 }
 
 // deferToLaterPlans closes the pools that have used most of their budget, and need more plans
