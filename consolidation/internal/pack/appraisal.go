@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
@@ -21,7 +23,7 @@ type Appraisal struct {
 	boundless fit.Vector
 	unbraked  bool        // headroom and preferences do not apply
 	removable map[int]int // by pool: how many nodes with pods may go
-	stocked   int         // the number of options with a limited stock
+	stocked   bool        // some option has a limited stock
 }
 
 type node struct {
@@ -31,9 +33,9 @@ type node struct {
 	site   fit.SiteID
 	load   fit.Vector // of its Pods, if it is removable
 	value  float64    // of the same
+	used   float64    // the share that is taken of its scarcest resource, of those that its Pods ask for
 	// minSaving is the MinSaving and the margin for a full node, for the pass at hand.
 	minSaving float64
-	fullness  float64 // from 0 to 1: how much of that margin applies
 	// leaving nodes are likely to be removed, in this plan or a later one.
 	leaving bool
 }
@@ -50,7 +52,7 @@ type class struct {
 	worth, value float64
 	// homeless means that no option holds it.
 	homeless bool
-	// rank orders the pods of a trial: those with the fewest choices first, then the largest.
+	// rank orders the pods of a trial: see rankClasses.
 	rank uint32
 }
 
@@ -62,10 +64,9 @@ func Appraise(p Problem) *Appraisal {
 		a.thresholds = scheduledThresholds
 	}
 	a.rankClasses()
-	a.measureFullness()
 	a.setMinSavings(Strict)
 	for _, is := range a.islands {
-		is.studyPods(a)
+		is.measureYields(a)
 		is.chooseTarget(a)
 	}
 	return a
@@ -74,6 +75,7 @@ func Appraise(p Problem) *Appraisal {
 func newAppraisal(p Problem, braked bool) *Appraisal {
 	m := p.State.Model()
 	a := &Appraisal{Problem: p, model: m, boundless: m.Boundless(), unbraked: !braked}
+	a.stocked = slices.ContainsFunc(p.Options, func(o Option) bool { return o.Stock > 0 })
 	a.takeInventory()
 	a.findIslands()
 	return a
@@ -85,11 +87,8 @@ func (a *Appraisal) setValues() {
 	}
 	a.valueClasses()
 	for i := range a.nodes {
-		n := &a.nodes[i]
-		if n.value = 0; n.Removable {
-			for _, pod := range n.Pods {
-				n.value += a.class(pod).value
-			}
+		if n := &a.nodes[i]; n.Removable {
+			n.value = lo.SumBy(n.Pods, func(p fit.PodID) float64 { return a.class(p).value })
 		}
 	}
 }
@@ -117,6 +116,11 @@ func (a *Appraisal) takeInventory() {
 				c.sample, a.movable = p, append(a.movable, a.model.Class(p))
 			}
 			n.load.Add(a.model.Requests(p))
+		}
+		for d, size := range a.State.Allocatable(id) {
+			if n.load[d] > 0 && size > 0 {
+				n.used = max(n.used, 1-float64(a.State.Free(id)[d])/float64(size))
+			}
 		}
 	}
 }
@@ -147,33 +151,15 @@ func (a *Appraisal) valueClasses() {
 	}
 }
 
-// rankClasses puts pods that exclude each other ahead of others: a hole saves each of them a node of its own.
+// rankClasses puts first the pods that only a hole can take, and then the largest.
 func (a *Appraisal) rankClasses() {
-	type ranked struct {
-		tier  int
-		value float64
-		id    fit.ClassID
+	size := func(id fit.ClassID) float64 {
+		return lo.Ternary(a.classes[id].homeless, math.Inf(1), a.classes[id].value)
 	}
-	order := make([]ranked, len(a.movable))
-	for i, id := range a.movable {
-		c := &a.classes[id]
-		order[i] = ranked{2, c.value, id}
-		if c.homeless {
-			order[i].tier = 0
-		} else if a.model.Solitary(c.sample) {
-			order[i].tier = 1
-		}
-	}
-	slices.SortFunc(order, func(x, y ranked) int {
-		if x.tier != y.tier {
-			return x.tier - y.tier
-		}
-		if x.value != y.value {
-			return cmp.Compare(y.value, x.value)
-		}
-		return int(x.id - y.id)
+	order := slices.SortedFunc(slices.Values(a.movable), func(x, y fit.ClassID) int {
+		return cmp.Or(cmp.Compare(size(y), size(x)), cmp.Compare(a.classes[y].value, a.classes[x].value), cmp.Compare(x, y))
 	})
-	for rank, r := range order {
-		a.classes[r.id].rank = uint32(rank)
+	for rank, id := range order {
+		a.classes[id].rank = uint32(rank)
 	}
 }

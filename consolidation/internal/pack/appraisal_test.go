@@ -64,8 +64,8 @@ func TestTheTargetDropsPoorBuysAndSurplus(t *testing.T) {
 }
 
 func TestRoomWithoutItsCounterpartIsStranded(t *testing.T) {
-	is := island{resourcePrices: resourcePrices{unit: []float64{1, 1}}, shapes: shapes{yield: []float64{2, 2}, smallPod: fit.Vector{2, 2}}}
-	for free, want := range map[size][2]float64{{4, 4}: {8, 0}, {10, 2}: {4, 8}, {10, 1}: {0, 11}, {-3, 5}: {0, 5}} {
+	is := island{resourcePrices: resourcePrices{unit: []float64{1, 1}}, yield: []float64{2, 2}}
+	for free, want := range map[size][2]float64{{4, 4}: {8, 0}, {10, 2}: {4, 8}, {10, 0}: {0, 10}, {-3, 5}: {0, 5}} {
 		usable, stranded := is.split(fit.Vector{free.cpu, free.memory})
 		assert.Equal(t, want, [2]float64{usable, stranded}, "%v", free)
 	}

@@ -3,7 +3,10 @@ package pack
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
+
+	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
@@ -16,9 +19,6 @@ const (
 	dearClasses = 256
 )
 
-// premiumCaps are tried in turn. Premiums raise the pods' value, but also what the existing nodes must be assumed to hold.
-var premiumCaps = []float64{1, 1.05, 1.25, 2, 8}
-
 // LowerBound returns a cost that no choice of removable nodes and options gets below.
 //
 // No option holds pods of more value than its price. So the pods cost at least
@@ -26,12 +26,7 @@ var premiumCaps = []float64{1, 1.05, 1.25, 2, 8}
 // stock hold beyond their own price.
 func LowerBound(p Problem) float64 {
 	a := newAppraisal(p, false)
-	bound, best := 0.0, make([]float64, len(a.islands))
-	for i := range a.nodes {
-		if n := &a.nodes[i]; !n.Removable {
-			bound += n.Price
-		}
-	}
+	best := make([]float64, len(a.islands))
 	// Any prices give a true bound, so it is the better of those without steps and with.
 	for range 2 {
 		a.setValues()
@@ -40,10 +35,8 @@ func LowerBound(p Problem) float64 {
 			is.chooseSteps(a)
 		}
 	}
-	for _, cost := range best {
-		bound += cost
-	}
-	return bound * (1 - roundingMargin)
+	fixed := lo.SumBy(p.Nodes, func(n Node) float64 { return lo.Ternary(n.Removable, 0, n.Price) })
+	return (fixed + lo.Sum(best)) * (1 - roundingMargin)
 }
 
 // chooseSteps takes the sizes in which most of each resource is asked for.
@@ -91,11 +84,7 @@ func (is *island) lowerBound(a *Appraisal) (bound float64) {
 		admits := func(p fit.PodID) bool {
 			return a.State.Admits(p, n.id) || slices.ContainsFunc(n.Pods, func(own fit.PodID) bool { return a.model.Class(own) == a.model.Class(p) })
 		}
-		s := supply{worth: is.worth(room), premium: highestPremium(room, admits)}
-		if n.Removable {
-			s.price = n.Price
-		}
-		supplies = append(supplies, s)
+		supplies = append(supplies, supply{is.worth(room), highestPremium(room, admits), lo.Ternary(n.Removable, n.Price, 0)})
 	}
 	for _, fam := range is.families {
 		for _, o := range fam.options {
@@ -104,17 +93,17 @@ func (is *island) lowerBound(a *Appraisal) (bound float64) {
 			}
 		}
 	}
-	for _, most := range premiumCaps {
-		value := 0.0
-		for _, id := range classes {
-			value += a.classes[id].worth * min(premium(id), most) * float64(a.classes[id].count)
-		}
+	// Premiums raise the pods' value, but also what the supplies must be assumed to hold, so it is tried without and with.
+	for _, most := range []float64{1, math.Inf(1)} {
+		value := lo.SumBy(classes, func(id fit.ClassID) float64 {
+			return a.classes[id].worth * min(premium(id), most) * float64(a.classes[id].count)
+		})
 		bound = max(bound, cheapestCover(value, supplies, most))
 	}
 	return bound
 }
 
-// cheapestCover returns the cost of holding pods of that value: in the supplies that are bestBuys, best first, and the rest at par.
+// cheapestCover returns the cost of holding pods of that value: in the supplies that are bargains, best first, and the rest at par.
 func cheapestCover(value float64, supplies []supply, premiumCap float64) (cost float64) {
 	holds := func(s supply) float64 { return s.worth * min(s.premium, premiumCap) }
 	supplies = slices.DeleteFunc(slices.Clone(supplies), func(s supply) bool { return holds(s) <= s.price })

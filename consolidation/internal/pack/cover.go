@@ -1,15 +1,13 @@
 package pack
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
-
-// familiesCompared bounds the families that are tried for one bin.
-const familiesCompared = 4
 
 // covering is the memory in which cover works.
 type covering struct {
@@ -17,10 +15,7 @@ type covering struct {
 	all, suitable, chosen podSet
 	rest, padded          fit.Vector
 	skipped               []fit.PodID
-	families              []*family
-	// crowding is how many more bins the pods that exclude each other need.
-	crowding int
-	best     filling
+	best                  filling
 }
 
 // filling is an option with the pods for it. Its score is its loss, plus that expected of the pods left over.
@@ -38,7 +33,7 @@ func newCovering(a *Appraisal) covering {
 }
 
 // cover launches one bin after another, until all the pods are placed.
-func (k *packer) cover(pods []fit.PodID, noise float64) bool {
+func (k *packer) cover(pods []fit.PodID) bool {
 	for len(pods) > 0 {
 		if len(k.trial.bins) >= k.trial.terms.MaxBins {
 			return false
@@ -51,7 +46,7 @@ func (k *packer) cover(pods []fit.PodID, noise float64) bool {
 		for _, sameSite := range []bool{true, false} {
 			if k.best.option == nil || k.aim != Strict && slices.ContainsFunc(pods, k.model.Zonal) {
 				for _, fam := range k.familiesFor(pods, sameSite) {
-					k.weighFamily(fam, sameSite, noise)
+					k.weighFamily(fam, sameSite)
 				}
 			}
 		}
@@ -62,14 +57,11 @@ func (k *packer) cover(pods []fit.PodID, noise float64) bool {
 		if len(pods) == before {
 			return false
 		}
-		if slices.ContainsFunc(pods, k.model.Zonal) {
-			pods = k.fillHoles(pods) // the pods just placed may have opened other zones
-		}
 	}
 	return true
 }
 
-// familiesFor returns the best few families for the pod that has the least choice.
+// familiesFor returns the families for the pod that has the least choice.
 func (k *packer) familiesFor(pods []fit.PodID, sameSite bool) []*family {
 	lead := pods[0]
 	for _, p := range pods {
@@ -81,21 +73,13 @@ func (k *packer) familiesFor(pods []fit.PodID, sameSite bool) []*family {
 			lead = p
 		}
 	}
-	k.families = k.families[:0]
-	for _, fam := range k.class(lead).reach.families {
-		if len(fam.menus[k.trial.terms.Menu]) > 0 && (!sameSite || !k.changesSite(lead, fam.site)) {
-			k.families = append(k.families, fam)
-		}
-	}
-	if len(k.families) > familiesCompared {
-		requests := k.model.Requests(lead)
-		slices.SortStableFunc(k.families, func(x, y *family) int { return cmp.Compare(x.premiumFor(requests), y.premiumFor(requests)) })
-	}
-	return k.families[:min(len(k.families), familiesCompared)]
+	return lo.Filter(k.class(lead).reach.families, func(fam *family, _ int) bool {
+		return len(fam.menus[k.trial.terms.Menu]) > 0 && (!sameSite || !k.changesSite(lead, fam.site))
+	})
 }
 
 // weighFamily improves k.best with what the family offers: one option for all the pods that suit it, or one for some of them.
-func (k *packer) weighFamily(fam *family, sameSite bool, noise float64) {
+func (k *packer) weighFamily(fam *family, sameSite bool) {
 	t := &k.trial
 	if k.findSuitable(fam, sameSite); len(k.suitable.pods) == 0 {
 		return
@@ -108,7 +92,7 @@ func (k *packer) weighFamily(fam *family, sameSite bool, noise float64) {
 	if last || len(k.suitable.pods) == 1 || t.mode.single {
 		return
 	}
-	for _, o := range k.likelySizes(fam, noise) {
+	for _, o := range k.likelySizes(fam) {
 		if o != nil {
 			k.fill(o)
 			k.weighPods(fam, &k.chosen)
@@ -122,7 +106,7 @@ func (k *packer) findSuitable(fam *family, sameSite bool) {
 	menu := fam.menus[k.trial.terms.Menu]
 	n := k.state.Launch(menu[len(menu)-1].ID, k.boundless)
 	k.suitable.reset()
-	k.crowding, k.skipped = 0, k.skipped[:0]
+	k.skipped = k.skipped[:0]
 	take := func(p fit.PodID) bool {
 		if sameSite && k.changesSite(p, fam.site) || !k.state.Fits(p, n) {
 			return false
@@ -132,16 +116,9 @@ func (k *packer) findSuitable(fam *family, sameSite bool) {
 		}
 		return true
 	}
-	taken, refused := fit.ClassID(-1), 0
 	for _, p := range k.all.pods {
-		switch {
-		case take(p):
-			taken, refused = k.model.Class(p), 0
-		case k.model.Affine(p):
+		if !take(p) && k.model.Affine(p) {
 			k.skipped = append(k.skipped, p) // the pod that it needs may come later
-		case taken == k.model.Class(p) && k.model.Solitary(p):
-			refused++
-			k.crowding = max(k.crowding, refused)
 		}
 	}
 	for _, p := range k.skipped {
@@ -191,10 +168,6 @@ func (k *packer) launch(pods []fit.PodID) []fit.PodID {
 		}
 	}
 	b := bin{option: f.option, site: f.family.site, value: k.chosen.value}
-	if i := slices.IndexFunc(k.chosen.pods, k.model.Solitary); i >= 0 {
-		p, options := k.chosen.pods[i], f.family.menus[t.terms.Menu]
-		b.forced = max(options[k.cheapest(options, k.model.Requests(p))].Price-k.class(p).value, 0)
-	}
 	b.usable = k.usableOn(f.option, b.site, k.chosen.load, k.island.premiumOf(k.chosen.load, b.value))
 	if f.roomy {
 		b.spare = slices.Clone(f.option.room)

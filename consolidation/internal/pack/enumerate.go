@@ -5,6 +5,8 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
@@ -118,7 +120,7 @@ func (e *enumeration) estimate(sub subset, mode packMode) (usesHoles bool) {
 	// Nodes that fill the same node compete for its room, so they are estimated together.
 	together := terms
 	together.LinkByDestination = true
-	t, uses := e.try(set, together, mode, 0), sub
+	t, uses := e.try(set, together, mode), sub
 	for _, mv := range t.moves {
 		if _, toBin := mv.To.Bin(); !toBin {
 			usesHoles, uses = true, uses|e.bit(&e.nodes[mv.To])
@@ -181,7 +183,7 @@ func (e *enumeration) pack(c *choice, part []fit.NodeID) (best *finding) {
 	set := slices.DeleteFunc(e.members(c.removes), func(n *node) bool { return !slices.Contains(part, n.id) })
 	var stranding *Stranding
 	try := func(mode packMode) {
-		if f := e.finding(e.try(set, e.termsFor(set), mode, 0)); f != nil && (best == nil || f.Savings > best.Savings+roundingMargin) {
+		if f := e.finding(e.try(set, e.termsFor(set), mode)); f != nil && (best == nil || f.Savings > best.Savings+roundingMargin) {
 			if stranding = e.strands(f); stranding == nil {
 				best = f
 			}
@@ -198,13 +200,8 @@ func (e *enumeration) pack(c *choice, part []fit.NodeID) (best *finding) {
 	return best
 }
 
-func (e *enumeration) members(sub subset) (set []*node) {
-	for i, n := range e.shard.candidates {
-		if sub>>i&1 == 1 {
-			set = append(set, n)
-		}
-	}
-	return set
+func (e *enumeration) members(sub subset) []*node {
+	return lo.Filter(e.shard.candidates, func(_ *node, i int) bool { return sub>>i&1 == 1 })
 }
 
 // bit returns the subset of the node alone, which is empty if it is no candidate.

@@ -4,38 +4,29 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
 // These guesses work on totals alone, and so cost a small part of a trial.
 
 const (
-	// A load that is split over several bins is expected to lose splitLoss of its value, podLoss
-	// of one pod's, and at each end lastBinLoss of the cheapest option's price.
-	splitLoss   = 0.03
+	// A load that is split over several bins is expected to lose podLoss
+	// of one pod's value, and at each end lastBinLoss of the cheapest option's price.
 	podLoss     = 0.5
 	lastBinLoss = 0.6
-	// claimShare is how much of the leaving pods that have no hole yet one bin may count on.
-	claimShare = 0.9
 )
 
 func (k *packer) inStock(o *option) bool {
-	if o.Stock == 0 {
-		return true
-	}
-	left := o.Stock - k.sold[o.stock]
-	for _, b := range k.trial.bins {
-		if b.option == o {
-			left--
-		}
-	}
-	return left > 0
+	buys := func(b bin) bool { return b.option == o }
+	return o.Stock == 0 || lo.CountBy(k.launched, buys)+lo.CountBy(k.trial.bins, buys) < o.Stock
 }
 
 // cheapest returns the index of the first option that holds the load, or the number of options.
 func (k *packer) cheapest(options []*option, load fit.Vector) int {
 	i := 0
-	if k.stocked == 0 {
+	if !k.stocked {
 		// No option is worth more than its price, so the cheaper ones cannot hold it.
 		i, _ = slices.BinarySearchFunc(options, k.island.worth(load)*(1-1e-6), func(o *option, worth float64) int { return cmp.Compare(o.Price, worth) })
 	}
@@ -50,7 +41,7 @@ func (k *packer) usableOn(o *option, site fit.SiteID, load fit.Vector, premium f
 	copy(k.free, o.room)
 	k.free.Subtract(load)
 	usable, _ := k.island.split(k.free)
-	return min(usable*premium, max(claimShare*(k.backlog[site]-k.trial.value), 0))
+	return min(usable*premium, max(k.backlog[site]-k.trial.value, 0))
 }
 
 // lossOfRest guesses what the bins for the pods outside the set will lose.
@@ -60,19 +51,13 @@ func (k *packer) lossOfRest(fam *family, b *podSet) float64 {
 	}
 	copy(k.rest, k.all.load)
 	k.rest.Subtract(b.load)
-	value := k.all.value - b.value
-	loss := k.likelyLoss(fam, k.trial.terms.Menu, k.rest, k.island.premiumOf(k.rest, value))
-	if k.crowding > 1 {
-		smallest := fam.menus[k.trial.terms.Menu][0].Price
-		loss = max(loss, float64(k.crowding)*smallest*(1+lastBinLoss)-value)
-	}
-	return loss
+	return k.likelyLoss(fam, k.trial.terms.Menu, k.rest, k.island.premiumOf(k.rest, k.all.value-b.value))
 }
 
 // likelyLoss guesses, from totals alone, what it loses to hold a load on one option or on several.
 func (k *packer) likelyLoss(fam *family, menu Menu, load fit.Vector, premium float64) float64 {
 	options, value := fam.menus[menu], premium*k.island.worth(load)
-	loss := 2*lastBinLoss*options[0].Price + splitLoss*value + podLoss*value/float64(max(load[fit.Slots], 1))
+	loss := 2*lastBinLoss*options[0].Price + podLoss*value/float64(max(load[fit.Slots], 1))
 	if i := k.cheapest(options, load); i < len(options) {
 		loss = min(loss, options[i].Price-value-k.refillAt(fam.site)*k.usableOn(options[i], fam.site, load, premium))
 	}

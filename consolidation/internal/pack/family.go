@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
@@ -23,7 +25,6 @@ type option struct {
 	room fit.Vector // less any headroom
 	// worth is that of its room, and premium its price over that.
 	worth, premium float64
-	stock          int // its index among the options that have a limit
 }
 
 func (a *Appraisal) groupFamilies(reaches []*reach, islandOf func(fit.KindID) *island) {
@@ -65,12 +66,7 @@ func (a *Appraisal) groupFamilies(reaches []*reach, islandOf func(fit.KindID) *i
 		}
 	}
 	for _, r := range reaches {
-		listed := map[*family]bool{nil: true}
-		for _, k := range r.kinds {
-			if fam := byKind[k]; !listed[fam] {
-				listed[fam], r.families = true, append(r.families, fam)
-			}
-		}
+		r.families = lo.Uniq(lo.FilterMap(r.kinds, func(k fit.KindID, _ int) (*family, bool) { return byKind[k], byKind[k] != nil }))
 	}
 }
 
@@ -82,19 +78,12 @@ func (a *Appraisal) newOption(o *Option) option {
 			made.room[d] = max(made.room[d]-amount, 0)
 		}
 	}
-	if o.Stock > 0 {
-		made.stock = a.stocked
-		a.stocked++
-	}
 	return made
 }
 
 // dropDominated leaves out each option that is no larger than a cheaper one. Of EC2's 1,300 types, about 100 remain.
 func (fam *family) dropDominated() {
-	byPrice := func(x, y *option) int { return cmp.Compare(x.Price, y.Price) }
-	if !slices.IsSortedFunc(fam.options, byPrice) {
-		slices.SortStableFunc(fam.options, byPrice)
-	}
+	slices.SortStableFunc(fam.options, func(x, y *option) int { return cmp.Compare(x.Price, y.Price) })
 	fam.options = slices.DeleteFunc(fam.options, func(o *option) bool {
 		listed := false
 		for menu, on := range o.On {

@@ -35,10 +35,6 @@ func (s *searcher) finding(t *trial) *finding {
 		return nil
 	}
 	f.Savings, f.score = t.price-t.minSaving-price, f.score-(price-t.spent)
-	f.longRun = f.score + usualLoss*t.value
-	if s.pass.Aim == Free {
-		f.longRun = f.Savings
-	}
 	return f
 }
 
@@ -62,8 +58,7 @@ func (t *trial) command() (c Command) {
 func (s *searcher) binsMeetAim(t *trial) bool {
 	var price, value, holds float64
 	for _, b := range t.bins {
-		// Pods that exclude each other need their nodes however the others are packed.
-		price, value, holds = price+b.Price, value+b.value, holds+b.value+max(b.usable, b.forced)
+		price, value, holds = price+b.Price, value+b.value, holds+b.value+b.usable
 	}
 	if price == 0 || s.pass.Aim == Free {
 		return true

@@ -1,6 +1,10 @@
 package pack
 
-import "github.com/dovetail/dovetail/consolidation/internal/fit"
+import (
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
+)
 
 // island is a part of the cluster that no pod can leave. Each has its own prices.
 type island struct {
@@ -8,8 +12,10 @@ type island struct {
 	classes  []fit.ClassID
 	families []*family
 	resourcePrices
-	shapes
-	par map[siteMenu]float64
+	// yield is the worth that a unit of each resource brings in with the pods that need least
+	// of it, and meanYield with all pods. Zero means that they need none.
+	yield, meanYield []float64
+	par              map[siteMenu]float64
 }
 
 // reach is where the pods of some classes could go, if there were room.
@@ -37,7 +43,7 @@ func dimensionsOf(v fit.Vector) (mask uint64) {
 // findIslands joins the kinds of node that some pod could move between.
 func (a *Appraisal) findIslands() {
 	reaches := a.findReaches()
-	sets := newPartition(a.model.NumKinds())
+	sets := partition(lo.Range(a.model.NumKinds()))
 	for _, r := range reaches {
 		for _, k := range r.kinds {
 			sets.join(int(r.kinds[0]), int(k))
@@ -45,12 +51,8 @@ func (a *Appraisal) findIslands() {
 	}
 	for i := range a.nodes {
 		if n := &a.nodes[i]; n.Removable {
-			home, last := int(a.State.Kind(n.id)), (*reach)(nil)
 			for _, p := range n.Pods {
-				if r := a.class(p).reach; r != last {
-					last = r
-					sets.join(home, int(r.kinds[0]))
-				}
+				sets.join(int(a.State.Kind(n.id)), int(a.class(p).reach.kinds[0]))
 			}
 		}
 	}
@@ -60,7 +62,7 @@ func (a *Appraisal) findIslands() {
 		c := &a.classes[id]
 		root := sets.find(int(c.reach.kinds[0]))
 		if byRoot[root] == nil {
-			byRoot[root] = &island{}
+			byRoot[root] = &island{par: map[siteMenu]float64{}}
 			a.islands = append(a.islands, byRoot[root])
 		}
 		c.island, byRoot[root].classes = byRoot[root], append(byRoot[root].classes, id)

@@ -3,6 +3,8 @@ package pack
 import (
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
@@ -14,7 +16,7 @@ func Linked(m *fit.Model, c *fit.Change, byDestination bool) bool {
 
 // linkedParts returns the nodes of each independent part of the change.
 func linkedParts(m *fit.Model, c *fit.Change, byDestination bool) [][]fit.NodeID {
-	sets, firstSender := newPartition(len(c.Nodes)), map[fit.Target]int{}
+	sets, firstSender := partition(lo.Range(len(c.Nodes))), map[fit.Target]int{}
 	for _, mv := range c.Moves {
 		from := slices.Index(c.Nodes, m.Home(mv.Pod))
 		if _, toBin := mv.To.Bin(); from < 0 || !toBin && !byDestination {
@@ -26,23 +28,11 @@ func linkedParts(m *fit.Model, c *fit.Change, byDestination bool) [][]fit.NodeID
 			firstSender[mv.To] = from
 		}
 	}
-	parts := make([][]fit.NodeID, len(c.Nodes))
-	for i, n := range c.Nodes {
-		parts[sets.find(i)] = append(parts[sets.find(i)], n)
-	}
-	return slices.DeleteFunc(parts, func(part []fit.NodeID) bool { return part == nil })
+	return lo.PartitionBy(c.Nodes, func(n fit.NodeID) int { return sets.find(slices.Index(c.Nodes, n)) })
 }
 
-// partition is a union-find over small integers.
+// partition is a union-find over small integers. Each starts as its own parent.
 type partition []int
-
-func newPartition(size int) partition {
-	p := make(partition, size)
-	for i := range p {
-		p[i] = i
-	}
-	return p
-}
 
 func (p partition) find(i int) int {
 	for p[i] != i {

@@ -1,8 +1,6 @@
 package pack
 
 import (
-	"math/rand/v2"
-
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
@@ -12,11 +10,9 @@ type packer struct {
 	state  *fit.State
 	aim    Aim
 	island *island
-	random *rand.Rand
 
-	// launched is the bins of the commands so far, and sold counts them by option.stock.
+	// launched is the bins of the commands so far.
 	launched []bin
-	sold     []int
 	holes    holes
 	// backlog says, by site, how much value the leaving nodes hold that the holes of the others have no room for.
 	backlog map[fit.SiteID]float64
@@ -44,28 +40,18 @@ type packMode struct {
 }
 
 // packModes are the tightest way, and then those to fall back on if the scheduler would strand a pod.
-var packModes = []packMode{{}, {skipHoles: true, single: true}, {cushion: 1}, {skipHoles: true, cushion: 0.4}, {skipHoles: true, cushion: 1}}
+var packModes = []packMode{{}, {skipHoles: true, single: true}, {skipHoles: true, cushion: 0.4}, {skipHoles: true, cushion: 1}}
 
 func newPacker(a *Appraisal, state *fit.State, aim Aim) *packer {
 	state.Brake(!a.unbraked)
 	return &packer{
-		Appraisal: a, state: state, aim: aim, sold: make([]int, a.stocked), backlog: map[fit.SiteID]float64{},
+		Appraisal: a, state: state, aim: aim, backlog: map[fit.SiteID]float64{},
 		trial: trial{leftover: a.vector(), cushion: a.vector()}, free: a.vector(), covering: newCovering(a),
 	}
 }
 
 // open starts afresh on some nodes of the island.
-func (k *packer) open(is *island, nodes []*node, random *rand.Rand) {
-	k.island, k.random, k.launched = is, random, nil
-	clear(k.sold)
+func (k *packer) open(is *island, nodes []*node) {
+	k.island, k.launched = is, nil
 	k.survey(nodes)
-}
-
-// buy takes note of a command's bins.
-func (k *packer) buy(bins []bin) {
-	for _, b := range bins {
-		if k.launched = append(k.launched, b); b.Stock > 0 {
-			k.sold[b.stock]++
-		}
-	}
 }

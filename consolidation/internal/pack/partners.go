@@ -3,8 +3,9 @@ package pack
 import (
 	"iter"
 	"math"
-	"math/rand/v2"
 	"slices"
+
+	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
@@ -14,9 +15,6 @@ const (
 	screened = 12
 	// anySiteOdds is the number of draws of which one is from any site.
 	anySiteOdds = 6
-	// maxGoals is how many large options a walk makes for, and goalStep how much they must differ in size.
-	maxGoals = 3
-	goalStep = 1.9
 )
 
 // partnersOf returns the candidates of the set's own site, unless it has no more of them.
@@ -27,13 +25,13 @@ func (s *searcher) partnersOf(set []*node, anySite bool) []*node {
 	return s.shard.candidates
 }
 
-// draw yields up to count nodes that could join the set, in a random order.
+// draw yields up to count nodes that could join the set, from a random place on.
 func (s *searcher) draw(set []*node, count int, anySite bool) iter.Seq[*node] {
 	pool := s.partnersOf(set, anySite)
 	return func(yield func(*node) bool) {
-		first, stride := s.random.IntN(len(pool)), coprime(len(pool), s.random)
+		first := s.random.IntN(len(pool))
 		for i := 0; i < len(pool) && count > 0; i++ {
-			if n := pool[(first+i*stride)%len(pool)]; s.available(n) && !slices.Contains(set, n) && s.affords(set, n) {
+			if n := pool[(first+i)%len(pool)]; s.available(n) && !slices.Contains(set, n) && s.affords(set, n) {
 				count--
 				if s.work += 2 * workPerFilter; !yield(n) {
 					return
@@ -78,9 +76,9 @@ func (s *searcher) slotsFor(start *node) int {
 	return min(s.maxNodes(s.termsFor([]*node{start})), s.budgets[start.Pool])
 }
 
-// goalsFor returns the best buys of a few different sizes, of those that the start and its partners could pay for.
+// goalFor returns the best buy, or nil, of those that the start and its partners could pay for.
 // One node at a time would never get there if the sizes in between are poor buys.
-func (s *searcher) goalsFor(start *node) (goals []*option) {
+func (s *searcher) goalFor(start *node) *option {
 	family := s.familyFor(start, start.Menu)
 	if family == nil {
 		return nil
@@ -92,20 +90,9 @@ func (s *searcher) goalsFor(start *node) (goals []*option) {
 		}
 	}
 	s.work += workPerSum * float64(len(s.prices))
-	slices.Sort(s.prices)
-	funds := start.Price - start.minSaving
-	for _, price := range s.prices[max(len(s.prices)-s.slotsFor(start)+1, 0):] {
-		funds += price
-	}
-	for _, o := range family.bestBuys {
-		similar := func(g *option) bool { return g.worth < goalStep*o.worth && o.worth < goalStep*g.worth }
-		if o.On[start.Menu] && o.Price < funds && o.worth > start.value && !slices.ContainsFunc(goals, similar) {
-			if goals = append(goals, o); len(goals) == maxGoals {
-				break
-			}
-		}
-	}
-	return goals
+	funds := start.Price - start.minSaving + sumOfHighest(s.prices, s.slotsFor(start)-1)
+	goal, _ := lo.Find(family.bestBuys, func(o *option) bool { return o.On[start.Menu] && o.Price < funds && o.worth > start.value })
+	return goal
 }
 
 // gather adds nodes to the start, by their totals alone, until they fill the goal.
@@ -138,20 +125,6 @@ func (s *searcher) gather(start *node, leftover fit.Vector, goal *option) []*nod
 	return set
 }
 
-// coprime returns a random stride that visits each of n places once.
-func coprime(n int, random *rand.Rand) int {
-	for {
-		stride := 1 + random.IntN(n)
-		a, b := n, stride
-		for b != 0 {
-			a, b = b, a%b
-		}
-		if a == 1 {
-			return stride
-		}
-	}
-}
-
 // familyFor returns a family that is likely to take most of the node's pods, or nil if nothing can be bought for them.
 func (s *searcher) familyFor(n *node, menu Menu) (best *family) {
 	for _, p := range n.Pods {
@@ -165,4 +138,10 @@ func (s *searcher) familyFor(n *node, menu Menu) (best *family) {
 		}
 	}
 	return best
+}
+
+// sumOfHighest sorts the prices, and adds up the highest count of them.
+func sumOfHighest(prices []float64, count int) float64 {
+	slices.Sort(prices)
+	return lo.Sum(prices[max(len(prices)-count, 0):])
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 	"github.com/dovetail/dovetail/internal/parallel"
 )
@@ -58,13 +60,7 @@ func (a *Appraisal) Aims() []Aim {
 }
 
 // Small reports whether the removable nodes are so few that a Free pass tries every set of them.
-func (a *Appraisal) Small() bool {
-	total := 0
-	for _, count := range a.removable {
-		total += count
-	}
-	return total <= fewNodes
-}
+func (a *Appraisal) Small() bool { return lo.Sum(lo.Values(a.removable)) <= fewNodes }
 
 func (a *Appraisal) enumerates(aim Aim) bool { return aim == Free && a.Small() }
 
@@ -88,12 +84,7 @@ type Stranding struct {
 func (a *Appraisal) Propose(pass Pass) (all Result) {
 	a.setMinSavings(pass.Aim)
 	shards := a.cutShards(&pass)
-	// A lone shard is searched twice, with other luck, rather than leave a core idle.
-	restarts := 1
-	if len(shards) == 1 && !a.enumerates(pass.Aim) {
-		restarts = 2
-	}
-	results := make([]Result, len(shards)*restarts)
+	results := make([]Result, len(shards))
 	searchers := make([]*searcher, parallel.Workers(len(results)))
 	parallel.For(len(results), len(searchers), func(worker, i int) {
 		if pass.Stop() {
@@ -102,24 +93,14 @@ func (a *Appraisal) Propose(pass Pass) (all Result) {
 		if searchers[worker] == nil {
 			searchers[worker] = newSearcher(a, &pass)
 		}
-		results[i] = searchers[worker].search(shards[i/restarts], uint64(i))
+		results[i] = searchers[worker].search(shards[i], uint64(i))
 	})
-	for found := range slices.Chunk(results, restarts) {
-		best := slices.MaxFunc(found, func(x, y Result) int { return cmp.Compare(x.longRun(), y.longRun()) })
-		all.Commands, all.Strandings = append(all.Commands, best.Commands...), append(all.Strandings, best.Strandings...)
-	}
 	for _, r := range results {
+		all.Commands, all.Strandings = append(all.Commands, r.Commands...), append(all.Strandings, r.Strandings...)
 		all.Trials += r.Trials
 	}
 	slices.SortStableFunc(all.Commands, func(x, y *Command) int {
 		return cmp.Or(x.precedence-y.precedence, cmp.Compare(y.Savings/y.disruption, x.Savings/x.disruption))
 	})
 	return all
-}
-
-func (r Result) longRun() (sum float64) {
-	for _, c := range r.Commands {
-		sum += c.longRun
-	}
-	return sum
 }

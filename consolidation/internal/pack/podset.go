@@ -5,12 +5,6 @@ import "github.com/dovetail/dovetail/consolidation/internal/fit"
 const (
 	// sizesCompared is how many options of a family get a trial filling.
 	sizesCompared = 3
-	// mixFreedom is how far the shape of some pods can be steered by picking among them.
-	mixFreedom = 1.15
-	// oversize is the worth, as a multiple of the pods' value, from which an option is too large to be filled by some of them.
-	oversize = 1.5
-	// crowdedShare is the most of the pods' value that one bin takes, when some must go to others that also need filling.
-	crowdedShare = 0.9
 	// maxMisfit is the share of its own worth that a pod may strand, and still be chosen at first sight.
 	maxMisfit = 0.05
 )
@@ -38,22 +32,16 @@ func (k *packer) add(b *podSet, p fit.PodID) {
 }
 
 // likelySizes returns the options that some of the suitable pods, the first among them, are likely to fill best.
-func (k *packer) likelySizes(fam *family, noise float64) (sizes [sizesCompared]*option) {
+func (k *packer) likelySizes(fam *family) (sizes [sizesCompared]*option) {
 	b, options := &k.suitable, fam.menus[k.trial.terms.Menu]
-	first, premium, most := k.model.Requests(b.pods[0]), k.island.premiumOf(b.load, b.value), b.value
-	if k.crowding > 0 {
-		most *= crowdedShare
-	}
+	first := k.model.Requests(b.pods[0])
 	var scores [sizesCompared]float64
 	for _, o := range options {
 		holdsAll := k.trial.mode.cushion == 0 && o.room.Holds(b.load)
-		if holdsAll || o.worth*premium > oversize*b.value || !o.room.Holds(first) || !k.inStock(o) {
+		if holdsAll || !o.room.Holds(first) || !k.inStock(o) {
 			continue
 		}
-		score := o.Price / min(k.island.likelyFill(o, b, mixFreedom), most)
-		if noise > 0 {
-			score *= 1 + noise*k.random.Float64()/4
-		}
+		score := o.Price / k.island.likelyFill(o, b)
 		// An insertion sort, in which the worst falls off the end.
 		for i := 0; i < sizesCompared && o != nil; i++ {
 			if sizes[i] == nil || score < scores[i] {
@@ -103,5 +91,6 @@ func (k *packer) misfit(free fit.Vector) (stranded, misfit float64) {
 	if k.thresholds.steering == 0 {
 		return stranded, stranded
 	}
-	return stranded, stranded + k.thresholds.steering*k.island.imbalance(free)
+	_, imbalance := k.island.splitBy(free, k.island.meanYield)
+	return stranded, stranded + k.thresholds.steering*imbalance
 }

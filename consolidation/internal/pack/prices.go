@@ -132,11 +132,7 @@ func unitPrices(demand []float64, rooms []fit.Vector, prices []float64) []float6
 	// Rounding in the simplex must not leave a room worth more than its price.
 	excess := 1.0
 	for i, room := range rooms {
-		worth := 0.0
-		for d, price := range unit {
-			worth += price * float64(room[d])
-		}
-		excess = max(excess, worth/prices[i])
+		excess = max(excess, (&resourcePrices{unit: unit}).worth(room)/prices[i])
 	}
 	for d := range unit {
 		unit[d] /= excess

@@ -78,6 +78,4 @@ type Command struct {
 	// precedence is the lowest of its nodes', and disruption their sum.
 	precedence int
 	disruption float64
-	// longRun is what the command is worth in the long run.
-	longRun float64
 }

@@ -11,9 +11,9 @@ func Rehouse(p Problem, id fit.NodeID, maxBins int) (change fit.Change, ok bool)
 		return fit.Change{}, false
 	}
 	a.rankClasses()
-	n.island.studyPods(a)
+	n.island.measureYields(a)
 	k := newPacker(a, p.State.Clone(), Free)
-	k.open(n.island, n.island.nodes, nil)
-	t := k.try([]*node{n}, Terms{MaxNodes: 1, MaxBins: maxBins}, packMode{}, 0)
+	k.open(n.island, n.island.nodes)
+	t := k.try([]*node{n}, Terms{MaxNodes: 1, MaxBins: maxBins}, packMode{})
 	return t.command().Change, t.placed
 }

@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
@@ -42,12 +44,10 @@ func newSearcher(a *Appraisal, pass *Pass) *searcher {
 func (s *searcher) search(sh *shard, stream uint64) Result {
 	defer s.state.Rollback(s.state.Mark())
 	s.shard, s.budgets, s.found, s.work = sh, maps.Clone(sh.budgets), Result{}, 0
-	s.random, s.partners = rand.New(rand.NewPCG(s.pass.Seed, stream)), map[fit.SiteID][]*node{}
-	for _, n := range sh.candidates {
-		s.partners[n.site] = append(s.partners[n.site], n)
-	}
+	s.random = rand.New(rand.NewPCG(s.pass.Seed, stream))
+	s.partners = lo.GroupBy(sh.candidates, func(n *node) fit.SiteID { return n.site })
 	clear(s.filled)
-	s.packer.open(sh.island, sh.nodes, s.random)
+	s.packer.open(sh.island, sh.nodes)
 	s.replayer.open(sh.nodes, s.random)
 	if s.enumerates(s.pass.Aim) {
 		enumerate(s)
@@ -63,13 +63,7 @@ func (s *searcher) available(n *node) bool {
 
 // affords reports whether the budgets let the node go together with the set.
 func (s *searcher) affords(set []*node, n *node) bool {
-	left := s.budgets[n.Pool]
-	for _, other := range set {
-		if other.Pool == n.Pool {
-			left--
-		}
-	}
-	return left > 0
+	return lo.CountBy(set, func(other *node) bool { return other.Pool == n.Pool }) < s.budgets[n.Pool]
 }
 
 func (s *searcher) termsFor(set []*node) Terms {
@@ -81,8 +75,8 @@ func (s *searcher) termsFor(set []*node) Terms {
 }
 
 // try counts a trial, which is valid until the next.
-func (s *searcher) try(set []*node, terms Terms, mode packMode, noise float64) *trial {
-	t := s.packer.try(set, terms, mode, noise)
+func (s *searcher) try(set []*node, terms Terms, mode packMode) *trial {
+	t := s.packer.try(set, terms, mode)
 	s.found.Trials++
 	s.work += t.work
 	return t
@@ -100,7 +94,7 @@ func (s *searcher) strands(f *finding) *Stranding {
 func (s *searcher) commit(f *finding) {
 	s.found.Commands = append(s.found.Commands, &f.Command)
 	s.replayer.add(&f.Change, s.state.Apply(&f.Change))
-	s.packer.buy(f.bins)
+	s.packer.launched = append(s.packer.launched, f.bins...)
 	s.packer.survey(s.shard.nodes)
 	for _, id := range f.Nodes {
 		s.budgets[s.nodes[id].Pool]--

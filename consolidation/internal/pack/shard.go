@@ -3,6 +3,10 @@ package pack
 import (
 	"cmp"
 	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/internal/arith"
 )
 
 const (
@@ -21,7 +25,7 @@ type shard struct {
 	budgets    map[int]int // by pool
 }
 
-// cutShards cuts the islands into shards, each with a like mix of nodes that stay and nodes that go.
+// cutShards cuts the islands into shards, and shares out the budgets among them.
 func (a *Appraisal) cutShards(pass *Pass) (shards []*shard) {
 	candidates := map[int]int{} // by pool
 	for _, is := range a.islands {
@@ -35,7 +39,6 @@ func (a *Appraisal) cutShards(pass *Pass) (shards []*shard) {
 				}
 			}
 			if len(sh.candidates) > 0 {
-				slices.SortStableFunc(sh.candidates, byGain)
 				shards = append(shards, sh)
 			}
 		}
@@ -43,7 +46,7 @@ func (a *Appraisal) cutShards(pass *Pass) (shards []*shard) {
 	for _, sh := range shards {
 		for pool, own := range sh.budgets {
 			budget := pass.Budgets[pool]
-			share := (min(budget, candidates[pool])*own + candidates[pool] - 1) / candidates[pool]
+			share := arith.CeilDiv(min(budget, candidates[pool])*own, candidates[pool])
 			sh.budgets[pool] = min(max(share, leastShardBudget), budget, own)
 		}
 	}
@@ -55,25 +58,13 @@ func byGain(x, y *node) int {
 	return cmp.Or(x.Precedence-y.Precedence, cmp.Compare((y.waste()-y.minSaving)/y.Disruption, (x.waste()-x.minSaving)/x.Disruption))
 }
 
-// cut keeps a site's nodes together where it can, since pods that spread over zones stay in theirs.
-func (is *island) cut() (parts [][]*node) {
-	nodes := slices.DeleteFunc(slices.Clone(is.nodes), func(n *node) bool { return !n.Removable && !n.Receives })
-	if len(nodes) <= shardSize*3/2 {
-		return [][]*node{nodes}
-	}
-	slices.SortStableFunc(nodes, func(x, y *node) int { return cmp.Compare(x.site, y.site) })
-	for len(nodes) > 0 {
-		end := 1
-		for end < len(nodes) && (end < shardSize/2 || nodes[end].site == nodes[end-1].site || len(nodes)-end < shardSize/2) {
-			end++
-		}
-		group, count := nodes[:end], max((end+shardSize/2)/shardSize, 1)
-		slices.SortStableFunc(group, byGain)
-		shares := make([][]*node, count)
-		for i, n := range group {
-			shares[i%count] = append(shares[i%count], n)
-		}
-		parts, nodes = append(parts, shares...), nodes[end:]
+// cut deals out the nodes, so that each part gets a like mix of nodes that stay and nodes that go.
+func (is *island) cut() [][]*node {
+	nodes := lo.Filter(is.nodes, func(n *node, _ int) bool { return n.Removable || n.Receives })
+	slices.SortStableFunc(nodes, byGain)
+	parts := make([][]*node, max((len(nodes)+shardSize/2)/shardSize, 1))
+	for i, n := range nodes {
+		parts[i%len(parts)] = append(parts[i%len(parts)], n)
 	}
 	return parts
 }

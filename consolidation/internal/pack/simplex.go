@@ -1,6 +1,11 @@
 package pack
 
-import "math"
+import (
+	"math"
+	"slices"
+
+	"github.com/samber/lo"
+)
 
 const (
 	// pivotTolerance is what counts as zero in a tableau whose entries are near 1.
@@ -13,22 +18,11 @@ const (
 // The rows' entries must not be negative. A variable that no row bounds stays 0. It overwrites the rows.
 func maximize(rows [][]float64, width int) []float64 {
 	// The dictionary form: variables below width are x, and the others the rows' slacks.
-	bounds, basic := make([]float64, len(rows)), make([]int, len(rows))
-	for i := range rows {
-		bounds[i], basic[i] = 1, width+i
-	}
-	gains, free := make([]float64, width), make([]int, width)
-	for j := range gains {
-		gains[j], free[j] = 1, j
-	}
+	bounds, basic := slices.Repeat([]float64{1}, len(rows)), lo.RangeFrom(width, len(rows))
+	gains, free := slices.Repeat([]float64{1}, width), lo.Range(width)
 	for range maxPivots {
-		column := 0
-		for j := range gains {
-			if gains[j] > gains[column] {
-				column = j
-			}
-		}
-		if width == 0 || gains[column] <= pivotTolerance {
+		gain, column := lo.MaxIndex(gains)
+		if gain <= pivotTolerance {
 			break
 		}
 		row, tightest := -1, math.Inf(1)

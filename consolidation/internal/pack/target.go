@@ -5,18 +5,16 @@ import (
 	"math"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
 const (
 	// fullerBonus favours the fuller of two equally good nodes, by this share of its pods' value.
 	fullerBonus = 0.015
-	// reachableFill is how full the nodes that stay can be expected to get.
-	reachableFill = 0.98
-	// parMixFreedom is how far, for par, the mix of pods on a new node is taken to be steerable.
-	parMixFreedom = 1.2
-	// fundShare is how much of the price of the dearest leaving nodes a command can be expected to spend on one new node.
-	fundShare = 0.9
+	// mixFreedom is how far the shape of some pods can be steered by picking among them.
+	mixFreedom = 1.2
 )
 
 // rating is a removable node, judged as it would be if it were filled.
@@ -42,7 +40,7 @@ func (is *island) chooseTarget(a *Appraisal) {
 			holds := n.value + usable*is.premiumOf(n.load, n.value)
 			order, n.leaving = append(order, rating{n, holds, unitCost(n.Price, n.minSaving, n.value, holds+a.thresholds.strandedDiscount*stranded)}), true
 		default:
-			needed -= reachableFill * usable
+			needed -= usable
 		}
 	}
 	slices.SortStableFunc(order, func(x, y rating) int { return cmp.Compare(x.unitCost, y.unitCost) })
@@ -51,10 +49,9 @@ func (is *island) chooseTarget(a *Appraisal) {
 		is.setPar(a)
 		left := needed
 		for _, n := range order {
-			// A node that the others leave too little to fill is dearer for it, and at less than half it is surplus.
-			unfilled := max(n.holds*reachableFill/left, 1)
-			if n.leaving = left < n.holds/2 || n.unitCost*unfilled > is.parAt(n.site, n.Menu)+a.thresholds.leaveAt; !n.leaving {
-				left -= reachableFill * n.holds
+			// A node that the others leave less than half of what it holds is surplus.
+			if n.leaving = left < n.holds/2 || n.unitCost > is.parAt(n.site, n.Menu)+a.thresholds.leaveAt; !n.leaving {
+				left -= n.holds
 			}
 		}
 	}
@@ -84,10 +81,7 @@ type siteMenu struct {
 
 // parAt returns the unit cost that a replacement can be expected to reach. It is infinite if there is none.
 func (is *island) parAt(site fit.SiteID, menu Menu) float64 {
-	if par, ok := is.par[siteMenu{site, menu}]; ok {
-		return par
-	}
-	return math.Inf(1)
+	return lo.ValueOr(is.par, siteMenu{site, menu}, math.Inf(1))
 }
 
 // setPar finds the best buy for the island's mix of pods, of those that one command's nodes can pay for.
@@ -105,20 +99,13 @@ func (is *island) setPar(a *Appraisal) {
 		}
 		mix.value += n.value
 	}
-	if is.par == nil {
-		is.par = map[siteMenu]float64{}
-	}
 	for at, own := range prices {
-		slices.Sort(own)
-		funds := 0.0
-		for _, price := range own[max(len(own)-slots[at], 0):] {
-			funds += price
-		}
+		funds := sumOfHighest(own, slots[at])
 		here, anywhere := math.Inf(1), math.Inf(1)
 		for _, fam := range is.families {
 			for _, o := range fam.menus[at.menu] {
-				if o.Price < funds*fundShare {
-					par := o.Price / max(is.likelyFill(o, &mix, parMixFreedom), o.worth/2)
+				if o.Price < funds {
+					par := o.Price / max(is.likelyFill(o, &mix), o.worth/2)
 					if anywhere = min(anywhere, par); fam.site == at.site {
 						here = min(here, par)
 					}
@@ -131,8 +118,8 @@ func (is *island) setPar(a *Appraisal) {
 	}
 }
 
-// likelyFill returns the value that the option would hold of pods like the set's, if their mix can be steered by the freedom.
-func (t *resourcePrices) likelyFill(o *option, b *podSet, mixFreedom float64) float64 {
+// likelyFill returns the value that the option would hold of pods like the set's, if their mix can be steered.
+func (t *resourcePrices) likelyFill(o *option, b *podSet) float64 {
 	holds := min(o.worth*t.premiumOf(b.load, b.value), b.value)
 	for d, amount := range b.load {
 		if amount > 0 {

@@ -1,5 +1,7 @@
 package pack
 
+import "github.com/samber/lo"
+
 // thresholds says how good is good enough. A node is launched only if it is close to par, leaving only if it
 // is further off, and once full it is removed only for a good cut more. Without those gaps the same
 // pods would be packed again and again for ever smaller gains, and whenever spot prices move.
@@ -22,33 +24,18 @@ var (
 )
 
 // fullNodeMargin is what removing a full node must save beyond its minimum saving, as a share of its price.
-// It is highest for a Loose pass, whose new nodes are the likeliest to be removed again.
-var fullNodeMargin = [...]float64{Strict: 0.09, Loose: 0.15, Free: 0.08}
+const fullNodeMargin = 0.09
 
 // fewPods is the number of pods at which margin is halved: it takes few evictions to undo such a node.
 const fewPods = 2
 
-func (a *Appraisal) measureFullness() {
-	for i := range a.nodes {
-		n, used := &a.nodes[i], 0.0
-		if !n.Removable || n.IgnoreFullness {
-			continue
-		}
-		for d, size := range a.State.Allocatable(n.id) {
-			if n.load[d] > 0 && size > 0 {
-				used = max(used, 1-float64(a.State.Free(n.id)[d])/float64(size))
-			}
-		}
-		full, pods := (used-a.thresholds.fullFrom)/(a.thresholds.fullAt-a.thresholds.fullFrom), float64(len(n.Pods))
-		n.fullness = min(max(full, 0), 1) * pods / (pods + fewPods)
-	}
-}
-
+// setMinSavings asks more of the nodes that are full, unless the pass tries every set.
 func (a *Appraisal) setMinSavings(aim Aim) {
 	for i := range a.nodes {
 		n := &a.nodes[i]
-		if n.minSaving = n.MinSaving; !a.enumerates(aim) {
-			n.minSaving += fullNodeMargin[aim] * n.fullness * n.Price
+		if n.minSaving = n.MinSaving; !n.IgnoreFullness && !a.enumerates(aim) {
+			full, pods := (n.used-a.thresholds.fullFrom)/(a.thresholds.fullAt-a.thresholds.fullFrom), float64(len(n.Pods))
+			n.minSaving += fullNodeMargin * lo.Clamp(full, 0, 1) * pods / (pods + fewPods) * n.Price
 		}
 	}
 }

@@ -41,8 +41,6 @@ type bin struct {
 	site fit.SiteID
 	// value is that of its pods, and usable that of the room which others could fill.
 	value, usable float64
-	// forced is what it would cost to give a node of its own to a pod of it that excludes others, beyond the pod's value.
-	forced float64
 	// spare is the room that it is bought to have left, if a cheaper option would hold its pods.
 	spare fit.Vector
 }
@@ -54,7 +52,7 @@ func (n *node) credit() float64 {
 }
 
 // try places the set's pods in holes and then on new nodes. It leaves no trace in the state.
-func (k *packer) try(set []*node, terms Terms, mode packMode, noise float64) *trial {
+func (k *packer) try(set []*node, terms Terms, mode packMode) *trial {
 	defer k.state.Rollback(k.state.Mark())
 	t := &k.trial
 	*t = trial{set: set, terms: terms, mode: mode, cushion: t.cushion, moves: t.moves[:0], bins: t.bins[:0], leftover: t.leftover}
@@ -65,7 +63,7 @@ func (k *packer) try(set []*node, terms Terms, mode packMode, noise float64) *tr
 		k.state.Drain(n.id)
 		t.price, t.minSaving, t.value, t.score = t.price+n.Price, t.minSaving+n.minSaving, t.value+n.value, t.score+n.credit()
 	}
-	pods := k.lineUp(set, noise)
+	pods := k.lineUp(set)
 	t.work += float64(len(pods))
 	k.setCushion(pods)
 	pods = k.fillHoles(pods)
@@ -73,13 +71,13 @@ func (k *packer) try(set []*node, terms Terms, mode packMode, noise float64) *tr
 	for _, p := range pods {
 		t.leftover.Add(k.model.Requests(p))
 	}
-	t.placed = k.cover(pods, noise)
+	t.placed = k.cover(pods)
 	t.score -= t.loss
 	return t
 }
 
-// lineUp returns the set's pods in the order in which to place them. With noise, sizes count for less.
-func (k *packer) lineUp(set []*node, noise float64) []fit.PodID {
+// lineUp returns the set's pods in the order in which to place them.
+func (k *packer) lineUp(set []*node) []fit.PodID {
 	k.keys, k.pods = k.keys[:0], k.pods[:0]
 	for _, n := range set {
 		for _, p := range n.Pods {
@@ -89,14 +87,6 @@ func (k *packer) lineUp(set []*node, noise float64) []fit.PodID {
 	slices.Sort(k.keys)
 	for _, key := range k.keys {
 		k.pods = append(k.pods, fit.PodID(uint32(key)))
-	}
-	// Only the first few are shaken: they are the large ones, which decide the packing.
-	const shaken = 12
-	for i := range min(len(k.pods), shaken) {
-		if noise > 0 && k.random.Float64() < noise {
-			j := k.random.IntN(min(len(k.pods), shaken))
-			k.pods[i], k.pods[j] = k.pods[j], k.pods[i]
-		}
 	}
 	return k.pods
 }

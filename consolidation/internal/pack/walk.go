@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
@@ -16,8 +18,6 @@ const (
 	growthPatience = 3
 	// polishPatience is how many changes in a row may fail to improve a set, at an Effort of 1.
 	polishPatience = 40
-	// tightRetryShare is the share of trials that are packed tightly again, after one has needed a looser mode.
-	tightRetryShare = 0.15
 )
 
 // walk is a local search over sets of nodes.
@@ -34,10 +34,7 @@ type walk struct {
 
 // walkFromEach commits a command around each candidate in turn, until the budget or the work runs out.
 func walkFromEach(s *searcher) {
-	sh, slots := s.shard, 0
-	for _, budget := range sh.budgets {
-		slots += budget
-	}
+	sh, slots := s.shard, lo.Sum(lo.Values(s.shard.budgets))
 	work := s.pass.Effort * max(workPerNode*float64(len(sh.nodes)), leastWork)
 	wasted := 0.0
 	for _, start := range sh.candidates {
@@ -60,13 +57,13 @@ func walkFromEach(s *searcher) {
 // It may spend idle work without finding a command, and perNode for each node of one.
 func (w *walk) from(start *node, idle, perNode float64) {
 	before, set, last := w.work, []*node{start}, &w.packer.trial
-	if w.visit(set, 0); w.best != nil && len(w.best.Bins) == 0 {
+	if w.visit(set); w.best != nil && len(w.best.Bins) == 0 {
 		return
 	}
 	leftover := slices.Clone(last.leftover)
-	for _, o := range w.goalsFor(start) {
-		if gathered := w.gather(start, leftover, o); len(gathered) > 2 {
-			w.visit(gathered, 0)
+	if goal := w.goalFor(start); goal != nil {
+		if gathered := w.gather(start, leftover, goal); len(gathered) > 2 {
+			w.visit(gathered)
 		}
 	}
 	for stale := 0; stale < growthPatience && len(set) < maxGrowth && !w.pass.Stop(); stale++ {
@@ -75,7 +72,7 @@ func (w *walk) from(start *node, idle, perNode float64) {
 			break
 		}
 		larger := append(slices.Clip(set), partner)
-		if w.visit(larger, 0) {
+		if w.visit(larger) {
 			stale = -1
 		}
 		if last.placed || w.set == nil {
@@ -91,7 +88,7 @@ func (w *walk) from(start *node, idle, perNode float64) {
 		if w.work-before > allowed {
 			break
 		}
-		if w.visit(w.neighbour()) {
+		if next := w.neighbour(); !slices.Equal(next, w.set) && w.visit(next) {
 			stale = -1
 		}
 	}
@@ -99,14 +96,11 @@ func (w *walk) from(start *node, idle, perNode float64) {
 
 // visit tries a set, and reports whether the walk has moved to it.
 // It starts in the mode that last worked, and takes the next for as long as a pod is stranded.
-func (w *walk) visit(set []*node, noise float64) (moved bool) {
+func (w *walk) visit(set []*node) (moved bool) {
 	terms, first := w.termsFor(set), w.mode
-	if first > 0 && w.random.Float64() < tightRetryShare {
-		first = 0
-	}
 	var t *trial
 	for mode := first; mode < len(packModes); mode++ {
-		t = w.try(set, terms, packModes[mode], noise)
+		t = w.try(set, terms, packModes[mode])
 		if f := w.improvement(t); f != nil {
 			if w.stranding = w.strands(f); w.stranding == nil {
 				w.best, w.mode = f, mode
@@ -137,15 +131,14 @@ func (w *walk) moveTo(t *trial) bool {
 	return true
 }
 
-// neighbour returns the set with a node added, swapped or dropped, or else the same set and a noise to pack it with.
-// The first node always stays.
-func (w *walk) neighbour() (set []*node, noise float64) {
-	// Of the rolls, a tenth drop a node, half swap one, a quarter add one, and the rest only shake the pods.
-	const addFrom, dropBelow, addBelow, shake = 0.1, 0.6, 0.85, 0.5
+// neighbour returns the set with a node added, swapped or dropped. The first node always stays.
+func (w *walk) neighbour() []*node {
+	// Of the rolls, a tenth drop a node, half swap one, and the rest add one.
+	const addFrom, dropBelow = 0.1, 0.6
 	set, leftover := slices.Clone(w.set), w.need
 	copy(leftover, w.leftover)
 	roll := w.random.Float64()
-	drop, add := len(set) > 1 && roll < dropBelow, roll > addFrom && roll < addBelow
+	drop, add := len(set) > 1 && roll < dropBelow, roll > addFrom
 	if drop {
 		i := 1 + w.random.IntN(len(set)-1)
 		for d, amount := range set[i].load {
@@ -158,8 +151,5 @@ func (w *walk) neighbour() (set []*node, noise float64) {
 			set = append(set, partner)
 		}
 	}
-	if slices.Equal(set, w.set) {
-		noise = shake
-	}
-	return set, noise
+	return set
 }
