@@ -95,9 +95,9 @@ type leverSurvey struct {
 }
 
 func surveyLevers(ctx context.Context, settled *outcome) (*leverSurvey, error) {
-	r, err := (&Planner{settled.options}).compile(ctx, settled.origin, &settled.cluster)
+	r, err := (&Planner{settled.options}).compile(ctx, settled.origin, &settled.cluster, validation{})
 	s := &leverSurvey{known: map[Change]*lever{}, sets: map[string]*trial{}, byCode: map[*snapshot.Pool]map[Code][]*lever{}}
-	if err != nil || !r.open(false) {
+	if err != nil || !r.open() {
 		return s, err
 	}
 	s.Ledger = r.Ledger

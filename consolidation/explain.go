@@ -155,8 +155,8 @@ func (r *run) attemptUnblocked(n *snapshot.Node) (*command.Command, *refusal.Ref
 
 // ExplainPod says what keeps the pod, named "namespace/name", from being evicted, and which nodes refuse it and why.
 func (p *Planner) ExplainPod(ctx context.Context, cluster Cluster, key string) (PodExplanation, error) {
-	r, err := p.compile(ctx, &cluster, &cluster)
-	if err = cmp.Or(err, ctx.Err()); err != nil || !r.open(false) {
+	r, err := p.compile(ctx, &cluster, &cluster, validation{})
+	if err = cmp.Or(err, ctx.Err()); err != nil || !r.open() {
 		return PodExplanation{}, err
 	}
 	for pod := range fit.PodID(r.Model.NumPods()) {

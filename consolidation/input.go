@@ -28,7 +28,7 @@ func ordersOf(commands []Command) []*snapshot.Order {
 			Replacements: lo.Map(c.Replacements, func(r Replacement, _ int) snapshot.Replacement {
 				return snapshot.Replacement{
 					Name: r.Name, NodePool: r.NodePool, InstanceTypes: r.InstanceTypes, Zones: r.Zones, CapacityTypes: r.CapacityTypes,
-					MaxPrice: r.MaxPrice, Labels: r.Labels, After: r.After,
+					MinPrice: r.Cheapest.Price, MaxPrice: r.MaxPrice, Labels: r.Labels, After: r.After,
 				}
 			}),
 		}

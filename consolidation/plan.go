@@ -116,8 +116,8 @@ type Replacement struct {
 	Labels map[string]string `json:"labels,omitempty"`
 	// Annotations are for its NodeClaim, and say whether overlays had a say in the choice.
 	Annotations map[string]string `json:"annotations,omitempty"`
-	// After is when the newest node of its node group was created. As the cloud names a group's
-	// nodes, one that was created later is taken to be the replacement of a running command.
+	// After is when the newest node of its node group was created, or if it has none the time of the plan. As the cloud names
+	// a group's nodes, one that was created later is taken to be the replacement of a running command.
 	After time.Time `json:"after,omitzero"`
 }
 

@@ -173,6 +173,9 @@ func (r *run) exportReplacement(c *command.Command, bin int, name string) Replac
 	rep.Annotations = set.Pool.OverlayAnnotations(rep.InstanceTypes)
 	if set.Pool.IsGroup() {
 		rep.After = lo.Latest(lo.Map(set.Pool.Nodes, func(n *snapshot.Node, _ int) time.Time { return n.Created })...)
+		if len(set.Pool.Nodes) == 0 {
+			rep.After = r.Cluster.Now
+		}
 	}
 	// The least overhead of any kind, so that the requests rule out no launch that is listed.
 	requests := slices.Clone(r.Model.Overhead(cheapest.Kind))

@@ -30,7 +30,7 @@ type run struct {
 }
 
 // compile has the engine read the cluster. origin has the nodes that show what new ones are like.
-func (p *Planner) compile(ctx context.Context, origin, cluster *Cluster, validating ...Command) (*run, error) {
+func (p *Planner) compile(ctx context.Context, origin, cluster *Cluster, v validation) (*run, error) {
 	o, plugins := &p.options, &plugins{Options: &p.options}
 	options := snapshot.Options{
 		Seed: o.Seed, Effort: o.Effort, MinSpotTypes: o.MinSpotTypes, Brakes: o.Brakes,
@@ -43,7 +43,8 @@ func (p *Planner) compile(ctx context.Context, origin, cluster *Cluster, validat
 		options.DisruptionCost, options.Compare = plugins.disruptionCost, plugins.compare
 	}
 	s, err := snapshot.Compile(snapshot.Input{
-		Options: options, Cluster: cluster.input(), Origin: origin.input(), Validating: ordersOf(validating), Clock: clock.New(ctx),
+		Options: options, Cluster: cluster.input(), Origin: origin.input(), Clock: clock.New(ctx),
+		Validating: ordersOf(v.commands), BeforeDrain: v.beforeDrain,
 	})
 	return &run{compiled: s, plugins: plugins}, cmp.Or(err, plugins.err())
 }
@@ -53,9 +54,9 @@ var preferences = map[Preferences]fit.Preferences{
 }
 
 // open makes the gate, and reports whether there was time to.
-func (r *run) open(draining bool) bool {
+func (r *run) open() bool {
 	if r.compiled.Initial != nil {
-		r.Run = &method.Run{Gate: gate.Open(r.compiled, gate.Config{Worth: r.plugins.worth, Draining: draining})}
+		r.Run = &method.Run{Gate: gate.Open(r.compiled, r.plugins.worth)}
 	}
 	return r.Run != nil
 }
@@ -63,7 +64,7 @@ func (r *run) open(draining bool) bool {
 // plan runs the methods.
 func (p *Planner) plan(ctx context.Context, origin, cluster *Cluster) (*run, error) {
 	start := time.Now()
-	r, err := p.compile(ctx, origin, cluster)
+	r, err := p.compile(ctx, origin, cluster, validation{})
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +72,7 @@ func (p *Planner) plan(ctx context.Context, origin, cluster *Cluster) (*run, err
 		r.phases, start = append(r.phases, Phase{phase, time.Since(start)}), time.Now()
 		p.options.Logger.DebugContext(ctx, "phase", "name", phase, "elapsed", lo.LastOrEmpty(r.phases).Elapsed, "commands", len(r.planned()))
 	}
-	if done("compile"); !r.open(false) {
+	if done("compile"); !r.open() {
 		return r, nil
 	}
 	for _, phase := range []struct {

@@ -131,7 +131,7 @@ func (p *Planner) lowerBound(ctx context.Context, c Cluster) (float64, error) {
 		countReserved(held, t, o, 1)
 	})
 	c.Catalog = restocked(c.Catalog, held)
-	r, err := p.compile(ctx, &c, &c)
+	r, err := p.compile(ctx, &c, &c, validation{})
 	if err != nil || r.compiled.Initial == nil {
 		return 0, err
 	}

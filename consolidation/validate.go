@@ -25,22 +25,23 @@ func (e *RefusalError) Error() string {
 // hint. It does not ask whether the command would be chosen again. The command
 // may itself be in Cluster.InFlight, with its nodes tainted and its replacements launched.
 func (p *Planner) Validate(ctx context.Context, cluster Cluster, cmd Command) error {
-	return onlyVerdict(p.validate(ctx, &cluster, false, cmd))
+	return onlyVerdict(p.validate(ctx, &cluster, validation{commands: []Command{cmd}}))
 }
 
 // ValidateAll is [Planner.Validate] for many commands, and reads the cluster once. Each command that is
 // accepted takes its share of budgets, limits and room before the next is checked. A fresh plan's pass in any order.
+// Those in Cluster.InFlight come first, and take their share even if they are refused.
 //
 // The refusals are by command, and nil for one that is accepted. An error means that it could not tell.
 func (p *Planner) ValidateAll(ctx context.Context, cluster Cluster, commands []Command) ([]*RefusalError, error) {
-	return p.validate(ctx, &cluster, false, commands...)
+	return p.validate(ctx, &cluster, validation{commands: commands})
 }
 
-// ValidateDrain is [Planner.Validate] for the moment before the first eviction of a command in Cluster.InFlight.
+// ValidateDrain is [Planner.Validate] for the moment before a command's first eviction. List the command in Cluster.InFlight.
 // It counts only nodes that exist and are ready, and tries the pods together with those of the other drains.
 // It refuses a replacement that has not come, with [CodeNotInitialized], or that came as something that cannot take its pods.
 func (p *Planner) ValidateDrain(ctx context.Context, cluster Cluster, cmd Command) error {
-	return onlyVerdict(p.validate(ctx, &cluster, true, cmd))
+	return onlyVerdict(p.validate(ctx, &cluster, validation{[]Command{cmd}, true}))
 }
 
 func onlyVerdict(refusals []*RefusalError, err error) error {
@@ -50,23 +51,32 @@ func onlyVerdict(refusals []*RefusalError, err error) error {
 	return refusals[0]
 }
 
-func (p *Planner) validate(ctx context.Context, cluster *Cluster, draining bool, commands ...Command) ([]*RefusalError, error) {
-	r, err := p.compile(ctx, cluster, cluster, commands...)
-	if err != nil || !r.open(draining) {
+// validation is what a call is to check. A plan checks nothing.
+type validation struct {
+	commands    []Command
+	beforeDrain bool
+}
+
+func (p *Planner) validate(ctx context.Context, cluster *Cluster, v validation) ([]*RefusalError, error) {
+	seen := map[string]bool{}
+	for i, c := range v.commands {
+		if seen[c.ID] {
+			return nil, fmt.Errorf("commands[%d].id: %q is used twice", i, c.ID)
+		}
+		seen[c.ID] = c.ID != ""
+	}
+	r, err := p.compile(ctx, cluster, cluster, v)
+	if err != nil || !r.open() {
 		return nil, cmp.Or(err, ctx.Err())
 	}
-	refusals, seen := make([]*RefusalError, len(commands)), map[string]bool{}
-	for i, o := range r.Validating {
-		if seen[o.ID] {
-			return nil, fmt.Errorf("commands[%d].id: %q is used twice", i, o.ID)
-		}
-		seen[o.ID] = commands[i].ID != ""
-		if why := r.Validate(o); why != nil {
-			refusals[i] = &RefusalError{keptOf(why.At(cmp.Or(why.Node, lo.FirstOrEmpty(commands[i].Nodes))))}
-		}
-		if err := cmp.Or(r.plugins.err(), ctx.Err()); err != nil {
-			return nil, err
-		}
+	refusals := r.Validate()
+	if err := cmp.Or(r.plugins.err(), ctx.Err()); err != nil {
+		return nil, err
 	}
-	return refusals, nil
+	return lo.Map(v.commands, func(c Command, i int) *RefusalError {
+		if why := refusals[r.Validating[i]]; why != nil {
+			return &RefusalError{keptOf(why.At(cmp.Or(why.Node, lo.FirstOrEmpty(c.Nodes))))}
+		}
+		return nil
+	}), nil
 }

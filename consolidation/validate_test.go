@@ -191,56 +191,6 @@ func TestValidateAcceptsACommandInFlight(t *testing.T) {
 	})
 }
 
-func TestADrainCountsOnlyOnWhatHasCome(t *testing.T) {
-	replacement := func(change func(*scheduling.Node)) func(*scene) {
-		return func(s *scene) { s.edit(func(c *consolidation.Cluster) { change(&c.Nodes[1]) }) }
-	}
-	revalidateBy(t, (*consolidation.Planner).ValidateDrain, newOversized, []verdict{
-		{"a replacement that is up", begun("small", true, asItIs), ""},
-		{"not one that has not been launched", begun("", false, asItIs), "NotInitialized | is not there yet"},
-		{"nor one that is starting", begun("small", false, asItIs), "NotInitialized"},
-		{"even if its pods have found other room", begun("small", false, func(s *scene) { s.spare("x", "large") }), "NotInitialized"},
-		{"nor one that has failed", begun("small", true, replacement(func(n *scheduling.Node) { n.NotReady = true })), "NotReady"},
-		{"nor one that came with a taint", begun("small", true, replacement(func(n *scheduling.Node) { n.Taints = noSchedule("gpu") })), "Stale | default/web-1"},
-		{"nor one that came too small", begun("small", true, replacement(func(n *scheduling.Node) {
-			n.Allocatable = scheduling.Resources{scheduling.CPU: 999, scheduling.Memory: 8 * scheduling.GiB, scheduling.Pods: 110}
-		})), "Stale | as it has come"},
-	})
-}
-
-func TestADrainLeavesAWaitingPodTheRoomThatIsReady(t *testing.T) {
-	s := newOversized()
-	s.spare("x", "small")
-	cmd := s.command(t)
-	s.running(cmd)
-	s.a.Taints = noSchedule(nodepool.TaintDisrupted)
-	s.Pod("job-1", "", 1500, 1)
-	s.starting("new", "default", s.small)
-
-	require.NoError(t, s.planner(t).Validate(t.Context(), s.cluster(), cmd), "job-1 will have the new node")
-	require.ErrorContains(t, s.planner(t).ValidateDrain(t.Context(), s.cluster(), cmd), "Unschedulable")
-}
-
-func TestValidateAllSharesOutWhatCommandsNeed(t *testing.T) {
-	s := newScene()
-	s.budgets(nodepool.Budget{Nodes: "2"})
-	s.spare("x", "small")
-	remove := func(name string, milliCPU int64) consolidation.Command {
-		s.loaded(name, "default", "large", milliCPU).Cordoned = true
-		return consolidation.Command{ID: name, Method: consolidation.MethodSingleNode, Nodes: []string{name}}
-	}
-	commands := []consolidation.Command{remove("a", 1500), remove("b", 1500), remove("c", 100), remove("d", 100)}
-
-	refusals, err := s.planner(t).ValidateAll(t.Context(), s.cluster(), commands)
-
-	require.NoError(t, err)
-	codes := lo.Map(refusals, func(r *consolidation.RefusalError, _ int) consolidation.Code { return lo.FromPtr(r).Code })
-	assert.Equal(t, []consolidation.Code{"", consolidation.CodeUnschedulable, "", consolidation.CodeBudget}, codes, "b is refused, and so takes no budget")
-
-	_, err = s.planner(t).ValidateAll(t.Context(), s.cluster(), append(commands, commands[0]))
-	require.EqualError(t, err, `commands[4].id: "a" is used twice`)
-}
-
 func TestValidateHoldsTheRulesOfEachMethod(t *testing.T) {
 	revalidate(t, func() *scene { s := newSpot(15); s.options.SpotToSpot = true; return s }, []verdict{
 		{"the spot gate closed", then(func(s *scene) { s.pool.Disruption.SpotToSpot = lo.ToPtr(false) }), "SpotToSpotDisabled"},

@@ -100,6 +100,8 @@ type Command struct {
 	// Bought are the replacements that exist already, and BoughtPrice the most that they can cost.
 	Bought      []*snapshot.Node
 	BoughtPrice market.Money
+	// Premium is how much more they cost than the cheapest launches, as far as the command allowed for that.
+	Premium market.Money
 
 	// The gate fills in the rest. Variants has the change with each kind of node that may
 	// come up, and Outcomes those of them that other commands can tell apart.
@@ -126,8 +128,10 @@ func (c *Command) Growth(p *snapshot.Pool) int {
 	return lo.CountBy(c.Launches, func(l LaunchSet) bool { return l.Pool == p }) + snapshot.CountIn(c.Bought, p) - snapshot.CountIn(c.Nodes, p)
 }
 
+// Savings goes by the cheapest launches, so that a command is worth what it was whichever of them has come.
 func (c *Command) Savings() market.Money {
-	return snapshot.PriceOf(c.Nodes) - c.BoughtPrice - lo.SumBy(c.Launches, func(l LaunchSet) market.Money { return l.Cheapest().Cost })
+	launched := lo.SumBy(c.Launches, func(l LaunchSet) market.Money { return l.Cheapest().Cost })
+	return snapshot.PriceOf(c.Nodes) - (c.BoughtPrice - c.Premium) - launched
 }
 
 // MinSavings is the least that the brakes of its pools let it save.

@@ -17,18 +17,13 @@ import (
 	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
 )
 
-// Config is what a gate needs beyond the snapshot.
-type Config struct {
-	// Worth asks the policy of one of the pools that a command takes nodes from.
-	Worth func(*snapshot.Snapshot, *command.Command, *snapshot.Pool) *refusal.Refusal
-	// Draining means that the commands to validate are about to evict, so that only nodes that are ready count.
-	Draining bool
-}
+// Worth asks the policy of one of the pools that a command takes nodes from.
+type Worth func(*snapshot.Snapshot, *command.Command, *snapshot.Pool) *refusal.Refusal
 
 // Gate is a ledger that books only what passes the rules.
 type Gate struct {
 	*ledger.Ledger
-	Config
+	worth Worth
 	// Alone is the cluster with its waiting pods seated, and no command begun.
 	Alone *fit.State
 	// starts are what a command may find: Alone, or that without the waiting pods, or without the nodes to come too.
@@ -40,9 +35,9 @@ type Gate struct {
 }
 
 // Open seats the waiting pods, and books the commands in flight but for those that are to be validated.
-func Open(s *snapshot.Snapshot, config Config) *Gate {
-	g := &Gate{Ledger: ledger.New(s), Config: config, closest: make([]*refusal.Refusal, len(s.Nodes))}
-	seated := g.SeatWaitingPods(g.Draining)
+func Open(s *snapshot.Snapshot, worth Worth) *Gate {
+	g := &Gate{Ledger: ledger.New(s), worth: worth, closest: make([]*refusal.Refusal, len(s.Nodes))}
+	seated := g.SeatWaitingPods()
 	g.Alone = g.State.Clone()
 	if g.starts = []*fit.State{g.Alone}; seated {
 		g.starts = append(g.starts, s.Initial.Clone())
@@ -51,7 +46,8 @@ func Open(s *snapshot.Snapshot, config Config) *Gate {
 		g.starts = append(g.starts, s.WithoutNodesToCome(s.Initial.Clone()))
 	}
 	g.arena = newArena(g)
-	g.bookRunning()
+	validating := lo.KeyBy(s.Validating, func(o *snapshot.Order) string { return o.ID })
+	g.bookRunning(lo.Reject(s.Running, func(o *snapshot.Order, _ int) bool { return lo.HasKey(validating, o.ID) })...)
 	g.ChooseCandidates()
 	g.opened, g.settled = g.Mark(), g.Mark()
 	return g
@@ -86,6 +82,7 @@ func (g *Gate) check(c *command.Command, upTo stage) *refusal.Refusal {
 		{onTerms, groupsKeepTheirMinimum},
 		{onTerms, sizeIsAllowed},
 		{onReplay, noPodIsStranded},
+		{onReplay, drainsCoexist},
 	} {
 		if r.stage <= upTo {
 			if why := r.rule(g, c); why != nil {
@@ -99,26 +96,45 @@ func (g *Gate) check(c *command.Command, upTo stage) *refusal.Refusal {
 // Make turns a draft into a command, or says why not. It books nothing. The command is
 // repaired if kube-scheduler could strand a pod, and may remove fewer nodes if it then needs fewer new ones.
 func (g *Gate) Make(d command.Draft) (*command.Command, *refusal.Refusal) {
-	if why := g.check(&command.Command{Draft: d}, onNodes); why != nil {
-		return nil, why
-	}
-	c, why := launch.Widen(g.Ledger, d, func(variant fit.Change) bool {
-		other := &command.Command{Draft: d}
-		other.Change = variant
-		return movesHold(g, other) == nil
-	})
+	c, why := g.widen(d)
 	if why != nil {
 		return nil, why
 	}
 	for _, lean := range g.leaner(c) {
-		if other, _ := g.Make(lean); other != nil && other.Savings() >= c.Savings() {
-			return other, nil
+		if other := g.makeAsItIs(lean); other != nil && other.Savings() >= c.Savings() {
+			return g.Make(lean)
 		}
 	}
-	for why = g.check(c, onReplay); why == nil; why = g.check(c, onReplay) {
-		if !g.dropStrandingLaunches(c) {
-			return c, nil
-		}
+	return g.finish(c)
+}
+
+func (g *Gate) makeAsItIs(d command.Draft) (c *command.Command) {
+	if c, _ = g.widen(d); c != nil {
+		c, _ = g.finish(c)
+	}
+	return c
+}
+
+// widen lists each launch with which the draft's moves hold.
+func (g *Gate) widen(d command.Draft) (*command.Command, *refusal.Refusal) {
+	if why := g.check(&command.Command{Draft: d}, onNodes); why != nil {
+		return nil, why
+	}
+	return launch.Widen(g.Ledger, d, func(variant fit.Change) bool {
+		other := &command.Command{Draft: d}
+		other.Change = variant
+		return movesHold(g, other) == nil
+	})
+}
+
+// finish checks the command, and again after each change that kube-scheduler's choices call for.
+func (g *Gate) finish(c *command.Command) (*command.Command, *refusal.Refusal) {
+	why := g.check(c, onReplay)
+	for why == nil && g.dropStrandingLaunches(c) {
+		why = g.check(c, onReplay)
+	}
+	if why == nil {
+		return c, nil
 	}
 	if repaired := g.repair(c, why); repaired != nil {
 		return repaired, nil
@@ -127,7 +143,7 @@ func (g *Gate) Make(d command.Draft) (*command.Command, *refusal.Refusal) {
 }
 
 // Quote is Make for a search that has placed the pods itself. Unless told to widen the launches, it takes
-// the suggested ones if they pass. It is safe for concurrent calls while nothing is booked.
+// the suggested ones if they pass. It is safe for concurrent calls while nothing is being booked.
 func (g *Gate) Quote(d command.Draft, widen bool) (*command.Command, *refusal.Refusal) {
 	c := &command.Command{Draft: d}
 	c.Launches = lo.Map(d.Change.Bins, func(b fit.Bin, _ int) command.LaunchSet { return command.NewLaunchSet(g.Offers[b.Option]) })

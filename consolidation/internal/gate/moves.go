@@ -44,10 +44,10 @@ func podsHaveHomes(g *Gate, c *command.Command) *refusal.Refusal {
 
 // mayFill reports whether the command may move pods to the node. Its own replacement may still be starting.
 func mayFill(g *Gate, c *command.Command, n *snapshot.Node) bool {
-	if c.Running || slices.Contains(c.Bought, n) {
+	if slices.Contains(c.Bought, n) {
 		return n.Usable() && !n.Commanded
 	}
-	return g.Receives(n, c.Method)
+	return lo.Ternary(c.Running, g.Shelters(n), g.Receives(n, c.Method))
 }
 
 // movesHold runs the moves through kube-scheduler's filters, so that any subset of the commands is safe in any order.

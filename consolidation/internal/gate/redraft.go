@@ -92,7 +92,7 @@ func (g *Gate) repair(c *command.Command, why *refusal.Refusal) (repaired *comma
 	}
 	if d, ok := lo.Ternary(len(c.Launches) > 0, enlarged, withBinFor)(g, c, *why.Homeless); ok {
 		d.Repaired = true
-		repaired, _ = g.Make(d)
+		repaired = g.makeAsItIs(d)
 	}
 	return repaired
 }

@@ -44,7 +44,7 @@ func newArena(g *Gate) (a arena) {
 	}
 	a.scheduler = fit.NewScheduler(g.MostAllocated)
 	a.open = lo.FilterMap(g.Nodes, func(n *snapshot.Node, _ int) (fit.NodeID, bool) {
-		return n.ID, g.Open(n, snapshot.Drift) && lo.Ternary(g.Draining, !n.Commanded, !n.Replaces)
+		return n.ID, g.Open(n, snapshot.Drift) && lo.Ternary(g.BeforeDrain, !n.Commanded, !n.Replaces)
 	})
 	for _, nodes := range lo.PartitionBy(a.open, g.Alone.Kind) {
 		g.Alone.SortByRoom(nodes)
@@ -77,6 +77,22 @@ func noPodIsStranded(g *Gate, c *command.Command) *refusal.Refusal {
 	return g.Strands(g.stranded(s, replay, alonePlacements, c.Proven)...)
 }
 
+// drainsCoexist runs a command that is about to drain with those that are draining.
+// It is not held up for another's pod that would be stranded without it too.
+func drainsCoexist(g *Gate, c *command.Command) *refusal.Refusal {
+	if !g.BeforeDrain || !g.Predicts || len(c.Change.Moves) == 0 {
+		return nil
+	}
+	mark := g.Mark()
+	g.Book(c)
+	stranded := g.replayTogether(true)
+	g.Rollback(mark)
+	if len(stranded) > 0 && len(g.replayTogether(true)) > 0 {
+		stranded = lo.Intersect(c.Pods(), stranded)
+	}
+	return g.Strands(stranded...)
+}
+
 func appendDestinations(nodes []fit.NodeID, c *command.Command, firstBin fit.NodeID) []fit.NodeID {
 	for _, n := range c.Arrivals {
 		nodes = append(nodes, n)
@@ -96,7 +112,7 @@ func (g *Gate) replayTogether(proven bool) []fit.PodID {
 	replay := fit.Replay{Nodes: slices.Clone(g.open), Seed: g.Seed + 1, Abandon: g.Clock.Overdue}
 	for _, c := range g.Commands {
 		waits := len(c.Launches) > 0 || slices.ContainsFunc(c.Bought, func(n *snapshot.Node) bool { return !n.Initialized })
-		if c.Method != snapshot.Static && (!g.Draining || !waits) {
+		if c.Method != snapshot.Static && (!g.BeforeDrain || !waits) {
 			replay.Pods, replay.Nodes = append(replay.Pods, c.Pods()...), appendDestinations(replay.Nodes, c, c.FirstBin)
 		}
 	}

@@ -29,7 +29,11 @@ func nodesMayGo(g *Gate, c *command.Command) *refusal.Refusal {
 			continue
 		}
 		var overBudget *refusal.Refusal
-		if left := lo.Ternary(c.Order == nil, g.BudgetLeft, g.BudgetLeftInTurn); snapshot.CountIn(c.Nodes[:i+1], n.Pool) > left(n.Pool, c.Method) {
+		left := g.BudgetLeft(n.Pool, c.Method)
+		if c.Order != nil {
+			left = g.BudgetLeftInTurn(n.Pool, c.Order)
+		}
+		if snapshot.CountIn(c.Nodes[:i+1], n.Pool) > left {
 			overBudget = g.OverBudget(n.Pool, c.Method)
 		}
 		if why := snapshot.First(g.Blockers(n, c.Method, g.Claim(n), overBudget)); why != nil {
@@ -45,7 +49,7 @@ func nodesMayGo(g *Gate, c *command.Command) *refusal.Refusal {
 // mayBeShed says why a scale-down should take another node, or wait. Waiting pods do not hold it up.
 func mayBeShed(g *Gate, c *command.Command, n *snapshot.Node) *refusal.Refusal {
 	switch {
-	case !n.Sheddable() || n.Terminating || g.Removal(n) != nil:
+	case !n.Sheddable() || n.Terminating || g.Removal(n) != nil || g.Arrivals(n) > 0:
 		return cmp.Or(n.Untouchable(), g.Claim(n))
 	case c.Order != nil && len(n.Movers) > 0 && !slices.ContainsFunc(c.Order.Targets, func(t snapshot.Target) bool { return t.Node == n.Name }):
 		return refusal.New(refusal.Stale, "its NodeClaim had no node when it was chosen, and now runs pods")
@@ -127,7 +131,7 @@ func outageRefusal(g *Gate, c *command.Command) *refusal.Refusal {
 
 func policiesAllow(g *Gate, c *command.Command) *refusal.Refusal {
 	for _, p := range lo.Ternary(c.Method.Consolidates(), snapshot.PoolsIn(c.Nodes), nil) {
-		if why := g.Worth(g.Snapshot, c, p); why != nil {
+		if why := g.worth(g.Snapshot, c, p); why != nil {
 			return why
 		}
 	}

@@ -15,9 +15,23 @@ import (
 	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
 )
 
-// Validate books a saved command if it is still safe, and otherwise says why not.
-// Its pods are those on its nodes now. They go where its moves say if they can, and else are placed afresh.
-func (g *Gate) Validate(o *snapshot.Order) *refusal.Refusal {
+// Validate checks the snapshot's saved commands in turn, those in flight first, and says why it refuses some.
+// It books the others, and any in flight, since that holds its share until it is undone.
+func (g *Gate) Validate() map[*snapshot.Order]*refusal.Refusal {
+	refusals := map[*snapshot.Order]*refusal.Refusal{}
+	for _, o := range slices.Concat(lo.FilterReject(g.Validating, func(o *snapshot.Order, _ int) bool { return g.InFlight(o) })) {
+		if g.Clock.Expired() {
+			break
+		}
+		if refusals[o] = g.validate(o); refusals[o] != nil && g.InFlight(o) {
+			g.bookRunning(o)
+		}
+	}
+	return refusals
+}
+
+// validate takes the pods that are on the command's nodes now. They go where its moves say if they can, and else are placed afresh.
+func (g *Gate) validate(o *snapshot.Order) *refusal.Refusal {
 	r, why := resolve(g, o, false)
 	if why != nil {
 		return why
@@ -25,29 +39,20 @@ func (g *Gate) Validate(o *snapshot.Order) *refusal.Refusal {
 	if why = r.placeAndCheck(o.Moves); why != nil && r.placeAndCheck(nil) != nil {
 		return why
 	}
-	mark := g.Mark()
-	if r.book(); g.Draining && g.Predicts && len(r.Change.Moves) > 0 {
-		if why := g.Strands(g.replayTogether(true)...); why != nil {
-			g.Rollback(mark)
-			return why
-		}
-	}
+	r.book()
 	g.HoldFor(r.Unplaced)
 	return nil
 }
 
-// bookRunning enters the commands in flight just as Validate would have, but whatever has become of them.
-func (g *Gate) bookRunning() {
-	validating := lo.KeyBy(g.Validating, func(o *snapshot.Order) string { return o.ID })
+// bookRunning enters commands in flight just as validate would have, but whatever has become of them.
+func (g *Gate) bookRunning(running ...*snapshot.Order) {
 	var homeless []fit.PodID
-	for _, o := range g.Running {
-		if validating[o.ID] == nil {
-			r, _ := resolve(g, o, true)
-			r.place(o.Moves)
-			trace(g, r.Command)
-			r.book()
-			homeless = append(homeless, r.Unplaced...)
-		}
+	for _, o := range running {
+		r, _ := resolve(g, o, true)
+		r.place(o.Moves)
+		trace(g, r.Command)
+		r.book()
+		homeless = append(homeless, r.Unplaced...)
 	}
 	g.HoldFor(homeless)
 }
@@ -126,7 +131,7 @@ func (r resolved) resolveReplacement(rep snapshot.Replacement) (why *refusal.Ref
 	if n != nil && n.Terminating {
 		return refusal.New(refusal.Stale, "replacement %s is being deleted", rep.Name)
 	}
-	if g.Draining {
+	if g.BeforeDrain {
 		why = r.arrivalRefusal(rep.Name, n)
 	}
 	if p := g.PoolByName[rep.NodePool]; p != nil && (n == nil || len(n.Allocatable) == 0) {
@@ -138,7 +143,9 @@ func (r resolved) resolveReplacement(rep snapshot.Replacement) (why *refusal.Ref
 		}
 	}
 	if n != nil {
-		r.Bought, r.BoughtPrice = append(r.Bought, n), r.BoughtPrice+lo.Ternary(n.Offering == nil, market.ToMoney(rep.MaxPrice), n.Price)
+		least, most := market.ToMoney(rep.MinPrice), market.ToMoney(rep.MaxPrice)
+		price := lo.Ternary(n.Offering == nil, most, n.Price)
+		r.Bought, r.BoughtPrice, r.Premium = append(r.Bought, n), r.BoughtPrice+price, r.Premium+max(min(price, most)-least, 0)
 		if n.ID != fit.Nowhere && mayFill(g, r.Command, n) {
 			r.replacements[rep.Name] = fit.ToNode(n.ID)
 		}
@@ -150,7 +157,7 @@ func (r resolved) resolveReplacement(rep snapshot.Replacement) (why *refusal.Ref
 func (r resolved) arrivalRefusal(name string, n *snapshot.Node) *refusal.Refusal {
 	g := r.gate
 	switch {
-	case n == nil || !n.Initialized:
+	case n == nil || !n.Initialized || n.Pool != nil && len(n.Pool.Started(n.Node).Taints) < len(n.Taints):
 		return refusal.New(refusal.NotInitialized, "replacement %s is not there yet, or is still starting", name)
 	case !n.Usable():
 		return refusal.New(refusal.NotReady, "replacement %s has come as node %s, which is not ready for pods", name, n.Name)

@@ -31,6 +31,9 @@ type account struct {
 	overdrafts []scheduling.Resources
 }
 
+// reasons are in the order in which a plan's methods run.
+var reasons = []nodepool.Reason{nodepool.ReasonReplicas, nodepool.ReasonEmpty, nodepool.ReasonDrifted, nodepool.ReasonUnderutilized}
+
 func newAccount(p *snapshot.Pool, now time.Time) account {
 	a := account{allowed: map[nodepool.Reason]int{}, ordered: map[nodepool.Reason]int{}, usage: scheduling.Resources{}, overdrafts: []scheduling.Resources{}}
 	for _, n := range p.Nodes {
@@ -46,8 +49,8 @@ func newAccount(p *snapshot.Pool, now time.Time) account {
 	}
 	a.leastSize = a.size
 	initialized := lo.CountBy(p.Nodes, func(n *snapshot.Node) bool { return n.Initialized })
-	for _, m := range []snapshot.Method{snapshot.Static, snapshot.Empty, snapshot.Drift, snapshot.SingleNode} {
-		a.allowed[m.Reason()] = p.AllowedDisruptions(m.Reason(), initialized, now)
+	for _, reason := range reasons {
+		a.allowed[reason] = p.AllowedDisruptions(reason, initialized, now)
 	}
 	return a
 }
@@ -143,31 +146,25 @@ func (l *Ledger) Planned(p *snapshot.Pool) int { return l.accounts[p.Index].plan
 // BudgetLeft returns how many more of the pool's nodes this plan may remove by the method.
 func (l *Ledger) BudgetLeft(p *snapshot.Pool, m snapshot.Method) int {
 	a := &l.accounts[p.Index]
-	return a.allowed[m.Reason()] - a.unhealthy - a.planned - a.orderedUpTo(math.MaxInt)
+	return a.allowed[m.Reason()] - a.unhealthy - a.planned - lo.Sum(lo.Values(a.ordered))
 }
 
-// BudgetLeftInTurn is BudgetLeft for a command that was planned earlier. Commands under a larger budget
-// than its own may have been planned after it, so it counts them only against that larger budget.
-func (l *Ledger) BudgetLeftInTurn(p *snapshot.Pool, m snapshot.Method) int {
+// BudgetLeftInTurn is BudgetLeft for a saved command. Those under a larger budget may have been planned
+// after it, by a later method or, once it is in flight, a later plan. They count only against that larger budget.
+func (l *Ledger) BudgetLeftInTurn(p *snapshot.Pool, o *snapshot.Order) int {
 	a := &l.accounts[p.Index]
-	own := a.allowed[m.Reason()]
-	left := own - a.orderedUpTo(own)
-	for reason := range a.ordered {
-		if allowed := a.allowed[reason]; allowed > own {
-			left = min(left, allowed-a.orderedUpTo(allowed))
+	later := reasons[lo.Ternary(l.InFlight(o), 0, slices.Index(reasons, o.Method.Reason()))+1:]
+	leftOf := func(reason nodepool.Reason) int {
+		looser := lo.Filter(later, func(other nodepool.Reason, _ int) bool { return a.allowed[other] > a.allowed[reason] })
+		return a.allowed[reason] - a.unhealthy - lo.Sum(lo.Values(lo.OmitByKeys(a.ordered, looser)))
+	}
+	left := leftOf(o.Method.Reason())
+	for _, reason := range later {
+		if a.ordered[reason] > 0 && a.allowed[reason] > a.allowed[o.Method.Reason()] {
+			left = min(left, leftOf(reason))
 		}
 	}
-	return left - a.unhealthy
-}
-
-// orderedUpTo counts the nodes removed under budgets of at most that size, and by scale-downs, which come first in a plan.
-func (a *account) orderedUpTo(budget int) (count int) {
-	for reason, nodes := range a.ordered {
-		if a.allowed[reason] <= budget || reason == nodepool.ReasonReplicas {
-			count += nodes
-		}
-	}
-	return count
+	return left
 }
 
 // OverBudget says why the method may remove no more of the pool's nodes.
@@ -177,5 +174,5 @@ func (l *Ledger) OverBudget(p *snapshot.Pool, m snapshot.Method) *refusal.Refusa
 		return refusal.New(refusal.Budget, "the budgets of NodePool %s allow no %s disruptions now", p.Name, reason)
 	}
 	return refusal.New(refusal.Budget, "the budgets of NodePool %s allow %s at a time for %s: this plan removes %d, and %d are deleting or not ready",
-		p.Name, words.Plural(a.allowed[reason], "node"), reason, a.planned, a.unhealthy+a.orderedUpTo(math.MaxInt))
+		p.Name, words.Plural(a.allowed[reason], "node"), reason, a.planned, a.unhealthy+lo.Sum(lo.Values(a.ordered)))
 }

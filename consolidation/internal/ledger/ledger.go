@@ -18,7 +18,7 @@ import (
 	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
 )
 
-// Ledger is a snapshot, and what has been spent of it. Its readers are safe for concurrent calls while nothing is booked.
+// Ledger is a snapshot, and what has been spent of it. Its readers are safe for concurrent calls while nothing is being booked.
 type Ledger struct {
 	*snapshot.Snapshot
 	// State is the cluster as it will be: room is held for waiting pods, and the commands are applied and draining.

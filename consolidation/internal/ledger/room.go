@@ -96,14 +96,14 @@ func (l *Ledger) Receives(n *snapshot.Node, m snapshot.Method) bool {
 	return l.Open(n, m) && !n.Commanded && l.removal[n.ID] == nil
 }
 
-// Index finds room on the nodes that receive pods by the method, or for AnyMethod on all that are usable.
+// Index finds room on the nodes that receive pods by the method, or for AnyMethod on all that shelter them.
 func (l *Ledger) Index(m snapshot.Method) *fit.RoomIndex {
 	if m.Consolidates() {
 		m = snapshot.MultiNode
 	}
 	if l.indexes[m] == nil {
 		l.indexes[m] = fit.NewRoomIndex(l.State, l.fillOrder(l.Candidates, func(n *snapshot.Node) bool {
-			return !n.Commanded && (l.Open(n, m) || m == snapshot.AnyMethod && n.Usable())
+			return lo.Ternary(m == snapshot.AnyMethod, l.Shelters(n), l.Open(n, m) && !n.Commanded)
 		}))
 	}
 	return l.indexes[m]

@@ -15,7 +15,7 @@ import (
 //
 // They come before all commands, running ones too, but use last the nodes that those being validated remove, running
 // ones' replacements, and the room that either counts on. So they get the same room whichever of a plan's commands have begun.
-func (l *Ledger) SeatWaitingPods(onlyReady bool) (changed bool) {
+func (l *Ledger) SeatWaitingPods() (changed bool) {
 	var waiting []fit.PodID
 	before := l.State.Mark()
 	for _, n := range l.Nodes {
@@ -34,20 +34,20 @@ func (l *Ledger) SeatWaitingPods(onlyReady bool) (changed bool) {
 		}
 	}
 	if len(waiting) > 0 {
-		l.HoldFor(l.seat(l.LargestFirst(waiting), func(n *snapshot.Node) bool { return n.Usable() && !n.Commanded && (n.Initialized || !onlyReady) }))
+		l.HoldFor(l.seat(l.LargestFirst(waiting)))
 	}
 	return l.State.Mark() > before
 }
 
 // seat returns the pods that find no room.
-func (l *Ledger) seat(pods []fit.PodID, usable func(*snapshot.Node) bool) []fit.PodID {
+func (l *Ledger) seat(pods []fit.PodID) []fit.PodID {
 	going := map[*snapshot.Node]bool{}
 	for _, o := range l.Validating {
 		for _, t := range o.Targets {
 			going[l.Target(t)] = true
 		}
 	}
-	last, first := lo.FilterReject(l.fillOrder(l.Ranked, usable), func(n fit.NodeID, _ int) bool { return going[l.Nodes[n]] || l.Nodes[n].Replaces })
+	last, first := lo.FilterReject(l.fillOrder(l.Ranked, l.Shelters), func(n fit.NodeID, _ int) bool { return going[l.Nodes[n]] || l.Nodes[n].Replaces })
 	seats := slices.Concat(first, last)
 	all := fit.NewRoomIndex(l.State, seats)
 	outsideGroups := fit.NewRoomIndex(l.State, lo.Reject(seats, func(n fit.NodeID, _ int) bool { return l.Nodes[n].InGroup() }))
@@ -66,7 +66,7 @@ func (l *Ledger) seat(pods []fit.PodID, usable func(*snapshot.Node) bool) []fit.
 	}
 	pods = place.All(l.Model, pods, func(p fit.PodID) bool {
 		n := l.NodeByName[l.Model.Pod(p).NominatedNodeName]
-		return n != nil && l.Model.Home(p) == fit.Nowhere && usable(n) && put(p, n.ID) // even if it does not fit yet: it is preempting others
+		return n != nil && l.Model.Home(p) == fit.Nowhere && l.Shelters(n) && put(p, n.ID) // even if it does not fit yet: it is preempting others
 	})
 	among := func(p fit.PodID) *fit.RoomIndex {
 		return lo.Ternary(snapshot.Expendable(l.Model.Pod(p)), outsideGroups, all)
@@ -79,7 +79,11 @@ func (l *Ledger) seat(pods []fit.PodID, usable func(*snapshot.Node) bool) []fit.
 	promised := promisedRoom(l.Snapshot)
 	return place.All(l.Model, pods,
 		func(p fit.PodID) bool { return put(p, among(p).FindBeside(p, promised)) },
-		func(p fit.PodID) bool { return len(promised) > 0 && put(p, among(p).Find(p)) },
+		func(p fit.PodID) bool {
+			n := among(p).Find(p)
+			// A buffer is no pod that kube-scheduler could put on a replacement first, and did without that room so far.
+			return n != fit.Nowhere && (!l.Nodes[n].Replaces || l.Model.Pod(p).Owner.Kind != snapshot.KindBuffer) && put(p, n)
+		},
 		func(p fit.PodID) bool { return len(l.ToCome) > 0 && l.Model.Topological(p) && put(p, findNow(p)) })
 }
 

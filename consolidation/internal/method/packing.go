@@ -152,10 +152,11 @@ func (k *rules) Terms(ids []fit.NodeID) pack.Terms {
 }
 
 func (k *rules) Quote(p *pack.Command) (price float64, ok bool) {
-	d := k.run.draftOf(p)
-	if d.Hypothetical = true; len(p.Nodes) == 1 && k.noSingle[p.Nodes[0]] { // the search takes only candidates, within the budgets
+	if len(p.Nodes) == 1 && k.noSingle[p.Nodes[0]] {
 		return 0, false
 	}
+	d := k.run.draftOf(p)
+	d.Hypothetical = true // the search takes only candidates, and keeps to the budgets itself
 	c, why := k.run.Quote(d, k.launchesVary)
 	if why != nil {
 		return 0, false

@@ -45,6 +45,11 @@ func (s *Snapshot) readNodes() error {
 	return nil
 }
 
+// Shelters reports whether pods that must move in any case may count on the node.
+func (s *Snapshot) Shelters(n *Node) bool {
+	return n.Usable() && !n.Commanded && (n.Initialized || !s.BeforeDrain)
+}
+
 // WithoutNodesToCome leaves the state as kube-scheduler sees it now, when their zones are no domains of a spread yet.
 func (s *Snapshot) WithoutNodesToCome(state *fit.State) *fit.State {
 	for _, n := range s.ToCome {

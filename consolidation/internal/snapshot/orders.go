@@ -62,7 +62,7 @@ type (
 		Name, NodePool       string
 		InstanceTypes, Zones []string
 		CapacityTypes        []cloudprovider.CapacityType
-		MaxPrice             float64
+		MinPrice, MaxPrice   float64
 		Labels               map[string]string
 		After                time.Time
 	}
@@ -110,6 +110,7 @@ func (s *Snapshot) readInFlight() (awaited []*Node) {
 func (s *Snapshot) adoptReplacements() {
 	taken := lo.Keyify(lo.Values(s.Launched))
 	replacements := lo.FlatMap(s.Running, func(o *Order, _ int) []Replacement { return o.Replacements })
+	slices.SortStableFunc(replacements, func(a, b Replacement) int { return len(a.InstanceTypes) - len(b.InstanceTypes) }) // the fussiest first
 	for _, anyType := range []bool{false, true} {
 		for _, rep := range replacements {
 			if s.Launched[rep.Name] != nil || rep.After.IsZero() {
@@ -141,5 +142,6 @@ func (s *Snapshot) Target(t Target) *Node {
 
 // InFlight reports whether the command has been started.
 func (s *Snapshot) InFlight(o *Order) bool {
-	return slices.ContainsFunc(s.Running, func(running *Order) bool { return running.ID == o.ID })
+	_, found := slices.BinarySearchFunc(s.Running, o, func(a, b *Order) int { return cmp.Compare(a.ID, b.ID) })
+	return found
 }

@@ -66,7 +66,9 @@ type Input struct {
 	Origin *Cluster
 	// Validating lists the commands that are to be checked, if any.
 	Validating []*Order
-	Clock      *clock.Clock
+	// BeforeDrain means that those are about to evict, so that only nodes that are ready count.
+	BeforeDrain bool
+	Clock       *clock.Clock
 }
 
 // Snapshot is a compiled cluster.
