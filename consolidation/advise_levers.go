@@ -218,7 +218,7 @@ func (s *leverSurvey) workloadLever(p *scheduling.Pod) *lever {
 	switch {
 	case snapshot.Protection(p, s.Cluster.Now) != nil:
 		change.Message = "remove " + nodepool.AnnotationDoNotDisrupt
-	case snapshot.Plea(p) != nil:
+	case snapshot.SafeToEvictProtection(p) != nil:
 		change.Message = fmt.Sprintf("remove %s: %q", scheduling.AnnotationSafeToEvict, p.Annotations[scheduling.AnnotationSafeToEvict])
 	case p.Owner.Kind == "":
 		change.Message = "give it a controller, or " + change.Message

@@ -145,7 +145,8 @@ func (r *run) explainKept(e *Explanation, n *snapshot.Node) {
 
 // attemptUnblocked tries to remove the node as if it were a candidate. It returns nothing where that makes no sense.
 func (r *run) attemptUnblocked(n *snapshot.Node) (*command.Command, *refusal.Refusal) {
-	if n.Offering == nil || n.Pool.Static() || len(n.Movers) == 0 || len(n.Immovable) > 0 || cmp.Or(n.Untouchable(), r.Claim(n)) != nil || r.Clock.Expired() {
+	if n.Offering == nil || n.Pool.Static() || len(n.Movers) == 0 || len(n.Immovable) > 0 ||
+		cmp.Or(n.Untouchable(), r.Claim(n)) != nil || r.Clock.Expired() {
 		return nil, nil
 	}
 	d := command.Consolidating(n)
@@ -194,7 +195,7 @@ func (r *run) explainPod(s *fit.State, p fit.PodID) PodExplanation {
 			continue
 		}
 		reasons := s.Refusal(p, n.ID).Reasons
-		if e.Nodes++; len(reasons) == 0 && (n.Commanded || !r.Open(n, snapshot.SingleNode)) {
+		if e.Nodes++; len(reasons) == 0 && (n.RemovalRunning || !r.Open(n, snapshot.SingleNode)) {
 			reasons = []string{"node(s) were not ready, held for other pods, or waiting out consolidateAfter"}
 		}
 		if refusals = append(refusals, reasons...); len(reasons) == 0 {
@@ -210,7 +211,8 @@ func (r *run) explainPod(s *fit.State, p fit.PodID) PodExplanation {
 		return s.Fits(p, s.Launch(lo.LastOrEmpty(r.ByKind[k]).Option, r.Model.Boundless()))
 	})
 	volumes := r.Model.VolumeDemand([]fit.PodID{p})
-	if o := r.Cheapest(kinds, r.Model.Requests(p), func(o *snapshot.Offer) bool { return !o.Pool.Static() && r.Model.OptionAttaches(o.Option, volumes) }); o != nil {
+	suits := func(o *snapshot.Offer) bool { return !o.Pool.Static() && r.Model.OptionAttaches(o.Option, volumes) }
+	if o := r.Cheapest(kinds, r.Model.Requests(p), suits); o != nil {
 		e.Launch = lo.ToPtr(launchOf(o))
 	}
 	return e

@@ -16,13 +16,13 @@ func (c *Cluster) input() *snapshot.Cluster {
 		Now: c.Now, Nodes: c.Nodes, Pods: c.Pods, DaemonSets: c.DaemonSets, PodDisruptionBudgets: c.PodDisruptionBudgets,
 		Namespaces: c.Namespaces, Services: c.Services, CapacityBuffers: c.CapacityBuffers,
 		NodePools: c.NodePools, NodeClaims: c.NodeClaims, NodeClasses: c.NodeClasses,
-		Catalog: c.Catalog, Overlays: c.Overlays, InFlight: ordersOf(c.InFlight),
+		Catalog: c.Catalog, Overlays: c.Overlays, InFlight: savedOf(c.InFlight),
 	}
 }
 
-func ordersOf(commands []Command) []*snapshot.Order {
-	return lo.Map(commands, func(c Command, _ int) *snapshot.Order {
-		return &snapshot.Order{
+func savedOf(commands []Command) []*snapshot.SavedCommand {
+	return lo.Map(commands, func(c Command, _ int) *snapshot.SavedCommand {
+		return &snapshot.SavedCommand{
 			ID: identity(&c), Method: snapshot.Method(c.Method), Targets: targetsOf(&c), Unplaced: c.Unplaced,
 			Moves: lo.Map(c.Moves, func(mv Move, _ int) snapshot.Move { return snapshot.Move(mv) }),
 			Replacements: lo.Map(c.Replacements, func(r Replacement, _ int) snapshot.Replacement {

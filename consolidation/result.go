@@ -63,7 +63,7 @@ func (r *run) whyKept(n *snapshot.Node) *refusal.Refusal {
 	if r.Run == nil {
 		return refusal.OutOfTime()
 	}
-	if by := r.Removal(n); by != nil && by.Order == nil {
+	if by := r.Removal(n); by != nil && by.Saved == nil {
 		return nil
 	}
 	if n.Drift != "" {

@@ -44,7 +44,7 @@ func (p *Planner) compile(ctx context.Context, origin, cluster *Cluster, v valid
 	}
 	s, err := snapshot.Compile(snapshot.Input{
 		Options: options, Cluster: cluster.input(), Origin: origin.input(), Clock: clock.New(ctx),
-		Validating: ordersOf(v.commands), BeforeDrain: v.beforeDrain,
+		Validating: savedOf(v.commands), BeforeDrain: v.beforeDrain,
 	})
 	return &run{compiled: s, plugins: plugins}, cmp.Or(err, plugins.err())
 }
@@ -97,7 +97,8 @@ func (p *Planner) plan(ctx context.Context, origin, cluster *Cluster) (*run, err
 func (r *run) search(ctx context.Context) {
 	name := fmt.Sprintf("Search %T", r.plugins.Search)
 	r.plugins.guard(name, func() {
-		if err := r.plugins.Search.Search(ctx, &WhatIf{r.Run, rand.New(rand.NewPCG(r.Seed, 0))}); err != nil && (!r.Clock.Expired() || !errors.Is(err, ctx.Err())) {
+		err := r.plugins.Search.Search(ctx, &WhatIf{r.Run, rand.New(rand.NewPCG(r.Seed, 0))})
+		if err != nil && (!r.Clock.Expired() || !errors.Is(err, ctx.Err())) {
 			r.plugins.fail(name, err)
 		} else {
 			r.Settle()

@@ -30,5 +30,5 @@ func constantsOf(t *testing.T, path, typeName string) (literals []string) {
 func TestTheEngineHasTheSameCodesAndMethods(t *testing.T) {
 	assert.ElementsMatch(t, constantsOf(t, "kept.go", "Code"), constantsOf(t, "internal/refusal/refusal.go", "Code"))
 	const anyMethod = `""`
-	assert.ElementsMatch(t, append(constantsOf(t, "plan.go", "Method"), anyMethod), constantsOf(t, "internal/snapshot/orders.go", "Method"))
+	assert.ElementsMatch(t, append(constantsOf(t, "plan.go", "Method"), anyMethod), constantsOf(t, "internal/snapshot/saved.go", "Method"))
 }

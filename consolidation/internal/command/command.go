@@ -94,8 +94,8 @@ func (d *Draft) With(m *fit.Model, bin int, o *snapshot.Offer) fit.Change {
 type Command struct {
 	Draft
 	Launches []LaunchSet // by bin
-	// Order is what it was read from, or nil if this plan made it. Running means that it is counted, but not checked.
-	Order   *snapshot.Order
+	// Saved is what it was read from, or nil if this plan made it. Running means that it is counted, but not checked.
+	Saved   *snapshot.SavedCommand
 	Running bool
 	// Bought are the replacements that exist already, and BoughtPrice the most that they can cost.
 	Bought      []*snapshot.Node
@@ -109,8 +109,8 @@ type Command struct {
 	Footprint          fit.Footprint
 	// FirstBin is the node that its first bin became in the ledger's state.
 	FirstBin fit.NodeID
-	// Proven means that it has passed the gate before.
-	Proven bool
+	// PassedBefore spares it a refusal for one unlucky replay.
+	PassedBefore bool
 }
 
 // Launch adds a bin for a replacement.
@@ -143,7 +143,7 @@ func (c *Command) MinSavings() (least market.Money) {
 }
 
 // Surcharges returns by how much it raises the sum of all nodes' surcharges.
-func (c *Command) Surcharges(a *snapshot.Assortment) market.Money {
+func (c *Command) Surcharges(a *snapshot.OfferIndex) market.Money {
 	return lo.SumBy(c.Change.Bins, func(b fit.Bin) market.Money { return a.Offers[b.Option].Pool.Surcharge() }) -
 		lo.SumBy(c.Nodes, func(n *snapshot.Node) market.Money { return n.Pool.Surcharge() })
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dovetail/dovetail/internal/arith"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
@@ -32,7 +33,7 @@ type scannedPod struct {
 // orderPods numbers the pods, and sorts them into variants.
 func orderPods(m *Model, nodes map[string]NodeID) variants {
 	scanned := make([]scannedPod, len(m.in.Pods))
-	examples := make([][]*scheduling.Pod, (len(scanned)+podsPerTask-1)/podsPerTask)
+	examples := make([][]*scheduling.Pod, arith.CeilDiv(len(scanned), podsPerTask))
 	done := m.in.inParallel(len(scanned), podsPerTask, func(from, to int) {
 		examples[from/podsPerTask] = scan(m.in.Pods[from:to], nodes, scanned[from:to])
 	})

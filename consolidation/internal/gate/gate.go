@@ -30,7 +30,7 @@ type Gate struct {
 	starts  []*fit.State
 	opened  int                // the ledger's mark from before the plan's first command
 	closest []*refusal.Refusal // by node: of the attempts to remove it, the one that came nearest
-	arena
+	replayer
 	settling
 }
 
@@ -45,9 +45,9 @@ func Open(s *snapshot.Snapshot, worth Worth) *Gate {
 	if len(s.ToCome) > 0 {
 		g.starts = append(g.starts, s.WithoutNodesToCome(s.Initial.Clone()))
 	}
-	g.arena = newArena(g)
-	validating := lo.KeyBy(s.Validating, func(o *snapshot.Order) string { return o.ID })
-	g.bookRunning(lo.Reject(s.Running, func(o *snapshot.Order, _ int) bool { return lo.HasKey(validating, o.ID) })...)
+	g.replayer = newReplayer(g)
+	validating := lo.KeyBy(s.Validating, func(o *snapshot.SavedCommand) string { return o.ID })
+	g.bookRunning(lo.Reject(s.Running, func(o *snapshot.SavedCommand, _ int) bool { return lo.HasKey(validating, o.ID) })...)
 	g.ChooseCandidates()
 	g.opened, g.settled = g.Mark(), g.Mark()
 	return g

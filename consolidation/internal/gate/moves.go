@@ -45,7 +45,7 @@ func podsHaveHomes(g *Gate, c *command.Command) *refusal.Refusal {
 // mayFill reports whether the command may move pods to the node. Its own replacement may still be starting.
 func mayFill(g *Gate, c *command.Command, n *snapshot.Node) bool {
 	if slices.Contains(c.Bought, n) {
-		return n.Usable() && !n.Commanded
+		return n.Usable() && !n.RemovalRunning
 	}
 	return lo.Ternary(c.Running, g.Shelters(n), g.Receives(n, c.Method))
 }
@@ -135,12 +135,13 @@ func passesInEachFuture(g *Gate, s *fit.State, c *command.Command, rivals []*com
 	return why
 }
 
+var brakeCodes = map[fit.Rule]refusal.Code{fit.Headroom: refusal.Headroom, fit.Preference: refusal.Preference}
+
 func passes(g *Gate, s *fit.State, c *command.Command) *refusal.Refusal {
 	defer s.Brake(s.Brake(c.Braked()))
 	for i := range c.Variants {
 		if mv, why := s.Verify(&c.Variants[i]); why.Rule != fit.None {
-			code := lo.ValueOr(map[fit.Rule]refusal.Code{fit.Headroom: refusal.Headroom, fit.Preference: refusal.Preference}, why.Rule, refusal.Unschedulable)
-			target := "a new node"
+			code, target := lo.ValueOr(brakeCodes, why.Rule, refusal.Unschedulable), "a new node"
 			if _, toBin := mv.To.Bin(); !toBin {
 				target = g.Nodes[mv.To].Name
 			}

@@ -24,7 +24,7 @@ func (g *Gate) Close() {
 			return
 		}
 		guess := *c
-		guess.Change.Moves, guess.Proven = p.predict(c), true
+		guess.Change.Moves, guess.PassedBefore = p.predict(c), true
 		predicted = append(predicted, &guess)
 	}
 	planned := g.Reopen()
@@ -100,8 +100,8 @@ func (p *predictor) arrive(c *command.Command, mv *fit.Move) bool {
 			return inZone(g.State.Kind(n)) && g.Receives(g.Nodes[n], c.Method)
 		}
 		// A pod that the launches were not chosen for must suit each of them.
-		return n == planned || len(g.Model.Pod(mv.Pod).Volumes) == 0 &&
-			lo.EveryBy(c.Launches[n-c.FirstBin].Kinds, func(o *snapshot.Offer) bool { return launch.Takes(g.Model, c, o.Kind, mv.Pod) && inZone(o.Kind) })
+		suits := func(o *snapshot.Offer) bool { return launch.Takes(g.Model, c, o.Kind, mv.Pod) && inZone(o.Kind) }
+		return n == planned || len(g.Model.Pod(mv.Pod).Volumes) == 0 && lo.EveryBy(c.Launches[n-c.FirstBin].Kinds, suits)
 	}
 	for _, sc := range []*fit.Scheduler{p.first, p.last} {
 		n := sc.Choose(mv.Pod, allowed)

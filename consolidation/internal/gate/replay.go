@@ -20,8 +20,8 @@ const (
 	togetherPlacements = 800
 	minOrders          = 2
 	maxOrders          = 32
-	// appealOrders is the least number of arrival orders in which a command that has passed before is tried, if one strands a pod.
-	appealOrders = 8
+	// recheckOrders is the least number of arrival orders in which a command that has passed before is tried, if one strands a pod.
+	recheckOrders = 8
 	// nearbyPerKind is how many of the emptiest nodes of each kind take part when one command is replayed alone.
 	// With all of them, prefix takes 17% longer on web-1000, for the same cost.
 	nearbyPerKind = 96
@@ -29,22 +29,22 @@ const (
 	parallelPlacements = 8000
 )
 
-// arena is where the gate tries commands as kube-scheduler would run them. Until a drain is about to
+// replayer is where the gate tries commands as kube-scheduler would run them. Until a drain is about to
 // begin, it is as if no command were running, so that a replay gives the same in a plan and in its validation.
-type arena struct {
+type replayer struct {
 	scheduler *fit.Scheduler
 	// open is the nodes that can receive pods, and nearby the emptiest of them, by kind.
 	open   []fit.NodeID
 	nearby [][]fit.NodeID
 }
 
-func newArena(g *Gate) (a arena) {
+func newReplayer(g *Gate) (a replayer) {
 	if !g.Predicts {
 		return a
 	}
 	a.scheduler = fit.NewScheduler(g.MostAllocated)
 	a.open = lo.FilterMap(g.Nodes, func(n *snapshot.Node, _ int) (fit.NodeID, bool) {
-		return n.ID, g.Open(n, snapshot.Drift) && lo.Ternary(g.BeforeDrain, !n.Commanded, !n.Replaces)
+		return n.ID, g.Open(n, snapshot.Drift) && lo.Ternary(g.BeforeDrain, !n.RemovalRunning, !n.IsReplacement)
 	})
 	for _, nodes := range lo.PartitionBy(a.open, g.Alone.Kind) {
 		g.Alone.SortByRoom(nodes)
@@ -74,7 +74,7 @@ func noPodIsStranded(g *Gate, c *command.Command) *refusal.Refusal {
 	}
 	defer s.Rollback(s.Mark())
 	replay.Nodes = appendDestinations(replay.Nodes, c, s.Prepare(&c.Change))
-	return g.Strands(g.stranded(s, replay, alonePlacements, c.Proven)...)
+	return g.Strands(g.stranded(s, replay, alonePlacements, c.PassedBefore)...)
 }
 
 // drainsCoexist runs a command that is about to drain with those that are draining.
@@ -107,7 +107,7 @@ func appendDestinations(nodes []fit.NodeID, c *command.Command, firstBin fit.Nod
 
 // replayTogether runs the booked commands at once, and returns the pods that the first failing arrival order strands.
 // Scale-downs go ahead whatever happens, so their pods keep their room. Before a drain, so do those that wait for a launch.
-func (g *Gate) replayTogether(proven bool) []fit.PodID {
+func (g *Gate) replayTogether(passedBefore bool) []fit.PodID {
 	defer g.State.Rollback(g.State.Mark())
 	replay := fit.Replay{Nodes: slices.Clone(g.open), Seed: g.Seed + 1, Abandon: g.Clock.Overdue}
 	for _, c := range g.Commands {
@@ -119,18 +119,18 @@ func (g *Gate) replayTogether(proven bool) []fit.PodID {
 	for _, p := range replay.Pods {
 		g.State.Lift(p)
 	}
-	return g.stranded(g.State, replay, togetherPlacements, proven)
+	return g.stranded(g.State, replay, togetherPlacements, passedBefore)
 }
 
-// stranded returns the pods that the first failing arrival order leaves Pending. What is proven has survived many
+// stranded returns the pods that the first failing arrival order leaves Pending. What has passed before has survived many
 // orders, so one unlucky order more is no sign that the cluster has changed; stranding in over a quarter of them is.
-func (g *Gate) stranded(s *fit.State, replay fit.Replay, placements int, proven bool) []fit.PodID {
+func (g *Gate) stranded(s *fit.State, replay fit.Replay, placements int, passedBefore bool) []fit.PodID {
 	orders := lo.Clamp(placements/max(len(replay.Pods), 1), minOrders, maxOrders)
 	pods := g.firstStranded(s, replay, orders)
-	if len(pods) == 0 || !proven {
+	if len(pods) == 0 || !passedBefore {
 		return pods
 	}
-	orders = max(orders, appealOrders)
+	orders = max(orders, recheckOrders)
 	failures := lo.CountBy(lo.Range(orders), func(order int) bool { return len(g.scheduler.Replay(s, replay, order)) > 0 })
 	return lo.Ternary(4*failures > orders, pods, nil)
 }

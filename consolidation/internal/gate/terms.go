@@ -30,8 +30,8 @@ func nodesMayGo(g *Gate, c *command.Command) *refusal.Refusal {
 		}
 		var overBudget *refusal.Refusal
 		left := g.BudgetLeft(n.Pool, c.Method)
-		if c.Order != nil {
-			left = g.BudgetLeftInTurn(n.Pool, c.Order)
+		if c.Saved != nil {
+			left = g.BudgetLeftInTurn(n.Pool, c.Saved)
 		}
 		if snapshot.CountIn(c.Nodes[:i+1], n.Pool) > left {
 			overBudget = g.OverBudget(n.Pool, c.Method)
@@ -51,15 +51,15 @@ func mayBeShed(g *Gate, c *command.Command, n *snapshot.Node) *refusal.Refusal {
 	switch {
 	case !n.Sheddable() || n.Terminating || g.Removal(n) != nil || g.Arrivals(n) > 0:
 		return cmp.Or(n.Untouchable(), g.Claim(n))
-	case c.Order != nil && len(n.Movers) > 0 && !slices.ContainsFunc(c.Order.Targets, func(t snapshot.Target) bool { return t.Node == n.Name }):
+	case c.Saved != nil && len(n.Movers) > 0 && !slices.ContainsFunc(c.Saved.Targets, func(t snapshot.Target) bool { return t.Node == n.Name }):
 		return refusal.New(refusal.Stale, "its NodeClaim had no node when it was chosen, and now runs pods")
-	case n.Surplus && !n.Commanded || !n.Pool.Static():
+	case n.Surplus && !n.RemovalRunning || !n.Pool.Static():
 		return nil
 	}
 	others := lo.CountBy(n.Pool.Members(), func(m *snapshot.Node) bool {
 		return m.Sheddable() && g.Removal(m) == nil && m.Indispensability() < n.Indispensability()
 	})
-	return lo.Ternary(others >= g.Size(n.Pool)-*n.Pool.Replicas, lo.FirstOrEmpty(n.Pleas(snapshot.Static)), nil)
+	return lo.Ternary(others >= g.Size(n.Pool)-*n.Pool.Replicas, lo.FirstOrEmpty(n.Protections(snapshot.Static)), nil)
 }
 
 func methodApplies(g *Gate, c *command.Command) *refusal.Refusal {
@@ -107,7 +107,7 @@ func savingsRefusal(g *Gate, c *command.Command) *refusal.Refusal {
 		evictions, price = evictions+len(n.Movers), min(price+n.EvictionPrice(), market.AnyPrice)
 	}
 	savings := c.Savings()
-	switch net, least := savings-c.Surcharges(&g.Assortment), c.MinSavings(); {
+	switch net, least := savings-c.Surcharges(&g.OfferIndex), c.MinSavings(); {
 	case savings <= 0:
 		return refusal.New(refusal.NotCheaper, "removing it would save nothing")
 	case net <= 0:

@@ -17,9 +17,9 @@ import (
 
 // Validate checks the snapshot's saved commands in turn, those in flight first, and says why it refuses some.
 // It books the others, and any in flight, since that holds its share until it is undone.
-func (g *Gate) Validate() map[*snapshot.Order]*refusal.Refusal {
-	refusals := map[*snapshot.Order]*refusal.Refusal{}
-	for _, o := range slices.Concat(lo.FilterReject(g.Validating, func(o *snapshot.Order, _ int) bool { return g.InFlight(o) })) {
+func (g *Gate) Validate() map[*snapshot.SavedCommand]*refusal.Refusal {
+	refusals := map[*snapshot.SavedCommand]*refusal.Refusal{}
+	for _, o := range slices.Concat(lo.FilterReject(g.Validating, func(o *snapshot.SavedCommand, _ int) bool { return g.InFlight(o) })) {
 		if g.Clock.Expired() {
 			break
 		}
@@ -31,7 +31,7 @@ func (g *Gate) Validate() map[*snapshot.Order]*refusal.Refusal {
 }
 
 // validate takes the pods that are on the command's nodes now. They go where its moves say if they can, and else are placed afresh.
-func (g *Gate) validate(o *snapshot.Order) *refusal.Refusal {
+func (g *Gate) validate(o *snapshot.SavedCommand) *refusal.Refusal {
 	r, why := resolve(g, o, false)
 	if why != nil {
 		return why
@@ -45,7 +45,7 @@ func (g *Gate) validate(o *snapshot.Order) *refusal.Refusal {
 }
 
 // bookRunning enters commands in flight just as validate would have, but whatever has become of them.
-func (g *Gate) bookRunning(running ...*snapshot.Order) {
+func (g *Gate) bookRunning(running ...*snapshot.SavedCommand) {
 	var homeless []fit.PodID
 	for _, o := range running {
 		r, _ := resolve(g, o, true)
@@ -65,7 +65,7 @@ type resolved struct {
 }
 
 // resolve returns the first thing that is amiss, and the command as far as it goes.
-func resolve(g *Gate, o *snapshot.Order, running bool) (r resolved, first *refusal.Refusal) {
+func resolve(g *Gate, o *snapshot.SavedCommand, running bool) (r resolved, first *refusal.Refusal) {
 	var nodes []*snapshot.Node
 	for _, t := range o.Targets {
 		switch n := g.Target(t); {
@@ -82,16 +82,18 @@ func resolve(g *Gate, o *snapshot.Order, running bool) (r resolved, first *refus
 		}
 	}
 	if !wellFormed(o) {
-		first = cmp.Or(first, refusal.New(refusal.Invalid, "method %q does not go with %d nodes and %d replacements", o.Method, len(o.Targets), len(o.Replacements)))
+		first = cmp.Or(first, refusal.New(refusal.Invalid, "method %q does not go with %d nodes and %d replacements",
+			o.Method, len(o.Targets), len(o.Replacements)))
 	}
-	r = resolved{&command.Command{Draft: command.NewDraft(o.Method, nodes...), Order: o, Running: running, Proven: true}, g, map[string]fit.Target{}}
+	c := &command.Command{Draft: command.NewDraft(o.Method, nodes...), Saved: o, Running: running, PassedBefore: true}
+	r = resolved{c, g, map[string]fit.Target{}}
 	for _, rep := range o.Replacements {
 		first = cmp.Or(first, r.buyerRefusal(rep), r.resolveReplacement(rep))
 	}
 	return r, first
 }
 
-func wellFormed(o *snapshot.Order) bool {
+func wellFormed(o *snapshot.SavedCommand) bool {
 	nodes, launches := len(o.Targets), len(o.Replacements)
 	return map[snapshot.Method]bool{
 		snapshot.Static:     (nodes == 0) != (launches == 0),
@@ -123,7 +125,7 @@ func (r resolved) buyerRefusal(rep snapshot.Replacement) *refusal.Refusal {
 func (r resolved) resolveReplacement(rep snapshot.Replacement) (why *refusal.Refusal) {
 	g := r.gate
 	var n *snapshot.Node
-	if r.Running || g.InFlight(r.Order) {
+	if r.Running || g.InFlight(r.Saved) {
 		n = g.Launched[rep.Name]
 	} else if g.Named(rep.Name) != nil {
 		return refusal.New(refusal.Stale, "replacement %s exists already, but the command is not in flight", rep.Name)
@@ -168,7 +170,7 @@ func (r resolved) arrivalRefusal(name string, n *snapshot.Node) *refusal.Refusal
 			room.Subtract(g.Model.Requests(p))
 		}
 	}
-	for _, mv := range r.Order.Moves {
+	for _, mv := range r.Saved.Moves {
 		if p, present := pods[mv.Pod]; present && mv.To == name {
 			if !g.Initial.Admits(p, n.ID) || !room.Holds(g.Model.Requests(p)) {
 				return refusal.OfPod(refusal.Stale, g.Model.Pod(p), "cannot run on replacement %s, as it has come", name)
@@ -180,7 +182,8 @@ func (r resolved) arrivalRefusal(name string, n *snapshot.Node) *refusal.Refusal
 }
 
 func (r resolved) placeAndCheck(hints []snapshot.Move) *refusal.Refusal {
-	if r.place(hints); r.Method == snapshot.Static {
+	r.place(hints)
+	if r.Method == snapshot.Static {
 		r.Draft = r.gate.Shed(r.Draft)
 	}
 	return r.gate.check(r.Command, onReplay)
@@ -192,10 +195,9 @@ func (r resolved) place(hints []snapshot.Move) {
 	t := place.Begin(g.State, g.Index(lo.Ternary(r.Running, snapshot.AnyMethod, r.Method)), &r.Change, r.Braked() && !r.Running)
 	defer t.End()
 	on := func(p fit.PodID, to fit.Target) bool {
-		if bin, toBin := to.Bin(); toBin && !lo.EveryBy(r.Launches[bin].Kinds, func(o *snapshot.Offer) bool { return g.Model.KindAdmits(o.Kind, p) }) {
-			return false
-		}
-		return t.On(p, to)
+		admits := func(o *snapshot.Offer) bool { return g.Model.KindAdmits(o.Kind, p) }
+		bin, toBin := to.Bin()
+		return (!toBin || lo.EveryBy(r.Launches[bin].Kinds, admits)) && t.On(p, to)
 	}
 	pods := g.MoversByKey(r.Nodes)
 	for _, mv := range hints {
@@ -209,10 +211,10 @@ func (r resolved) place(hints []snapshot.Move) {
 	}
 	var given []fit.PodID // up, by a scale-down
 	if r.Method == snapshot.Static {
-		given, pods = lo.Values(lo.PickByKeys(pods, r.Order.Unplaced)), lo.OmitByKeys(pods, r.Order.Unplaced)
+		given, pods = lo.Values(lo.PickByKeys(pods, r.Saved.Unplaced)), lo.OmitByKeys(pods, r.Saved.Unplaced)
 	}
 	ways := []place.Way{t.OnNodes, func(p fit.PodID) bool {
-		return slices.ContainsFunc(r.Order.Replacements, func(rep snapshot.Replacement) bool {
+		return slices.ContainsFunc(r.Saved.Replacements, func(rep snapshot.Replacement) bool {
 			to, usable := r.replacements[rep.Name]
 			return usable && on(p, to)
 		})
@@ -228,6 +230,6 @@ func (r resolved) book() {
 	g := r.gate
 	g.Book(r.Command)
 	for p, n := range r.Arrivals {
-		g.Nominate(n, "running command "+r.Order.ID+" moves pod "+g.Model.Pod(p).Key()+" to it")
+		g.Nominate(n, "running command "+r.Saved.ID+" moves pod "+g.Model.Pod(p).Key()+" to it")
 	}
 }

@@ -23,7 +23,7 @@ func Check(l *ledger.Ledger, c *command.Command) *refusal.Refusal {
 	spot, dearest := SpotRulesFor(l.Snapshot, &c.Draft), c.BoughtPrice
 	for bin, set := range c.Launches {
 		dearest += set.Dearest().Cost
-		room, why := limitRoom(l, c, set.Pool, c.Launches[:bin], nil)
+		room, why := limitRoom(l, c, set.Pool, bin, nil)
 		if why != nil {
 			return why
 		}
@@ -86,12 +86,12 @@ func inStock(l *ledger.Ledger, earlier []command.LaunchSet, t *cloudprovider.Ins
 }
 
 // limitRoom is what one replacement may take of the pool's limits, leaving the command's others their share.
-func limitRoom(l *ledger.Ledger, c *command.Command, p *snapshot.Pool, earlier []command.LaunchSet, later []fit.Bin) (scheduling.Resources, *refusal.Refusal) {
+func limitRoom(l *ledger.Ledger, c *command.Command, p *snapshot.Pool, bin int, later []fit.Bin) (scheduling.Resources, *refusal.Refusal) {
 	room, why := l.LimitRoom(p, c.Nodes)
 	if room == nil {
 		return nil, why
 	}
-	for _, set := range earlier {
+	for _, set := range c.Launches[:bin] {
 		if set.Pool == p {
 			ledger.Charge(p, room, set.Largest(), -1)
 		}
@@ -119,7 +119,8 @@ func overLimit(o *snapshot.Offer, room scheduling.Resources) *refusal.Refusal {
 	case name == "":
 		return nil
 	case name == nodepool.Nodes && p.MaxSize() != nil:
-		return o.Missed(refusal.New(refusal.PoolLimit, "%s would take node group %s over its maximum of %s", o.Type.Name, p.Name, words.Plural(p.Limits[name], "node")))
+		return o.Missed(refusal.New(refusal.PoolLimit, "%s would take node group %s over its maximum of %s",
+			o.Type.Name, p.Name, words.Plural(p.Limits[name], "node")))
 	default:
 		return o.Missed(refusal.New(refusal.PoolLimit, "%s would take NodePool %s over its limit of %s %s",
 			o.Type.Name, p.Name, scheduling.FormatAmount(name, p.Limits[name]), name))
@@ -139,7 +140,8 @@ func Resolve(l *ledger.Ledger, p *snapshot.Pool, rep snapshot.Replacement) ([]*s
 	}
 	types := lo.Keyify(lo.Compact(lo.Map(rep.InstanceTypes, func(name string, _ int) *cloudprovider.InstanceType { return p.Type(name) })))
 	offers = slices.DeleteFunc(offers, func(o *snapshot.Offer) bool {
-		return !lo.HasKey(types, o.Type) || !slices.Contains(rep.CapacityTypes, snapshot.CapacityTypes[o.Tier]) || !slices.Contains(rep.Zones, o.Zone) || !l.InStock(o)
+		return !lo.HasKey(types, o.Type) || !slices.Contains(rep.CapacityTypes, snapshot.CapacityTypes[o.Tier]) ||
+			!slices.Contains(rep.Zones, o.Zone) || !l.InStock(o)
 	})
 	switch {
 	case len(offers) < lo.SumBy(lo.Keys(types), func(t *cloudprovider.InstanceType) int {

@@ -28,7 +28,8 @@ func (q *request) listTypes(valid []*snapshot.Offer) (none command.LaunchSet, cl
 		if types := q.completeTypes(valid, command.ZonesOf(cheapest.Tiers[cheapest.Tier])); len(types) > 0 {
 			return takeTypes(types, maxListedTypes)
 		}
-		return none, cheapest.Missed(refusal.New(refusal.CloudsZone, "%s would do in %s, but node group %s could launch it in another zone", cheapest, cheapest.Zone, p.Name))
+		return none, cheapest.Missed(refusal.New(refusal.CloudsZone, "%s would do in %s, but node group %s could launch it in another zone",
+			cheapest, cheapest.Zone, p.Name))
 	}
 	zones := command.ZonesOf(valid)
 	lead := lo.Filter(valid, func(o *snapshot.Offer, _ int) bool { return o.Type == cheapest.Type })
@@ -56,9 +57,11 @@ func (q *request) onSale(o *snapshot.Offer, zones []string) int {
 	return countOnSale(q.Ledger, q.command.Launches, o.Type, zones, snapshot.CapacityTypes[o.Tier])
 }
 
-func countOnSale(l *ledger.Ledger, earlier []command.LaunchSet, t *cloudprovider.InstanceType, zones []string, kinds ...cloudprovider.CapacityType) (count int) {
+func countOnSale(l *ledger.Ledger, earlier []command.LaunchSet, t *cloudprovider.InstanceType, zones []string,
+	kinds ...cloudprovider.CapacityType) (count int) {
 	for i := range t.Offerings {
-		if o := &t.Offerings[i]; slices.Contains(kinds, market.CapacityType(o)) && o.Launchable() && slices.Contains(zones, o.Zone) && inStock(l, earlier, t, o) {
+		if o := &t.Offerings[i]; slices.Contains(kinds, market.CapacityType(o)) && o.Launchable() &&
+			slices.Contains(zones, o.Zone) && inStock(l, earlier, t, o) {
 			count++
 		}
 	}

@@ -67,7 +67,8 @@ func (q *request) suggested() *snapshot.Offer { return q.Offers[q.command.Change
 // suggestionHolds tries the suggested kind if it is listed but not the cheapest, since only then can the others do without it.
 func (q *request) suggestionHolds(set command.LaunchSet) bool {
 	k := q.suggested().Kind
-	if i := slices.IndexFunc(set.Kinds, func(o *snapshot.Offer) bool { return o.Kind == k }); i > 0 && q.movesHold != nil && q.command.AnyPod(q.Model.Topological) {
+	i := slices.IndexFunc(set.Kinds, func(o *snapshot.Offer) bool { return o.Kind == k })
+	if i > 0 && q.movesHold != nil && q.command.AnyPod(q.Model.Topological) {
 		q.verdicts[k] = q.movesHold(q.command.With(q.Model, q.bin, set.Kinds[i]))
 		return q.verdicts[k]
 	}
@@ -152,7 +153,7 @@ func (q *request) fromTier(offers []*snapshot.Offer) (none command.LaunchSet, wh
 	if why := q.spot.refuses(cheapest); why != nil {
 		return none, why
 	}
-	room, why := limitRoom(q.Ledger, q.command, cheapest.Pool, q.command.Launches, q.command.Change.Bins[q.bin+1:])
+	room, why := limitRoom(q.Ledger, q.command, cheapest.Pool, q.bin, q.command.Change.Bins[q.bin+1:])
 	if why != nil {
 		return none, cheapest.Missed(why)
 	}
@@ -249,7 +250,7 @@ func (q *request) noWorseThan(valid []*snapshot.Offer) []*snapshot.Offer {
 		room[fit.Slots] = min(room[fit.Slots], int64(2*len(c.Change.Moves)))
 	}
 	if c.Method.Consolidates() {
-		dearest -= (c.MinSavings() + max(c.Surcharges(&q.Assortment), 0)).Times(1 / float64(len(c.Change.Bins)))
+		dearest -= (c.MinSavings() + max(c.Surcharges(&q.OfferIndex), 0)).Times(1 / float64(len(c.Change.Bins)))
 	}
 	return lo.Filter(valid, func(o *snapshot.Offer, _ int) bool { return o == cheapest || o.Cost <= dearest && o.Room.Holds(room) })
 }

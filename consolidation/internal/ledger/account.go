@@ -21,7 +21,7 @@ type account struct {
 	allowed   map[nodepool.Reason]int // by its budgets, before anything is taken off
 	unhealthy int                     // initialized nodes that are terminating or not ready
 	planned   int                     // nodes that this plan removes
-	ordered   map[nodepool.Reason]int // nodes that commands from outside it remove
+	saved     map[nodepool.Reason]int // nodes that commands from outside it remove
 	// size is how many nodes it has once the commands are done, and leastSize how many if only those that shrink it are.
 	size, leastSize int
 	// usage is what counts against its limits. A node that is being removed still does.
@@ -35,15 +35,15 @@ type account struct {
 var reasons = []nodepool.Reason{nodepool.ReasonReplicas, nodepool.ReasonEmpty, nodepool.ReasonDrifted, nodepool.ReasonUnderutilized}
 
 func newAccount(p *snapshot.Pool, now time.Time) account {
-	a := account{allowed: map[nodepool.Reason]int{}, ordered: map[nodepool.Reason]int{}, usage: scheduling.Resources{}, overdrafts: []scheduling.Resources{}}
+	a := account{allowed: map[nodepool.Reason]int{}, saved: map[nodepool.Reason]int{}, usage: scheduling.Resources{}, overdrafts: []scheduling.Resources{}}
 	for _, n := range p.Nodes {
 		if n.Initialized && (n.Terminating || n.NotReady) {
 			a.unhealthy++
 		}
-		if !n.Replaces && !n.Terminating {
+		if !n.IsReplacement && !n.Terminating {
 			a.size++
 		}
-		if !n.Replaces || n.Terminating { // the others come with their commands
+		if !n.IsReplacement || n.Terminating { // the others come with their commands
 			Charge(p, a.usage, n.Counted(), 1)
 		}
 	}
@@ -59,10 +59,10 @@ func (a *account) enter(p *snapshot.Pool, c *command.Command, sign int) {
 	for _, n := range c.Nodes {
 		switch {
 		case n.Pool != p || !n.Initialized:
-		case c.Order == nil:
+		case c.Saved == nil:
 			a.planned += sign
 		case !n.NotReady:
-			add(a.ordered, c.Method.Reason(), sign)
+			add(a.saved, c.Method.Reason(), sign)
 		}
 	}
 	a.size, a.leastSize = a.size+sign*c.Growth(p), a.leastSize+sign*min(c.Growth(p), 0)
@@ -85,7 +85,11 @@ func (a *account) enter(p *snapshot.Pool, c *command.Command, sign int) {
 		a.overdrafts = a.overdrafts[:len(a.overdrafts)-1]
 	} else if len(launched) > 0 {
 		// Were it to start last, the pool must be within its limits without it, and with it but for its credit.
-		a.overdrafts = append(a.overdrafts, lo.MapValues(a.credit(p, c.Nodes), func(most int64, name scheduling.ResourceName) int64 { return min(most, launched[name]) }))
+		overdraft := a.credit(p, c.Nodes)
+		for name, most := range overdraft {
+			overdraft[name] = min(most, launched[name])
+		}
+		a.overdrafts = append(a.overdrafts, overdraft)
 	}
 }
 
@@ -146,21 +150,21 @@ func (l *Ledger) Planned(p *snapshot.Pool) int { return l.accounts[p.Index].plan
 // BudgetLeft returns how many more of the pool's nodes this plan may remove by the method.
 func (l *Ledger) BudgetLeft(p *snapshot.Pool, m snapshot.Method) int {
 	a := &l.accounts[p.Index]
-	return a.allowed[m.Reason()] - a.unhealthy - a.planned - lo.Sum(lo.Values(a.ordered))
+	return a.allowed[m.Reason()] - a.unhealthy - a.planned - lo.Sum(lo.Values(a.saved))
 }
 
 // BudgetLeftInTurn is BudgetLeft for a saved command. Those under a larger budget may have been planned
 // after it, by a later method or, once it is in flight, a later plan. They count only against that larger budget.
-func (l *Ledger) BudgetLeftInTurn(p *snapshot.Pool, o *snapshot.Order) int {
+func (l *Ledger) BudgetLeftInTurn(p *snapshot.Pool, o *snapshot.SavedCommand) int {
 	a := &l.accounts[p.Index]
 	later := reasons[lo.Ternary(l.InFlight(o), 0, slices.Index(reasons, o.Method.Reason()))+1:]
 	leftOf := func(reason nodepool.Reason) int {
 		looser := lo.Filter(later, func(other nodepool.Reason, _ int) bool { return a.allowed[other] > a.allowed[reason] })
-		return a.allowed[reason] - a.unhealthy - lo.Sum(lo.Values(lo.OmitByKeys(a.ordered, looser)))
+		return a.allowed[reason] - a.unhealthy - lo.Sum(lo.Values(lo.OmitByKeys(a.saved, looser)))
 	}
 	left := leftOf(o.Method.Reason())
 	for _, reason := range later {
-		if a.ordered[reason] > 0 && a.allowed[reason] > a.allowed[o.Method.Reason()] {
+		if a.saved[reason] > 0 && a.allowed[reason] > a.allowed[o.Method.Reason()] {
 			left = min(left, leftOf(reason))
 		}
 	}
@@ -174,5 +178,5 @@ func (l *Ledger) OverBudget(p *snapshot.Pool, m snapshot.Method) *refusal.Refusa
 		return refusal.New(refusal.Budget, "the budgets of NodePool %s allow no %s disruptions now", p.Name, reason)
 	}
 	return refusal.New(refusal.Budget, "the budgets of NodePool %s allow %s at a time for %s: this plan removes %d, and %d are deleting or not ready",
-		p.Name, words.Plural(a.allowed[reason], "node"), reason, a.planned, a.unhealthy+lo.Sum(lo.Values(a.ordered)))
+		p.Name, words.Plural(a.allowed[reason], "node"), reason, a.planned, a.unhealthy+lo.Sum(lo.Values(a.saved)))
 }

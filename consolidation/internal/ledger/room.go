@@ -25,7 +25,7 @@ type room struct {
 
 func newRoom(s *snapshot.Snapshot) room {
 	return room{
-		nominated: lo.Map(s.Nodes, func(n *snapshot.Node, _ int) string { return n.Awaited }),
+		nominated: lo.Map(s.Nodes, func(n *snapshot.Node, _ int) string { return n.Nomination }),
 		held:      make([]bool, len(s.Nodes)), unwanted: make([]bool, len(s.Nodes)), indexes: map[snapshot.Method]*fit.RoomIndex{},
 	}
 }
@@ -46,7 +46,7 @@ func (l *Ledger) Available(n *snapshot.Node, m snapshot.Method) bool {
 // Claim says who from outside this plan is removing the node or needs its room, or returns nil.
 func (l *Ledger) Claim(n *snapshot.Node) *refusal.Refusal {
 	switch by := l.removal[n.ID]; {
-	case n.Terminating || by != nil && by.Order != nil:
+	case n.Terminating || by != nil && by.Saved != nil:
 		return refusal.New(refusal.Deleting, "it is being drained or deleted already")
 	case l.nominated[n.ID] != "":
 		return refusal.New(refusal.Nominated, "%s", l.nominated[n.ID])
@@ -93,7 +93,7 @@ func (l *Ledger) Open(n *snapshot.Node, m snapshot.Method) bool {
 
 // Receives reports whether a command of the method may move pods to the node.
 func (l *Ledger) Receives(n *snapshot.Node, m snapshot.Method) bool {
-	return l.Open(n, m) && !n.Commanded && l.removal[n.ID] == nil
+	return l.Open(n, m) && !n.RemovalRunning && l.removal[n.ID] == nil
 }
 
 // Index finds room on the nodes that receive pods by the method, or for AnyMethod on all that shelter them.
@@ -103,7 +103,7 @@ func (l *Ledger) Index(m snapshot.Method) *fit.RoomIndex {
 	}
 	if l.indexes[m] == nil {
 		l.indexes[m] = fit.NewRoomIndex(l.State, l.fillOrder(l.Candidates, func(n *snapshot.Node) bool {
-			return lo.Ternary(m == snapshot.AnyMethod, l.Shelters(n), l.Open(n, m) && !n.Commanded)
+			return lo.Ternary(m == snapshot.AnyMethod, l.Shelters(n), l.Open(n, m) && !n.RemovalRunning)
 		}))
 	}
 	return l.indexes[m]

@@ -47,7 +47,8 @@ func (l *Ledger) seat(pods []fit.PodID) []fit.PodID {
 			going[l.Target(t)] = true
 		}
 	}
-	last, first := lo.FilterReject(l.fillOrder(l.Ranked, l.Shelters), func(n fit.NodeID, _ int) bool { return going[l.Nodes[n]] || l.Nodes[n].Replaces })
+	spokenFor := func(n fit.NodeID, _ int) bool { return going[l.Nodes[n]] || l.Nodes[n].IsReplacement }
+	last, first := lo.FilterReject(l.fillOrder(l.Ranked, l.Shelters), spokenFor)
 	seats := slices.Concat(first, last)
 	all := fit.NewRoomIndex(l.State, seats)
 	outsideGroups := fit.NewRoomIndex(l.State, lo.Reject(seats, func(n fit.NodeID, _ int) bool { return l.Nodes[n].InGroup() }))
@@ -82,7 +83,7 @@ func (l *Ledger) seat(pods []fit.PodID) []fit.PodID {
 		func(p fit.PodID) bool {
 			n := among(p).Find(p)
 			// A buffer is no pod that kube-scheduler could put on a replacement first, and did without that room so far.
-			return n != fit.Nowhere && (!l.Nodes[n].Replaces || l.Model.Pod(p).Owner.Kind != snapshot.KindBuffer) && put(p, n)
+			return n != fit.Nowhere && (!l.Nodes[n].IsReplacement || l.Model.Pod(p).Owner.Kind != snapshot.KindBuffer) && put(p, n)
 		},
 		func(p fit.PodID) bool { return len(l.ToCome) > 0 && l.Model.Topological(p) && put(p, findNow(p)) })
 }
@@ -90,7 +91,7 @@ func (l *Ledger) seat(pods []fit.PodID) []fit.PodID {
 // promisedRoom returns what running commands, and those being validated, have yet to move to each node.
 func promisedRoom(s *snapshot.Snapshot) map[fit.NodeID]fit.Vector {
 	arrivals := map[fit.NodeID][]fit.PodID{}
-	for _, o := range lo.UniqBy(slices.Concat(s.Validating, s.Running), func(o *snapshot.Order) string { return o.ID }) {
+	for _, o := range lo.UniqBy(slices.Concat(s.Validating, s.Running), func(o *snapshot.SavedCommand) string { return o.ID }) {
 		pods := s.MoversByKey(lo.Compact(lo.Map(o.Targets, func(t snapshot.Target, _ int) *snapshot.Node { return s.Target(t) })))
 		for _, mv := range o.Moves {
 			if to := cmp.Or(s.Launched[mv.To], s.NodeByName[mv.To]); to != nil && lo.HasKey(pods, mv.Pod) {

@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/internal/arith"
 	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
@@ -58,7 +59,7 @@ func (k kubelet) podLimit(t *cloudprovider.InstanceType) int64 {
 		limit = min(limit, autoModeMaxPods)
 	}
 	if perCore := int64(min(k.PodsPerCore, math.MaxInt16)); perCore > 0 {
-		cores := (Capacity(t)[scheduling.CPU] + scheduling.Core - 1) / scheduling.Core
+		cores := arith.CeilDiv(Capacity(t)[scheduling.CPU], scheduling.Core)
 		limit = min(limit, perCore*cores)
 	}
 	return limit
@@ -96,7 +97,7 @@ func defaultThreshold(name scheduling.ResourceName, capacity int64) int64 {
 	case scheduling.Memory:
 		return defaultMemoryThreshold
 	case scheduling.EphemeralStorage:
-		return (capacity*defaultDiskPercent + 99) / 100
+		return arith.CeilDiv(capacity*defaultDiskPercent, 100)
 	default:
 		return 0
 	}

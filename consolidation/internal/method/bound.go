@@ -43,5 +43,6 @@ func LowerBound(s *snapshot.Snapshot) market.Money {
 		return pn
 	})
 	l := ledger.New(s)
-	return market.ToMoney(pack.LowerBound(pack.Problem{State: l.State, Nodes: nodes, Options: optionsOf(l, firstMenu, func(*snapshot.Pool) bool { return true })}))
+	options := optionsOf(l, firstMenu, func(*snapshot.Pool) bool { return true })
+	return market.ToMoney(pack.LowerBound(pack.Problem{State: l.State, Nodes: nodes, Options: options}))
 }

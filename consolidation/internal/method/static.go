@@ -22,7 +22,7 @@ const maxStaticLaunches = 5000
 // Static brings each static pool to its replicas.
 func Static(r *Run) {
 	for _, n := range r.Nodes {
-		if n.Surplus && !n.Commanded && !r.Clock.Overdue() {
+		if n.Surplus && !n.RemovalRunning && !r.Clock.Overdue() {
 			r.attempt(scaleDown(r, n), r.Make)
 		}
 	}

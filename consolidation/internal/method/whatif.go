@@ -27,7 +27,9 @@ const (
 )
 
 // ofPlacement are the refusals that another strategy may avoid.
-var ofPlacement = []refusal.Code{refusal.Unschedulable, refusal.Stranding, refusal.Preference, refusal.SharedDisk, refusal.CloudsZone, refusal.Deferred}
+var ofPlacement = []refusal.Code{
+	refusal.Unschedulable, refusal.Stranding, refusal.Preference, refusal.SharedDisk, refusal.CloudsZone, refusal.Deferred,
+}
 
 // WhatIf looks for the best command that removes the draft's nodes and launches at most one.
 // It changes nothing. The draft needs no moves or bins.

@@ -29,7 +29,7 @@ func (s *Snapshot) Blockers(n *Node, m Method, claimed, overBudget *refusal.Refu
 			return
 		}
 		now, drift := s.Cluster.Now, m == Drift
-		_ = all(n.Untouchable(), n.unstarted(), claimed) && all(n.Pleas(m)...) &&
+		_ = all(n.Untouchable(), n.unstarted(), claimed) && all(n.Protections(m)...) &&
 			(n.overridesPods(m) || all(n.Unevictable...)) &&
 			(drift || all(n.Unsafe...) && all(n.static(), n.unsettled(now), n.young(now)) && all(s.policyRefusal(n, m), s.unsizedBuffer)) &&
 			all(overBudget) &&
@@ -82,8 +82,8 @@ func (n *Node) overridesPods(m Method) bool {
 	return m == Drift && n.Claim.TerminationGracePeriod != nil
 }
 
-// Pleas lists who has asked for the node to stay.
-func (n *Node) Pleas(m Method) []*refusal.Refusal {
+// Protections lists who has asked for the node to stay.
+func (n *Node) Protections(m Method) []*refusal.Refusal {
 	pods := lo.Ternary(n.overridesPods(m), nil, n.Protected)
 	if key := n.ProtectedBy(); key != "" {
 		own := refusal.New(refusal.DoNotDisrupt, "the node has %s", key).FixedBy(fmt.Sprintf("Run: kubectl annotate node %s %s-", n.Name, key))
@@ -138,8 +138,8 @@ func (n *Node) unpriced() *refusal.Refusal {
 			nodelabel.InstanceType(n.Node), label(nodepool.LabelCapacityType), label(scheduling.LabelZone))
 	case n.costless() && len(n.Movers) > 0:
 		return refusal.New(refusal.NotCheaper, "it costs nothing to keep").FixedBy(noFix)
-	case n.reliefFor != nil:
-		return refusal.New(refusal.NotCheaper, "it is paid for already, and could take pods of %s", n.reliefFor.Name).FixedBy(noFix)
+	case n.couldRelieve != nil:
+		return refusal.New(refusal.NotCheaper, "it is paid for already, and could take pods of %s", n.couldRelieve.Name).FixedBy(noFix)
 	}
 	return nil
 }
@@ -148,7 +148,8 @@ func (n *Node) unpriced() *refusal.Refusal {
 func (s *Snapshot) findRelief(n *Node) (relieved *Node) {
 	if _, reserved := market.ReservationOf(n.InstanceType, n.Offering); (reserved || n.costless()) && len(n.Movers) == 0 {
 		relieved, _ = lo.Find(s.Nodes, func(other *Node) bool {
-			return (other.Price > n.Price || other.Drift != "") && slices.ContainsFunc(other.Movers, func(p fit.PodID) bool { return s.Initial.Admits(p, n.ID) })
+			return (other.Price > n.Price || other.Drift != "") &&
+				slices.ContainsFunc(other.Movers, func(p fit.PodID) bool { return s.Initial.Admits(p, n.ID) })
 		})
 	}
 	return relieved
@@ -157,9 +158,9 @@ func (s *Snapshot) findRelief(n *Node) (relieved *Node) {
 // rankNodes settles the disruption costs, and lists the nodes that consolidation may remove.
 func (s *Snapshot) rankNodes() {
 	for _, n := range s.Nodes {
-		n.reliefFor = s.findRelief(n)
+		n.couldRelieve = s.findRelief(n)
 		// A pool's totals are as they were before running commands began, so that a policy judges the rest of their plan as it did then.
-		if n.Pool == nil || n.Virtual || n.Terminating || n.Replaces {
+		if n.Pool == nil || n.Virtual || n.Terminating || n.IsReplacement {
 			continue
 		}
 		if s.DisruptionCost != nil {

@@ -44,8 +44,8 @@ func Protection(p *scheduling.Pod, now time.Time) *refusal.Refusal {
 		FixedBy("Wait until that time is up, or remove the annotation.")
 }
 
-// Plea is Protection for a pod that needs a home, and asks to stay in cluster-autoscaler's words.
-func Plea(p *scheduling.Pod) *refusal.Refusal {
+// SafeToEvictProtection is Protection for a pod that needs a home, and asks to stay in cluster-autoscaler's words.
+func SafeToEvictProtection(p *scheduling.Pod) *refusal.Refusal {
 	safe := p.Annotations[scheduling.AnnotationSafeToEvict]
 	if safe != "false" && safe != onCompletion {
 		return nil

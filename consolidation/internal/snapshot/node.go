@@ -38,15 +38,15 @@ type Node struct {
 	Price        market.Money
 	Spot         bool
 
-	Virtual     bool // there is no Node yet
-	Initialized bool
-	Terminating bool   // something other than a running command is removing it
-	Commanded   bool   // a running command removes it
-	Replaces    bool   // a running command has launched it
-	Surplus     bool   // a static pool is to shed it
-	Awaited     string // why a running command counts on its room
-	Fault       string // why it, its pool, its pods or their PDBs could not be read
-	Drift       string // why it has drifted
+	Virtual        bool // there is no Node yet
+	Initialized    bool
+	Terminating    bool   // something other than a running command is removing it
+	RemovalRunning bool   // a running command removes it
+	IsReplacement  bool   // a running command has launched it
+	Surplus        bool   // a static pool is to shed it
+	Nomination     string // why a running command counts on its room
+	Fault          string // why it, its pool, its pods or their PDBs could not be read
+	Drift          string // why it has drifted
 
 	Movers         []fit.PodID // the pods that need a home
 	Expendable     []fit.PodID // the pods that a group's node takes with it, although they would need one
@@ -56,12 +56,12 @@ type Node struct {
 	// would refuse, that would not come back whole, and that cannot be placed.
 	Protected, Unevictable, Unsafe, Immovable []*refusal.Refusal
 
-	lastArrival time.Time // the latest start of a pod that would need a home
-	reliefFor   *Node     // a dearer node whose pods it could take, if it is empty and paid for
+	lastArrival  time.Time // the latest start of a pod that would need a home
+	couldRelieve *Node     // a dearer node whose pods it could take, if it is empty and paid for
 }
 
 func (n *Node) InGroup() bool { return n.Pool != nil && n.Pool.IsGroup() }
-func (n *Node) Going() bool   { return n.Terminating || n.Commanded }
+func (n *Node) Going() bool   { return n.Terminating || n.RemovalRunning }
 
 // Born returns when its claim was created, or else the node.
 func (n *Node) Born() time.Time { return cmp.Or(n.Claim.Created, n.Created) }
@@ -150,19 +150,19 @@ func (n *Node) Counted() scheduling.Resources {
 
 // ProtectedBy returns the annotation by which the node itself asks to stay, if any.
 func (n *Node) ProtectedBy() string {
-	key, _ := lo.Find([]string{nodepool.AnnotationDoNotDisrupt, nodepool.AnnotationScaleDownDisabled}, func(key string) bool { return n.Annotations[key] == "true" })
-	return key
+	keys := []string{nodepool.AnnotationDoNotDisrupt, nodepool.AnnotationScaleDownDisabled}
+	return lo.FindOrElse(keys, "", func(key string) bool { return n.Annotations[key] == "true" })
 }
 
 // Sheddable is false for a node that a running command counts on, that could not be read, or of the control plane.
-func (n *Node) Sheddable() bool { return n.Awaited == "" && n.Fault == "" && !n.ControlPlane }
+func (n *Node) Sheddable() bool { return n.Nomination == "" && n.Fault == "" && !n.ControlPlane }
 
 // Indispensability is lowest for the nodes that a scale-down takes first.
 func (n *Node) Indispensability() int {
 	switch {
 	case n.Virtual && n.Claim.ProviderID == "":
 		return 0
-	case len(n.Pleas(Static)) > 0:
+	case len(n.Protections(Static)) > 0:
 		return 4
 	case len(n.Movers) == 0:
 		return 1

@@ -41,13 +41,13 @@ func (s *Snapshot) readNodes() error {
 	for _, n := range awaited {
 		s.describe(n)
 	}
-	s.ToCome = lo.Filter(s.Nodes, func(n *Node, _ int) bool { return n.Virtual && !n.Replaces })
+	s.ToCome = lo.Filter(s.Nodes, func(n *Node, _ int) bool { return n.Virtual && !n.IsReplacement })
 	return nil
 }
 
 // Shelters reports whether pods that must move in any case may count on the node.
 func (s *Snapshot) Shelters(n *Node) bool {
-	return n.Usable() && !n.Commanded && (n.Initialized || !s.BeforeDrain)
+	return n.Usable() && !n.RemovalRunning && (n.Initialized || !s.BeforeDrain)
 }
 
 // WithoutNodesToCome leaves the state as kube-scheduler sees it now, when their zones are no domains of a spread yet.
@@ -99,7 +99,7 @@ func (s *Snapshot) startingNode(claim *nodepool.NodeClaim) *Node {
 
 func (s *Snapshot) describe(n *Node) {
 	n.Spot = n.Labels[nodepool.LabelCapacityType] == string(cloudprovider.Spot)
-	n.Terminating = !n.Commanded && (n.Deleting || n.Claim.Deleting || n.tainted(nodepool.TaintDisrupted, nodepool.TaintToBeDeleted))
+	n.Terminating = !n.RemovalRunning && (n.Deleting || n.Claim.Deleting || n.tainted(nodepool.TaintDisrupted, nodepool.TaintToBeDeleted))
 	if err := errors.Join(n.Allocatable.Validate(), n.Capacity.Validate()); n.Invalid != "" || err != nil {
 		n.Fault = s.warnf("Node %s: %s", n.Name, cmp.Or(n.Invalid, fmt.Sprint(err)))
 	}

@@ -27,8 +27,8 @@ const (
 // CapacityTypes is by Tier.
 var CapacityTypes = [...]cloudprovider.CapacityType{Reserved: cloudprovider.Reserved, Spot: cloudprovider.Spot, OnDemand: cloudprovider.OnDemand}
 
-// Assortment is all that the pools can launch.
-type Assortment struct {
+// OfferIndex is all that the pools can launch.
+type OfferIndex struct {
 	Offers []*Offer // by fit.OptionID
 	// ByKind lists the offers of each kind by price, and Launchable the kinds that have any.
 	ByKind     [][]*Offer
@@ -82,8 +82,8 @@ func CompareOffers(a, b *Offer) int {
 }
 
 // listOffers finds the offerings that each pool allows, with its own custom labels and with those that the commands were planned with.
-func listOffers(pools []*Pool, orders []*Order, c *clock.Clock) {
-	replacements := lo.FlatMap(orders, func(o *Order, _ int) []Replacement { return o.Replacements })
+func listOffers(pools []*Pool, saved []*SavedCommand, c *clock.Clock) {
+	replacements := lo.FlatMap(saved, func(o *SavedCommand, _ int) []Replacement { return o.Replacements })
 	parallel.For(len(pools), parallel.Workers(len(pools)/4), func(_, i int) {
 		p := pools[i]
 		if !p.Launches() || c.Overdue() {
@@ -129,7 +129,7 @@ func labelSetsOf(pools []*Pool) []*LabelSet {
 }
 
 // addOptions tells the compiler what each offer would become.
-func (a *Assortment) addOptions(compiler *fit.Compiler, pools []*Pool, c *clock.Clock) {
+func (a *OfferIndex) addOptions(compiler *fit.Compiler, pools []*Pool, c *clock.Clock) {
 	bySet := lo.Map(labelSetsOf(pools), func(l *LabelSet, _ int) []*Offer { return l.Offers() })
 	a.Offers = lo.Flatten(bySet)
 	compiler.ExpectOptions(len(a.Offers))
@@ -181,7 +181,7 @@ func (o *Offer) appendLabels(signature []byte, keys []string) []byte {
 }
 
 // index drops the offers that cannot run their own DaemonSets, and lists the rest by kind.
-func (a *Assortment) index(m *fit.Model, pools []*Pool) {
+func (a *OfferIndex) index(m *fit.Model, pools []*Pool) {
 	a.ByKind = make([][]*Offer, m.NumKinds())
 	for _, l := range labelSetsOf(pools) {
 		for tier := range l.Tiers {
@@ -207,7 +207,7 @@ func (a *Assortment) index(m *fit.Model, pools []*Pool) {
 }
 
 // Cheapest returns the cheapest offer of the kinds that holds the load and passes a test, or nil.
-func (a *Assortment) Cheapest(kinds []fit.KindID, load fit.Vector, accept func(*Offer) bool) (cheapest *Offer) {
+func (a *OfferIndex) Cheapest(kinds []fit.KindID, load fit.Vector, accept func(*Offer) bool) (cheapest *Offer) {
 	for _, k := range kinds {
 		o, found := lo.Find(a.ByKind[k], func(o *Offer) bool { return o.Room.Holds(load) && accept(o) })
 		if found && (cheapest == nil || o.Cost < cheapest.Cost) {

@@ -24,7 +24,8 @@ type PDB struct {
 func (b *PDB) Key() string { return b.Namespace + "/" + b.Name }
 
 func (s *Snapshot) readPDBs() {
-	s.PDBs = lo.Map(lo.ToSlicePtr(s.Cluster.PodDisruptionBudgets), func(b *scheduling.PodDisruptionBudget, _ int) PDB { return PDB{PodDisruptionBudget: b} })
+	budgets := s.Cluster.PodDisruptionBudgets
+	s.PDBs = lo.Times(len(budgets), func(i int) PDB { return PDB{PodDisruptionBudget: &budgets[i]} })
 	slices.SortFunc(s.PDBs, func(a, b PDB) int { return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name)) })
 	malformed := func(req scheduling.Requirement) bool { return req.Validate() != nil }
 	for i := range s.PDBs {

@@ -93,7 +93,7 @@ func (s *Snapshot) countReplicas() {
 func (s *Snapshot) rankClasses() {
 	total := make([]float64, len(s.Model.Resources()))
 	for _, n := range s.Nodes {
-		if n.Replaces {
+		if n.IsReplacement {
 			continue // so that a plan's pods keep their order while it is carried out
 		}
 		for d, amount := range s.Initial.Allocatable(n.ID) {

@@ -65,7 +65,7 @@ func (s *Snapshot) readResident(n *Node, p fit.PodID) {
 		n.ControlPlane = n.ControlPlane || nodelabel.OfControlPlane(obj)
 		return
 	}
-	if why := Plea(obj); why != nil && !s.EvictUnsafePods {
+	if why := SafeToEvictProtection(obj); why != nil && !s.EvictUnsafePods {
 		n.Protected = append(n.Protected, why)
 	} else if why := hazard(obj, n, len(pdbs) > 0); why != nil && !s.EvictUnsafePods {
 		n.Unsafe = append(n.Unsafe, why)
@@ -99,7 +99,8 @@ type SharedDisk struct {
 
 // Parted says that the pod cannot be moved without the disk's others.
 func (d SharedDisk) Parted(m *fit.Model, p fit.PodID, obstacle string) *refusal.Refusal {
-	return refusal.OfHomeless(refusal.SharedDisk, m, p, "shares the ReadWriteOnce volume %s with %s, %s", d.Name, m.Pod(lo.Without(d.Pods, p)[0]).Key(), obstacle)
+	return refusal.OfHomeless(refusal.SharedDisk, m, p, "shares the ReadWriteOnce volume %s with %s, %s",
+		d.Name, m.Pod(lo.Without(d.Pods, p)[0]).Key(), obstacle)
 }
 
 // findSharedDisks keeps the nodes of such pods, unless the caller can move them as one.

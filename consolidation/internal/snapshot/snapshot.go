@@ -35,7 +35,7 @@ type Cluster struct {
 	NodeClasses          []nodepool.NodeClass
 	Catalog              cloudprovider.Catalog
 	Overlays             []cloudprovider.Overlay
-	InFlight             []*Order
+	InFlight             []*SavedCommand
 }
 
 // Options are the planner's, with its plug-ins as functions.
@@ -65,7 +65,7 @@ type Input struct {
 	// Origin has the nodes that show what new ones are like. It is the cluster, or what a simulation started from.
 	Origin *Cluster
 	// Validating lists the commands that are to be checked, if any.
-	Validating []*Order
+	Validating []*SavedCommand
 	// BeforeDrain means that those are about to evict, so that only nodes that are ready count.
 	BeforeDrain bool
 	Clock       *clock.Clock
@@ -84,9 +84,9 @@ type Snapshot struct {
 	ToCome []*Node
 	PDBs   []PDB
 	// Running lists the commands in flight, once each and in a fixed order, and Launched their replacements by name.
-	Running  []*Order
+	Running  []*SavedCommand
 	Launched map[string]*Node
-	Assortment
+	OfferIndex
 
 	Model *fit.Model
 	// Initial is where the pods are. It is nil if time ran out first, and is there to be cloned.
@@ -124,7 +124,7 @@ func Compile(in Input) (*Snapshot, error) {
 		return s, err
 	}
 	s.Model, s.Initial = state.Model(), state
-	s.Assortment.index(s.Model, s.Pools)
+	s.OfferIndex.index(s.Model, s.Pools)
 	s.rankClasses()
 	s.computePDBStatuses()
 	s.readResidents()
@@ -156,7 +156,7 @@ func (s *Snapshot) compileModel() (state *fit.State, err error) {
 	if !s.Clock.Overdue() {
 		parallel.Do(
 			func() {
-				s.Assortment.addOptions(compiler, s.Pools, s.Clock)
+				s.OfferIndex.addOptions(compiler, s.Pools, s.Clock)
 				state = compiler.Finish()
 			},
 			s.countReplicas,

@@ -55,7 +55,8 @@ func lookAlike(awaited *Node, rep Replacement) *Node {
 		return nil
 	}
 	n, _ := lo.Find(awaited.Pool.Nodes, func(n *Node) bool {
-		return n.Claim.Name == "" && len(n.Movers) == 0 && n.Awaited == "" && !n.Going() && slices.Contains(rep.InstanceTypes, nodelabel.InstanceType(n.Node))
+		return n.Claim.Name == "" && len(n.Movers) == 0 && n.Nomination == "" && !n.Going() &&
+			slices.Contains(rep.InstanceTypes, nodelabel.InstanceType(n.Node))
 	})
 	return n
 }

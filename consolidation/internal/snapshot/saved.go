@@ -45,8 +45,8 @@ func (m Method) For(n *Node) Method {
 	return cmp.Or(m, lo.Ternary(len(n.Movers) == 0, Empty, SingleNode))
 }
 
-// Order is a command as its caller holds it, in names. Its fields are those of consolidation.Command.
-type Order struct {
+// SavedCommand is a command as its caller holds it, in names. Its fields are those of consolidation.Command.
+type SavedCommand struct {
 	ID           string // never empty
 	Method       Method
 	Targets      []Target
@@ -70,13 +70,13 @@ type (
 
 // readInFlight marks what running commands remove and count on. It returns stand-ins for what they have yet to launch.
 func (s *Snapshot) readInFlight() (awaited []*Node) {
-	s.Running = lo.UniqBy(s.Cluster.InFlight, func(o *Order) string { return o.ID })
-	slices.SortFunc(s.Running, func(a, b *Order) int { return cmp.Compare(a.ID, b.ID) })
+	s.Running = lo.UniqBy(s.Cluster.InFlight, func(o *SavedCommand) string { return o.ID })
+	slices.SortFunc(s.Running, func(a, b *SavedCommand) int { return cmp.Compare(a.ID, b.ID) })
 	s.Launched = map[string]*Node{}
 	for _, o := range s.Running {
 		for _, t := range o.Targets {
 			if n := s.Target(t); n != nil {
-				n.Commanded, n.Surplus = true, o.Method == Static
+				n.RemovalRunning, n.Surplus = true, o.Method == Static
 			}
 		}
 		for _, rep := range o.Replacements {
@@ -94,11 +94,11 @@ func (s *Snapshot) readInFlight() (awaited []*Node) {
 				})
 				s.Launched[rep.Name], awaited = n, append(awaited, n)
 			}
-			n.Replaces, n.Awaited = true, "it is a replacement of running command "+o.ID
+			n.IsReplacement, n.Nomination = true, "it is a replacement of running command "+o.ID
 		}
 		for _, mv := range o.Moves {
-			if n := s.NodeByName[mv.To]; n != nil && n.Awaited == "" {
-				n.Awaited = "running command " + o.ID + " moves pod " + mv.Pod + " to it"
+			if n := s.NodeByName[mv.To]; n != nil && n.Nomination == "" {
+				n.Nomination = "running command " + o.ID + " moves pod " + mv.Pod + " to it"
 			}
 		}
 	}
@@ -109,7 +109,7 @@ func (s *Snapshot) readInFlight() (awaited []*Node) {
 // Any that a group has gained since the plan will do: those of a listed type are handed out first, then the others.
 func (s *Snapshot) adoptReplacements() {
 	taken := lo.Keyify(lo.Values(s.Launched))
-	replacements := lo.FlatMap(s.Running, func(o *Order, _ int) []Replacement { return o.Replacements })
+	replacements := lo.FlatMap(s.Running, func(o *SavedCommand, _ int) []Replacement { return o.Replacements })
 	slices.SortStableFunc(replacements, func(a, b Replacement) int { return len(a.InstanceTypes) - len(b.InstanceTypes) }) // the fussiest first
 	for _, anyType := range []bool{false, true} {
 		for _, rep := range replacements {
@@ -117,7 +117,7 @@ func (s *Snapshot) adoptReplacements() {
 				continue
 			}
 			n, _ := lo.Find(s.Nodes, func(n *Node) bool {
-				return n.Labels[nodepool.LabelNodePool] == rep.NodePool && n.Created.After(rep.After) && !n.Commanded && !lo.HasKey(taken, n) &&
+				return n.Labels[nodepool.LabelNodePool] == rep.NodePool && n.Created.After(rep.After) && !n.RemovalRunning && !lo.HasKey(taken, n) &&
 					(anyType || slices.Contains(rep.InstanceTypes, nodelabel.InstanceType(n.Node)))
 			})
 			s.Launched[rep.Name], taken[n] = n, struct{}{}
@@ -141,7 +141,7 @@ func (s *Snapshot) Target(t Target) *Node {
 }
 
 // InFlight reports whether the command has been started.
-func (s *Snapshot) InFlight(o *Order) bool {
-	_, found := slices.BinarySearchFunc(s.Running, o, func(a, b *Order) int { return cmp.Compare(a.ID, b.ID) })
+func (s *Snapshot) InFlight(o *SavedCommand) bool {
+	_, found := slices.BinarySearchFunc(s.Running, o, func(a, b *SavedCommand) int { return cmp.Compare(a.ID, b.ID) })
 	return found
 }
