@@ -93,10 +93,10 @@ func (k *packer) fillHole(p fit.PodID, list []hole) bool {
 		}
 		copy(k.free, free)
 		k.free.Subtract(requests)
-		stranded, misfit := k.misfit(free)
-		strandedAfter, misfitAfter := k.misfit(k.free)
-		if score := misfitAfter - misfit + bestFitWeight*k.island.worth(k.free); score < lowest {
-			best, lowest, strands = h, score, strandedAfter-stranded
+		_, stranded := k.island.split(free)
+		_, after := k.island.split(k.free)
+		if score := after - stranded + bestFitWeight*k.island.worth(k.free); score < lowest {
+			best, lowest, strands = h, score, after-stranded
 		}
 		if compared++; compared == holesCompared {
 			break

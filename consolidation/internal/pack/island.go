@@ -13,9 +13,9 @@ type island struct {
 	families []*family
 	resourcePrices
 	// yield is the worth that a unit of each resource brings in with the pods that need least
-	// of it, and meanYield with all pods. Zero means that they need none.
-	yield, meanYield []float64
-	par              map[siteMenu]float64
+	// of it. Zero means that they need none.
+	yield []float64
+	par   map[siteMenu]float64
 }
 
 // reach is where the pods of some classes could go, if there were room.

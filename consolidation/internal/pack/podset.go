@@ -5,8 +5,8 @@ import "github.com/dovetail/dovetail/consolidation/internal/fit"
 const (
 	// sizesCompared is how many options of a family get a trial filling.
 	sizesCompared = 3
-	// maxMisfit is the share of its own worth that a pod may strand, and still be chosen at first sight.
-	maxMisfit = 0.05
+	// strandedAtFirstSight is the share of its own worth that a pod may strand, and still be chosen at first sight.
+	strandedAtFirstSight = 0.05
 )
 
 // podSet is some pods, with their totals.
@@ -37,7 +37,7 @@ func (k *packer) likelySizes(fam *family) (sizes [sizesCompared]*option) {
 	first := k.model.Requests(b.pods[0])
 	var scores [sizesCompared]float64
 	for _, o := range options {
-		holdsAll := k.trial.mode.cushion == 0 && o.room.Holds(b.load)
+		holdsAll := !k.trial.mode.cushion && o.room.Holds(b.load)
 		if holdsAll || !o.room.Holds(first) || !k.inStock(o) {
 			continue
 		}
@@ -60,20 +60,20 @@ func (k *packer) fill(o *option) {
 	room := k.rest
 	copy(room, o.room)
 	room.Subtract(k.trial.cushion)
-	_, misfit := k.misfit(room)
+	_, stranded := k.island.split(room)
 	for i, p := range k.suitable.pods {
 		requests := k.model.Requests(p)
 		if i > 0 && !room.Holds(requests) {
 			continue
 		}
 		room.Subtract(requests)
-		_, after := k.misfit(room)
-		if i > 0 && after-misfit > maxMisfit*k.class(p).worth && !k.model.Solitary(p) {
+		_, after := k.island.split(room)
+		if i > 0 && after-stranded > strandedAtFirstSight*k.class(p).worth && !k.model.Solitary(p) {
 			room.Add(requests)
 			k.skipped = append(k.skipped, p)
 			continue
 		}
-		misfit = after
+		stranded = after
 		k.add(&k.chosen, p)
 	}
 	for _, p := range k.skipped {
@@ -83,14 +83,4 @@ func (k *packer) fill(o *option) {
 		}
 	}
 	k.trial.work += workPerSum * float64(len(k.suitable.pods))
-}
-
-// misfit returns the worth of the room that is stranded, and that plus a warning of what is on the way to be.
-func (k *packer) misfit(free fit.Vector) (stranded, misfit float64) {
-	_, stranded = k.island.split(free)
-	if k.thresholds.steering == 0 {
-		return stranded, stranded
-	}
-	_, imbalance := k.island.splitBy(free, k.island.meanYield)
-	return stranded, stranded + k.thresholds.steering*imbalance
 }

@@ -18,15 +18,11 @@ const fillerShare = 0.62
 
 // split divides the worth of free room into what pods can still use, and what is stranded.
 func (is *island) split(free fit.Vector) (usable, stranded float64) {
-	return is.splitBy(free, is.yield)
-}
-
-func (is *island) splitBy(free fit.Vector, yield []float64) (usable, stranded float64) {
 	worth, usable := 0.0, math.Inf(1)
 	for d, price := range is.unit {
 		amount := float64(max(free[d], 0))
 		worth += price * amount
-		if most := amount * yield[d]; most < usable && yield[d] > 0 {
+		if most := amount * is.yield[d]; most < usable && is.yield[d] > 0 {
 			usable = most
 		}
 	}
@@ -36,32 +32,22 @@ func (is *island) splitBy(free fit.Vector, yield []float64) (usable, stranded fl
 	return usable, worth - usable
 }
 
-// measureYields sets yield and meanYield.
+// measureYields takes, for each resource, the fillerShare of the pods that need least of it for their worth.
 func (is *island) measureYields(a *Appraisal) {
 	classes := lo.Filter(is.classes, func(id fit.ClassID, _ int) bool { return a.classes[id].worth > 0 })
-	for d := range is.unit {
-		needs := lo.Map(classes, func(id fit.ClassID, _ int) need {
-			c := &a.classes[id]
-			return need{float64(a.model.ClassRequests(id)[d]) / c.worth, c.worth * float64(c.count)}
-		})
-		slices.SortFunc(needs, func(x, y need) int { return cmp.Compare(x.perWorth, y.perWorth) })
-		is.yield, is.meanYield = append(is.yield, yieldOf(needs, fillerShare)), append(is.meanYield, yieldOf(needs, 1))
+	worthOfAll := func(id fit.ClassID) float64 { return a.classes[id].worth * float64(a.classes[id].count) }
+	worth := fillerShare * lo.SumBy(classes, worthOfAll)
+	is.yield = make([]float64, len(is.unit))
+	for d := range is.yield {
+		need := func(id fit.ClassID) float64 { return float64(a.model.ClassRequests(id)[d]) / a.classes[id].worth }
+		slices.SortFunc(classes, func(x, y fit.ClassID) int { return cmp.Compare(need(x), need(y)) })
+		left, amount := worth, 0.0
+		for _, id := range classes {
+			taken := min(left, worthOfAll(id))
+			left, amount = left-taken, amount+taken*need(id)
+		}
+		if amount > 0 {
+			is.yield[d] = worth / amount
+		}
 	}
-}
-
-// need is how much of one resource some pods ask for, for each unit of their worth.
-type need struct{ perWorth, worth float64 }
-
-// yieldOf returns the worth for each unit of the resource, over that share of the pods from the first on.
-func yieldOf(needs []need, share float64) float64 {
-	worth := share * lo.SumBy(needs, func(n need) float64 { return n.worth })
-	left, amount := worth, 0.0
-	for _, n := range needs {
-		taken := min(left, n.worth)
-		left, amount = left-taken, amount+n.perWorth*taken
-	}
-	if amount == 0 {
-		return 0
-	}
-	return worth / amount
 }

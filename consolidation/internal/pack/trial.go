@@ -105,7 +105,7 @@ func (k *packer) changesSite(p fit.PodID, site fit.SiteID) bool {
 
 func (k *packer) setCushion(pods []fit.PodID) {
 	t := &k.trial
-	if clear(t.cushion); t.mode.cushion == 0 {
+	if clear(t.cushion); !t.mode.cushion {
 		return
 	}
 	smallest := k.free
@@ -114,7 +114,5 @@ func (k *packer) setCushion(pods []fit.PodID) {
 		t.cushion.RaiseTo(k.model.Requests(p))
 		smallest.LowerTo(k.model.Requests(p))
 	}
-	for d, largest := range t.cushion {
-		t.cushion[d] = int64(t.mode.cushion * float64(largest-smallest[d]))
-	}
+	t.cushion.Subtract(smallest)
 }
