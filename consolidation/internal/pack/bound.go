@@ -13,7 +13,9 @@ import (
 
 const (
 	// roundingMargin keeps the bound below the optimum when the two are equal but for floating-point error.
-	roundingMargin   = 1e-9
+	roundingMargin = 1e-9
+	// stepsPerResource is how many sizes of pod get a step. With none the bound is 13% lower on dlrm.
+	// On openb it is 2.2% lower with 4, and 0.2% higher with 24.
 	stepsPerResource = 12
 	// dearClasses is how many of the classes with the highest premiums are tested against each node. The next is assumed to fit.
 	dearClasses = 256

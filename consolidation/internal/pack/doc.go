@@ -3,15 +3,20 @@
 // Nodes go whole, with all their pods, so what it decides is which nodes to
 // remove together, and what to launch for them. It takes four steps:
 //
-//  1. A small linear program prices each resource (resourcePrices.go). That gives each pod
+//  1. A small linear program prices each resource (prices.go). That gives each pod
 //     a value, and each node a waste: its price less the value of its pods.
 //     Wastes add up to the distance from [LowerBound].
 //  2. The nodes that are good enough to keep once they are full are the target.
 //     The others are leaving (target.go).
 //  3. Around each leaving node, a local search (walk.go) looks for the set of nodes whose
 //     pods best fill the target's holes (holes.go) and a few new nodes (cover.go).
+//     Among a few nodes, every set is tried (enumerate.go).
 //  4. A large cluster is cut into shards, which are searched side by side (shard.go).
 //
 // The result is only a proposal. The package knows nothing of Kubernetes: it
 // asks package fit where a pod may go, and the caller's [Rules] what may be bought.
+//
+// A figure beside a constant is the change in the final cost, or the evictions, of a simulation.
+// Unless it names one, it is the mean over seven 200-node snapshots (web, spot, pools, zones, tight,
+// openb and dlrm) at two or three seeds. Luck moves that mean by about 0.3%, and one snapshot by about 1%.
 package pack

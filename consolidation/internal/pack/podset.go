@@ -4,9 +4,11 @@ import "github.com/dovetail/dovetail/consolidation/internal/fit"
 
 const (
 	// sizesCompared is how many options of a family get a trial filling.
+	// With 1 and exact placement, web, tight and openb cost 0.4% to 0.8% more.
 	sizesCompared = 3
-	// strandedAtFirstSight is the share of its own worth that a pod may strand, and still be chosen at first sight.
-	strandedAtFirstSight = 0.05
+	// firstPickStranding is the share of its own worth that a pod may strand, and still be among the first picks for a bin.
+	// With no limit and exact placement, web costs 1.6% more and tight 2.6%.
+	firstPickStranding = 0.05
 )
 
 // podSet is some pods, with their totals.
@@ -68,7 +70,7 @@ func (k *packer) fill(o *option) {
 		}
 		room.Subtract(requests)
 		_, after := k.island.split(room)
-		if i > 0 && after-stranded > strandedAtFirstSight*k.class(p).worth && !k.model.Solitary(p) {
+		if i > 0 && after-stranded > firstPickStranding*k.class(p).worth && !k.model.Solitary(p) {
 			room.Add(requests)
 			k.skipped = append(k.skipped, p)
 			continue

@@ -8,12 +8,15 @@ import (
 
 const (
 	// A replay places about this many pods over all its arrival orders. The caller's own is the one that counts.
+	// Four orders for every command give the same cost.
 	replayedPlacements = 300
 	minOrders          = 2
 	maxOrders          = 16
 	// maxEarlier is how many pods of earlier commands take part.
+	// With none, 800 modelled nodes (zones, spot) took 19% and 49% longer, in one run each.
 	maxEarlier = 100
 	// A small command is spared a replay only if it has room to spare beside pods of earlier commands, up to this many in all.
+	// Replaying every command gives the same cost, and took 7% longer.
 	maxRivals = 32
 )
 

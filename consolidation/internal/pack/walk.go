@@ -13,10 +13,13 @@ const (
 	// usualNodes keeps a command small enough to carry out in one piece.
 	usualNodes = 20
 	// maxGrowth is the size up to which a set is grown one trial at a time.
+	// With no growth the cost is 0.5% higher, and pools' 2.3%.
 	maxGrowth = 5
 	// growthPatience is how many nodes are added to a set that is getting no better.
+	// With no limit, openb costs 2.2% more.
 	growthPatience = 3
 	// polishPatience is how many changes in a row may fail to improve a set, at an Effort of 1.
+	// Ten times as many take 16% longer, and gain nothing.
 	polishPatience = 40
 )
 
@@ -41,6 +44,7 @@ func walkFromEach(s *searcher) {
 		if !s.available(start) {
 			continue
 		}
+		// Trying every candidate would gain 0.35% of the cost, for 40% more time and 8% more evictions.
 		if wasted > 2*work || s.pass.Stop() {
 			return
 		}
