@@ -8,8 +8,10 @@ import (
 
 const (
 	// usualLoss is the share of its pods' value that a well-chosen new node loses for good, to its size and its shape.
+	// At 0, zones and openb cost 1.1% more.
 	usualLoss = 0.015
 	// wasteWeight is the share of a node's waste that counts as lost if it is left to another command.
+	// At 0 the cost is 0.3% higher, with 4% more evictions.
 	wasteWeight = 0.2
 )
 
@@ -105,7 +107,7 @@ func (k *packer) changesSite(p fit.PodID, site fit.SiteID) bool {
 
 func (k *packer) setCushion(pods []fit.PodID) {
 	t := &k.trial
-	if clear(t.cushion); t.mode.cushion == 0 {
+	if clear(t.cushion); !t.mode.cushion {
 		return
 	}
 	smallest := k.free
@@ -114,7 +116,5 @@ func (k *packer) setCushion(pods []fit.PodID) {
 		t.cushion.RaiseTo(k.model.Requests(p))
 		smallest.LowerTo(k.model.Requests(p))
 	}
-	for d, largest := range t.cushion {
-		t.cushion[d] = int64(t.mode.cushion * float64(largest-smallest[d]))
-	}
+	t.cushion.Subtract(smallest)
 }
