@@ -20,7 +20,7 @@ import (
 const (
 	// MaxNodes is the most nodes that Karpenter puts in one command.
 	MaxNodes = 100
-	// maxBins is the most nodes that Repack launches in one command.
+	// maxBins is the most nodes that Repack launches in one command. Small clusters need 3, and on those of 200 nodes 2 do as well.
 	maxBins = 8
 )
 

@@ -14,7 +14,7 @@ import (
 )
 
 // deferShare is how much of a pool's budget the passes so far must have used, for the rest to be left unused.
-// On the benchmarks' clusters, never to defer ends 0.3% dearer, and always to defer takes 15% more plans.
+// On the benchmarks' clusters, never to defer takes 1% to 3% more evictions, and always to defer 15% more plans.
 const deferShare = 0.6
 
 // Repack takes the proposals of package pack to the gate.
