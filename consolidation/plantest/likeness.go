@@ -214,6 +214,11 @@ func expectations(c *clusterView) (lines []string) {
 		if pool.IsGroup() {
 			lines = append(lines, setOf(lo.UniqMap(like.samples, func(n *scheduling.Node, _ int) string { return n.Labels[scheduling.LabelZone] })))
 		}
+		// The planner may expect static pods that a new node does not surely have, by which nodes there are and how old.
+		static := func(p *scheduling.Pod) bool { return p.Owner.Kind == scheduling.KindNode }
+		if slices.ContainsFunc(healthyWorkers(c), func(n *scheduling.Node) bool { return slices.ContainsFunc(c.podsOn(n.Name), static) }) {
+			lines = append(lines, setOf(lo.Map(healthyWorkers(c), func(n *scheduling.Node, _ int) string { return n.Name })))
+		}
 		for _, it := range c.Catalog.For(pool.Name) {
 			node := like.apply(newNode("", pool, &it, lo.FirstOrEmpty(it.Offerings)))
 			lines = append(lines, fmt.Sprint(node.Labels, node.Allocatable, node.VolumeLimits, node.Taints, node.Features, len(inheritedPods(c, &node))))

@@ -7,9 +7,9 @@ import (
 )
 
 // Cell is something that one change can alter, and another's moves can rest on:
-// that a count rises in one domain, that it changes anywhere, or that a scope gains a domain.
+// that a count rises in one domain or changes in any, or that a scope gains a node in one domain or in a new one.
 type Cell struct {
-	id     int32 // a counterID, or for newDomain a scopeID
+	id     int32 // a counterID, or the complement of a scopeID
 	domain int32
 }
 
@@ -43,9 +43,8 @@ func (f Footprint) Trace(s *State, c *Change) {
 	for _, b := range c.Bins {
 		n := s.Launch(b.Option, b.Room)
 		for _, id := range s.m.kinds[s.Kind(n)].scopes {
-			if s.scopeNodes[id].count(s.domain(s.m.scopes[id].key, n)) == 1 {
-				f.Writes[Cell{int32(id), newDomain}] = true
-			}
+			domain := s.domain(s.m.scopes[id].key, n)
+			f.Writes[Cell{^int32(id), lo.Ternary(s.scopeNodes[id].count(domain) == 1, newDomain, domain)}] = true
 		}
 		for _, id := range s.m.kinds[s.Kind(n)].daemons {
 			count(&s.m.classes[id], n, 1, false)
@@ -59,7 +58,7 @@ func (f Footprint) Trace(s *State, c *Change) {
 	}
 	for _, mv := range c.Moves {
 		if cl, n := s.m.class(mv.Pod), mv.To.Node(firstBin); cl.topological {
-			f.read(s, cl, n, n >= firstBin)
+			f.read(s, c, cl, n, n >= firstBin)
 			count(cl, n, 1, false)
 			s.Place(mv.Pod, n)
 		}
@@ -75,7 +74,7 @@ func (f Footprint) Trace(s *State, c *Change) {
 }
 
 // read adds what the filters look at when a pod of the class goes to the node. No other change can fill a bin.
-func (f Footprint) read(s *State, cl *class, n NodeID, bin bool) {
+func (f Footprint) read(s *State, c *Change, cl *class, n NodeID, bin bool) {
 	here := func(id counterID) {
 		if key := s.m.counters[id].key; key >= 0 || !bin {
 			f.Reads[Cell{int32(id), s.domain(key, n)}] = true
@@ -94,11 +93,22 @@ func (f Footprint) read(s *State, cl *class, n NodeID, bin bool) {
 			if ct := &s.m.counters[rule.counter]; ct.key < 0 && s.countAt(rule.counter, n)+rule.self <= rule.maxSkew {
 				here(rule.counter) // it holds however few the other nodes have
 			} else {
-				f.Reads[Cell{int32(rule.counter), anyDomain}], f.Reads[Cell{int32(ct.scope), newDomain}] = true, true
+				f.Reads[Cell{int32(rule.counter), anyDomain}] = true
+				f.readDomains(s, c, ct.scope)
 			}
 		}
 	}
 	for _, id := range cl.apart {
 		here(id)
+	}
+}
+
+// readDomains adds that the scope gains no domain, nor keeps one that might go with the change's own nodes.
+func (f Footprint) readDomains(s *State, c *Change, id scopeID) {
+	f.Reads[Cell{^int32(id), newDomain}] = true
+	for _, n := range c.Nodes {
+		if domain := s.domain(s.m.scopes[id].key, n); int(s.scopeNodes[id].count(domain)) <= len(c.Nodes) {
+			f.Reads[Cell{^int32(id), domain}] = true
+		}
 	}
 }

@@ -180,8 +180,8 @@ func (o *Offer) appendLabels(signature []byte, keys []string) []byte {
 	return signature
 }
 
-// index drops the offers that cannot run their own DaemonSets, and lists the rest by kind.
-func (a *OfferIndex) index(m *fit.Model, pools []*Pool) {
+// indexOffers drops the offers that cannot run their own DaemonSets, and lists the rest by kind.
+func (a *OfferIndex) indexOffers(m *fit.Model, pools []*Pool) {
 	a.ByKind = make([][]*Offer, m.NumKinds())
 	for _, l := range labelSetsOf(pools) {
 		for tier := range l.Tiers {

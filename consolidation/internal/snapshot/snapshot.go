@@ -124,7 +124,7 @@ func Compile(in Input) (*Snapshot, error) {
 		return s, err
 	}
 	s.Model, s.Initial = state.Model(), state
-	s.OfferIndex.index(s.Model, s.Pools)
+	s.indexOffers(s.Model, s.Pools)
 	s.rankClasses()
 	s.computePDBStatuses()
 	s.readResidents()
@@ -156,7 +156,7 @@ func (s *Snapshot) compileModel() (state *fit.State, err error) {
 	if !s.Clock.Overdue() {
 		parallel.Do(
 			func() {
-				s.OfferIndex.addOptions(compiler, s.Pools, s.Clock)
+				s.addOptions(compiler, s.Pools, s.Clock)
 				state = compiler.Finish()
 			},
 			s.countReplicas,
