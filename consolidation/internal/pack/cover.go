@@ -150,7 +150,7 @@ func (k *packer) weighPods(fam *family, b *podSet) {
 		}
 		usable := k.usableOn(o, fam.site, b.load, premium)
 		if score := o.Price - b.value - k.refillAt(fam.site)*usable + rest; score < k.best.score {
-			k.best.option, k.best.family, k.best.roomy, k.best.score = o, fam, i > 0 || t.mode.cushion, score
+			k.best.option, k.best.family, k.best.roomy, k.best.score = o, fam, i > 0 || t.mode.cushion > 0, score
 			k.best.set(b)
 		}
 	}

@@ -35,12 +35,12 @@ type packMode struct {
 	single bool
 	// greedy takes the new node that loses least, whatever the pods that it leaves over may lose.
 	greedy bool
-	// cushion has each bin keep free the gap between the largest pod and the smallest.
-	cushion bool
+	// cushion is the room that each bin keeps free, as a multiple of the gap between the largest pod and the smallest.
+	cushion float64
 }
 
 // packModes are the tightest way, and then those to fall back on if the scheduler would strand a pod.
-var packModes = []packMode{{}, {skipHoles: true, single: true}, {skipHoles: true, cushion: true}}
+var packModes = []packMode{{}, {skipHoles: true, single: true}, {skipHoles: true, cushion: 0.4}, {skipHoles: true, cushion: 1}}
 
 func newPacker(a *Appraisal, state *fit.State, aim Aim) *packer {
 	state.Brake(!a.unbraked)

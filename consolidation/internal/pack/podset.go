@@ -39,7 +39,7 @@ func (k *packer) likelySizes(fam *family) (sizes [sizesCompared]*option) {
 	first := k.model.Requests(b.pods[0])
 	var scores [sizesCompared]float64
 	for _, o := range options {
-		holdsAll := !k.trial.mode.cushion && o.room.Holds(b.load)
+		holdsAll := k.trial.mode.cushion == 0 && o.room.Holds(b.load)
 		if holdsAll || !o.room.Holds(first) || !k.inStock(o) {
 			continue
 		}

@@ -1,5 +1,7 @@
 package pack
 
+import "github.com/samber/lo"
+
 // thresholds says how good is good enough. A node is launched only if it is close to par, leaving only if it
 // is further off, and once full it is removed only for a good cut more. Without those gaps the same
 // pods would be packed again and again for ever smaller gains, and whenever spot prices move.
@@ -10,16 +12,17 @@ type thresholds struct {
 	// strandedDiscount is the share of its stranded room that is not held against a node.
 	// At 0 there are 15% more evictions, for 0.3% of the cost.
 	strandedDiscount float64
-	// fullAt is how much of its scarcest resource a full node has in use.
-	fullAt float64
+	// A node starts to count as full when its scarcest resource is fullFrom used, and wholly does at fullAt.
+	// With one step halfway, and no smaller cushion in packModes, pools, zones and openb cost 0.6% more.
+	fullFrom, fullAt float64
 }
 
 // A scheduler leaves nodes less full than planned and in a worse shape.
 // Under the exact thresholds it would move a typical pod 1.5 times rather than 1.1, and save no more.
 // Exact placement under the scheduled ones costs 2% more (web, tight, openb, zones).
 var (
-	exactThresholds     = thresholds{leaveAt: 0.015, strandedDiscount: 0.1, fullAt: 0.935}
-	scheduledThresholds = thresholds{leaveAt: 0.03, strandedDiscount: 0.45, fullAt: 0.85}
+	exactThresholds     = thresholds{leaveAt: 0.015, strandedDiscount: 0.1, fullFrom: 0.9, fullAt: 0.97}
+	scheduledThresholds = thresholds{leaveAt: 0.03, strandedDiscount: 0.45, fullFrom: 0.8, fullAt: 0.9}
 )
 
 // fullNodeMargin is what removing a full node must save beyond its minimum saving, as a share of its price.
@@ -34,9 +37,9 @@ const fewPods = 2
 func (a *Appraisal) setMinSavings(aim Aim) {
 	for i := range a.nodes {
 		n := &a.nodes[i]
-		if n.minSaving = n.MinSaving; n.used >= a.thresholds.fullAt && !n.IgnoreFullness && !a.enumerates(aim) {
-			pods := float64(len(n.Pods))
-			n.minSaving += fullNodeMargin * n.Price * pods / (pods + fewPods)
+		if n.minSaving = n.MinSaving; !n.IgnoreFullness && !a.enumerates(aim) {
+			full, pods := (n.used-a.thresholds.fullFrom)/(a.thresholds.fullAt-a.thresholds.fullFrom), float64(len(n.Pods))
+			n.minSaving += fullNodeMargin * lo.Clamp(full, 0, 1) * pods / (pods + fewPods) * n.Price
 		}
 	}
 }

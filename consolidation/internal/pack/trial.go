@@ -107,7 +107,7 @@ func (k *packer) changesSite(p fit.PodID, site fit.SiteID) bool {
 
 func (k *packer) setCushion(pods []fit.PodID) {
 	t := &k.trial
-	if clear(t.cushion); !t.mode.cushion {
+	if clear(t.cushion); t.mode.cushion == 0 {
 		return
 	}
 	smallest := k.free
@@ -116,5 +116,7 @@ func (k *packer) setCushion(pods []fit.PodID) {
 		t.cushion.RaiseTo(k.model.Requests(p))
 		smallest.LowerTo(k.model.Requests(p))
 	}
-	t.cushion.Subtract(smallest)
+	for d, largest := range t.cushion {
+		t.cushion[d] = int64(t.mode.cushion * float64(largest-smallest[d]))
+	}
 }
