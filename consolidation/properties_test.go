@@ -104,6 +104,13 @@ func TestFeaturesThatInteractKeepTheInvariants(t *testing.T) {
 	}
 }
 
+// Commands get in each other's way through spread and affinity. These cases are cheap, so a soak can try many.
+func TestCommandsHoldWhicheverOthersRun(t *testing.T) {
+	const features = plantest.Spread | plantest.Affinity | plantest.Churn | plantest.Drift | plantest.StaticPools | plantest.DaemonSets | plantest.Limits
+	clusters := plantest.Clusters(plantest.Shape{MinNodes: 4, MaxNodes: 8, Without: plantest.AllFeatures &^ features})
+	plantest.CheckClusters(t, consolidation.Options{Search: consolidation.Prefix()}, clusters, invariantsNamed("pods-placed", "waiting-pods", "validate")...)
+}
+
 func TestSharedDisksKeepTheInvariantsUnderEitherPlacement(t *testing.T) {
 	clusters := plantest.Clusters(plantest.Shape{MinNodes: 4, Without: plantest.AllFeatures &^ (plantest.SharedDisks | plantest.Drift | plantest.PDBs)})
 	for _, placement := range []consolidation.Placement{consolidation.PlacementScheduler, consolidation.PlacementExact} {
