@@ -13,9 +13,9 @@ import (
 	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
 )
 
-// deferShare is how much of a pool's budget the passes so far must have used, for the rest to be left unused.
-// On the benchmarks' clusters, never to defer takes 1% to 3% more evictions, and always to defer 15% more plans.
-const deferShare = 0.6
+// deferShare is how much of a pool's budget must be used after a pass, for the rest to be left unused.
+// Never to defer takes 1% to 3% more evictions, and always to defer 15% more plans. With 0.6 for both, spot costs 1.2% more.
+var deferShare = map[pack.Aim]float64{pack.Strict: 0.6, pack.Loose: 0}
 
 // Repack takes the proposals of package pack to the gate.
 func Repack(ctx context.Context, r *Run) {
@@ -28,8 +28,9 @@ func Repack(ctx context.Context, r *Run) {
 	k.appraisal = pack.Appraise(k.problem)
 	r.ExpectToRemove(k.appraisal.Leaving)
 	for _, aim := range k.appraisal.Aims() {
-		if k.search(aim); aim != pack.Free {
-			deferToLaterPlans(r)
+		k.search(aim)
+		if share, defers := deferShare[aim]; defers {
+			deferToLaterPlans(r, share)
 		}
 	}
 	capped := func(p *snapshot.Pool) bool {
@@ -99,14 +100,14 @@ func (r *Run) draftOf(p *pack.Command) command.Draft {
 	return command.Draft{Method: command.MethodFor(nodes), Nodes: nodes, Change: p.Change, Slack: p.Spare}
 }
 
-// deferToLaterPlans closes the pools that have used most of their budget, and need more plans
+// deferToLaterPlans closes the pools that have used that share of their budget, and need more plans
 // anyway. What is left would buy a poor node, which a later plan would remove again.
-func deferToLaterPlans(r *Run) {
+func deferToLaterPlans(r *Run, share float64) {
 	r.deferring = map[*snapshot.Pool]bool{}
 	for _, p := range r.Pools {
 		waiting := lo.CountBy(r.Candidates, func(n *snapshot.Node) bool { return n.Pool == p && r.Unwanted(n) && r.Removal(n) == nil })
 		used, left := r.Planned(p), r.BudgetLeft(p, snapshot.MultiNode)
-		r.deferring[p] = used > 0 && float64(used) >= deferShare*float64(left+used) && waiting > max(left, 0)
+		r.deferring[p] = used > 0 && float64(used) >= share*float64(left+used) && waiting > max(left, 0)
 	}
 }
 

@@ -168,6 +168,10 @@ func (k *packer) launch(pods []fit.PodID) []fit.PodID {
 		}
 	}
 	b := bin{option: f.option, site: f.family.site, value: k.chosen.value}
+	if p, found := lo.Find(k.chosen.pods, k.model.Solitary); found {
+		options := f.family.menus[t.terms.Menu]
+		b.forced = max(options[k.cheapest(options, k.model.Requests(p))].Price-k.class(p).value, 0)
+	}
 	b.usable = k.usableOn(f.option, b.site, k.chosen.load, k.island.premiumOf(k.chosen.load, b.value))
 	if f.roomy {
 		b.spare = slices.Clone(f.option.room)

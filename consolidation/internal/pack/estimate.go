@@ -12,11 +12,12 @@ import (
 // These guesses work on totals alone, and so cost a small part of a trial.
 
 const (
-	// A load that is split over several bins is expected to lose podLoss
-	// of one pod's value, and at each end lastBinLoss of the cheapest option's price.
-	// Without podLoss the cost is 0.5% higher, and without lastBinLoss 0.8%.
+	// A load that is split over several bins is expected to lose splitLoss of its value,
+	// podLoss of one pod's, and at each end lastBinLoss of the cheapest option's price.
+	// Without splitLoss zones costs 0.7% more. Without podLoss the cost is 0.5% higher, and without lastBinLoss 0.8%.
+	splitLoss   = 0.03
 	podLoss     = 0.5
-	lastBinLoss = 0.6
+	lastBinLoss = 0.9
 )
 
 func (k *packer) inStock(o *option) bool {
@@ -58,7 +59,7 @@ func (k *packer) lossOfRest(fam *family, b *podSet) float64 {
 // likelyLoss guesses, from totals alone, what it loses to hold a load on one option or on several.
 func (k *packer) likelyLoss(fam *family, menu Menu, load fit.Vector, premium float64) float64 {
 	options, value := fam.menus[menu], premium*k.island.worth(load)
-	loss := 2*lastBinLoss*options[0].Price + podLoss*value/float64(max(load[fit.Slots], 1))
+	loss := 2*lastBinLoss*options[0].Price + splitLoss*value + podLoss*value/float64(max(load[fit.Slots], 1))
 	if i := k.cheapest(options, load); i < len(options) {
 		loss = min(loss, options[i].Price-value-k.refillAt(fam.site)*k.usableOn(options[i], fam.site, load, premium))
 	}

@@ -57,10 +57,11 @@ func (t *trial) command() (c Command) {
 }
 
 // binsMeetAim reports whether the bins are, on the whole, as close to par as the pass wants.
+// Forced waste is not held against them: if it is, spot costs 2.2% more.
 func (s *searcher) binsMeetAim(t *trial) bool {
 	var price, value, holds float64
 	for _, b := range t.bins {
-		price, value, holds = price+b.Price, value+b.value, holds+b.value+b.usable
+		price, value, holds = price+b.Price, value+b.value, holds+b.value+max(b.usable, b.forced)
 	}
 	if price == 0 || s.pass.Aim == Free {
 		return true

@@ -12,9 +12,6 @@ const (
 	// holesCompared is how many of the smallest holes that take a pod are compared.
 	// With 1 the cost is 0.4% higher, which is near the noise.
 	holesCompared = 6
-	// bestFitWeight weighs the room that a pod leaves in a hole against the room that it spoils.
-	// Alone it has no measurable effect. Without both it and gather's regard for stranding, the cost is 0.5% higher.
-	bestFitWeight = 0.02
 	// maxStranding is the most that a Strict pass lets a pod strand, as a share of its own worth, while others could fill the hole.
 	// With no limit there are 3% to 5% more evictions, at the same cost.
 	maxStranding = 0.5
@@ -88,7 +85,7 @@ func (k *packer) fillHole(p fit.PodID, list []hole) bool {
 	first, _ := slices.BinarySearchFunc(list, c.worth*(1-roundingMargin), func(h hole, worth float64) int { return cmp.Compare(h.worth, worth) })
 	sameSite, home := k.aim == Strict && k.model.Zonal(p), k.nodes[k.model.Home(p)].site
 	var best hole
-	lowest, strands, compared, visited := math.Inf(1), 0.0, 0, 0
+	strands, compared, visited := math.Inf(1), 0, 0
 	for _, h := range list[first:] {
 		visited++
 		free := k.state.Free(h.node)
@@ -99,8 +96,8 @@ func (k *packer) fillHole(p fit.PodID, list []hole) bool {
 		k.free.Subtract(requests)
 		_, stranded := k.island.split(free)
 		_, after := k.island.split(k.free)
-		if score := after - stranded + bestFitWeight*k.island.worth(k.free); score < lowest {
-			best, lowest, strands = h, score, after-stranded
+		if after-stranded < strands {
+			best, strands = h, after-stranded
 		}
 		if compared++; compared == holesCompared {
 			break

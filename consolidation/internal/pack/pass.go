@@ -16,11 +16,11 @@ const (
 	workPerSum    = 1.0 / 8
 	workPerGlance = 1.0 / 32
 	// workPerNode is what a pass spends, at an Effort of 1, on improving commands and on failed tries.
-	// Four times as much gains under a point of cost, and half as much loses nothing measurable.
-	workPerNode = 70
+	// With 70, and a leastWork of 6,000, the cost is 0.3% higher and planning takes 10% less time.
+	workPerNode = 120
 	// leastWork lets a small cluster be searched almost exhaustively.
 	// Without it pools, whose islands are small, costs 1% more.
-	leastWork = 6000
+	leastWork = 10_000
 )
 
 // Pass is one search for commands.

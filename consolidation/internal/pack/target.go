@@ -15,8 +15,8 @@ const (
 	// At 0 there are 5% more evictions.
 	fullerBonus = 0.015
 	// mixFreedom is how far the shape of some pods can be steered by picking among them.
-	// At 1 the cost is 0.6% higher, and zones' 2.9%, for 13% fewer evictions.
-	mixFreedom = 1.2
+	// At 1 the cost is 0.6% higher, and zones' 2.9%. At 1.2 there are 6% more evictions, at the same cost.
+	mixFreedom = 1.1
 )
 
 // rating is a removable node, judged as it would be if it were filled.

@@ -43,6 +43,8 @@ type bin struct {
 	site fit.SiteID
 	// value is that of its pods, and usable that of the room which others could fill.
 	value, usable float64
+	// forced is the waste that it has in any case, as the smallest node for a pod that excludes others.
+	forced float64
 	// spare is the room that it is bought to have left, if a cheaper option would hold its pods.
 	spare fit.Vector
 }

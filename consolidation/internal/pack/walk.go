@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// usualNodes keeps a command small enough to carry out in one piece.
+	// usualNodes keeps a command small enough to carry out in one piece. With 100, spot costs 0.7% more.
 	usualNodes = 20
 	// maxGrowth is the size up to which a set is grown one trial at a time.
 	// With no growth the cost is 0.5% higher, and pools' 2.3%.
@@ -137,12 +137,10 @@ func (w *walk) moveTo(t *trial) bool {
 
 // neighbour returns the set with a node added, swapped or dropped. The first node always stays.
 func (w *walk) neighbour() []*node {
-	// Of the rolls, a tenth drop a node, half swap one, and the rest add one.
-	const addFrom, dropBelow = 0.1, 0.6
 	set, leftover := slices.Clone(w.set), w.need
 	copy(leftover, w.leftover)
-	roll := w.random.Float64()
-	drop, add := len(set) > 1 && roll < dropBelow, roll > addFrom
+	drop := len(set) > 1 && w.random.IntN(2) == 0
+	add := !drop || w.random.IntN(2) == 0
 	if drop {
 		i := 1 + w.random.IntN(len(set)-1)
 		for d, amount := range set[i].load {
