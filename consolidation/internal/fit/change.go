@@ -3,8 +3,6 @@ package fit
 import (
 	"cmp"
 	"slices"
-
-	"github.com/samber/lo"
 )
 
 // Change removes some nodes, launches others, and says where the pods go.
@@ -12,7 +10,7 @@ type Change struct {
 	Nodes []NodeID
 	Bins  []Bin
 	Moves []Move
-	// Done means that Apply deletes the nodes, with the pods tied to them. Otherwise it leaves them draining.
+	// Done means, to ApplyAsRival, that the pods tied to the nodes have gone too.
 	Done bool
 }
 
@@ -72,10 +70,21 @@ func (s *State) Apply(c *Change) (firstBin NodeID) {
 	for _, mv := range c.Moves {
 		s.Place(mv.Pod, mv.To.Node(firstBin))
 	}
-	for _, n := range lo.Ternary(c.Done, c.Nodes, nil) {
-		s.Remove(n)
-	}
 	return firstBin
+}
+
+// ApplyAsRival makes the change in the way that is hardest on the moves of another. Its
+// nodes stay in every spread, since a launch could keep a domain that would go with them.
+func (s *State) ApplyAsRival(c *Change) {
+	s.Apply(c)
+	for _, n := range c.Nodes {
+		s.changeStatus(n, up)
+		for p, end := s.m.Residents(n); p < end; p++ {
+			if c.Done && s.at[p] == n {
+				s.Lift(p)
+			}
+		}
+	}
 }
 
 // Verify tries the moves in order, both while the change's nodes drain and once

@@ -106,6 +106,7 @@ func (c *Compiler) Finish() *State {
 		rooms = append(rooms, o.allocatable...)
 		o.room = slices.Clip(rooms[len(rooms)-len(o.allocatable):])
 		o.room.Subtract(c.m.kinds[o.kind].overhead)
+		c.m.reserveDaemonVolumes(o)
 	}
 	return newState(c.m)
 }

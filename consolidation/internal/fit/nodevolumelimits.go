@@ -69,6 +69,17 @@ func limitsByDriver(drivers []string, limits map[string]int) []int32 {
 	return list
 }
 
+// reserveDaemonVolumes takes off the option's limits what the pods that come with it attach.
+func (m *Model) reserveDaemonVolumes(o *option) {
+	for _, id := range m.kinds[o.kind].daemons {
+		for _, v := range m.classes[id].example.Volumes {
+			if d := slices.Index(m.drivers, v.Driver); d >= 0 {
+				o.volumeLimits[d] = max(o.volumeLimits[d]-1, 0)
+			}
+		}
+	}
+}
+
 func (list attachments) count(s *State, n NodeID, delta int32) {
 	for _, a := range list {
 		if a.sharers != noCounter {

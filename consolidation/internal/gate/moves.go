@@ -99,7 +99,7 @@ func trace(g *Gate, c *command.Command) {
 			c.Outcomes = append(c.Outcomes, c.With(g.Model, bin, o))
 		}
 	}
-	// A node that drains is harder on a spread than one that is gone, unless a rule counts the pods that go with it.
+	// That its nodes have gone makes a difference only if a rule counts the pods that go with them.
 	counted := func(p fit.PodID) bool { return g.Model.Topological(p) && g.Model.Pod(p).TiedToNode() }
 	if slices.ContainsFunc(c.Change.Nodes, func(n fit.NodeID) bool { return slices.ContainsFunc(g.Residents(n), counted) }) {
 		for _, change := range c.Outcomes {
@@ -128,7 +128,7 @@ func passesInEachFuture(g *Gate, s *fit.State, c *command.Command, rivals []*com
 	why := passesInEachFuture(g, s, c, rivals[1:])
 	for i := 0; why == nil && i < len(rivals[0].Outcomes); i++ {
 		mark := s.Mark()
-		s.Apply(&rivals[0].Outcomes[i])
+		s.ApplyAsRival(&rivals[0].Outcomes[i])
 		why = passesInEachFuture(g, s, c, rivals[1:])
 		s.Rollback(mark)
 	}

@@ -45,11 +45,14 @@ func (g *Gate) validate(o *snapshot.SavedCommand) *refusal.Refusal {
 }
 
 // bookRunning enters commands in flight just as validate would have, but whatever has become of them.
+// If a node no longer takes all the pods promised to it, those that come first get it, so no more is known of its room.
 func (g *Gate) bookRunning(running ...*snapshot.SavedCommand) {
 	var homeless []fit.PodID
 	for _, o := range running {
 		r, _ := resolve(g, o, true)
-		r.place(o.Moves)
+		for _, n := range r.place(o.Moves) {
+			g.Hold(n)
+		}
 		trace(g, r.Command)
 		r.book()
 		homeless = append(homeless, r.Unplaced...)
@@ -190,7 +193,8 @@ func (r resolved) placeAndCheck(hints []snapshot.Move) *refusal.Refusal {
 }
 
 // place sets the moves. Pods that the hints do not place fill the other nodes first, or with no hints the replacements.
-func (r resolved) place(hints []snapshot.Move) {
+// It returns the nodes that refused a hint.
+func (r resolved) place(hints []snapshot.Move) (overbooked []fit.NodeID) {
 	g := r.gate
 	t := place.Begin(g.State, g.Index(lo.Ternary(r.Running, snapshot.AnyMethod, r.Method)), &r.Change, r.Braked() && !r.Running)
 	defer t.End()
@@ -205,8 +209,13 @@ func (r resolved) place(hints []snapshot.Move) {
 		if n := g.NodeByName[mv.To]; !usable && n != nil && mayFill(g, r.Command, n) {
 			to, usable = fit.ToNode(n.ID), true
 		}
-		if p, present := pods[mv.Pod]; present && usable && on(p, to) {
+		p, present := pods[mv.Pod]
+		switch _, toBin := to.Bin(); {
+		case !present || !usable:
+		case on(p, to):
 			delete(pods, mv.Pod)
+		case !toBin:
+			overbooked = append(overbooked, fit.NodeID(to))
 		}
 	}
 	var given []fit.PodID // up, by a scale-down
@@ -224,6 +233,7 @@ func (r resolved) place(hints []snapshot.Move) {
 	}
 	r.Unplaced = append(place.All(g.Model, g.LargestFirst(lo.Values(pods)), ways...), g.LargestFirst(given)...)
 	r.Change.Moves = t.Moves
+	return overbooked
 }
 
 func (r resolved) book() {

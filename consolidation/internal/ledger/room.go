@@ -33,6 +33,13 @@ func newRoom(s *snapshot.Snapshot) room {
 // Nominate says, unless there is a reason already, why the node must stay.
 func (l *Ledger) Nominate(n fit.NodeID, why string) { l.nominated[n] = cmp.Or(l.nominated[n], why) }
 
+// Hold closes the node to the pods of all commands but running ones and scale-downs.
+func (l *Ledger) Hold(n fit.NodeID) {
+	l.held[n] = true
+	delete(l.indexes, snapshot.Drift)
+	delete(l.indexes, snapshot.MultiNode)
+}
+
 // Free reports whether nothing has a claim on the node yet.
 func (l *Ledger) Free(n *snapshot.Node) bool {
 	return l.removal[n.ID] == nil && l.arrivals[n.ID] == 0 && l.nominated[n.ID] == ""

@@ -110,10 +110,8 @@ func (l *Ledger) HoldFor(homeless []fit.PodID) {
 		why := "pod " + l.Model.Pod(p).Key() + " of a deleting node has no home yet, and could use it"
 		for _, n := range l.Nodes {
 			if !l.held[n.ID] && !n.Going() && l.State.Admits(p, n.ID) {
-				l.held[n.ID] = true
+				l.Hold(n.ID)
 				l.Nominate(n.ID, why)
-				delete(l.indexes, snapshot.Drift)
-				delete(l.indexes, snapshot.MultiNode)
 			}
 		}
 	}
