@@ -60,6 +60,7 @@ func (g *Gate) keeping(c *command.Command, n *snapshot.Node, bin int) (d command
 
 // dropStrandingLaunches reports whether it has changed the command. The rules replay only the cheapest launch,
 // but kube-scheduler may choose otherwise if a replacement is in another zone, or takes more of the pods.
+// Launches that are alike in that are replayed as one, with the least room of any.
 func (g *Gate) dropStrandingLaunches(c *command.Command) (changed bool) {
 	if !needsReplay(g, c) {
 		return false
@@ -70,16 +71,18 @@ func (g *Gate) dropStrandingLaunches(c *command.Command) (changed bool) {
 		return [2]int{int(g.Model.Site(o.Kind)), lo.CountBy(classes, takes)}
 	}
 	for bin, set := range c.Launches {
-		holds := map[[2]int]bool{traits(set.Cheapest()): true}
-		changed = launch.Narrow(g.Ledger, c, bin, func(o *snapshot.Offer) bool {
-			like, other := traits(o), *c
-			if !lo.HasKey(holds, like) {
-				other.Change.Bins = slices.Clone(c.Change.Bins)
-				other.Change.Bins[bin] = fit.Bin{Option: o.Option}
-				holds[like] = noPodIsStranded(g, &other) == nil
+		var stranding []*snapshot.Offer
+		for _, alike := range lo.PartitionBy(set.Offers, traits)[1:] {
+			other := *c
+			other.Change.Bins = slices.Clone(c.Change.Bins)
+			other.Change.Bins[bin] = command.NewLaunchSet(alike...).Bin()
+			if noPodIsStranded(g, &other) != nil {
+				stranding = append(stranding, alike...)
 			}
-			return holds[like]
-		}) || changed
+		}
+		if launch.Narrow(g.Ledger, c, bin, func(o *snapshot.Offer) bool { return !slices.Contains(stranding, o) }) {
+			changed = true
+		}
 	}
 	return changed
 }

@@ -14,6 +14,9 @@ const (
 	// fullerBonus favours the fuller of two equally good nodes, by this share of its pods' value.
 	// At 0 there are 5% more evictions.
 	fullerBonus = 0.015
+	// reachableFill is how full the nodes that stay can be expected to get.
+	// With no regard for how full they get, 108 clusters of 20 nodes cost 0.4% more.
+	reachableFill = 0.98
 	// mixFreedom is how far the shape of some pods can be steered by picking among them.
 	// At 1 the cost is 0.6% higher, and zones' 2.9%. At 1.2 there are 6% more evictions, at the same cost.
 	mixFreedom = 1.1
@@ -51,9 +54,11 @@ func (is *island) chooseTarget(a *Appraisal) {
 		is.setPar(a)
 		left := needed
 		for _, n := range order {
-			// A node that the others leave less than half of what it holds is surplus.
-			if n.leaving = left < n.holds/2 || n.unitCost > is.parAt(n.site, n.Menu)+a.thresholds.leaveAt; !n.leaving {
-				left -= n.holds
+			// A node that the others leave too little to fill is dearer for it, and at less than half it is surplus.
+			unfilled := max(reachableFill*n.holds/left, 1)
+			n.leaving = left < n.holds/2 || n.unitCost*unfilled > is.parAt(n.site, n.Menu)+a.thresholds.leaveAt
+			if !n.leaving {
+				left -= reachableFill * n.holds
 			}
 		}
 	}
