@@ -15,10 +15,12 @@ import (
 
 const (
 	// fewNodes is the most removable nodes whose sets are enumerated: each further one doubles the sets.
+	// With none, the 200 clusters of the test against exhaustive search end 0.32% above the optimum, not 0.08%.
 	fewNodes = 10
 	// enumerationWork bounds the trials on those sets, at an Effort of 1.
-	enumerationWork = 50_000
-	// maxConfirmations bounds the replays where the scheduler spoils one set after another.
+	// With 50,000, clusters of up to 20 nodes end no cheaper.
+	enumerationWork = 15_000
+	// maxConfirmations bounds the replays where the scheduler spoils one set after another. With 4, clusters of 20 nodes cost 0.2% more.
 	maxConfirmations = 32
 )
 
@@ -103,18 +105,24 @@ func (e *enumeration) listChoices() {
 		if e.work > enumerationWork*e.pass.Effort || e.pass.Stop() {
 			return
 		}
-		// With few pods, the guess at what a split loses can be off either way, so both extremes are tried too.
-		for _, mode := range []packMode{{}, {single: true}, {greedy: true}} {
-			if usesHoles := e.estimate(sub, mode); usesHoles {
-				mode.skipHoles = true
-				e.estimate(sub, mode)
+		for _, skipHoles := range []bool{false, true} {
+			bins, usesHoles := e.estimate(sub, packMode{skipHoles: skipHoles})
+			// With few pods, the guess at what a split loses can be off either way, so both extremes are tried too.
+			if bins > 1 {
+				e.estimate(sub, packMode{skipHoles: skipHoles, single: true})
+			}
+			if bins > 0 {
+				e.estimate(sub, packMode{skipHoles: skipHoles, greedy: true})
+			}
+			if !usesHoles {
+				break
 			}
 		}
 	}
 }
 
 // estimate lists the choice of packing the subset that way, if it saves anything.
-func (e *enumeration) estimate(sub subset, mode packMode) (usesHoles bool) {
+func (e *enumeration) estimate(sub subset, mode packMode) (bins int, usesHoles bool) {
 	set := e.members(sub)
 	terms := e.termsFor(set)
 	// Nodes that fill the same node compete for its room, so they are estimated together.
@@ -130,7 +138,7 @@ func (e *enumeration) estimate(sub subset, mode packMode) (usesHoles bool) {
 		parts := linkedParts(e.model, &f.Change, terms.LinkByDestination)
 		e.choices = append(e.choices, &choice{outcome: outcome{sub, uses, f.Savings, len(f.Moves)}, parts: parts, mode: mode})
 	}
-	return usesHoles
+	return len(t.bins), usesHoles
 }
 
 // bestDisjoint returns the choices that do best together, of those that use no node in common.
