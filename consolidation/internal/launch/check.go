@@ -31,7 +31,7 @@ func Check(l *ledger.Ledger, c *command.Command) *refusal.Refusal {
 			if !inStock(l, c.Launches[:bin], o.Type, o.Offering) {
 				return refusal.New(refusal.Stale, "reservation %s is used up", o.ReservationID)
 			}
-			if why := cmp.Or(overLimit(o, room), spot.refuses(o)); why != nil {
+			if why := cmp.Or(overLimit(o, room), spot.refuses(o), taken(l, c, o)); why != nil {
 				return why
 			}
 		}
@@ -43,6 +43,15 @@ func Check(l *ledger.Ledger, c *command.Command) *refusal.Refusal {
 		return refusal.New(refusal.NotCheaper, "the replacements may cost %s, and the nodes cost %s", dearest, price)
 	}
 	return nil
+}
+
+// taken refuses a launch that a waiting pod would get to before the command's pods do.
+func taken(l *ledger.Ledger, c *command.Command, o *snapshot.Offer) *refusal.Refusal {
+	p, found := l.Taker(o)
+	if !found || len(c.Change.Moves) == 0 {
+		return nil
+	}
+	return o.Missed(refusal.OfPod(refusal.Nominated, l.Model.Pod(p), "is waiting for room, and would take that of a new %s first", o.Type.Name))
 }
 
 // varietyRefusal applies the spot floor and minValues.

@@ -160,6 +160,10 @@ func (q *request) fromTier(offers []*snapshot.Offer) (none command.LaunchSet, wh
 	if valid = slices.DeleteFunc(valid, func(o *snapshot.Offer) bool { return exceeds(o, room) != "" }); len(valid) == 0 {
 		return none, overLimit(cheapest, room)
 	}
+	cheapest = valid[0]
+	if valid = slices.DeleteFunc(valid, func(o *snapshot.Offer) bool { return taken(q.Ledger, q.command, o) != nil }); len(valid) == 0 {
+		return none, taken(q.Ledger, q.command, cheapest)
+	}
 	if q.spot.needsFloor(q.command, cheapest) {
 		return q.cutToFloor(valid)
 	}

@@ -15,9 +15,10 @@ import (
 
 // room says whose each node's room is. What waiting pods claim outlasts a rollback, as they come before any command.
 type room struct {
-	nominated []string // by node: why its room is spoken for
-	held      []bool   // by node: it must receive no pods
-	unwanted  []bool   // by node: a later plan is likely to remove it
+	nominated []string                   // by node: why its room is spoken for
+	held      []bool                     // by node: it must receive no pods
+	unwanted  []bool                     // by node: a later plan is likely to remove it
+	takers    map[fit.KindID][]fit.PodID // see findTakers
 	// Candidates lists, best first, the nodes that consolidation was free to remove before this plan had a command.
 	Candidates []*snapshot.Node
 	indexes    map[snapshot.Method]*fit.RoomIndex

@@ -34,7 +34,9 @@ func (l *Ledger) SeatWaitingPods() (changed bool) {
 		}
 	}
 	if len(waiting) > 0 {
-		l.HoldFor(l.seat(l.LargestFirst(waiting)))
+		unseated := l.seat(l.LargestFirst(waiting))
+		l.HoldFor(unseated)
+		l.findTakers(unseated)
 	}
 	return l.State.Mark() > before
 }
@@ -103,7 +105,7 @@ func promisedRoom(s *snapshot.Snapshot) map[fit.NodeID]fit.Vector {
 }
 
 // HoldFor closes the nodes that a homeless pod of a node that is going could use if they had room.
-// A pending pod that fits nowhere holds nothing.
+// A pending pod that fits nowhere closes none.
 func (l *Ledger) HoldFor(homeless []fit.PodID) {
 	homeless = lo.Reject(homeless, func(p fit.PodID, _ int) bool { return l.Model.Home(p) == fit.Nowhere })
 	for _, p := range lo.UniqBy(homeless, l.Model.Class) {
@@ -115,4 +117,27 @@ func (l *Ledger) HoldFor(homeless []fit.PodID) {
 			}
 		}
 	}
+}
+
+// findTakers notes, for each kind of new node, the unseated pods that kube-scheduler would put on one that is large enough.
+func (l *Ledger) findTakers(unseated []fit.PodID) {
+	samples := lo.Filter(lo.UniqBy(unseated, l.Model.Class), func(p fit.PodID, _ int) bool {
+		obj := l.Model.Pod(p)
+		return obj.Owner.Kind != snapshot.KindBuffer && obj.Unsupported == ""
+	})
+	if len(samples) == 0 {
+		return
+	}
+	l.takers = map[fit.KindID][]fit.PodID{}
+	for _, k := range l.Launchable {
+		mark := l.State.Mark()
+		n := l.State.Launch(lo.LastOrEmpty(l.ByKind[k]).Option, l.Model.Boundless())
+		l.takers[k] = lo.Filter(samples, func(p fit.PodID, _ int) bool { return l.State.Fits(p, n) })
+		l.State.Rollback(mark)
+	}
+}
+
+// Taker returns a waiting pod that has no room yet, and would go to a new node of the offer as soon as that is up.
+func (l *Ledger) Taker(o *snapshot.Offer) (p fit.PodID, found bool) {
+	return lo.Find(l.takers[o.Kind], func(p fit.PodID) bool { return o.Room.Holds(l.Model.Requests(p)) })
 }

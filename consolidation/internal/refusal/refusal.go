@@ -61,9 +61,9 @@ const (
 	Deferred           Code = "Deferred"
 )
 
-// closeness lists those, from the farthest from success to the nearest.
+// closeness lists those, and Nominated for a replacement, from the farthest from success to the nearest.
 var closeness = []Code{
-	Unschedulable, NotCheaper, CommandSize, NodeSurcharge, CloudsZone, PoolLimit, MinValues,
+	Unschedulable, NotCheaper, CommandSize, NodeSurcharge, CloudsZone, PoolLimit, Nominated, MinValues,
 	SpotToSpotDisabled, SpotFlexibility, GroupMinimum, SharedDisk, Headroom, Preference, Expiring,
 	EvictionPrice, MinSavings, Outage, Policy, Stranding, Deferred,
 }
