@@ -136,7 +136,8 @@ func (a *adviser) reach(ctx context.Context, t trial) (*attempt, error) {
 		return nil, err
 	}
 	this.rounds, this.kept, this.credit = end.rounds, end.kept, t.credit(this.pulled(), end)
-	if this.total = this.from.total + this.credit; this.credit > 0 {
+	this.total = this.from.total + this.credit
+	if this.credit > 0 {
 		a.successes = append(a.successes, this)
 	}
 	a.reached[keyOf(t.levers)] = this

@@ -93,7 +93,8 @@ type application struct {
 
 func (a *application) read(cmd *Command) error {
 	for _, t := range targetsOf(cmd) {
-		if a.claimsGone[t.NodeClaim] = true; t.Node == "" {
+		a.claimsGone[t.NodeClaim] = true
+		if t.Node == "" {
 			continue
 		}
 		n := a.nodes[t.Node]
@@ -138,7 +139,8 @@ func (a *application) launch(rep *Replacement) error {
 	n := p.NewNode(rep.Name, t, o, custom)
 	a.nodes[n.Name], a.launched, a.claimsGone[n.Name] = &n, append(a.launched, &n), true
 	// The node counts as having waited out consolidateAfter: a group's by its age, and another by a claim with no pod event on record.
-	if n.Created = a.before.Now; p.IsGroup() {
+	n.Created = a.before.Now
+	if p.IsGroup() {
 		n.Created = a.waitedOut(p)
 		return nil
 	}

@@ -195,10 +195,12 @@ func (r *run) explainPod(s *fit.State, p fit.PodID) PodExplanation {
 			continue
 		}
 		reasons := s.Refusal(p, n.ID).Reasons
-		if e.Nodes++; len(reasons) == 0 && (n.RemovalRunning || !r.Open(n, snapshot.SingleNode)) {
+		e.Nodes++
+		if len(reasons) == 0 && (n.RemovalRunning || !r.Open(n, snapshot.SingleNode)) {
 			reasons = []string{"node(s) were not ready, held for other pods, or waiting out consolidateAfter"}
 		}
-		if refusals = append(refusals, reasons...); len(reasons) == 0 {
+		refusals = append(refusals, reasons...)
+		if len(reasons) == 0 {
 			e.Fitting++
 		}
 	}

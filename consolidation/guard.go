@@ -70,7 +70,8 @@ func (p *plugins) ask(pool *snapshot.Pool, question func(Policy) Verdict) (why *
 }
 
 func (p *plugins) disruptionCost(s *snapshot.Snapshot, n *snapshot.Node) (cost float64) {
-	if p.guard("Ranker", func() { cost = p.Ranker.DisruptionCost(Candidate{s, n}) }); !(cost > 0) || math.IsInf(cost, 0) {
+	p.guard("Ranker", func() { cost = p.Ranker.DisruptionCost(Candidate{s, n}) })
+	if !(cost > 0) || math.IsInf(cost, 0) {
 		p.fail("Ranker", fmt.Errorf("the disruption cost of node %s is %v; it must be finite and above 0", n.Name, cost))
 	}
 	return cost
@@ -89,7 +90,8 @@ func (p *plugins) veto(name string) (veto fit.Veto) {
 	})
 	veto.Refusal = func(pod, node map[string]string) string {
 		v := Refuse("it failed")
-		if p.guard(plugin, func() { v = c.Permits(pod, node) }); v.Allowed() {
+		p.guard(plugin, func() { v = c.Permits(pod, node) })
+		if v.Allowed() {
 			return ""
 		}
 		return fmt.Sprintf("node(s) were refused by constraint %s: %s", name, v.Reason())

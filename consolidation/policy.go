@@ -120,7 +120,8 @@ func only(methods ...Method) Policy {
 func balanced(p Proposal) Verdict {
 	var price, ownPrice, ownCost float64
 	for _, c := range p.Nodes() {
-		if price += c.Price(); c.NodePool() == p.NodePool() {
+		price += c.Price()
+		if c.NodePool() == p.NodePool() {
 			ownPrice, ownCost = ownPrice+c.Price(), ownCost+c.DisruptionCost()
 		}
 	}

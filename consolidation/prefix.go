@@ -40,7 +40,8 @@ func longestPrefix(w *WhatIf, order []Candidate) (longest Outcome) {
 		pool := c.NodePool()
 		if limit := w.MaxNodes(pool); taken[pool] < w.Budget(pool) && (limit == 0 || len(affordable) < limit) {
 			taken[pool]++
-			if affordable = append(affordable, c); limit > 0 {
+			affordable = append(affordable, c)
+			if limit > 0 {
 				most = min(most, limit)
 			}
 		}

@@ -40,15 +40,27 @@ func (r *run) result() Plan {
 	if r.Run != nil {
 		plan.Stats = Stats{Candidates: len(r.Candidates), PodClasses: r.Model.NumClasses(), WhatIfs: r.WhatIfs}
 		plan.Warnings = append(plan.Warnings, r.Shortfalls...)
-		for _, n := range lo.Ternary(r.Predicts && r.Evicts(), r.Nodes, nil) {
-			if r.Receives(n, snapshot.Drift) && r.Leaving(n) {
-				plan.Avoid = append(plan.Avoid, n.Name)
-			}
-		}
+		plan.Avoid = r.avoid()
 	}
-	plan.Incomplete, plan.Warnings = s.Clock.CutShort(), lo.Ternary(len(plan.Warnings) > 0, lo.Uniq(plan.Warnings), nil)
+	if len(plan.Warnings) > 0 {
+		plan.Warnings = lo.Uniq(plan.Warnings)
+	}
+	plan.Incomplete = s.Clock.CutShort()
 	plan.Stats.Phases, plan.Stats.DeadlineHit = r.phases, plan.Incomplete
 	return plan
+}
+
+// avoid names the leaving nodes that kube-scheduler could put this plan's pods on.
+func (r *run) avoid() (names []string) {
+	if !r.Predicts || !r.Evicts() {
+		return nil
+	}
+	for _, n := range r.Nodes {
+		if r.Receives(n, snapshot.Drift) && r.Leaving(n) {
+			names = append(names, n.Name)
+		}
+	}
+	return names
 }
 
 func (r *run) planned() []*command.Command {
@@ -102,7 +114,7 @@ func digest(parts ...string) string {
 // takenNames returns the names that no new replacement may have.
 func (r *run) takenNames() map[string]bool {
 	taken := map[string]bool{}
-	for _, n := range lo.Ternary(len(r.planned()) > 0, append(lo.Values(r.compiled.Launched), r.compiled.Nodes...), nil) {
+	for _, n := range append(lo.Values(r.compiled.Launched), r.compiled.Nodes...) {
 		taken[n.Name], taken[n.Claim.Name] = true, true
 	}
 	return taken

@@ -72,7 +72,8 @@ func (p *Planner) plan(ctx context.Context, origin, cluster *Cluster) (*run, err
 		r.phases, start = append(r.phases, Phase{phase, time.Since(start)}), time.Now()
 		p.options.Logger.DebugContext(ctx, "phase", "name", phase, "elapsed", lo.LastOrEmpty(r.phases).Elapsed, "commands", len(r.planned()))
 	}
-	if done("compile"); !r.open() {
+	done("compile")
+	if !r.open() {
 		return r, nil
 	}
 	for _, phase := range []struct {
@@ -86,7 +87,8 @@ func (p *Planner) plan(ctx context.Context, origin, cluster *Cluster) (*run, err
 		{MethodSingleNode, method.SingleNode},
 		{"predict", (*method.Run).Close},
 	} {
-		if phase.work(r.Run); r.plugins.err() != nil {
+		phase.work(r.Run)
+		if r.plugins.err() != nil {
 			return nil, r.plugins.err()
 		}
 		done(string(phase.name))

@@ -113,7 +113,8 @@ func (c *Cluster) cost() (cost float64, warnings []string) {
 	var total market.Money
 	var unknown []string
 	c.eachOffering(func(n *scheduling.Node, _ *cloudprovider.InstanceType, o *cloudprovider.Offering) {
-		if total += market.ToMoney(lo.FromPtr(o).Price); o == nil {
+		total += market.ToMoney(lo.FromPtr(o).Price)
+		if o == nil {
 			unknown = append(unknown, n.Name)
 		}
 	})

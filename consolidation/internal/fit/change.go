@@ -104,7 +104,8 @@ func (s *State) Verify(c *Change) (refused Move, why Refusal) {
 			topological = topological || s.m.Topological(mv.Pod)
 		}
 	}
-	if attempt(); why.Rule == None && topological {
+	attempt()
+	if why.Rule == None && topological {
 		s.Rollback(prepared)
 		for _, n := range c.Nodes {
 			s.Remove(n)
@@ -140,7 +141,8 @@ func (s *State) Abounds(c *Change, nodes []NodeID, rivals int) bool {
 			}
 		}
 		// Which zones are open to a pod depends on those before it.
-		if last = s.m.Class(mv.Pod); class.zonal {
+		last = s.m.Class(mv.Pod)
+		if class.zonal {
 			s.Place(mv.Pod, mv.To.Node(firstBin))
 		}
 	}

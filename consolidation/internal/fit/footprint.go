@@ -32,7 +32,10 @@ func (f Footprint) Trace(s *State, c *Change) {
 	defer s.Rollback(s.Mark())
 	deltas := map[Cell]int32{}
 	count := func(cl *class, n NodeID, delta int32, terminating bool) {
-		for _, id := range lo.Ternary(cl.topological, cl.counted, nil) {
+		if !cl.topological {
+			return
+		}
+		for _, id := range cl.counted {
 			ct := &s.m.counters[id]
 			if scoped := ct.scope != noScope; scoped && !terminating && s.inScope(ct.scope, n) || !scoped && (ct.key >= 0 || cl.affine) {
 				deltas[Cell{int32(id), s.domain(ct.key, n)}] += delta

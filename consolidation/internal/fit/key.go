@@ -39,7 +39,8 @@ func (k *key) value(v reflect.Value) {
 	case reflect.Map:
 		k.labels(v.Interface().(map[string]string), nil)
 	case reflect.Pointer:
-		if k.flag(!v.IsNil()); !v.IsNil() {
+		k.flag(!v.IsNil())
+		if !v.IsNil() {
 			k.value(v.Elem())
 		}
 	case reflect.Slice:

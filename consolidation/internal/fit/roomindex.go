@@ -112,7 +112,8 @@ func (x *RoomIndex) FindBeside(p PodID, promised map[NodeID]Vector) NodeID {
 		for ; word != 0; word &= word - 1 {
 			n := x.order[w*64+bits.TrailingZeros64(word)]
 			if need := slices.Clone(promised[n]); need != nil {
-				if need.Add(c.requests); !x.s.Free(n).Holds(need) {
+				need.Add(c.requests)
+				if !x.s.Free(n).Holds(need) {
 					continue
 				}
 			}

@@ -58,7 +58,8 @@ func (sc *Scheduler) Open(s *State, nodes []NodeID) {
 	for _, k := range sc.kinds {
 		sc.rankings[k] = sc.rankings[k][:0]
 	}
-	if sc.kinds = sc.kinds[:0]; len(sc.rankings) < len(s.m.kinds) {
+	sc.kinds = sc.kinds[:0]
+	if len(sc.rankings) < len(s.m.kinds) {
 		sc.rankings = make([][]rankedNode, len(s.m.kinds))
 	}
 	for _, n := range nodes {

@@ -39,7 +39,8 @@ func Open(s *snapshot.Snapshot, worth Worth) *Gate {
 	g := &Gate{Ledger: ledger.New(s), worth: worth, closest: make([]*refusal.Refusal, len(s.Nodes))}
 	seated := g.SeatWaitingPods()
 	g.Alone = g.State.Clone()
-	if g.starts = []*fit.State{g.Alone}; seated {
+	g.starts = []*fit.State{g.Alone}
+	if seated {
 		g.starts = append(g.starts, s.Initial.Clone())
 	}
 	if len(s.ToCome) > 0 {

@@ -92,8 +92,10 @@ func trace(g *Gate, c *command.Command) {
 	c.Variants, c.Outcomes, c.Footprint = []fit.Change{c.Change}, []fit.Change{c.Change}, fit.NewFootprint()
 	topological := c.AnyPod(g.Model.Topological)
 	for bin, set := range c.Launches {
-		for _, o := range lo.Ternary(topological, set.Kinds[1:], nil) {
-			c.Variants = append(c.Variants, c.With(g.Model, bin, o))
+		if topological {
+			for _, o := range set.Kinds[1:] {
+				c.Variants = append(c.Variants, c.With(g.Model, bin, o))
+			}
 		}
 		for _, o := range lo.UniqBy(set.Kinds, func(o *snapshot.Offer) fit.SiteID { return g.Model.Site(o.Kind) })[1:] {
 			c.Outcomes = append(c.Outcomes, c.With(g.Model, bin, o))

@@ -14,7 +14,8 @@ import (
 // Close settles the plan, and redoes its moves by kube-scheduler's scores: the searches pack pods only to
 // prove that they fit. Each predicted command passes the gate anew. Should one fail, the plan keeps its first moves.
 func (g *Gate) Close() {
-	if g.Settle(); !g.Predicts || !g.Evicts() || g.Clock.Expired() {
+	g.Settle()
+	if !g.Predicts || !g.Evicts() || g.Clock.Expired() {
 		return
 	}
 	p := newPredictor(g)
@@ -82,7 +83,8 @@ func (p *predictor) predict(c *command.Command) []fit.Move {
 		p.place(moves[i].Pod, moves[i].To.Node(c.FirstBin))
 	}
 	for _, i := range loose {
-		if p.lift(moves[i].Pod); !p.arrive(c, &moves[i]) {
+		p.lift(moves[i].Pod)
+		if !p.arrive(c, &moves[i]) {
 			p.place(moves[i].Pod, moves[i].To.Node(c.FirstBin))
 		}
 	}

@@ -93,7 +93,11 @@ func (g *Gate) repair(c *command.Command, why *refusal.Refusal) (repaired *comma
 	if why.Code != refusal.Stranding || c.Repaired {
 		return nil
 	}
-	if d, ok := lo.Ternary(len(c.Launches) > 0, enlarged, withBinFor)(g, c, *why.Homeless); ok {
+	redraft := enlarged
+	if len(c.Launches) == 0 {
+		redraft = withBinFor
+	}
+	if d, ok := redraft(g, c, *why.Homeless); ok {
 		d.Repaired = true
 		repaired = g.makeAsItIs(d)
 	}
@@ -123,7 +127,8 @@ func withBinFor(g *Gate, c *command.Command, p fit.PodID) (d command.Draft, ok b
 	beside := g.State.Kind(fit.NodeID(c.Change.Moves[at].To))
 	kinds := lo.Filter(g.Launchable, func(k fit.KindID, _ int) bool { return g.Model.KindAdmits(k, p) && g.Model.SameDomains(k, beside) })
 	o := launch.Suggest(g.Ledger, &c.Draft, g.Model.Requests(p), kinds...)
-	if d = c.Draft; o != nil {
+	d = c.Draft
+	if o != nil {
 		d.Change.Moves, d.Change.Bins = slices.Clone(d.Change.Moves), []fit.Bin{{Option: o.Option}}
 		d.Change.Moves[at].To = fit.ToBin(0)
 	}

@@ -130,7 +130,10 @@ func outageRefusal(g *Gate, c *command.Command) *refusal.Refusal {
 }
 
 func policiesAllow(g *Gate, c *command.Command) *refusal.Refusal {
-	for _, p := range lo.Ternary(c.Method.Consolidates(), snapshot.PoolsIn(c.Nodes), nil) {
+	if !c.Method.Consolidates() {
+		return nil
+	}
+	for _, p := range snapshot.PoolsIn(c.Nodes) {
 		if why := g.worth(g.Snapshot, c, p); why != nil {
 			return why
 		}
@@ -149,13 +152,18 @@ func groupsKeepTheirMinimum(g *Gate, c *command.Command) *refusal.Refusal {
 
 // sizeIsAllowed applies the caps on one command. To a policy, a merge that does not lower the node count is single-node too.
 func sizeIsAllowed(g *Gate, c *command.Command) *refusal.Refusal {
-	for _, n := range lo.Ternary(c.Method == snapshot.MultiNode && !c.Shrinks(), c.Nodes, nil) {
-		if why := g.Forbids(n, snapshot.SingleNode); why != nil {
-			return why.At(n.Name)
+	if !c.Method.Consolidates() {
+		return nil
+	}
+	if c.Method == snapshot.MultiNode && !c.Shrinks() {
+		for _, n := range c.Nodes {
+			if why := g.Forbids(n, snapshot.SingleNode); why != nil {
+				return why.At(n.Name)
+			}
 		}
 	}
 	const format = "NodePool %s allows %s in a command, and this takes %d"
-	for _, p := range lo.Ternary(c.Method.Consolidates(), snapshot.PoolsIn(c.Nodes), nil) {
+	for _, p := range snapshot.PoolsIn(c.Nodes) {
 		if most := p.Braking.MaxNodes; most > 0 && len(c.Nodes) > most {
 			return refusal.New(refusal.CommandSize, format, p.Name, words.Plural(most, "node"), len(c.Nodes))
 		}

@@ -141,7 +141,8 @@ func (r resolved) resolveReplacement(rep snapshot.Replacement) (why *refusal.Ref
 	}
 	if p := g.PoolByName[rep.NodePool]; p != nil && (n == nil || len(n.Allocatable) == 0) {
 		offers, stale := launch.Resolve(g.Ledger, p, rep)
-		if why = cmp.Or(stale, why); len(offers) > 0 {
+		why = cmp.Or(stale, why)
+		if len(offers) > 0 {
 			r.replacements[rep.Name] = fit.ToBin(len(r.Launches))
 			r.Launch(command.NewLaunchSet(offers...))
 			return why

@@ -97,7 +97,8 @@ func (q *request) fromPools() (best command.LaunchSet, closest *refusal.Refusal)
 		}
 		for _, from := range p.LabelSets {
 			set, why := q.fromLabelSet(from)
-			if closest = refusal.Closer(closest, why); set.Pool != nil && (best.Pool == nil || q.prefers(set, best)) {
+			closest = refusal.Closer(closest, why)
+			if set.Pool != nil && (best.Pool == nil || q.prefers(set, best)) {
 				best = set
 			}
 		}

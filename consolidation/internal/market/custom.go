@@ -51,7 +51,8 @@ func (b *Blueprint) learnCustom(s *survey) {
 			choices[r.Key] = lo.Filter(lo.Uniq(values), func(value string, _ int) bool { return allowed.Has(value) })
 		}
 	}
-	if b.customs = []map[string]string{first}; len(choices) == 0 {
+	b.customs = []map[string]string{first}
+	if len(choices) == 0 {
 		return
 	}
 	for _, w := range s.byPool[b] {

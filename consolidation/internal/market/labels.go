@@ -200,7 +200,8 @@ func (b *Blueprint) learnLabel(key string) {
 		}
 		label.values[within] = value
 	}
-	if maps.DeleteFunc(label.values, func(within, _ string) bool { return disputed[within] }); len(label.values) > 0 {
+	maps.DeleteFunc(label.values, func(within, _ string) bool { return disputed[within] })
+	if len(label.values) > 0 {
 		b.learnt[nodelabel.Stable(key)] = label
 	}
 	if label.scope == nodelabel.PerType && nodelabel.ByFamily(key) {

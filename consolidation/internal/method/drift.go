@@ -34,7 +34,8 @@ func Drift(r *Run) {
 		}
 		d := command.NewDraft(snapshot.Drift, n)
 		d.Only = lo.Ternary(static, n.Pool, nil)
-		if r.attempt(d, r.WhatIf); r.Removal(n) == nil && !static {
+		r.attempt(d, r.WhatIf)
+		if r.Removal(n) == nil && !static {
 			replaceBySeveral(r, d)
 		}
 	}

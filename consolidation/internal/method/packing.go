@@ -54,7 +54,8 @@ func newProblem(l *ledger.Ledger, m snapshot.Method) pack.Problem {
 // savings, surcharges, limits or closed spot gates, and pods go where they are told.
 func (r *Run) consolidationProblem(braked bool) pack.Problem {
 	problem := newProblem(r.Ledger, snapshot.MultiNode)
-	if problem.Budgets = r.budgets(); braked && r.Predicts {
+	problem.Budgets = r.budgets()
+	if braked && r.Predicts {
 		problem.Scheduler = func() *fit.Scheduler { return fit.NewScheduler(r.MostAllocated) }
 	}
 	var used [pack.Menus]bool
@@ -69,7 +70,8 @@ func (r *Run) consolidationProblem(braked bool) pack.Problem {
 		if braked {
 			pn.Price, pn.MinSaving = (n.Price + n.Pool.Surcharge()).Float(), n.EvictionPrice().Float()
 		}
-		if used[pn.Menu] = true; r.Compare != nil {
+		used[pn.Menu] = true
+		if r.Compare != nil {
 			pn.Precedence = rank
 		}
 	}
@@ -81,8 +83,10 @@ func (r *Run) consolidationProblem(braked bool) pack.Problem {
 		}
 		return on
 	}, func(p *snapshot.Pool) bool { return r.sells(p) || !braked && !p.Static() })
-	for i, o := range lo.Ternary(braked, problem.Options, nil) {
-		problem.Options[i].Price += r.Offers[o.ID].Pool.Surcharge().Float()
+	if braked {
+		for i, o := range problem.Options {
+			problem.Options[i].Price += r.Offers[o.ID].Pool.Surcharge().Float()
+		}
 	}
 	return problem
 }

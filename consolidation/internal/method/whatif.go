@@ -88,7 +88,8 @@ func (r *Run) tryStrategies(d command.Draft) (c *command.Command, closest *refus
 		default:
 			why = refusal.New(refusal.Unschedulable, "it needs a replacement, and none that can be launched will do")
 		}
-		if closest = refusal.Closer(closest, why); !slices.Contains(ofPlacement, why.Code) || r.Clock.Expired() {
+		closest = refusal.Closer(closest, why)
+		if !slices.Contains(ofPlacement, why.Code) || r.Clock.Expired() {
 			break
 		}
 	}
@@ -97,7 +98,8 @@ func (r *Run) tryStrategies(d command.Draft) (c *command.Command, closest *refus
 
 // withBestBin completes the trial with a replacement of the kind that comes cheapest, if it needs one.
 func (r *Run) withBestBin(t *place.Trial, d command.Draft, s strategy, pods []fit.PodID) (best command.Draft, ok bool) {
-	if d.Change.Moves = t.Moves; len(pods) == 0 && d.Only == nil {
+	d.Change.Moves = t.Moves
+	if len(pods) == 0 && d.Only == nil {
 		return d, true
 	}
 	lowest := 2 * market.AnyPrice
@@ -111,9 +113,11 @@ func (r *Run) withBestBin(t *place.Trial, d command.Draft, s strategy, pods []fi
 			continue
 		}
 		price := market.Money(0)
-		if d.Change.Bins = nil; d.Only != nil || len(d.PodsOn(0)) > 0 {
+		d.Change.Bins = nil
+		if d.Only != nil || len(d.PodsOn(0)) > 0 {
 			o := launch.Suggest(r.Ledger, &d, r.Model.Demand(d.PodsOn(0)), k)
-			if price = market.AnyPrice; o != nil {
+			price = market.AnyPrice
+			if o != nil {
 				sample, price = o, o.Cost
 			}
 			d.Change.Bins = []fit.Bin{{Option: sample.Option}}

@@ -60,7 +60,8 @@ type class struct {
 func Appraise(p Problem) *Appraisal {
 	a := newAppraisal(p, true)
 	a.setValues()
-	if a.thresholds = exactThresholds; p.Scheduler != nil {
+	a.thresholds = exactThresholds
+	if p.Scheduler != nil {
 		a.thresholds = scheduledThresholds
 	}
 	a.rankClasses()

@@ -81,7 +81,8 @@ func (k *packer) familiesFor(pods []fit.PodID, sameSite bool) []*family {
 // weighFamily improves k.best with what the family offers: one option for all the pods that suit it, or one for some of them.
 func (k *packer) weighFamily(fam *family, sameSite bool) {
 	t := &k.trial
-	if k.findSuitable(fam, sameSite); len(k.suitable.pods) == 0 {
+	k.findSuitable(fam, sameSite)
+	if len(k.suitable.pods) == 0 {
 		return
 	}
 	last := len(t.bins) == t.terms.MaxBins-1
@@ -111,7 +112,8 @@ func (k *packer) findSuitable(fam *family, sameSite bool) {
 		if sameSite && k.changesSite(p, fam.site) || !k.state.Fits(p, n) {
 			return false
 		}
-		if k.add(&k.suitable, p); k.model.Topological(p) {
+		k.add(&k.suitable, p)
+		if k.model.Topological(p) {
 			k.state.Place(p, n)
 		}
 		return true
@@ -131,7 +133,8 @@ func (k *packer) findSuitable(fam *family, sameSite bool) {
 func (k *packer) weighPods(fam *family, b *podSet) {
 	t, options := &k.trial, fam.menus[k.trial.terms.Menu]
 	need := k.padded
-	if copy(need, b.load); len(b.pods) > 1 {
+	copy(need, b.load)
+	if len(b.pods) > 1 {
 		need.Add(t.cushion)
 	}
 	first := k.cheapest(options, need)

@@ -197,7 +197,8 @@ func (e *enumeration) pack(c *choice, part []fit.NodeID) (best *finding) {
 			}
 		}
 	}
-	if try(c.mode); stranding != nil {
+	try(c.mode)
+	if stranding != nil {
 		for _, mode := range append([]packMode{{stranded: e.class(stranding.Pod)}, {skipHoles: true}}, packModes[1:]...) {
 			try(mode)
 		}

@@ -46,7 +46,8 @@ func (t *trial) command() (c Command) {
 		c.Nodes, c.precedence, c.disruption = append(c.Nodes, n.id), min(c.precedence, n.Precedence), c.disruption+n.Disruption
 	}
 	for i, b := range t.bins {
-		if c.Bins = append(c.Bins, fit.Bin{Option: b.ID}); b.spare != nil {
+		c.Bins = append(c.Bins, fit.Bin{Option: b.ID})
+		if b.spare != nil {
 			if c.Spare == nil {
 				c.Spare = map[int]fit.Vector{}
 			}

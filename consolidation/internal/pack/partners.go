@@ -35,7 +35,8 @@ func (s *searcher) draw(set []*node, count int, anySite bool) iter.Seq[*node] {
 		for i := 0; i < len(pool) && count > 0; i++ {
 			if n := pool[(first+i)%len(pool)]; s.available(n) && !slices.Contains(set, n) && s.affords(set, n) {
 				count--
-				if s.work += 2 * workPerFilter; !yield(n) {
+				s.work += 2 * workPerFilter
+				if !yield(n) {
 					return
 				}
 			}

@@ -85,7 +85,8 @@ func (s *searcher) try(set []*node, terms Terms, mode packMode) *trial {
 // strands returns a pod that the scheduler could leave without room, or nil.
 func (s *searcher) strands(f *finding) *Stranding {
 	pods, work := s.replayer.replay(&f.Change)
-	if s.work += work; len(pods) == 0 {
+	s.work += work
+	if len(pods) == 0 {
 		return nil
 	}
 	return &Stranding{slices.Clone(f.Nodes), pods[0]}

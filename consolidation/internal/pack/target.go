@@ -102,7 +102,8 @@ func (is *island) setPar(a *Appraisal) {
 			continue
 		}
 		at := siteMenu{n.site, n.Menu}
-		if mix.load.Add(n.load); n.leaving {
+		mix.load.Add(n.load)
+		if n.leaving {
 			prices[at], slots[at] = append(prices[at], n.Price), max(slots[at], min(a.Budgets[n.Pool], usualNodes))
 		}
 		mix.value += n.value
@@ -114,13 +115,15 @@ func (is *island) setPar(a *Appraisal) {
 			for _, o := range fam.menus[at.menu] {
 				if o.Price < funds {
 					par := o.Price / max(is.likelyFill(o, &mix), o.worth/2)
-					if anywhere = min(anywhere, par); fam.site == at.site {
+					anywhere = min(anywhere, par)
+					if fam.site == at.site {
 						here = min(here, par)
 					}
 				}
 			}
 		}
-		if is.par[at] = here; math.IsInf(here, 1) {
+		is.par[at] = here
+		if math.IsInf(here, 1) {
 			is.par[at] = anywhere
 		}
 	}

@@ -37,7 +37,8 @@ const fewPods = 2
 func (a *Appraisal) setMinSavings(aim Aim) {
 	for i := range a.nodes {
 		n := &a.nodes[i]
-		if n.minSaving = n.MinSaving; !n.IgnoreFullness && !a.enumerates(aim) {
+		n.minSaving = n.MinSaving
+		if !n.IgnoreFullness && !a.enumerates(aim) {
 			full, pods := (n.used-a.thresholds.fullFrom)/(a.thresholds.fullAt-a.thresholds.fullFrom), float64(len(n.Pods))
 			n.minSaving += fullNodeMargin * lo.Clamp(full, 0, 1) * pods / (pods + fewPods) * n.Price
 		}

@@ -109,7 +109,8 @@ func (k *packer) changesSite(p fit.PodID, site fit.SiteID) bool {
 
 func (k *packer) setCushion(pods []fit.PodID) {
 	t := &k.trial
-	if clear(t.cushion); t.mode.cushion == 0 {
+	clear(t.cushion)
+	if t.mode.cushion == 0 {
 		return
 	}
 	smallest := k.free

@@ -49,7 +49,8 @@ func walkFromEach(s *searcher) {
 			return
 		}
 		w, before := &walk{searcher: s, score: math.Inf(-1), leftover: s.vector()}, s.work
-		if w.from(start, work/float64(len(sh.candidates)), work/float64(slots)); w.best != nil {
+		w.from(start, work/float64(len(sh.candidates)), work/float64(slots))
+		if w.best != nil {
 			s.commit(w.best)
 		} else if wasted += s.work - before; w.stranding != nil {
 			s.found.Strandings = append(s.found.Strandings, *w.stranding)
@@ -61,7 +62,8 @@ func walkFromEach(s *searcher) {
 // It may spend idle work without finding a command, and perNode for each node of one.
 func (w *walk) from(start *node, idle, perNode float64) {
 	before, set, last := w.work, []*node{start}, &w.packer.trial
-	if w.visit(set); w.best != nil && len(w.best.Bins) == 0 {
+	w.visit(set)
+	if w.best != nil && len(w.best.Bins) == 0 {
 		return
 	}
 	leftover := slices.Clone(last.leftover)

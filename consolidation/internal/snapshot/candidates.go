@@ -29,9 +29,13 @@ func (s *Snapshot) Blockers(n *Node, m Method, claimed, overBudget *refusal.Refu
 			return
 		}
 		now, drift := s.Cluster.Now, m == Drift
-		_ = all(n.Untouchable(), n.unstarted(), claimed) && all(n.Protections(m)...) &&
+		// It stops where the caller does, so that a policy is asked only about a node that nothing else keeps.
+		_ = all(n.Untouchable(), n.unstarted(), claimed) &&
+			all(n.Protections(m)...) &&
 			(n.overridesPods(m) || all(n.Unevictable...)) &&
-			(drift || all(n.Unsafe...) && all(n.static(), n.unsettled(now), n.young(now)) && all(s.policyRefusal(n, m), s.unsizedBuffer)) &&
+			(drift || all(n.Unsafe...)) &&
+			(drift || all(n.static(), n.unsettled(now), n.young(now))) &&
+			(drift || all(s.policyRefusal(n, m), s.unsizedBuffer)) &&
 			all(overBudget) &&
 			(drift || all(n.unpriced())) &&
 			all(n.Immovable...)

@@ -91,7 +91,8 @@ func (s *Snapshot) startingNode(claim *nodepool.NodeClaim) *Node {
 	if len(claim.Allocatable) > 0 {
 		obj.Allocatable, obj.Capacity = claim.Allocatable, claim.Capacity
 	}
-	if obj.Name = startingPrefix + claim.Name; obj.Labels != nil {
+	obj.Name = startingPrefix + claim.Name
+	if obj.Labels != nil {
 		obj.Labels[scheduling.LabelHostname] = obj.Name
 	}
 	return &Node{Node: obj, ID: fit.Nowhere, Claim: claim, Virtual: true}

@@ -53,7 +53,8 @@ func (s *Snapshot) computePDBStatuses() {
 			continue
 		}
 		for _, i := range s.Model.Watches(p) {
-			if pods[i]++; Ready(s.Model.Pod(p)) {
+			pods[i]++
+			if Ready(s.Model.Pod(p)) {
 				healthy[i]++
 			}
 		}

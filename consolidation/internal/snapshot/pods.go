@@ -83,7 +83,8 @@ func (s *Snapshot) countReplicas() {
 		}
 		p := &s.Cluster.Pods[i]
 		if n := s.NodeByName[p.NodeName]; n != nil && p.NeedsHome() && Ready(p) {
-			lo.Ternary(n.Going(), s.Draining, s.Replicas)[WorkloadOf(p)]++
+			counts := lo.Ternary(n.Going(), s.Draining, s.Replicas)
+			counts[WorkloadOf(p)]++
 		}
 	}
 }

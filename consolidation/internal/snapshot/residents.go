@@ -120,7 +120,8 @@ func (s *Snapshot) findSharedDisks() {
 		disk := SharedDisk{name, users[name]}
 		obstacle := s.obstacleToMoving(disk)
 		for _, p := range disk.Pods {
-			if s.SharedDisks[p] = append(s.SharedDisks[p], disk); obstacle != "" && s.moves(p) {
+			s.SharedDisks[p] = append(s.SharedDisks[p], disk)
+			if obstacle != "" && s.moves(p) {
 				home := s.Nodes[s.Model.Home(p)]
 				home.Immovable = append(home.Immovable, disk.Parted(s.Model, p, obstacle))
 			}
