@@ -8,6 +8,7 @@ import (
 
 const (
 	// The default number of trials is trialNodes over the number of nodes, within these limits.
+	// With them, advice on 200 nodes takes 3 to 16 s on one core.
 	mostTrials, fewestTrials = 24, 6
 	trialNodes               = 24_000
 )

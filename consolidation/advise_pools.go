@@ -18,6 +18,7 @@ const (
 	kindNodePool  = "NodePool"
 	kindScheduler = "Scheduler"
 	// hiddenStake is the share of a pool's cost that is staked on a change whose effect no kept code need show.
+	// At 0, the 24 trials on 200 nodes of exclusive pools give 14 suggestions, not 19.
 	hiddenStake = 0.05
 )
 

@@ -14,11 +14,12 @@ import (
 )
 
 const (
-	// A trial ends after trialRounds, or once its last tailRounds have added less than tailShare of its saving.
-	trialRounds, tailRounds, tailShare = 30, 3, 0.02
+	// trialRounds bounds the plans of one trial. Whole simulations of the benchmarks' clusters take 10 to 30.
+	trialRounds = 30
 	// slowestPace is the tightest open budget that a trial keeps to, so that trialRounds are enough.
 	slowestPace = "10%"
 	// followUps is how often a trial that frees nothing goes on to the next thing in its nodes' way.
+	// With 1, 200 spot nodes get one suggestion, not five.
 	followUps = 2
 )
 
@@ -174,7 +175,7 @@ func (a *adviser) tryTogether(ctx context.Context) error {
 	return nil
 }
 
-// settle plans and applies until there is little left to gain.
+// settle plans and applies until a plan is empty, or for trialRounds.
 func (a *adviser) settle(ctx context.Context, s scenario) (*outcome, error) {
 	planner, end := &Planner{options: s.options}, &outcome{scenario: s}
 	for range trialRounds {
@@ -191,9 +192,6 @@ func (a *adviser) settle(ctx context.Context, s scenario) (*outcome, error) {
 		}
 		end.rounds = append(end.rounds, plan.Commands)
 		end.saved += savingsOf(plan.Commands)
-		if tail := savingsOf(lo.Flatten(lo.Subset(end.rounds, -tailRounds, tailRounds))); tail > 0 && tail < end.saved.Times(tailShare) {
-			break
-		}
 	}
 	return end, nil
 }

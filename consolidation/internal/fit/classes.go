@@ -38,7 +38,7 @@ func (c *Compiler) classify(v variants, templates []*scheduling.Pod) {
 		m.daemons, m.classes = append(m.daemons, daemon{class: ClassID(len(m.classes))}), append(m.classes, class{example: p})
 	}
 	for _, p := range m.in.Agents {
-		c.agents[p], m.classes = ClassID(len(m.classes)), append(m.classes, class{example: p})
+		c.agents[p], m.classes = ClassID(len(m.classes)), append(m.classes, class{example: p, agent: true})
 	}
 }
 

@@ -52,8 +52,13 @@ func (c *counterCompiler) countTerm(p *scheduling.Pod, t *scheduling.PodAffinity
 }
 
 // affinityRuleOf follows kube-scheduler in counting only the pods that meet all the terms at once.
+// A new node may come without its agents, so no pod can rest on them.
 func (c *counterCompiler) affinityRuleOf(p *scheduling.Pod, terms []*scheduling.PodAffinityTerm) affinityRule {
-	all := lo.Map(terms, func(t *scheduling.PodAffinityTerm, _ int) selection { return selectionOf(p, t) })
+	all := lo.Map(terms, func(t *scheduling.PodAffinityTerm, _ int) selection {
+		s := selectionOf(p, t)
+		s.NoAgents = true
+		return s
+	})
 	rule := affinityRule{self: c.index.picksAll(all, p)}
 	for _, t := range terms {
 		rule.counters = append(rule.counters, c.countSelected(c.keyOf(t.TopologyKey), noScope, all...))

@@ -116,6 +116,7 @@ type class struct {
 	example  *scheduling.Pod
 	fault    error
 	movable  bool
+	agent    bool  // it is one of Input.Agents
 	size     int32 // its number of pods
 	requests Vector
 	padding  [2]int64 // what scoring adds for CPU or memory that is not requested

@@ -15,10 +15,11 @@ type selection struct {
 	Namespaces        []string
 	NamespaceSelector *scheduling.Selector
 	Selector          *scheduling.Selector
+	NoAgents          bool
 }
 
 func selectionOf(p *scheduling.Pod, t *scheduling.PodAffinityTerm) selection {
-	s := selection{t.Namespaces, t.NamespaceSelector, narrowed(t.Selector, p, t.MatchLabelKeys, t.MismatchLabelKeys)}
+	s := selection{Namespaces: t.Namespaces, NamespaceSelector: t.NamespaceSelector, Selector: narrowed(t.Selector, p, t.MatchLabelKeys, t.MismatchLabelKeys)}
 	if len(s.Namespaces) == 0 && s.NamespaceSelector == nil {
 		s.Namespaces = []string{p.Namespace}
 	}
@@ -109,7 +110,9 @@ func (x *classIndex) match(s selection) []ClassID {
 		}
 	}
 	slices.Sort(found)
-	return slices.DeleteFunc(slices.Compact(found), func(id ClassID) bool { return !x.picks(s, x.classes[id].example) })
+	return slices.DeleteFunc(slices.Compact(found), func(id ClassID) bool {
+		return !x.picks(s, x.classes[id].example) || s.NoAgents && x.classes[id].agent
+	})
 }
 
 // candidates appends the classes that meet the rarest of the selector's conditions.

@@ -18,6 +18,7 @@ const (
 	// On openb it is 2.2% lower with 4, and 0.2% higher with 24.
 	stepsPerResource = 12
 	// dearClasses is how many of the classes with the highest premiums are tested against each node. The next is assumed to fit.
+	// That keeps the work linear. On openb, 8 give the same bound as all.
 	dearClasses = 256
 )
 
