@@ -51,7 +51,7 @@ func (g *Gate) bookRunning(running ...*snapshot.SavedCommand) {
 	for _, o := range running {
 		r, _ := resolve(g, o, true)
 		for _, n := range r.place(o.Moves) {
-			g.Hold(n)
+			g.Overbook(n)
 		}
 		trace(g, r.Command)
 		r.book()

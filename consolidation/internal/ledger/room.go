@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"iter"
+	"maps"
 	"slices"
 
 	"github.com/samber/lo"
@@ -15,10 +16,11 @@ import (
 
 // room says whose each node's room is. What waiting pods claim outlasts a rollback, as they come before any command.
 type room struct {
-	nominated []string                   // by node: why its room is spoken for
-	held      []bool                     // by node: it must receive no pods
-	unwanted  []bool                     // by node: a later plan is likely to remove it
-	takers    map[fit.KindID][]fit.PodID // see findTakers
+	nominated  []string                   // by node: why its room is spoken for
+	held       []bool                     // by node: a homeless pod could use it
+	overbooked []bool                     // by node
+	unwanted   []bool                     // by node: a later plan is likely to remove it
+	takers     map[fit.KindID][]fit.PodID // see findTakers
 	// Candidates lists, best first, the nodes that consolidation was free to remove before this plan had a command.
 	Candidates []*snapshot.Node
 	indexes    map[snapshot.Method]*fit.RoomIndex
@@ -27,18 +29,23 @@ type room struct {
 func newRoom(s *snapshot.Snapshot) room {
 	return room{
 		nominated: lo.Map(s.Nodes, func(n *snapshot.Node, _ int) string { return n.Nomination }),
-		held:      make([]bool, len(s.Nodes)), unwanted: make([]bool, len(s.Nodes)), indexes: map[snapshot.Method]*fit.RoomIndex{},
+		held:      make([]bool, len(s.Nodes)), overbooked: make([]bool, len(s.Nodes)), unwanted: make([]bool, len(s.Nodes)),
+		indexes: map[snapshot.Method]*fit.RoomIndex{},
 	}
 }
 
 // Nominate says, unless there is a reason already, why the node must stay.
 func (l *Ledger) Nominate(n fit.NodeID, why string) { l.nominated[n] = cmp.Or(l.nominated[n], why) }
 
-// Hold closes the node to the pods of all commands but running ones and scale-downs.
-func (l *Ledger) Hold(n fit.NodeID) {
-	l.held[n] = true
-	delete(l.indexes, snapshot.Drift)
-	delete(l.indexes, snapshot.MultiNode)
+// Overbook closes the node to the pods of all commands but running ones, which have promised more than it has.
+func (l *Ledger) Overbook(n fit.NodeID) {
+	l.overbooked[n] = true
+	l.dropIndexes()
+}
+
+// dropIndexes is for when a node has been closed. It still shelters pods.
+func (l *Ledger) dropIndexes() {
+	maps.DeleteFunc(l.indexes, func(m snapshot.Method, _ *fit.RoomIndex) bool { return m != snapshot.AnyMethod })
 }
 
 // Free reports whether nothing has a claim on the node yet.
@@ -96,7 +103,8 @@ func (l *Ledger) Leaving(n *snapshot.Node) bool {
 // Open reports whether a command of the method could move pods to the node, if no other removed it.
 // A scale-down goes ahead in any case, so nothing is held against it.
 func (l *Ledger) Open(n *snapshot.Node, m snapshot.Method) bool {
-	return n.Usable() && n.Initialized && (m == snapshot.Static || !l.held[n.ID]) && (!m.Consolidates() || n.WaitLeft(l.Cluster.Now) == 0)
+	closed := l.overbooked[n.ID] || l.held[n.ID] && m != snapshot.Static
+	return n.Usable() && n.Initialized && !closed && (!m.Consolidates() || n.WaitLeft(l.Cluster.Now) == 0)
 }
 
 // Receives reports whether a command of the method may move pods to the node.

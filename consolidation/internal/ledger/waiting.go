@@ -112,8 +112,9 @@ func (l *Ledger) HoldFor(homeless []fit.PodID) {
 		why := "pod " + l.Model.Pod(p).Key() + " of a deleting node has no home yet, and could use it"
 		for _, n := range l.Nodes {
 			if !l.held[n.ID] && !n.Going() && l.State.Admits(p, n.ID) {
-				l.Hold(n.ID)
+				l.held[n.ID] = true
 				l.Nominate(n.ID, why)
+				l.dropIndexes()
 			}
 		}
 	}
