@@ -36,6 +36,7 @@ var reasons = []nodepool.Reason{nodepool.ReasonReplicas, nodepool.ReasonEmpty, n
 
 func newAccount(p *snapshot.Pool, now time.Time) account {
 	a := account{allowed: map[nodepool.Reason]int{}, saved: map[nodepool.Reason]int{}, usage: scheduling.Resources{}, overdrafts: []scheduling.Resources{}}
+	Charge(p, a.usage, nil, 0) // an entry for each limit, as there is after a rollback
 	for _, n := range p.Nodes {
 		if n.Initialized && (n.Terminating || n.NotReady) {
 			a.unhealthy++

@@ -3,6 +3,7 @@ package ledger
 import (
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -22,8 +23,9 @@ func twoNodes(t *testing.T) (*Ledger, *command.Command) {
 	size := scheduling.Resources{scheduling.CPU: 2 * scheduling.Core, scheduling.Memory: scheduling.GiB, scheduling.Pods: 10}
 	small := cloudprovider.InstanceType{Name: "small", Allocatable: size, Offerings: []cloudprovider.Offering{{Zone: "z", Price: 1}}}
 	pool := nodepool.NodePool{Name: "default", Disruption: nodepool.Disruption{Budgets: []nodepool.Budget{{Nodes: "2"}}}}
+	empty := nodepool.NodePool{Name: "empty", Limits: scheduling.Resources{nodepool.Nodes: 1}}
 	cluster := &snapshot.Cluster{
-		NodePools: []nodepool.NodePool{pool}, Catalog: cloudprovider.Catalog{InstanceTypes: []cloudprovider.InstanceType{small}},
+		NodePools: []nodepool.NodePool{pool, empty}, Catalog: cloudprovider.Catalog{InstanceTypes: []cloudprovider.InstanceType{small}},
 		Nodes: []scheduling.Node{cloudprovider.NewNode("a", &pool, &small, &small.Offerings[0]), cloudprovider.NewNode("b", &pool, &small, &small.Offerings[0])},
 		Pods:  []scheduling.Pod{{Name: "web", NodeName: "a", Requests: scheduling.Resources{scheduling.CPU: 500}}},
 	}
@@ -63,4 +65,16 @@ func TestTheAuditFindsATotalThatNoCommandExplains(t *testing.T) {
 	l.accounts[0].planned++
 
 	assert.Panics(t, l.audit)
+}
+
+func TestTheAuditAcceptsARollbackOfAnEmptyPoolsFirstLaunch(t *testing.T) {
+	l, c := twoNodes(t)
+	offer, found := lo.Find(l.Offers, func(o *snapshot.Offer) bool { return o.Pool.Name == "empty" })
+	require.True(t, found)
+	c.Launch(command.NewLaunchSet(offer))
+	l.Book(c)
+
+	l.Rollback(0)
+
+	assert.NotPanics(t, l.audit)
 }
