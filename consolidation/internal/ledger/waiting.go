@@ -21,7 +21,7 @@ func (l *Ledger) SeatWaitingPods() (changed bool) {
 	for _, n := range l.Nodes {
 		if n.Terminating {
 			l.State.Drain(n.ID)
-			waiting = append(waiting, n.Movers...)
+			waiting = append(waiting, n.Evicted()...)
 		}
 	}
 	for _, p := range l.Residents(fit.Nowhere) {
@@ -105,9 +105,9 @@ func promisedRoom(s *snapshot.Snapshot) map[fit.NodeID]fit.Vector {
 }
 
 // HoldFor closes the nodes that a homeless pod of a node that is going could use if they had room.
-// A pending pod that fits nowhere closes none.
+// A pending or expendable pod that fits nowhere closes none.
 func (l *Ledger) HoldFor(homeless []fit.PodID) {
-	homeless = lo.Reject(homeless, func(p fit.PodID, _ int) bool { return l.Model.Home(p) == fit.Nowhere })
+	homeless = lo.Filter(homeless, func(p fit.PodID, _ int) bool { return l.IsMover(p) })
 	for _, p := range lo.UniqBy(homeless, l.Model.Class) {
 		why := "pod " + l.Model.Pod(p).Key() + " of a deleting node has no home yet, and could use it"
 		for _, n := range l.Nodes {

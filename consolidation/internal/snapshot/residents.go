@@ -121,7 +121,7 @@ func (s *Snapshot) findSharedDisks() {
 		obstacle := s.obstacleToMoving(disk)
 		for _, p := range disk.Pods {
 			s.SharedDisks[p] = append(s.SharedDisks[p], disk)
-			if obstacle != "" && s.moves(p) {
+			if obstacle != "" && s.IsMover(p) {
 				home := s.Nodes[s.Model.Home(p)]
 				home.Immovable = append(home.Immovable, disk.Parted(s.Model, p, obstacle))
 			}
@@ -129,8 +129,8 @@ func (s *Snapshot) findSharedDisks() {
 	}
 }
 
-// moves reports whether the pod is on a node, and needs a home if that goes.
-func (s *Snapshot) moves(p fit.PodID) bool {
+// IsMover reports whether the pod is on a node, and needs a home if that goes.
+func (s *Snapshot) IsMover(p fit.PodID) bool {
 	home := s.Model.Home(p)
 	return home != fit.Nowhere && slices.Contains(s.Nodes[home].Movers, p)
 }
@@ -138,7 +138,7 @@ func (s *Snapshot) moves(p fit.PodID) bool {
 // obstacleToMoving says why the disk's pods cannot be moved together, or returns "".
 func (s *Snapshot) obstacleToMoving(disk SharedDisk) string {
 	switch {
-	case !lo.EveryBy(disk.Pods, func(p fit.PodID) bool { return s.moves(p) && s.Model.Home(p) == s.Model.Home(disk.Pods[0]) }):
+	case !lo.EveryBy(disk.Pods, func(p fit.PodID) bool { return s.IsMover(p) && s.Model.Home(p) == s.Model.Home(disk.Pods[0]) }):
 		return "which would not move with it"
 	case s.Predicts:
 		return "from which kube-scheduler could part it"
