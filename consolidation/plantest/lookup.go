@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
@@ -96,10 +98,10 @@ func owns(claim *nodepool.NodeClaim, node *scheduling.Node) bool {
 	return claim.NodeName == node.Name || claim.ProviderID != "" && claim.ProviderID == node.ProviderID
 }
 
-// claimOf returns the node's NodeClaim, or a blank one.
+// claimOf returns the node's NodeClaim, or a blank one. Of several, the order in which they are listed must not decide.
 func (c *clusterView) claimOf(node *scheduling.Node) *nodepool.NodeClaim {
-	claim := find(c.NodeClaims, func(claim *nodepool.NodeClaim) bool { return owns(claim, node) })
-	return cmp.Or(claim, &nodepool.NodeClaim{})
+	claims := findAll(c.NodeClaims, func(claim *nodepool.NodeClaim) bool { return owns(claim, node) })
+	return cmp.Or(lo.MinBy(claims, func(a, b *nodepool.NodeClaim) bool { return a.Name < b.Name }), &nodepool.NodeClaim{})
 }
 
 // startingClaims returns the pool's NodeClaims that have no node yet and are still wanted.
