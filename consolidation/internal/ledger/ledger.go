@@ -180,7 +180,7 @@ func (l *Ledger) InStock(o *snapshot.Offer) bool {
 
 // countReplicas counts the node's pods that are among the snapshot's Replicas.
 func countReplicas(s *snapshot.Snapshot, counts map[snapshot.Workload]int, n *snapshot.Node, sign int) {
-	for _, p := range n.Evicted() {
+	for _, p := range n.Movers {
 		if obj := s.Model.Pod(p); snapshot.Ready(obj) && !n.Going() {
 			add(counts, snapshot.WorkloadOf(obj), sign)
 		}

@@ -21,7 +21,7 @@ func (l *Ledger) SeatWaitingPods() (changed bool) {
 	for _, n := range l.Nodes {
 		if n.Terminating {
 			l.State.Drain(n.ID)
-			waiting = append(waiting, n.Evicted()...)
+			waiting = append(waiting, slices.Concat(n.Movers, n.Expendable)...)
 		}
 	}
 	for _, p := range l.Residents(fit.Nowhere) {

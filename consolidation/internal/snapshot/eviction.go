@@ -58,7 +58,7 @@ func SafeToEvictProtection(p *scheduling.Pod) *refusal.Refusal {
 func hazard(p *scheduling.Pod, n *Node, hasPDB bool) *refusal.Refusal {
 	const code, markSafe = refusal.DoNotDisrupt, "annotate it " + scheduling.AnnotationSafeToEvict + `: "true".`
 	switch {
-	case p.Annotations[scheduling.AnnotationSafeToEvict] == "true", Expendable(p) && n.InGroup():
+	case p.Annotations[scheduling.AnnotationSafeToEvict] == "true", n.abandons(p):
 		return nil
 	case p.Owner.Kind == "":
 		return refusal.OfPod(code, p, "has no controller to bring it back").FixedBy("Delete the pod, run it under a controller, or " + markSafe)

@@ -63,8 +63,8 @@ type Node struct {
 func (n *Node) InGroup() bool { return n.Pool != nil && n.Pool.IsGroup() }
 func (n *Node) Going() bool   { return n.Terminating || n.RemovalRunning }
 
-// Evicted returns the pods that come back as pending ones if it goes.
-func (n *Node) Evicted() []fit.PodID { return slices.Concat(n.Movers, n.Expendable) }
+// abandons reports whether the pod, if it is on the node, is evicted without being given a home.
+func (n *Node) abandons(p *scheduling.Pod) bool { return Expendable(p) && n.InGroup() }
 
 // Born returns when its claim was created, or else the node.
 func (n *Node) Born() time.Time { return cmp.Or(n.Claim.Created, n.Created) }

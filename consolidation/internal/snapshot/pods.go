@@ -82,7 +82,7 @@ func (s *Snapshot) countReplicas() {
 			return
 		}
 		p := &s.Cluster.Pods[i]
-		if n := s.NodeByName[p.NodeName]; n != nil && p.NeedsHome() && Ready(p) {
+		if n := s.NodeByName[p.NodeName]; n != nil && p.NeedsHome() && Ready(p) && !n.abandons(p) {
 			counts := lo.Ternary(n.Going(), s.Draining, s.Replicas)
 			counts[WorkloadOf(p)]++
 		}

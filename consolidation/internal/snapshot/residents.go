@@ -73,7 +73,7 @@ func (s *Snapshot) readResident(n *Node, p fit.PodID) {
 	if obj.Started.After(n.lastArrival) {
 		n.lastArrival = obj.Started
 	}
-	if Expendable(obj) && n.InGroup() {
+	if n.abandons(obj) {
 		n.Expendable = append(n.Expendable, p)
 		return
 	}

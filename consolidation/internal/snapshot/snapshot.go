@@ -91,7 +91,7 @@ type Snapshot struct {
 	Model *fit.Model
 	// Initial is where the pods are. It is nil if time ran out first, and is there to be cloned.
 	Initial *fit.State
-	// Replicas counts each workload's ready pods on the nodes that stay, and Draining on those that are going.
+	// Replicas counts each workload's ready movers on the nodes that stay, and Draining on those that are going.
 	Replicas, Draining map[Workload]int
 	// Zonal lists the nodes with a pod whose zone matters to others, and Sites has the sites in which there are nodes.
 	Zonal []*Node
