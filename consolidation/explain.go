@@ -221,6 +221,7 @@ func (r *run) explainPod(s *fit.State, p fit.PodID) PodExplanation {
 }
 
 // maxExplainedWork bounds, in pods times nodes, the counting of refusals for the messages of one plan.
+// Without a bound, a plan of web-200 or web-5000 takes a fifth longer.
 const maxExplainedWork = 200_000
 
 // detailed adds to a pod that fits nowhere the numbers of nodes that refuse it, by rule.

@@ -19,7 +19,7 @@ var deferShare = map[pack.Aim]float64{pack.Strict: 0.6, pack.Loose: 0}
 
 // Repack takes the proposals of package pack to the gate.
 func Repack(ctx context.Context, r *Run) {
-	stop := r.Clock.SearchTimer(ctx)
+	stop := func() bool { return r.Clock.ExpiredFor(ctx) }
 	if !slices.ContainsFunc(r.Candidates, func(n *snapshot.Node) bool { return len(n.Movers) > 0 && r.Available(n, snapshot.MultiNode) }) || stop() {
 		return
 	}

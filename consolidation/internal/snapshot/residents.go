@@ -14,25 +14,21 @@ import (
 	"github.com/dovetail/dovetail/internal/parallel"
 )
 
-// nodesPerTask is enough work to be worth handing to another core.
-const nodesPerTask = 256
-
 // readResidents works out what each node's pods mean for its removal.
 func (s *Snapshot) readResidents() {
 	movers, faults := make([]fit.PodID, s.Model.NumPods()), make([][]string, len(s.Nodes))
-	parallel.Ranges(len(s.Nodes), nodesPerTask, func(from, to int) {
-		for _, n := range s.Nodes[from:to] {
-			first, end := s.Model.Residents(n.ID)
-			n.Movers, n.DisruptionCost, n.ControlPlane = movers[first:first:end], 1, nodelabel.MarksControlPlane(n.Node)
-			for p := first; p < end; p++ {
-				faults[n.ID] = appendFault(faults[n.ID], s.Model, p)
-				s.readResident(n, p)
-			}
-			if s.Model.Overloaded(n.ID) {
-				faults[n.ID] = append(faults[n.ID], fmt.Sprintf("Node %s: its pods ask for more than can be added up", n.Name))
-			}
-			n.Fault = cmp.Or(n.Fault, lo.FirstOrEmpty(faults[n.ID]))
+	parallel.For(len(s.Nodes), parallel.Workers(len(s.Nodes)), func(_, i int) {
+		n := s.Nodes[i]
+		first, end := s.Model.Residents(n.ID)
+		n.Movers, n.DisruptionCost, n.ControlPlane = movers[first:first:end], 1, nodelabel.MarksControlPlane(n.Node)
+		for p := first; p < end; p++ {
+			faults[i] = appendFault(faults[i], s.Model, p)
+			s.readResident(n, p)
 		}
+		if s.Model.Overloaded(n.ID) {
+			faults[i] = append(faults[i], fmt.Sprintf("Node %s: its pods ask for more than can be added up", n.Name))
+		}
+		n.Fault = cmp.Or(n.Fault, lo.FirstOrEmpty(faults[i]))
 	})
 	s.Warnings = append(s.Warnings, lo.Flatten(faults)...)
 	for _, p := range s.Residents(fit.Nowhere) {
