@@ -57,7 +57,7 @@ const (
 	CodeCommandSize        Code = "CommandSize"        // it would take more nodes or replacements than a command may have
 	CodeHeadroom           Code = "Headroom"           // the pods fit only by using up the headroom
 	CodeNodeSurcharge      Code = "NodeSurcharge"      // the surcharge on the replacements eats the saving
-	CodeDeferred           Code = "Deferred"           // it could go, but is left to a later plan
+	CodeDeferred           Code = "Deferred"           // it might go, but is left to a later plan
 	CodeDeadline           Code = "Deadline"           // time ran out before it was tried
 )
 

@@ -21,7 +21,7 @@ type Run struct {
 }
 
 // attempt accepts the command that comes of the draft, or notes on its nodes why there is none, and returns that.
-func (r *Run) attempt(d command.Draft, complete func(command.Draft) (*command.Command, *refusal.Refusal)) *refusal.Refusal {
+func (r *Run) attempt(d command.Draft, complete maker) *refusal.Refusal {
 	c, why := complete(d)
 	if why != nil {
 		r.Note(d.Nodes, why)

@@ -31,11 +31,14 @@ func (r *Run) removeAlone(d command.Draft) (*command.Command, *refusal.Refusal) 
 		_, other := r.WhatIf(command.NewDraft(snapshot.MultiNode, n))
 		return nil, cmp.Or(other, why)
 	}
-	c, why := r.WhatIf(d)
-	if c != nil && r.deferring[n.Pool] {
-		return nil, refusal.New(refusal.Deferred, "it could go for a saving of %s, but is held for a better command in a later plan", c.Savings())
+	if !r.deferring[n.Pool] {
+		return r.WhatIf(d)
 	}
-	return c, why
+	c, why := r.estimate(d)
+	if why != nil {
+		return nil, why
+	}
+	return nil, refusal.New(refusal.Deferred, "it might go for a saving of %s, but is held for a better command in a later plan", c.Savings())
 }
 
 // postponement says why the node is left to a later plan without an attempt, or returns nil.

@@ -31,13 +31,25 @@ var ofPlacement = []refusal.Code{
 	refusal.Unschedulable, refusal.Stranding, refusal.Preference, refusal.SharedDisk, refusal.CloudsZone, refusal.Deferred,
 }
 
+// A maker turns a draft into a command, or says why not.
+type maker func(command.Draft) (*command.Command, *refusal.Refusal)
+
 // WhatIf looks for the best command that removes the draft's nodes and launches at most one.
 // It changes nothing. The draft needs no moves or bins.
-func (r *Run) WhatIf(d command.Draft) (c *command.Command, closest *refusal.Refusal) {
+func (r *Run) WhatIf(d command.Draft) (*command.Command, *refusal.Refusal) {
+	return r.whatIf(d, r.Make)
+}
+
+// estimate is WhatIf for a command that will not be accepted. It leaves out the futures and the replays, which are most of the work.
+func (r *Run) estimate(d command.Draft) (*command.Command, *refusal.Refusal) {
+	return r.whatIf(d, func(d command.Draft) (*command.Command, *refusal.Refusal) { return r.Quote(d, true) })
+}
+
+func (r *Run) whatIf(d command.Draft, complete maker) (c *command.Command, closest *refusal.Refusal) {
 	r.WhatIfs++
 	// Nodes that a group cannot spare are tried without refilling it too, to tell whether that is all that keeps them.
 	for _, d.Only = range append(lo.Compact([]*snapshot.Pool{r.groupToRefill(d.Nodes)}), d.Only) {
-		c, why := r.tryStrategies(d)
+		c, why := r.tryStrategies(d, complete)
 		if c != nil {
 			return c, nil
 		}
@@ -57,14 +69,14 @@ func (r *Run) blameBrakes(d command.Draft, why *refusal.Refusal) *refusal.Refusa
 		slices.ContainsFunc(d.Nodes, func(n *snapshot.Node) bool { return slices.ContainsFunc(n.Movers, r.Model.Picky) })
 	if d.Braked() && binding && (why.Code == refusal.Unschedulable || why.Code == refusal.NotCheaper) {
 		d.Unbraked = true
-		if c, _ := r.tryStrategies(d); c != nil {
+		if c, _ := r.tryStrategies(d, r.Make); c != nil {
 			return refusal.Closer(why, r.BrakeRefusal(c))
 		}
 	}
 	return why
 }
 
-func (r *Run) tryStrategies(d command.Draft) (c *command.Command, closest *refusal.Refusal) {
+func (r *Run) tryStrategies(d command.Draft, complete maker) (c *command.Command, closest *refusal.Refusal) {
 	pods, homeless := r.MoversOf(d.Nodes), []fit.PodID(nil)
 	for _, s := range []strategy{leftovers, fussyFirst, together} {
 		if s == fussyFirst && closest.Code == refusal.Stranding {
@@ -80,7 +92,7 @@ func (r *Run) tryStrategies(d command.Draft) (c *command.Command, closest *refus
 		var why *refusal.Refusal
 		switch {
 		case ok:
-			if c, why = r.Make(placed); c != nil {
+			if c, why = complete(placed); why == nil {
 				return c, nil
 			}
 		case len(homeless) > 0:
