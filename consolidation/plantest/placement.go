@@ -123,8 +123,10 @@ func replay(c *clusterView, cmd *command, before []consolidation.Command, chosen
 			if to == nil {
 				return fmt.Errorf("%s cannot be launched", move.To)
 			}
-			if err := w.admits(asRequired(pod, cmd), to, cmd.options.Constraints); err != nil {
-				return fmt.Errorf("with the nodes %s, pod %s does not fit on %s: %w", stage, move.Pod, move.To, err)
+			for _, demand := range demands(pod, cmd) {
+				if err := w.admits(demand, to, cmd.options.Constraints); err != nil {
+					return fmt.Errorf("with the nodes %s, pod %s does not fit on %s: %w", stage, move.Pod, move.To, err)
+				}
 			}
 			to.pods = append(to.pods, pod)
 		}

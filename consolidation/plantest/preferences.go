@@ -60,22 +60,32 @@ func (w *world) domainsOf(g spreadGroup) (domains []string) {
 	return domains
 }
 
-// asRequired returns the pod with the rules that its move must keep: under PreferencesRespect, the soft ones too.
-func asRequired(pod *scheduling.Pod, cmd *command) *scheduling.Pod {
+// demands returns the pod once for each set of rules that its move must keep. Under PreferencesRespect the soft rules
+// are required too, but apart from the hard ones, and each affinity by itself: that is how kube-scheduler scores them.
+func demands(pod *scheduling.Pod, cmd *command) []*scheduling.Pod {
 	if cmd.options.Preferences != consolidation.PreferencesRespect || !consolidates(cmd.Method) {
-		return pod
+		return []*scheduling.Pod{pod}
 	}
-	strict := clone(pod)
-	for i := range strict.Spread {
-		strict.Spread[i].ScheduleAnyway = false
+	soft := clone(pod)
+	soft.Affinity = nil
+	soft.Spread = lo.Filter(soft.Spread, func(s scheduling.SpreadConstraint, _ int) bool { return s.ScheduleAnyway })
+	for i := range soft.Spread {
+		soft.Spread[i].ScheduleAnyway = false
 	}
-	for _, terms := range [][]scheduling.PodAffinityTerm{strict.Affinity, strict.AntiAffinity} {
-		for i := range terms {
-			terms[i].Weight = 0
-		}
+	for i := range soft.AntiAffinity {
+		soft.AntiAffinity[i].Weight = 0
 	}
 	// A volume restricts the node without changing which nodes a spread counts.
-	preferred := lo.Map(strict.NodePreferences, func(p scheduling.NodePreference, _ int) scheduling.NodeSelectorTerm { return p.Term })
-	strict.Volumes = append(strict.Volumes, scheduling.Volume{NodeAffinity: preferred})
-	return strict
+	preferred := lo.Map(soft.NodePreferences, func(p scheduling.NodePreference, _ int) scheduling.NodeSelectorTerm { return p.Term })
+	soft.Volumes = append(soft.Volumes, scheduling.Volume{NodeAffinity: preferred})
+	all := []*scheduling.Pod{pod, soft}
+	for _, term := range pod.Affinity {
+		if term.Weight != 0 {
+			drawn := *pod
+			term.Weight = 0
+			drawn.Affinity = []scheduling.PodAffinityTerm{term}
+			all = append(all, &drawn)
+		}
+	}
+	return all
 }

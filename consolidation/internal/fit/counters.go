@@ -95,7 +95,7 @@ func markTopological(m *Model) {
 		}
 		byNode := func(id counterID) bool { return m.counters[id].key < 0 }
 		cl.solitary = len(cl.hard.ports) > 0 || slices.ContainsFunc(cl.hard.antiAffinity, byNode) || slices.ContainsFunc(cl.soft.antiAffinity, byNode)
-		for _, id := range slices.Concat(cl.hard.affinity.counters, cl.soft.affinity.counters) {
+		for _, id := range slices.Concat(cl.hard.affinityCounters(), cl.soft.affinityCounters()) {
 			needed[id], cl.affine = true, true
 		}
 	}

@@ -67,8 +67,10 @@ func (s *State) broken(r *rules, n NodeID) (Rule, counterID) {
 			return Spread, spread.counter
 		}
 	}
-	if len(r.affinity.counters) > 0 && !r.affinity.holds(s, n) {
-		return PodAffinity, noCounter
+	for _, affinity := range r.affinity {
+		if !affinity.holds(s, n) {
+			return PodAffinity, noCounter
+		}
 	}
 	if id := s.occupied(r.antiAffinity, n); id != noCounter {
 		return PodAntiAffinity, id

@@ -89,7 +89,7 @@ func (f Footprint) read(s *State, c *Change, cl *class, n NodeID, bin bool) {
 				here(id)
 			}
 		}
-		for _, id := range r.affinity.counters {
+		for _, id := range r.affinityCounters() {
 			f.Reads[Cell{int32(id), anyDomain}] = true
 		}
 		for _, rule := range r.spread {

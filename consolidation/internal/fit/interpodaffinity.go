@@ -9,7 +9,7 @@ import (
 // hardAffinityWeight is what a placed pod's required affinity adds to the score of the pods that it selects.
 const hardAffinityWeight = 1
 
-// affinityRule is the terms that a pod must all meet.
+// affinityRule is terms that one other pod must all meet: the required ones, or a single preferred one.
 type affinityRule struct {
 	counters []counterID // must not be zero
 	self     bool        // the pod meets them itself, so the first may go anywhere
@@ -19,18 +19,20 @@ type affinityRule struct {
 func (c *counterCompiler) compileAffinity(id ClassID) {
 	cl := &c.m.classes[id]
 	p := cl.example
-	var required, preferred []*scheduling.PodAffinityTerm
+	var required []*scheduling.PodAffinityTerm
 	for i := range p.Affinity {
-		if t := &p.Affinity[i]; t.Weight == 0 {
+		t := &p.Affinity[i]
+		if t.Weight == 0 {
 			required = append(required, t)
-		} else {
-			preferred = append(preferred, t)
-			cl.scoring.terms = append(cl.scoring.terms, weightedTerm{c.countTerm(p, t), t.Weight})
+			continue
+		}
+		cl.scoring.terms = append(cl.scoring.terms, weightedTerm{c.countTerm(p, t), t.Weight})
+		if c.m.in.Preferences == RespectPreferences {
+			cl.soft.affinity = append(cl.soft.affinity, c.affinityRuleOf(p, t))
 		}
 	}
-	cl.hard.affinity = c.affinityRuleOf(p, required)
-	if c.m.in.Preferences == RespectPreferences {
-		cl.soft.affinity = c.affinityRuleOf(p, preferred)
+	if len(required) > 0 {
+		cl.hard.affinity = []affinityRule{c.affinityRuleOf(p, required...)}
 	}
 	for i := range p.AntiAffinity {
 		t := &p.AntiAffinity[i]
@@ -53,7 +55,7 @@ func (c *counterCompiler) countTerm(p *scheduling.Pod, t *scheduling.PodAffinity
 
 // affinityRuleOf follows kube-scheduler in counting only the pods that meet all the terms at once.
 // A new node may come without its agents, so no pod can rest on them.
-func (c *counterCompiler) affinityRuleOf(p *scheduling.Pod, terms []*scheduling.PodAffinityTerm) affinityRule {
+func (c *counterCompiler) affinityRuleOf(p *scheduling.Pod, terms ...*scheduling.PodAffinityTerm) affinityRule {
 	all := lo.Map(terms, func(t *scheduling.PodAffinityTerm, _ int) selection {
 		s := selectionOf(p, t)
 		s.NoAgents = true

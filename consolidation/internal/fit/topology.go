@@ -40,12 +40,19 @@ type rules struct {
 	ports                []counterID // must be zero
 	antiAffinity         []counterID // must be zero
 	existingAntiAffinity []counterID // must be zero: that of other pods
-	affinity             affinityRule
+	affinity             []affinityRule
 	spread               []spreadRule
 }
 
+func (r *rules) affinityCounters() (all []counterID) {
+	for _, a := range r.affinity {
+		all = append(all, a.counters...)
+	}
+	return all
+}
+
 func (r *rules) counters() []counterID {
-	all := slices.Concat(r.ports, r.antiAffinity, r.existingAntiAffinity, r.affinity.counters)
+	all := slices.Concat(r.ports, r.antiAffinity, r.existingAntiAffinity, r.affinityCounters())
 	for _, s := range r.spread {
 		all = append(all, s.counter)
 	}
