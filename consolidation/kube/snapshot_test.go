@@ -123,3 +123,19 @@ func TestAnonymizeKeepsWhichLabelsAPoolCanGiveItsNodes(t *testing.T) {
 		assert.Len(t, planOf(t, kube.Anonymize(b.Cluster())).Commands, commands, key)
 	}
 }
+
+func TestAnonymizeKeepsAZoneOrTypeThatNoNodeHasYet(t *testing.T) {
+	var b plantest.Builder
+	b.Type("small", 2, 8, 0.1)
+	b.Type("large", 8, 32, 0.4)
+	b.Pool("default")
+	node := b.Node("a", "default", "large")
+	node.Labels["acme/place"], node.Labels["acme/shape"] = "zone-a", "large"
+	b.Pod("web", "a", 500, 512).NodeAffinity = scheduling.NodeAffinity{{
+		MatchExpressions: scheduling.Requirements{in("acme/place", "zone-a", "zone-b"), in("acme/shape", "large", "small")},
+	}}
+	commands := planOf(t, kube.Anonymize(b.Cluster())).Commands
+	require.Len(t, commands, 1)
+	assert.Equal(t, []string{"small"}, commands[0].Replacements[0].InstanceTypes)
+	assert.Equal(t, []string{"zone-a", "zone-b"}, commands[0].Replacements[0].Zones)
+}

@@ -48,7 +48,7 @@ func Cluster(c consolidation.Cluster) consolidation.Cluster {
 		}
 	}
 	a.namespaces.fixed = "kube-system"
-	a.noteMachines(c.Nodes)
+	a.noteMachines(c.Nodes, c.Catalog)
 	a.cluster(c)
 	for _, n := range all {
 		n.settle()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/internal/manifest"
 	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/nodepool"
@@ -55,8 +56,17 @@ func (a *anonymizer) referent(key string) *names {
 	return nil
 }
 
-func (a *anonymizer) noteMachines(nodes []scheduling.Node) {
+// noteMachines notes the values of the machines that run, and of those that can be bought.
+func (a *anonymizer) noteMachines(nodes []scheduling.Node, catalog cloudprovider.Catalog) {
 	a.machineValues, a.nodeNames = map[string]bool{}, map[string]bool{}
+	for _, types := range append(lo.Values(catalog.ByPool), catalog.InstanceTypes) {
+		for _, t := range types {
+			a.machineValues[t.Name], a.machineValues[nodelabel.Value(t.Labels, scheduling.LabelArch)] = true, true
+			for _, o := range t.Offerings {
+				a.machineValues[o.Zone] = true
+			}
+		}
+	}
 	for _, n := range nodes {
 		for _, key := range []string{scheduling.LabelZone, scheduling.LabelInstanceType, scheduling.LabelArch} {
 			a.machineValues[nodelabel.Value(n.Labels, key)] = true
