@@ -26,9 +26,10 @@ const (
 	together
 )
 
-// ofPlacement are the refusals that another strategy may avoid.
+// ofPlacement are the refusals that another strategy may avoid. A pool's limit is one, as another pool may then do.
 var ofPlacement = []refusal.Code{
-	refusal.Unschedulable, refusal.Stranding, refusal.Preference, refusal.SharedDisk, refusal.CloudsZone, refusal.Deferred,
+	refusal.Unschedulable, refusal.Stranding, refusal.Preference, refusal.SharedDisk, refusal.CloudsZone, refusal.PoolLimit,
+	refusal.Deferred,
 }
 
 // A maker turns a draft into a command, or says why not.
