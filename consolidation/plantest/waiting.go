@@ -65,19 +65,23 @@ func sureHome(c *clusterView, pod *scheduling.Pod, waiting []*scheduling.Pod, cu
 		if pod.Priority < priorityCutoff && c.inGroup(node) {
 			continue
 		}
-		w := worldAfter(c, nil, nil)
-		w.drain(lo.Map(findAll(c.Nodes, c.leaving), func(n *scheduling.Node, _ int) string { return n.Name }))
-		h := w.node(node.Name)
-		for _, rival := range lo.FromSlicePtr(lo.Without(waiting, pod)) {
-			// It may not fit, so a volume that the two share is not attached for sure.
-			rival.Volumes = lo.Reject(rival.Volumes, func(v scheduling.Volume, _ int) bool {
-				return slices.ContainsFunc(pod.Volumes, func(mine scheduling.Volume) bool { return mine.Name == v.Name })
-			})
-			h.pods = append(h.pods, &rival)
-		}
-		if w.admits(pod, h, custom) == nil {
+		// A node that is draining still counts for a spread, so the pod may be unable to run until it has gone.
+		if admitsAfterRivals(worldNow(c), pod, node, waiting, custom) && admitsAfterRivals(worldAfter(c, nil, nil), pod, node, waiting, custom) {
 			return node.Name
 		}
 	}
 	return ""
+}
+
+func admitsAfterRivals(w *world, pod *scheduling.Pod, node *scheduling.Node, waiting []*scheduling.Pod, custom constraints) bool {
+	w.drain(lo.Map(findAll(w.cluster.Nodes, w.cluster.leaving), func(n *scheduling.Node, _ int) string { return n.Name }))
+	h := w.node(node.Name)
+	for _, rival := range lo.FromSlicePtr(lo.Without(waiting, pod)) {
+		// It may not fit, so a volume that the two share is not attached for sure.
+		rival.Volumes = lo.Reject(rival.Volumes, func(v scheduling.Volume, _ int) bool {
+			return slices.ContainsFunc(pod.Volumes, func(mine scheduling.Volume) bool { return mine.Name == v.Name })
+		})
+		h.pods = append(h.pods, &rival)
+	}
+	return w.admits(pod, h, custom) == nil
 }
