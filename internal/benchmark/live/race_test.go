@@ -1,0 +1,71 @@
+package live
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+	"github.com/dovetail/dovetail/internal/synth"
+)
+
+const (
+	raceNodes = 60
+	raceSeed  = 0
+	// quietPeriod is twice what Karpenter may wait between two commands: 20 s for
+	// its nomination of a node to lapse, 10 s for the next poll and 15 s to validate.
+	quietPeriod = 90 * time.Second
+	raceTimeout = time.Hour
+)
+
+// BenchmarkRace has each contestant consolidate the same live cluster. Each takes many minutes.
+func BenchmarkRace(b *testing.B) {
+	b.Run("karpenter", func(b *testing.B) {
+		race(b, func(r *rig, pool string) {
+			r.patchPool(b, pool, consolidating(karpv1.ConsolidationPolicyWhenEmptyOrUnderutilized, "0s"))
+		})
+	})
+}
+
+// race builds the cluster, and reports what happens to it from the return of startConsolidating until it goes quiet.
+func race(b *testing.B, startConsolidating func(r *rig, pool string)) {
+	b.Helper()
+	model, err := synth.Generate(synth.Web, raceNodes, raceSeed)
+	require.NoError(b, err)
+	r, pool := bringToLife(b, model)
+	r.plan(b)
+	before := r.view(b.Context(), b, pool)
+	require.Empty(b, before.driftedClaims())
+	require.Len(b, r.history.claims(), raceNodes, "claims before the start")
+	require.Empty(b, r.history.removedPods(), "pods removed before the start")
+
+	startConsolidating(r, pool)
+	took := r.awaitQuiet(b)
+
+	after := r.view(b.Context(), b, pool)
+	b.ReportMetric(0, "ns/op") // hides a time that is mostly set-up and waiting
+	b.ReportMetric(before.price, "$/h-before")
+	b.ReportMetric(after.price, "$/h-after")
+	b.ReportMetric(float64(len(after.nodes)), "nodes-after")
+	b.ReportMetric(float64(len(r.history.removedPods())), "evictions")
+	b.ReportMetric(float64(len(r.history.claims())-raceNodes), "launches")
+	b.ReportMetric(float64(len(r.history.unschedulablePods())), "ever-unschedulable")
+	b.ReportMetric(float64(len(after.pending)+len(after.gated)), "left-pending")
+	b.ReportMetric(took.Seconds(), "s-to-last-change")
+}
+
+// awaitQuiet waits until no node is tainted against pods and nothing has changed
+// for the quiet period. It returns the time from its call to the last change.
+func (r *rig) awaitQuiet(tb testing.TB) time.Duration {
+	tb.Helper()
+	start := time.Now()
+	for ; ; time.Sleep(time.Second) {
+		lastChange, closedNodes := r.history.activity()
+		took := max(0, lastChange.Sub(start))
+		if len(closedNodes) == 0 && time.Since(start) > took+quietPeriod {
+			return took
+		}
+		require.Less(tb, time.Since(start), raceTimeout, "the last change was after %v, and these nodes are tainted: %v", took, closedNodes)
+	}
+}
