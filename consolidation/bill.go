@@ -47,7 +47,7 @@ func (c *Cluster) bill() (_ Bill, warnings []string) {
 	var unknown []string
 	for n, l := range c.listedNodes {
 		p, _ := b.PurchaseOf(l, n)
-		if !market.Going(n) && !deleted[n.Name] && !deleted[n.ProviderID] {
+		if !nodepool.Leaving(n) && !deleted[n.Name] && !deleted[n.ProviderID] {
 			usage = usage.Plus(p.Usage(), 1)
 		}
 		if total += p.Price; !p.Priced {

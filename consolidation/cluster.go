@@ -33,6 +33,6 @@ type Cluster struct {
 
 	// InFlight lists the commands that the caller is still carrying out. They count
 	// against budgets, limits and free room. A replacement that has been launched
-	// is recognised by its name, on a NodeClaim or a Node, or in a node group by Replacement.After.
+	// is recognised by Replacement.Node, by its name on a NodeClaim or a Node, or in a node group by Replacement.After.
 	InFlight []Command
 }

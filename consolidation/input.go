@@ -30,7 +30,7 @@ func savedOf(commands []Command) []*snapshot.SavedCommand {
 			Replacements: lo.Map(c.Replacements, func(r Replacement, _ int) snapshot.Replacement {
 				return snapshot.Replacement{
 					Name: r.Name, NodePool: r.NodePool, InstanceTypes: r.InstanceTypes, Zones: r.Zones, CapacityTypes: r.CapacityTypes,
-					MinPrice: r.Cheapest.Price, MaxPrice: r.MaxPrice, Labels: r.Labels, After: r.After,
+					MinPrice: r.Cheapest.Price, MaxPrice: r.MaxPrice, Labels: r.Labels, After: r.After, Node: r.Node,
 				}
 			}),
 		}

@@ -122,6 +122,8 @@ type Replacement struct {
 	// After is when the newest node of its node group was created, or if it has none the time of the plan. As the cloud names
 	// a group's nodes, one that was created later is taken to be the replacement of a running command.
 	After time.Time `json:"after,omitzero"`
+	// Node is empty in a plan. Set it in a running command once you know which node has come, whatever its name.
+	Node string `json:"node,omitempty"`
 }
 
 // Launch is one offering of one instance type.

@@ -38,7 +38,7 @@ func (r *run) result() Plan {
 		}
 	}
 	if r.Run != nil {
-		savings := r.Outlook.InTurn()
+		savings := r.Outlook.InTurn((*command.Command).Best)
 		plan.Commands = lo.Map(r.Plan(), func(c *command.Command, _ int) Command { return r.export(c, savings[c], taken) })
 		plan.Commitments = commitmentUses(r.Bill, r.Outlook.Usage())
 		plan.Stats = Stats{Candidates: len(r.Candidates), PodClasses: r.Model.NumClasses(), WhatIfs: r.WhatIfs}
@@ -126,17 +126,17 @@ func (r *run) takenNames() map[string]bool {
 func (r *run) export(c *command.Command, savings market.Money, taken map[string]bool) Command {
 	out := Command{
 		Method: Method(c.Method), Reason: c.Method.Reason(), Nodes: []string{}, Targets: []Target{},
-		MovesPredicted: r.Predicts && len(c.Change.Moves) > 0, Savings: savings.Float(), Outages: r.Outages(c.Nodes, false),
+		Outages: r.Outages(c.Nodes, false),
 	}
-	parts, unplaced := []string{string(out.Reason)}, slices.Clone(c.Unplaced)
+	parts := []string{string(out.Reason)}
 	var residents []fit.PodID
-	for _, n := range slices.SortedFunc(slices.Values(c.Nodes), func(a, b *snapshot.Node) int { return int(a.ID - b.ID) }) {
+	for _, n := range inOrder(c.Nodes) {
 		t := Target{NodeClaim: n.Claim.Name, UID: n.Claim.UID, NodePool: n.Pool.Name, Price: n.Price.Float()}
 		if !n.Virtual {
 			t.Node, t.UID, out.Nodes = n.Name, n.UID, append(out.Nodes, n.Name)
 		}
 		out.Targets, parts = append(out.Targets, t), append(parts, t.Node, t.NodeClaim, t.UID)
-		residents, unplaced = append(residents, r.Residents(n.ID)...), append(unplaced, n.Expendable...)
+		residents = append(residents, r.Residents(n.ID)...)
 	}
 	if len(c.Nodes) == 0 {
 		parts = append(parts, c.Only.Name, c.Only.UID, fmt.Sprint(len(taken)))
@@ -149,6 +149,17 @@ func (r *run) export(c *command.Command, savings market.Money, taken map[string]
 		taken[name] = true
 		return r.exportReplacement(c, bin, name)
 	})
+	out = r.revise(out, c, savings)
+	paced := r.Paced(residents)
+	for _, i := range slices.Sorted(maps.Keys(paced)) {
+		out.PacedBy = append(out.PacedBy, Pacing{r.PDBs[i].Key(), paced[i], max(r.PDBs[i].Current.DisruptionsAllowed, 0)})
+	}
+	return out
+}
+
+// revise writes where the pods go, and what that saves.
+func (r *run) revise(out Command, c *command.Command, savings market.Money) Command {
+	out.Savings, out.MovesPredicted = savings.Float(), r.Predicts && len(c.Change.Moves) > 0
 	out.Moves = lo.Map(c.Change.Moves, func(mv fit.Move, _ int) Move {
 		pod := r.Model.Pod(mv.Pod)
 		if bin, toBin := mv.To.Bin(); toBin {
@@ -156,14 +167,15 @@ func (r *run) export(c *command.Command, savings market.Money, taken map[string]
 		}
 		return Move{pod.Key(), pod.NodeName, r.Nodes[mv.To].Name}
 	})
-	for _, p := range unplaced {
+	out.Unplaced = nil
+	for _, p := range slices.Concat(c.Unplaced, lo.FlatMap(inOrder(c.Nodes), func(n *snapshot.Node, _ int) []fit.PodID { return n.Expendable })) {
 		out.Unplaced = append(out.Unplaced, r.Model.Pod(p).Key())
 	}
-	paced := r.Paced(residents)
-	for _, i := range slices.Sorted(maps.Keys(paced)) {
-		out.PacedBy = append(out.PacedBy, Pacing{r.PDBs[i].Key(), paced[i], max(r.PDBs[i].Current.DisruptionsAllowed, 0)})
-	}
 	return out
+}
+
+func inOrder(nodes []*snapshot.Node) []*snapshot.Node {
+	return slices.SortedFunc(slices.Values(nodes), func(a, b *snapshot.Node) int { return int(a.ID - b.ID) })
 }
 
 func replacementNames(c *command.Command, id string) []string {

@@ -6,6 +6,9 @@ import (
 	"fmt"
 
 	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation/internal/command"
+	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
 )
 
 // RefusalError says why a command is refused. Node is the node at fault, or else the command's first.
@@ -34,7 +37,8 @@ func (p *Planner) Validate(ctx context.Context, cluster Cluster, cmd Command) er
 //
 // The refusals are by command, and nil for one that is accepted. An error means that it could not tell.
 func (p *Planner) ValidateAll(ctx context.Context, cluster Cluster, commands []Command) ([]*RefusalError, error) {
-	return p.validate(ctx, &cluster, validation{commands: commands})
+	_, refusals, err := p.validate(ctx, &cluster, validation{commands: commands})
+	return refusals, err
 }
 
 // ValidateDrain is [Planner.Validate] for the moment before a command's first eviction. List the command in Cluster.InFlight.
@@ -44,7 +48,24 @@ func (p *Planner) ValidateDrain(ctx context.Context, cluster Cluster, cmd Comman
 	return onlyVerdict(p.validate(ctx, &cluster, validation{[]Command{cmd}, true}))
 }
 
-func onlyVerdict(refusals []*RefusalError, err error) error {
+// ConfirmDrains is [Planner.ValidateDrain] for many commands, in the manner of [Planner.ValidateAll]. It returns each
+// that it accepts as it holds now: Moves has the pods that are on its nodes, and Savings goes by the replacements that came.
+func (p *Planner) ConfirmDrains(ctx context.Context, cluster Cluster, commands []Command) ([]Command, []*RefusalError, error) {
+	r, refusals, err := p.validate(ctx, &cluster, validation{commands, true})
+	if err != nil {
+		return nil, nil, err
+	}
+	booked := lo.KeyBy(r.Plan(), func(c *command.Command) *snapshot.SavedCommand { return c.Saved })
+	savings := r.Outlook.InTurn((*command.Command).Worst)
+	return lo.Map(commands, func(cmd Command, i int) Command {
+		if c := booked[r.Validating[i]]; refusals[i] == nil {
+			return r.revise(cmd, c, savings[c])
+		}
+		return cmd
+	}), refusals, nil
+}
+
+func onlyVerdict(_ *run, refusals []*RefusalError, err error) error {
 	if err != nil || refusals[0] == nil {
 		return err
 	}
@@ -57,23 +78,23 @@ type validation struct {
 	beforeDrain bool
 }
 
-func (p *Planner) validate(ctx context.Context, cluster *Cluster, v validation) ([]*RefusalError, error) {
+func (p *Planner) validate(ctx context.Context, cluster *Cluster, v validation) (*run, []*RefusalError, error) {
 	seen := map[string]bool{}
 	for i, c := range v.commands {
 		if seen[c.ID] {
-			return nil, inputErrorf("", "", fmt.Sprintf("commands[%d].id", i), "%q is used twice", c.ID)
+			return nil, nil, inputErrorf("", "", fmt.Sprintf("commands[%d].id", i), "%q is used twice", c.ID)
 		}
 		seen[c.ID] = c.ID != ""
 	}
 	r, err := p.compile(ctx, cluster, cluster, v)
 	if err != nil || !r.open() {
-		return nil, cmp.Or(err, ctx.Err())
+		return nil, nil, cmp.Or(err, ctx.Err())
 	}
 	refusals := r.Validate()
 	if err := cmp.Or(r.plugins.err(), ctx.Err()); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return lo.Map(v.commands, func(c Command, i int) *RefusalError {
+	return r, lo.Map(v.commands, func(c Command, i int) *RefusalError {
 		if why := refusals[r.Validating[i]]; why != nil {
 			return &RefusalError{keptOf(why.At(cmp.Or(why.Node, lo.FirstOrEmpty(c.Nodes))))}
 		}

@@ -39,6 +39,10 @@ const AnnotationDisruptionCost = "karpenter.sh/disruption-cost"
 const (
 	TaintDisrupted   = "karpenter.sh/disrupted"
 	TaintToBeDeleted = "ToBeDeletedByClusterAutoscaler"
+	// TaintDraining is Dovetail's own, as Karpenter and cluster-autoscaler take theirs off nodes that they are not removing.
+	TaintDraining = "dovetail/draining"
+	// TaintDrainingStatus is the same, in a form that cluster-autoscaler does not expect on the next node of the group.
+	TaintDrainingStatus = "status-taint.cluster-autoscaler.kubernetes.io/dovetail-draining"
 )
 
 // NodePool annotations that override fields. They exist because Karpenter's own

@@ -25,7 +25,7 @@ func (p *NodePool) Scale(nodes []scheduling.Node, claims []NodeClaim) Scale {
 		node := &nodes[i]
 		byName[node.Name], byProviderID[node.ProviderID] = node, node
 		if node.Labels[LabelNodePool] == p.Name && !node.Unmanaged {
-			staying[node] = !leaving(node)
+			staying[node] = !Leaving(node)
 		}
 	}
 	delete(byName, "")
@@ -62,9 +62,10 @@ func (p *NodePool) Scale(nodes []scheduling.Node, claims []NodeClaim) Scale {
 	return scale
 }
 
-func leaving(node *scheduling.Node) bool {
+// Leaving reports whether the node itself shows that it is being deleted or drained.
+func Leaving(node *scheduling.Node) bool {
 	return node.Deleting || slices.ContainsFunc(node.Taints, func(t scheduling.Taint) bool {
-		return t.Key == TaintDisrupted || t.Key == TaintToBeDeleted
+		return t.Key == TaintDisrupted || t.Key == TaintToBeDeleted || t.Key == TaintDraining || t.Key == TaintDrainingStatus
 	})
 }
 

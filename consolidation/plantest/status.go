@@ -41,7 +41,7 @@ func (c *clusterView) failed(node *scheduling.Node) bool {
 // leaving reports whether the node is being deleted or drained, or a running command removes it.
 func (c *clusterView) leaving(node *scheduling.Node) bool {
 	tainted := slices.ContainsFunc(node.Taints, func(t scheduling.Taint) bool {
-		return t.Key == nodepool.TaintDisrupted || t.Key == nodepool.TaintToBeDeleted
+		return slices.Contains([]string{nodepool.TaintDisrupted, nodepool.TaintToBeDeleted, nodepool.TaintDraining, nodepool.TaintDrainingStatus}, t.Key)
 	})
 	return node.Deleting || tainted || c.claimOf(node).Deleting || slices.ContainsFunc(c.InFlight, func(cmd consolidation.Command) bool {
 		namesake := slices.ContainsFunc(cmd.Targets, func(t consolidation.Target) bool { return t.Node == node.Name && t.UID != "" && t.UID != node.UID })

@@ -43,11 +43,13 @@ func podsHaveHomes(g *Gate, c *command.Command) *refusal.Refusal {
 }
 
 // mayFill reports whether the command may move pods to the node. Its own replacement may still be starting.
+// Once it is in flight, consolidateAfter spares no node: the other commands of its plan bring pods to the same ones.
 func mayFill(g *Gate, c *command.Command, n *snapshot.Node) bool {
 	if slices.ContainsFunc(c.Bought, func(b command.Bought) bool { return b.Node == n }) {
 		return n.Usable() && !n.RemovalRunning
 	}
-	return lo.Ternary(c.Running, g.Shelters(n), g.Receives(n, c.Method))
+	begun := c.Saved != nil && g.InFlight(c.Saved)
+	return lo.Ternary(c.Running, g.Shelters(n), g.Receives(n, lo.Ternary(begun, snapshot.Drift, c.Method)))
 }
 
 // movesHold runs the moves through kube-scheduler's filters, so that any subset of the commands is safe in any order.

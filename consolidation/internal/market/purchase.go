@@ -2,7 +2,6 @@ package market
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -48,13 +47,6 @@ func (b *Bill) PurchaseOf(l *Listing, n *scheduling.Node) (listed Purchase, err 
 	return p, nil
 }
 
-// Going reports whether the node itself shows that it is being removed. It then leaves the commitments to the others.
-func Going(n *scheduling.Node) bool {
-	return n.Deleting || slices.ContainsFunc(n.Taints, func(t scheduling.Taint) bool {
-		return t.Key == nodepool.TaintDisrupted || t.Key == nodepool.TaintToBeDeleted
-	})
-}
-
 // Foreign returns the usage of those nodes that are of none of the pools. It is no part of their cost, but it takes of the same commitments.
 func (b *Bill) Foreign(nodes []scheduling.Node, pools []nodepool.NodePool, catalog cloudprovider.Catalog) (u Usage, unpriced []string) {
 	if !b.Committed() {
@@ -62,7 +54,7 @@ func (b *Bill) Foreign(nodes []scheduling.Node, pools []nodepool.NodePool, catal
 	}
 	l, own := newListing(catalog.InstanceTypes, catalog.InstanceTypes), lo.KeyBy(pools, func(p nodepool.NodePool) string { return p.Name })
 	for i := range nodes {
-		if n := &nodes[i]; !lo.HasKey(own, n.Labels[nodepool.LabelNodePool]) && !Going(n) &&
+		if n := &nodes[i]; !lo.HasKey(own, n.Labels[nodepool.LabelNodePool]) && !nodepool.Leaving(n) &&
 			nodelabel.CapacityType(n.Labels) == string(cloudprovider.OnDemand) {
 			p, _ := b.PurchaseOf(l, n)
 			if u = u.Plus(p.Usage(), 1); !p.Priced {

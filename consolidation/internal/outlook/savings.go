@@ -40,11 +40,11 @@ func (o *Outlook) lessens(c *command.Command) func(*command.Command) bool {
 	}
 }
 
-// InTurn returns what each command takes off the bill if they run in order with their cheapest launches.
-func (o *Outlook) InTurn() map[*command.Command]market.Money {
+// InTurn returns what each command takes off the bill if they run in order, with their best or their worst effect.
+func (o *Outlook) InTurn(effect func(*command.Command) command.Effect) map[*command.Command]market.Money {
 	savings, after := map[*command.Command]market.Money{}, o.Snapshot.Usage
 	for _, c := range o.tally.commands {
-		e := c.Best()
+		e := effect(c)
 		savings[c], after = e.Savings(o.Snapshot.Bill, market.At(after)), after.Plus(e.Usage, 1)
 	}
 	return savings

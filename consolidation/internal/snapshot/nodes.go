@@ -12,7 +12,6 @@ import (
 
 	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
-	"github.com/dovetail/dovetail/consolidation/internal/market"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -101,7 +100,7 @@ func (s *Snapshot) startingNode(claim *nodepool.NodeClaim) *Node {
 
 func (s *Snapshot) describe(n *Node) {
 	n.Spot = n.Labels[nodepool.LabelCapacityType] == string(cloudprovider.Spot)
-	n.Terminating = !n.RemovalRunning && (market.Going(n.Node) || n.Claim.Deleting)
+	n.Terminating = !n.RemovalRunning && (nodepool.Leaving(n.Node) || n.Claim.Deleting)
 	if err := errors.Join(n.Allocatable.Validate(), n.Capacity.Validate()); n.Invalid != "" || err != nil {
 		n.Fault = s.warnf("Node %s: %s", n.Name, cmp.Or(n.Invalid, fmt.Sprint(err)))
 	}

@@ -59,7 +59,7 @@ type (
 	Target      struct{ Node, NodeClaim, UID string }
 	Move        struct{ Pod, From, To string }
 	Replacement struct {
-		Name, NodePool       string
+		Name, NodePool, Node string
 		InstanceTypes, Zones []string
 		CapacityTypes        []cloudprovider.CapacityType
 		MinPrice, MaxPrice   float64
@@ -80,7 +80,7 @@ func (s *Snapshot) readInFlight() (awaited []*Node) {
 			}
 		}
 		for _, rep := range o.Replacements {
-			s.Launched[rep.Name] = s.Named(rep.Name)
+			s.Launched[rep.Name] = s.Named(cmp.Or(rep.Node, rep.Name))
 		}
 	}
 	s.adoptReplacements()
@@ -113,7 +113,7 @@ func (s *Snapshot) adoptReplacements() {
 	slices.SortStableFunc(replacements, func(a, b Replacement) int { return len(a.InstanceTypes) - len(b.InstanceTypes) }) // the fussiest first
 	for _, anyType := range []bool{false, true} {
 		for _, rep := range replacements {
-			if s.Launched[rep.Name] != nil || rep.After.IsZero() {
+			if s.Launched[rep.Name] != nil || rep.After.IsZero() || rep.Node != "" {
 				continue
 			}
 			n, _ := lo.Find(s.Nodes, func(n *Node) bool {
