@@ -64,6 +64,12 @@ func asKwokSells(catalog cloudprovider.Catalog) cloudprovider.Catalog {
 	return cloudprovider.Catalog{InstanceTypes: types}
 }
 
+func capacityTypesIn(catalog cloudprovider.Catalog) []string {
+	return lo.Uniq(lo.FlatMap(catalog.InstanceTypes, func(t cloudprovider.InstanceType, _ int) []string {
+		return lo.Map(t.Offerings, func(o cloudprovider.Offering, _ int) string { return string(o.CapacityType) })
+	}))
+}
+
 func writeCatalog(tb testing.TB, catalog cloudprovider.Catalog) (path string) {
 	tb.Helper()
 	var content bytes.Buffer

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -43,6 +44,7 @@ func race(b *testing.B, startConsolidating func(r *rig, pool string)) {
 	startConsolidating(r, pool)
 	took := r.awaitQuiet(b)
 
+	require.Zero(b, strings.Count(r.karpenter.Output(), "Observed a panic"), "the cluster is quiet because Karpenter is stuck")
 	after := r.view(b.Context(), b, pool)
 	b.ReportMetric(0, "ns/op") // hides a time that is mostly set-up and waiting
 	b.ReportMetric(before.price, "$/h-before")

@@ -49,7 +49,8 @@ func (r *rig) addPool(tb testing.TB, name string, edits ...poolEdit) {
 	pool := &karpv1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	pool.Spec.Template.Spec = karpv1.NodeClaimTemplateSpec{
 		NodeClassRef: new(nodeClass),
-		Requirements: []karpv1.NodeSelectorRequirementWithMinValues{requireLabel(scheduling.LabelOS, "linux")},
+		// Where a pool permits spot, Karpenter's replacements insist on it, and kwok panics if none is sold.
+		Requirements: []karpv1.NodeSelectorRequirementWithMinValues{requireLabel(nodepool.LabelCapacityType, capacityTypesIn(r.catalog)...)},
 	}
 	for _, edit := range append([]poolEdit{consolidating(karpv1.ConsolidationPolicyWhenEmpty, karpv1.Never), withBudget("100%")}, edits...) {
 		edit(pool)
@@ -119,8 +120,8 @@ func claimFor(pool *karpv1.NodePool, m machine) *karpv1.NodeClaim {
 	return claim
 }
 
-func requireLabel(key, value string) karpv1.NodeSelectorRequirementWithMinValues {
-	return karpv1.NodeSelectorRequirementWithMinValues{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{value}}
+func requireLabel(key string, values ...string) karpv1.NodeSelectorRequirementWithMinValues {
+	return karpv1.NodeSelectorRequirementWithMinValues{Key: key, Operator: corev1.NodeSelectorOpIn, Values: values}
 }
 
 // workload is a Deployment in the default namespace, whose pods keep to one pool.
