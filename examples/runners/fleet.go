@@ -1,11 +1,22 @@
 package main
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // A fleet is the system being scaled. It knows nothing of Kubernetes.
 type fleet struct {
-	hosts   map[string]string // each host's size, by name
+	hosts   map[string]*host
 	runners []runner
+	rented  int
+}
+
+// A host is a rented machine.
+type host struct {
+	size  string
+	order string            // the reference that it was rented under
+	marks map[string]string // why new runners should stay away
 }
 
 // A runner is a build agent, which can restart on any host unless it is busy.
@@ -23,16 +34,23 @@ type size struct {
 var sizes = map[string]size{"s": {4, 0.16}, "m": {8, 0.30}, "l": {16, 0.56}}
 
 func (f *fleet) cost() (total float64) {
-	for _, name := range f.hosts {
-		total += sizes[name].price
+	for _, h := range f.hosts {
+		total += sizes[h.size].price
 	}
 	return total
 }
 
-func (f *fleet) rent(host, size string) { f.hosts[host] = size }
+// rent adds a host, under a name of the cloud's choosing.
+func (f *fleet) rent(size, order string) {
+	f.rented++
+	f.hosts[fmt.Sprintf("vm-%d", f.rented)] = &host{size: size, order: order}
+}
 
 func (f *fleet) release(host string) { delete(f.hosts, host) }
 
-func (f *fleet) restart(name, host string) {
-	f.runners[slices.IndexFunc(f.runners, func(r runner) bool { return r.name == name })].host = host
+// restart moves the runner, if it is still where it was.
+func (f *fleet) restart(name, from, to string) {
+	if i := slices.IndexFunc(f.runners, func(r runner) bool { return r.name == name && r.host == from }); i >= 0 {
+		f.runners[i].host = to
+	}
 }

@@ -1,18 +1,18 @@
 // Runners is an autoscaler for something that is not Kubernetes: build agents on
-// rented hosts. It describes them as pods and nodes, and places them itself.
+// rented hosts. It describes them as pods and nodes, and gives the executor a driver.
 package main
 
 import (
 	"context"
 	"fmt"
 	"log"
-	"strings"
 	"time"
 
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/consolidation/execute"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -32,9 +32,13 @@ func describe(f *fleet, now time.Time) consolidation.Cluster {
 	pool := nodepool.NodePool{Name: team, Disruption: nodepool.Disruption{Budgets: []nodepool.Budget{{Nodes: "50%"}}}}
 	cluster := consolidation.Cluster{Now: now, NodePools: []nodepool.NodePool{pool}}
 	cluster.Catalog.InstanceTypes = lo.MapToSlice(sizes, instanceType)
-	for host, size := range f.hosts { // the order does not matter
-		it := instanceType(size, sizes[size])
-		cluster.Nodes = append(cluster.Nodes, cloudprovider.NewNode(host, &pool, &it, &it.Offerings[0]))
+	for name, h := range f.hosts { // the order does not matter
+		it := instanceType(h.size, sizes[h.size])
+		node := cloudprovider.NewNode(name, &pool, &it, &it.Offerings[0])
+		for key, effect := range h.marks {
+			node.Taints = append(node.Taints, scheduling.Taint{Key: key, Effect: scheduling.TaintEffect(effect)})
+		}
+		cluster.Nodes = append(cluster.Nodes, node)
 	}
 	for _, r := range f.runners {
 		pod := scheduling.Pod{
@@ -50,39 +54,36 @@ func describe(f *fleet, now time.Time) consolidation.Cluster {
 	return cluster
 }
 
-// carryOut does what a command says, in the order that keeps every runner a host.
-func carryOut(f *fleet, cmd consolidation.Command) {
-	for _, r := range cmd.Replacements {
-		f.rent(r.Name, r.Cheapest.InstanceType)
-	}
-	for _, move := range cmd.Moves {
-		f.restart(strings.TrimPrefix(move.Pod, team+"/"), move.To)
-	}
-	for _, host := range cmd.Nodes {
-		f.release(host)
-	}
-}
-
 // shrink plans and acts until nothing is left to gain.
-func shrink(ctx context.Context, f *fleet) error {
-	planner, err := consolidation.NewPlanner(consolidation.Options{Placement: consolidation.PlacementExact})
+func shrink(ctx context.Context, d execute.Driver) error {
+	executor, err := execute.New(execute.Options{Planner: consolidation.Options{Placement: consolidation.PlacementExact}})
 	if err != nil {
 		return err
 	}
-	for {
-		plan, err := planner.Plan(ctx, describe(f, time.Now()))
-		if err != nil || len(plan.Commands) == 0 {
+	for { // a fleet that takes time would wait some seconds between turns
+		record, seen, err := d.Observe(ctx)
+		if err != nil {
 			return err
 		}
-		for _, cmd := range plan.Commands {
-			carryOut(f, cmd)
+		plan, err := executor.Plan(ctx, record, seen)
+		if err != nil || len(plan.Commands) == 0 && record.Idle() {
+			return err
+		}
+		outcome, err := executor.Turn(ctx, d, plan)
+		if err != nil {
+			return err
+		}
+		for _, status := range outcome.Progress {
+			if status.Phase == execute.Done {
+				fmt.Printf("released %v, saving %.2f\n", status.Command.Nodes, status.Saved)
+			}
 		}
 	}
 }
 
-func main() {
-	f := &fleet{
-		hosts: map[string]string{"ash": "l", "birch": "l", "cedar": "m", "elm": "m"},
+func newFleet() *fleet {
+	return &fleet{
+		hosts: map[string]*host{"ash": {size: "l"}, "birch": {size: "l"}, "cedar": {size: "m"}, "elm": {size: "m"}},
 		runners: []runner{
 			{name: "go", host: "ash", cores: 4},
 			{name: "rust", host: "birch", cores: 6},
@@ -90,10 +91,16 @@ func main() {
 			{name: "release", host: "cedar", cores: 4, busy: true},
 		},
 	}
+}
+
+func main() {
+	f := newFleet()
 	fmt.Printf("before: %d hosts, %.2f an hour\n", len(f.hosts), f.cost())
-	if err := shrink(context.Background(), f); err != nil {
+	if err := shrink(context.Background(), &driver{fleet: f}); err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("after:  %d hosts, %.2f an hour\n", len(f.hosts), f.cost())
-	fmt.Println("the busy runner is still on", f.runners[3].host)
+	fmt.Printf("after: %d hosts, %.2f an hour\n", len(f.hosts), f.cost())
+	for _, r := range f.runners {
+		fmt.Println(r.name, "runs on", r.host)
+	}
 }
