@@ -123,6 +123,34 @@ func ExamplePlanner_ValidateDrain() {
 	// Output: evict nothing yet: NotInitialized
 }
 
+func ExamplePlanner_ConfirmDrains() {
+	var b plantest.Builder
+	b.Type("small", 2, 8, 0.10)
+	b.Type("medium", 4, 16, 0.20)
+	b.Type("large", 8, 32, 0.40)
+	b.Node("a", "default", "large")
+	b.Pod("web-1", "a", 500, 512)
+	ctx, planner := context.Background(), lo.Must(consolidation.NewPlanner(consolidation.Options{}))
+	cmd := lo.Must(planner.Plan(ctx, b.Cluster())).Commands[0]
+	fmt.Printf("planned: moves %d, saves %.2f\n", len(cmd.Moves), cmd.Savings)
+
+	cmd.Replacements[0].Node = b.Node("ip-1", "default", "medium").Name // the cloud chose a dearer type, and the name
+	b.Pod("web-2", "a", 500, 512)
+	cluster := b.Cluster()
+	cluster.InFlight = []consolidation.Command{cmd}
+
+	confirmed, refusals, err := planner.ConfirmDrains(ctx, cluster, cluster.InFlight)
+	if err != nil {
+		log.Fatal(err)
+	}
+	if refusals[0] == nil {
+		fmt.Printf("now: moves %d, saves %.2f\n", len(confirmed[0].Moves), confirmed[0].Savings)
+	}
+	// Output:
+	// planned: moves 1, saves 0.30
+	// now: moves 2, saves 0.20
+}
+
 func ExampleCluster_Bill() {
 	var b plantest.Builder
 	b.Type("m5.large", 2, 8, 0.10)

@@ -96,3 +96,26 @@ func TestScaleCountsEachMachineOnce(t *testing.T) {
 		assert.Equal(t, c.current, (&nodepool.NodePool{Name: "p"}).Scale(c.nodes, c.claims).Desired, name)
 	}
 }
+
+func TestANodeShowsThatItIsLeaving(t *testing.T) {
+	tainted := func(key string) scheduling.Node {
+		return scheduling.Node{Taints: []scheduling.Taint{{Key: "dedicated"}, {Key: key, Effect: scheduling.NoSchedule}}}
+	}
+	for name, c := range map[string]struct {
+		node    scheduling.Node
+		leaving bool
+	}{
+		"deleted":                      {scheduling.Node{Deleting: true}, true},
+		"drained by Karpenter":         {tainted(nodepool.TaintDisrupted), true},
+		"by cluster-autoscaler":        {tainted(nodepool.TaintToBeDeleted), true},
+		"by Dovetail":                  {tainted(nodepool.TaintDraining), true},
+		"by Dovetail, in a node group": {tainted(nodepool.TaintDrainingStatus), true},
+		"cordoned":                     {scheduling.Node{Cordoned: true}, false},
+		"only avoided":                 {tainted("dovetail/avoid"), false},
+		"with another's status taint":  {tainted("status-taint.cluster-autoscaler.kubernetes.io/busy"), false},
+	} {
+		c.node.Labels = map[string]string{nodepool.LabelNodePool: "p"}
+		assert.Equal(t, c.leaving, nodepool.Leaving(&c.node), name)
+		assert.Equal(t, c.leaving, static(1).Scale([]scheduling.Node{c.node}, nil).Current == 0, name)
+	}
+}
