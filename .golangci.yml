@@ -63,7 +63,29 @@ linters:
             - github.com/dovetail/dovetail/internal/share
             - github.com/dovetail/dovetail/internal/syntax
             - github.com/dovetail/dovetail/internal/words
-        # Imports point one way: scheduling, nodepool, cloudprovider, the engine, consolidation, kube, the command line.
+        execute:
+          list-mode: strict
+          files: ["**/consolidation/execute/**", "!$test"]
+          allow:
+            - $gostd
+            - github.com/samber/lo
+            - github.com/dovetail/dovetail/scheduling
+            - github.com/dovetail/dovetail/nodepool
+            - github.com/dovetail/dovetail/cloudprovider
+            - github.com/dovetail/dovetail/consolidation$
+            - github.com/dovetail/dovetail/consolidation/internal
+            - github.com/dovetail/dovetail/internal/arith
+            - github.com/dovetail/dovetail/internal/fault
+            - github.com/dovetail/dovetail/internal/nodelabel
+            - github.com/dovetail/dovetail/internal/words
+        # Whoever only converts objects compiles no client.
+        kube:
+          files: ["**/consolidation/kube/**", "!**/kube/{driver,live}/**", "!$test"]
+          deny:
+            - {pkg: k8s.io/client-go, desc: only kube/live and kube/driver talk to a cluster}
+            - {pkg: github.com/dovetail/dovetail/consolidation/kube/live, desc: it compiles client-go}
+            - {pkg: github.com/dovetail/dovetail/consolidation/kube/driver, desc: it compiles client-go}
+        # Imports point one way: scheduling, nodepool, cloudprovider, the engine, consolidation, execute, kube, the command line.
         scheduling:
           files: ["**/scheduling/**", "!$test"]
           deny:

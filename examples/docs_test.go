@@ -93,5 +93,13 @@ func TestEmbeddingCompilesNoKubernetesPackage(t *testing.T) {
 	output, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "-test", "./quickstart", "./policy", "./search", "./runners").Output()
 	require.NoError(t, err)
 	assert.Contains(t, string(output), "consolidation/plantest")
+	assert.Contains(t, string(output), "consolidation/execute")
 	assert.NotContains(t, string(output), "k8s.io")
+}
+
+func TestReadingObjectsCompilesNoKubernetesClient(t *testing.T) {
+	output, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "../consolidation/kube").Output()
+	require.NoError(t, err)
+	assert.Contains(t, string(output), "k8s.io/api/")
+	assert.NotContains(t, string(output), "k8s.io/client-go")
 }
