@@ -1,0 +1,115 @@
+package driver
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/consolidation/execute"
+	"github.com/dovetail/dovetail/consolidation/kube"
+	"github.com/dovetail/dovetail/internal/fault"
+	"github.com/dovetail/dovetail/nodepool"
+)
+
+// kubeletPatience is how long after its grace period a pod may linger before its kubelet is taken for dead.
+const kubeletPatience = time.Minute
+
+// sighting is what the last observation leaves for the calls that follow it.
+type sighting struct {
+	// pods has, by "namespace/name", those that an action can name: the ones on closed nodes, and on none.
+	pods     map[string]*corev1.Pod
+	warnings []kube.Warning
+	// perches are the nodes that a canary may land on.
+	perches []string
+}
+
+// Observe implements [execute.Driver]. It only reads, so an adviser can call it too.
+func (d *Driver) Observe(ctx context.Context) (execute.Record, execute.Observation, error) {
+	if d.config.Objects == nil || d.config.Catalog == nil {
+		return execute.Record{}, execute.Observation{}, fault.Atf("Config", "lacks Objects or Catalog")
+	}
+	record, err := d.load(ctx)
+	if err != nil {
+		return execute.Record{}, execute.Observation{}, err
+	}
+	seen, err := d.observe(ctx, record)
+	return record, seen, err
+}
+
+func (d *Driver) observe(ctx context.Context, record execute.Record) (execute.Observation, error) {
+	now := time.Now() // before the objects are read, so that they are never taken for fresher than they are
+	objects, err := d.config.Objects(ctx)
+	if err != nil {
+		return execute.Observation{}, err
+	}
+	closed := lo.FilterSliceToMap(lo.ToSlicePtr(objects.Nodes), func(n *corev1.Node) (string, bool, bool) { return n.Name, true, d.closed(n) })
+	objects.Pods = without(objects.Pods, func(p *corev1.Pod) bool { return closed[p.Spec.NodeName] && abandoned(p, now) || d.isCanary(p) })
+	cluster, warnings, err := d.convert(objects)
+	if err != nil {
+		return execute.Observation{}, err
+	}
+	cluster.Now, cluster.Catalog = now, d.config.Catalog(cluster)
+
+	seen := execute.Observation{
+		Cluster: cluster, Shared: d.config.Beside != Alone, DrainTaint: d.config.Beside.drainTaint(),
+		OffLimits: lo.FilterMap(lo.ToSlicePtr(cluster.NodePools), func(p *nodepool.NodePool, _ int) (string, bool) { return p.Name, !d.config.owns(p) }),
+		Paused: slices.ContainsFunc(objects.Namespaces, func(n corev1.Namespace) bool {
+			return n.Name == d.config.Namespace && n.Annotations[AnnotationPaused] == "true"
+		}),
+	}
+	left := &sighting{pods: map[string]*corev1.Pod{}, warnings: warnings}
+	for _, p := range lo.ToSlicePtr(objects.Pods) {
+		if p.Spec.NodeName == "" || closed[p.Spec.NodeName] {
+			left.pods[keyOf(p)] = p
+		}
+		if gated(p) {
+			seen.Gated = append(seen.Gated, keyOf(p))
+		}
+	}
+	if d.config.Steering == execute.SteerPods {
+		left.perches = perches(&seen)
+	}
+
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	d.seen, seen.Launches = left, unsettledLaunches(objects, replacementsOf(record), d.launches)
+	if d.config.Steering != execute.SteerPods || d.canary.works {
+		seen.Steering = d.config.Steering
+	}
+	return seen, nil
+}
+
+func (d *Driver) convert(objects kube.Objects) (consolidation.Cluster, []kube.Warning, error) {
+	reader := kube.Reader{InferPools: d.config.Beside == ClusterAutoscaler}
+	if err := reader.ReadObjects(objects); err != nil {
+		return consolidation.Cluster{}, nil, err
+	}
+	return reader.Cluster()
+}
+
+// Warnings returns the faults and oddities in the objects of the last observation.
+func (d *Driver) Warnings() []kube.Warning { return d.lastSeen().warnings }
+
+func (d *Driver) lastSeen() *sighting {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	return d.seen
+}
+
+func keyOf(p *corev1.Pod) string { return p.Namespace + "/" + p.Name }
+
+func abandoned(p *corev1.Pod, now time.Time) bool {
+	return p.DeletionTimestamp != nil && now.After(p.DeletionTimestamp.Add(kubeletPatience))
+}
+
+// without copies the pods only if it must: there can be very many, and they are the caller's.
+func without(pods []corev1.Pod, unwanted func(*corev1.Pod) bool) []corev1.Pod {
+	if !slices.ContainsFunc(lo.ToSlicePtr(pods), unwanted) {
+		return pods
+	}
+	return lo.FromSlicePtr(slices.DeleteFunc(lo.ToSlicePtr(pods), unwanted))
+}
