@@ -30,7 +30,7 @@ const (
 	// Delete stops the machine of Node, which has been emptied. If Node is empty, it calls off the launch NodeClaim, unless
 	// that has a node by now. Force is set once a terminationGracePeriod has run out, and pods may then be left.
 	Delete Verb = "delete"
-	// Keep makes an ordinary node of the launch NodeClaim: whatever has kept other autoscalers off it can go.
+	// Keep makes an ordinary node of Node, which the launch NodeClaim made: whatever has kept other autoscalers off it can go.
 	Keep Verb = "keep"
 )
 

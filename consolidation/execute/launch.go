@@ -19,10 +19,11 @@ import (
 // bindReplacements notes which launches have been made, and which node has come for each.
 // A group's cloud may not say, and then any node that the group has gained will do: first one of a listed type.
 func (s *step) bindReplacements() {
-	taken := map[string]bool{}
+	taken, awaited := map[string]bool{}, map[*consolidation.Replacement]bool{}
 	var unbound []*consolidation.Replacement
 	for _, j := range s.Jobs {
 		for _, r := range lo.ToSlicePtr(j.Command.Replacements) {
+			awaited[r] = r.Node == ""
 			if m := s.replacement(*r); j.running() && m.node != nil {
 				r.Node = m.node.Name
 			}
@@ -46,8 +47,8 @@ func (s *step) bindReplacements() {
 		}
 	}
 	for _, j := range s.Jobs {
-		for _, m := range s.replacements(j) {
-			if j.advancing() && m.exists() && !lo.HasKey(j.Seen, m.name) {
+		for i, m := range s.replacements(j) {
+			if j.advancing() && m.exists() && (!lo.HasKey(j.Seen, m.name) || m.node != nil && awaited[&j.Command.Replacements[i]]) {
 				j.Seen = with(j.Seen, m.name, s.now)
 			}
 		}
@@ -163,6 +164,8 @@ func (s *step) confirm(ctx context.Context) (err error) {
 			case failure != nil:
 				s.suffer(j, waitFor("%v", failure))
 			case refusals[i] != nil:
+				// A plan is tried without its soft taints, and with them small pods may take a large one's room. They only save evictions.
+				s.Avoid = lo.Ternary(refusals[i].Code == consolidation.CodeStranding, nil, s.Avoid)
 				s.suffer(j, setbackOf(refusals[i]))
 			default:
 				s.beginDrain(j, confirmed[i])
@@ -182,7 +185,8 @@ func (s *step) beginDrain(j *job, confirmed consolidation.Command) {
 	s.enter(j, Draining)
 }
 
-// settleLaunches keeps each launch that no running command has. If it is of no use, a later plan removes it like any empty node.
+// settleLaunches ends the launches that no running command has. One that has made a node is kept: if that is of
+// no use, a later plan removes it like any other. The rest are called off, as nothing else would if they hang.
 func settleLaunches(v *view, m *memory) (actions []Action) {
 	unsettled := maps.Clone(v.Launches)
 	for _, j := range m.Jobs {
@@ -191,7 +195,8 @@ func settleLaunches(v *view, m *memory) (actions []Action) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(unsettled)) {
-		actions = append(actions, v.replacement(consolidation.Replacement{Name: name}).action(Keep))
+		launch := v.replacement(consolidation.Replacement{Name: name})
+		actions = append(actions, launch.action(lo.Ternary(launch.node == nil, Delete, Keep)))
 	}
 	return actions
 }

@@ -31,6 +31,7 @@ type Observation struct {
 // Launched is what has become of a launch.
 type Launched struct {
 	// Node is the node that the cloud made, if the driver knows it and no NodeClaim says so.
+	// A launch whose node is never known is settled by a Delete that has no Node.
 	Node string
 	// Failure says why no node will come.
 	Failure string

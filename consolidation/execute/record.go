@@ -57,7 +57,7 @@ type job struct {
 	// Grace is, by NodeClaim, how long a drain may take before the claim is deleted all the same.
 	Grace map[string]time.Duration `json:"grace,omitempty"`
 
-	// Seen has when each replacement's launch was first seen. It is not made again after that.
+	// Seen has when each replacement's launch, or later its node, was first seen. It is not made again after that.
 	Seen map[string]time.Time `json:"seen,omitempty"`
 	// Released has the machines that are given up, and until when their deletion is tried.
 	Released map[string]time.Time `json:"released,omitempty"`
@@ -109,7 +109,7 @@ func (r Record) Idle() bool {
 
 // Awaited lists the workloads, as "namespace/Kind/name", whose next pods a driver should hold back for a Steer.
 func (r Record) Awaited() []string {
-	return lo.FilterMap(r.memory.Waves, func(w *wave, _ int) (string, bool) { return w.Workload, w.awaited() != nil })
+	return lo.FilterMap(r.memory.Waves, func(w *wave, _ int) (string, bool) { return w.Workload, len(w.awaited()) > 0 })
 }
 
 // With returns the record with those commands of another that it lacks. It joins

@@ -79,6 +79,11 @@ func drawWorld(seed uint64) (*world, execute.Options) {
 		w.workloadOf(p).replicas--
 	}
 	w.Cluster.Pods = slices.DeleteFunc(w.Cluster.Pods, func(p scheduling.Pod) bool { return p.NodeName == "" })
+	for _, l := range w.workloads {
+		for i, p := range w.podsOf(l) {
+			p.Name = l.ordinal(i)
+		}
+	}
 	w.Steering = pick(r, execute.SteerNone, execute.SteerTaints, execute.SteerPods, execute.SteerPods)
 	return w, execute.Options{
 		Planner: consolidation.Options{Placement: consolidation.PlacementExact, Seed: seed}, MaxEvictionsPerHour: pick(r, 0, 0, 0, 8),

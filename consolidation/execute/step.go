@@ -121,7 +121,6 @@ func (s *step) suffer(j *job, b *setback) {
 func (s *step) callOff() {
 	if s.Paused {
 		s.Failures = 0
-		s.Waves = slices.DeleteFunc(s.Waves, func(w *wave) bool { return w.Stuck })
 	}
 	for _, j := range s.Jobs {
 		why := cmp.Or(lo.Ternary(s.Paused, "the executor is paused", ""), s.notOurs(j.Command))

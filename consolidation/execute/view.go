@@ -98,13 +98,15 @@ func (v *view) targets(j *job) []machine {
 	return lo.Map(j.Command.Targets, func(t consolidation.Target, _ int) machine { return v.target(t) })
 }
 
+// replacement is the launch until it is bound to a node, and then that node. Another launch may have made it.
 func (v *view) replacement(r consolidation.Replacement) machine {
 	launched, listed := v.Launches[r.Name]
-	m := machine{name: r.Name, launch: r.Name, claim: v.claims[r.Name], listed: listed}
-	if m.node = v.nodes[cmp.Or(r.Node, launched.Node, r.Name)]; m.node == nil && r.Node == "" {
-		m.node = v.nodeOf[r.Name]
+	made := cmp.Or(v.nodes[cmp.Or(launched.Node, r.Name)], v.nodeOf[r.Name])
+	if r.Node == "" {
+		return machine{name: r.Name, launch: r.Name, node: made, claim: v.claims[r.Name], listed: listed}
 	}
-	return m
+	n := v.nodes[r.Node]
+	return machine{name: r.Name, launch: lo.Ternary(n == made, r.Name, ""), node: n, claim: v.claims[r.Name]}
 }
 
 func (v *view) replacements(j *job) []machine {

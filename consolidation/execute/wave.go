@@ -39,19 +39,21 @@ type flight struct {
 	To  string `json:"to,omitempty"`
 	Had int    `json:"had,omitempty"`
 	// Exact means that the successor should land on To, and Gated that the driver holds it back for that.
-	Exact     bool   `json:"exact,omitempty"`
-	Gated     bool   `json:"gated,omitempty"`
-	Successor string `json:"successor,omitempty"`
-	Left      bool   `json:"left,omitempty"`
+	Exact bool `json:"exact,omitempty"`
+	Gated bool `json:"gated,omitempty"`
+	Left  bool `json:"left,omitempty"`
+	// Successor is the pod that is sent in its place, and Steered when it was last told so.
+	Successor string    `json:"successor,omitempty"`
+	Steered   time.Time `json:"steered,omitzero"`
 }
 
 func (w *wave) leaves(node string) bool {
 	return slices.ContainsFunc(w.Flights, func(f flight) bool { return f.From == node })
 }
 
-// awaited returns a flight whose successor has yet to come to the gate, or nil.
-func (w *wave) awaited() *flight {
-	return lo.FindOrElse(lo.ToSlicePtr(w.Flights), nil, func(f *flight) bool { return f.Gated && f.Successor == "" && w.Landed.IsZero() && !w.Stuck })
+// awaited returns the flights whose successors have yet to come to the gate.
+func (w *wave) awaited() []*flight {
+	return lo.Filter(lo.ToSlicePtr(w.Flights), func(f *flight, _ int) bool { return f.Gated && f.Successor == "" && w.Landed.IsZero() && !w.Stuck })
 }
 
 func (m *memory) locks() map[string]bool {
@@ -91,9 +93,7 @@ func (v *view) census(workload string) census {
 func (s *step) followWaves() {
 	strays := lo.Keyify(s.Gated)
 	s.Waves = slices.DeleteFunc(s.Waves, func(w *wave) bool {
-		now := s.census(w.Workload)
-		s.act(w.steer(now.waiting, strays, s.since(w.Due) >= s.options.Lag)...)
-		over := s.follow(w, now)
+		over := s.follow(w, strays)
 		if over {
 			s.strikeOffMoves(w)
 		}
@@ -104,35 +104,42 @@ func (s *step) followWaves() {
 	}
 }
 
-// steer takes its successors out of gated. If it is late, it takes back the nominations that did not
-// work, since Karpenter launches nothing for a nominated pod.
-func (w *wave) steer(waiting []*scheduling.Pod, gated map[string]struct{}, late bool) (actions []Action) {
-	flights := lo.ToSlicePtr(w.Flights)
+// steer takes the wave's successors out of gated. It takes back the nominations
+// that did not work, since Karpenter launches nothing for a nominated pod.
+func (s *step) steer(w *wave, waiting []*scheduling.Pod, gated map[string]struct{}) {
 	for _, p := range waiting {
 		key := p.Key()
-		f, known := lo.Find(flights, func(f *flight) bool { return f.Successor == key })
+		f, known := lo.Find(lo.ToSlicePtr(w.Flights), func(f *flight) bool { return f.Successor == key })
 		if !lo.HasKey(gated, key) {
-			if known && late && p.NominatedNodeName == f.To {
-				actions = append(actions, Action{Verb: Steer, Pod: key})
+			if known && p.NominatedNodeName == f.To && s.since(f.Steered) >= s.options.Lag {
+				s.act(Action{Verb: Steer, Pod: key})
 			}
 			continue
 		}
 		if !known { // a StatefulSet's successor has its name, and no other pod can take its place
-			f = lo.FindOrElse(flights, nil, func(f *flight) bool { return f.Pod == key && f.Gated })
+			f, known = lo.Find(w.awaited(), func(f *flight) bool { return f.Left && (f.Pod == key || p.Owner.Kind != scheduling.KindStatefulSet) })
 		}
-		if f == nil && p.Owner.Kind != scheduling.KindStatefulSet {
-			f = w.awaited()
-		}
-		if f != nil {
-			f.Successor, actions = key, append(actions, Action{Verb: Steer, Pod: key, To: f.To})
+		if known {
+			f.Successor, f.Steered = key, s.now
+			s.act(Action{Verb: Steer, Pod: key, To: f.To})
 			delete(gated, key)
 		}
 	}
-	return actions
+}
+
+// nominates reports whether a successor has, or may yet get, a nomination that only this wave would take back.
+func (s *step) nominates(w *wave) bool {
+	return slices.ContainsFunc(w.Flights, func(f flight) bool {
+		p, found := lo.Find(s.replicas[w.Workload], func(p *scheduling.Pod) bool { return p.Key() == f.Successor && p.NodeName != f.From && !p.Terminating })
+		if f.Successor == "" || found && p.NodeName != "" {
+			return false
+		}
+		return s.since(f.Steered) <= s.options.Lag || found && p.NominatedNodeName == f.To
+	})
 }
 
 // follow reports whether the wave is over.
-func (s *step) follow(w *wave, now census) (over bool) {
+func (s *step) follow(w *wave, gated map[string]struct{}) (over bool) {
 	stays, lingers := false, false
 	for _, f := range lo.ToSlicePtr(w.Flights) {
 		switch old := s.pod(f.Pod, f.From); {
@@ -145,6 +152,8 @@ func (s *step) follow(w *wave, now census) (over bool) {
 			lingers = lingers || old != nil
 		}
 	}
+	now := s.census(w.Workload)
+	s.steer(w, now.waiting, gated)
 	if stays && s.since(w.Began) < s.options.Lag {
 		return false
 	}
@@ -155,8 +164,8 @@ func (s *step) follow(w *wave, now census) (over bool) {
 		return true
 	}
 	if w.Landed.IsZero() {
-		if now.bound < w.Bound-(len(w.Flights)-expected) {
-			return s.awaitLanding(w, len(now.waiting) > 0, lingers)
+		if nominates := s.nominates(w); nominates || now.bound < w.Bound-(len(w.Flights)-expected) {
+			return s.awaitLanding(w, nominates || len(now.waiting) > 0, lingers) && !nominates
 		}
 		w.Landed, w.Stuck = s.now, false
 		s.countLandings(w, now)
@@ -181,7 +190,7 @@ func (s *step) awaitLanding(w *wave, waiting, lingers bool) (over bool) {
 	case waiting:
 		w.Stuck = true
 		s.blame(w, giveUp("a pod of %s has been Pending for %s", w.Workload, s.options.PendingTimeout))
-		return s.since(w.Due) >= maxBackoff
+		return s.Paused || s.since(w.Due) >= maxBackoff
 	}
 	// The workload has scaled in, or a Job's pods have finished. If it happens again, its pods may be impossible to create.
 	for _, j := range s.owners(w) {

@@ -57,6 +57,8 @@ func (w *workload) key() string {
 	return w.template.Namespace + "/" + w.template.Owner.Kind + "/" + w.template.Owner.Name
 }
 
+func (w *workload) ordinal(i int) string { return fmt.Sprint(w.template.Owner.Name, "-", i) }
+
 type boot struct {
 	name, pool string
 	launch     consolidation.Launch
@@ -221,21 +223,24 @@ func (w *world) notePodEvent(node string) {
 	}
 }
 
-// reconcile makes a StatefulSet's pod anew only once the old one has gone, and under its name.
+// reconcile makes a StatefulSet's pod anew only once the old one has gone, and under its name. Its ordinals have no gaps.
 func (w *world) reconcile(l *workload) {
 	stateful := l.template.Owner.Kind == scheduling.KindStatefulSet
-	pods := lo.Filter(w.podsOf(l), func(p *scheduling.Pod, _ int) bool { return stateful || !p.Terminating })
 	l.starting = lo.Filter(l.starting, func(key string, _ int) bool { return w.pod(key) != nil && !serves(w.pod(key)) })
-	if len(pods) > l.replicas && !pods[len(pods)-1].Terminating {
-		w.terminate(pods[len(pods)-1])
+	pods := lo.Filter(w.podsOf(l), func(p *scheduling.Pod, _ int) bool { return stateful || !p.Terminating })
+	surplus, missing := lo.Drop(pods, l.replicas), make([]string, max(l.replicas-len(pods), 0))
+	if stateful {
+		ordinals := lo.Times(l.replicas, l.ordinal)
+		surplus = lo.Reject(pods, func(p *scheduling.Pod, _ int) bool { return p.Terminating || slices.Contains(ordinals, p.Name) })
+		missing = lo.Without(ordinals, lo.Map(pods, func(p *scheduling.Pod, _ int) string { return p.Name })...)
 	}
-	for range lo.Ternary(w.nothingIsCreated, 0, l.replicas-len(pods)) {
+	if len(surplus) > 0 {
+		w.terminate(surplus[len(surplus)-1])
+	}
+	for _, name := range lo.Ternary(w.nothingIsCreated, nil, missing) {
 		p := l.template
 		w.serial++
-		p.Name = fmt.Sprint(p.Owner.Name, "-new", w.serial)
-		for i := 0; stateful && (i == 0 || w.pod(p.Key()) != nil); i++ {
-			p.Name = fmt.Sprint(p.Owner.Name, "-", i)
-		}
+		p.Name = cmp.Or(name, fmt.Sprint(p.Owner.Name, "-new", w.serial))
 		p.NodeName, p.Phase, p.Unready, p.Started = "", "", true, time.Time{}
 		if p.Gated = w.Steering == execute.SteerPods && slices.Contains(w.awaited, l.key()); p.Gated {
 			w.Gated = slices.Concat(w.Gated, []string{p.Key()})
