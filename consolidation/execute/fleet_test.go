@@ -29,6 +29,7 @@ type fleet struct {
 	options execute.Options
 
 	stored   []byte
+	loaded   execute.Record // from stored
 	revision int
 	// targets has every node that a command was to remove.
 	targets map[string]bool
@@ -55,12 +56,9 @@ func (f *fleet) must(holds bool, format string, args ...any) {
 	}
 }
 
-func (f *fleet) record() (r execute.Record) {
-	if f.stored != nil {
-		require.NoError(f.t, json.Unmarshal(f.stored, &r))
-	}
-	r.Revision = strconv.Itoa(f.revision)
-	return r
+func (f *fleet) record() execute.Record {
+	f.loaded.Revision = strconv.Itoa(f.revision)
+	return f.loaded
 }
 
 func (f *fleet) Observe(context.Context) (execute.Record, execute.Observation, error) {
@@ -72,6 +70,7 @@ func (f *fleet) Save(_ context.Context, r execute.Record) error {
 		return errConflict
 	}
 	f.stored, f.revision, f.awaited = lo.Must(json.Marshal(r)), f.revision+1, r.Awaited()
+	require.NoError(f.t, json.Unmarshal(f.stored, &f.loaded))
 	for _, running := range r.Running() {
 		for _, node := range running.Command.Nodes {
 			f.targets[node] = true
@@ -168,7 +167,7 @@ func (f *fleet) delete(a execute.Action, n *scheduling.Node) {
 		f.booting = slices.DeleteFunc(f.booting, func(b boot) bool { return b.name == a.NodeClaim })
 		f.Cluster.NodeClaims = slices.DeleteFunc(f.Cluster.NodeClaims, func(c nodepool.NodeClaim) bool { return c.Name == a.NodeClaim })
 	} else if !n.Deleting && !f.nothingStops {
-		left := lo.Filter(f.Cluster.Pods, func(p scheduling.Pod, _ int) bool { return p.NodeName == n.Name && !p.TiedToNode() })
+		left := lo.Filter(f.Cluster.Pods, func(p scheduling.Pod, _ int) bool { return p.NodeName == n.Name && !p.TiedToNode() && !p.Finished() })
 		f.must(a.Force || len(left) == 0, "node %s is deleted with %d pods", n.Name, len(left))
 		n.Deleting, f.due[n.Name] = true, f.soon(3)
 		f.checkNodeBudgets()

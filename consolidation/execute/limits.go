@@ -78,6 +78,14 @@ func (m *memory) strike(failed *job, now time.Time) {
 	}
 }
 
+// acquit ends the run of failures. To delete an empty node, such as a failed drain leaves, shows nothing about launches or pods.
+func (m *memory) acquit(done *job) {
+	onlyDeletes := func(j *job) bool { return j.Pods+len(j.Command.Replacements) == 0 }
+	if !onlyDeletes(done) || lo.EveryBy(m.Jobs, func(j *job) bool { return j.Strikes == 0 || onlyDeletes(j) }) {
+		m.Failures = 0
+	}
+}
+
 // resting says, for each of namesOf the commands that failed lately, why it is left alone.
 func (m *memory) resting(now time.Time, o *Options) map[string]string {
 	reasons := map[string]string{}

@@ -117,7 +117,8 @@ func (p *pacer) evict(j *job, pod *scheduling.Pod) *setback {
 	}
 	exact := j.Exact && to != ""
 	w.Flights = append(w.Flights, flight{
-		Pod: pod.Key(), From: pod.NodeName, To: to, Had: p.census(workload).on[to], Exact: exact, Gated: exact && p.Steering == SteerPods,
+		Pod: pod.Key(), From: pod.NodeName, Started: pod.Started,
+		To: to, Had: p.census(workload).on[to], Exact: exact, Gated: exact && p.Steering == SteerPods,
 	})
 	w.Locks = lo.Union(w.Locks, spreads, lo.Compact([]string{budget}))
 	for _, lock := range spreads {

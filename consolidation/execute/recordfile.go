@@ -2,8 +2,10 @@ package execute
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/samber/lo"
@@ -26,8 +28,8 @@ func (r Record) MarshalJSON() ([]byte, error) {
 // UnmarshalJSON reads a record of this release or an earlier one.
 func (r *Record) UnmarshalJSON(text []byte) error {
 	var file recordFile
-	if err := json.Unmarshal(text, &file); err != nil {
-		return fault.Atf("", "%w", err)
+	if err := decode(text, &file); err != nil {
+		return err
 	}
 	switch file.Version {
 	case recordVersion:
@@ -55,11 +57,22 @@ func (r *Record) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
+func decode(text []byte, into any) error {
+	err := json.Unmarshal(text, into)
+	if mismatch := (*json.UnmarshalTypeError)(nil); errors.As(err, &mismatch) {
+		return fault.Atf(strings.TrimPrefix(mismatch.Field, "memory."), "cannot be a JSON %s", mismatch.Value)
+	}
+	if err != nil {
+		return fault.Atf("", "%w", err)
+	}
+	return nil
+}
+
 // unversioned reads the first release's record, which was one command. Its phase Starting lasted until the launches were made.
 func unversioned(text []byte) (*job, error) {
 	j := &job{}
-	if err := json.Unmarshal(text, j); err != nil {
-		return nil, fault.Atf("", "%w", err)
+	if err := decode(text, j); err != nil {
+		return nil, err
 	}
 	if j.Command.ID == "" {
 		return nil, fault.Atf("version", "is missing")

@@ -131,6 +131,10 @@ type tally struct {
 	phases                          map[execute.Phase]int
 }
 
+func (t *tally) add(o execute.Outcome) {
+	t.evictions, t.asPlanned, t.elsewhere = t.evictions+o.Evicted, t.asPlanned+o.AsPlanned, t.elsewhere+o.Elsewhere
+}
+
 // leader is one process, and the driver that it sees the fleet through.
 type leader struct {
 	*simulation
@@ -192,8 +196,9 @@ func (l *leader) turn(ctx context.Context) (busy bool) {
 	for _, status := range outcome.Progress {
 		l.phases[status.Phase]++
 		l.note("%s %s %v %s", status.Command.ID, status.Phase, status.Command.Nodes, status.Failure)
+		l.must(status.Phase != execute.Done || status.Saved > 0 || status.Command.Method == consolidation.MethodDrift, "a command saved nothing")
 	}
-	l.evictions, l.asPlanned, l.elsewhere = l.evictions+outcome.Evicted, l.asPlanned+outcome.AsPlanned, l.elsewhere+outcome.Elsewhere
+	l.add(outcome)
 	if l.plan = (consolidation.Plan{}); len(l.history)%planEvery == 0 {
 		record, seen, _ := l.Observe(ctx)
 		l.plan, err = l.executor.Plan(ctx, record, seen)
@@ -248,7 +253,7 @@ func (s *simulation) run(ctx context.Context, storm int) {
 		s.advance()
 		s.rescue()
 		for _, a := range s.late[len(s.history)] {
-			require.NoError(s.t, s.fleet.Do(ctx, a))
+			require.NoError(s.t, s.Do(ctx, a))
 		}
 		s.history = append(s.history, s.snapshot())
 
@@ -332,14 +337,4 @@ func TestInASoundWorldExactPlansComeTrue(t *testing.T) {
 	})
 	assert.Greater(t, sum.asPlanned, 100*sum.elsewhere)
 	assert.Greater(t, sum.phases[execute.Done], 50*sum.phases[execute.RolledBack])
-}
-
-func sizes() *plantest.Builder {
-	b := &plantest.Builder{}
-	b.Type("small", 2, 8, 0.10)
-	b.Type("small2", 2, 8, 0.11)
-	b.Type("medium", 4, 16, 0.19)
-	b.Type("medium2", 4, 16, 0.21)
-	b.Type("large", 8, 32, 0.36)
-	return b
 }

@@ -77,7 +77,7 @@ func (s *step) enter(j *job, phase Phase) {
 	s.out.Progress = append(s.out.Progress, j.status())
 	delete(s.out.Waiting, j.Command.ID)
 	if phase == Done {
-		s.Failures = 0
+		s.acquit(j)
 	}
 }
 

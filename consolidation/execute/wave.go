@@ -35,6 +35,8 @@ type wave struct {
 type flight struct {
 	Pod  string `json:"pod"`
 	From string `json:"from"`
+	// Started tells the pod from a StatefulSet's next one, which can come back to the node between two observations.
+	Started time.Time `json:"started,omitzero"`
 	// To is empty if no successor is expected to find a node. Had counts the workload's pods on it before.
 	To  string `json:"to,omitempty"`
 	Had int    `json:"had,omitempty"`
@@ -138,11 +140,19 @@ func (s *step) nominates(w *wave) bool {
 	})
 }
 
+// evictee returns the flight's pod, or nil once that has gone.
+func (v *view) evictee(f *flight) *scheduling.Pod {
+	if p := v.pod(f.Pod, f.From); p != nil && (f.Started.IsZero() || f.Started.Equal(p.Started)) {
+		return p
+	}
+	return nil
+}
+
 // follow reports whether the wave is over.
 func (s *step) follow(w *wave, gated map[string]struct{}) (over bool) {
 	stays, lingers := false, false
 	for _, f := range lo.ToSlicePtr(w.Flights) {
-		switch old := s.pod(f.Pod, f.From); {
+		switch old := s.evictee(f); {
 		case old != nil && !old.Terminating:
 			stays = true
 		case !f.Left:
@@ -163,8 +173,9 @@ func (s *step) follow(w *wave, gated map[string]struct{}) (over bool) {
 	if expected == 0 {
 		return true
 	}
+	short := now.bound < w.Bound-(len(w.Flights)-expected)
 	if w.Landed.IsZero() {
-		if nominates := s.nominates(w); nominates || now.bound < w.Bound-(len(w.Flights)-expected) {
+		if nominates := s.nominates(w); nominates || short {
 			return s.awaitLanding(w, nominates || len(now.waiting) > 0, lingers) && !nominates
 		}
 		w.Landed, w.Stuck = s.now, false
@@ -174,7 +185,8 @@ func (s *step) follow(w *wave, gated map[string]struct{}) (over bool) {
 		s.blame(w, giveUp("pods of %s are not ready %s after they were moved", w.Workload, s.options.ReadyTimeout))
 		return true
 	}
-	return now.unready <= w.Unready
+	// Another process may have seen them land, in a fresher observation.
+	return now.unready <= w.Unready && (!short || s.since(w.Landed) >= s.options.Lag)
 }
 
 // awaitLanding reports whether to stop waiting for the successors.
@@ -194,7 +206,7 @@ func (s *step) awaitLanding(w *wave, waiting, lingers bool) (over bool) {
 	}
 	// The workload has scaled in, or a Job's pods have finished. If it happens again, its pods may be impossible to create.
 	for _, j := range s.owners(w) {
-		if kind := strings.Split(w.Workload, "/")[1]; slices.Contains(j.Shrunk, w.Workload) && kind != "Job" {
+		if slices.Contains(j.Shrunk, w.Workload) && !strings.Contains(w.Workload, "/Job/") {
 			s.suffer(j, giveUp("%s got no successor for %s", w.Workload, words.Plural(len(w.Flights), "evicted pod")))
 		}
 		j.Shrunk = append(j.Shrunk, w.Workload)

@@ -184,7 +184,7 @@ func (w *world) stop(node string) (lost []string) {
 	c.Nodes = slices.DeleteFunc(c.Nodes, func(n scheduling.Node) bool { return n.Name == node })
 	c.NodeClaims = slices.DeleteFunc(c.NodeClaims, func(claim nodepool.NodeClaim) bool { return claim.NodeName == node })
 	c.Pods = slices.DeleteFunc(c.Pods, func(p scheduling.Pod) bool {
-		if p.NodeName == node && !p.TiedToNode() {
+		if p.NodeName == node && !p.TiedToNode() && !p.Finished() {
 			lost, w.workloadOf(&p).disturbed = append(lost, p.Key()), true
 		}
 		return p.NodeName == node
