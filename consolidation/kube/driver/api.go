@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -56,11 +57,24 @@ func (a *api) node(ctx context.Context, name string) (*corev1.Node, error) {
 	return node, nil
 }
 
+func (a *api) nodes(ctx context.Context) ([]*corev1.Node, error) {
+	var nodes corev1.NodeList
+	err := a.core.Get().Resource("nodes").Do(ctx).Into(&nodes)
+	return lo.ToSlicePtr(nodes.Items), err
+}
+
 // podsOn lists the pods of a node, or for "" those that have none.
-func (a *api) podsOn(ctx context.Context, node string) ([]corev1.Pod, error) {
+func (a *api) podsOn(ctx context.Context, node string) ([]*corev1.Pod, error) {
 	var pods corev1.PodList
 	err := a.core.Get().Resource("pods").Param("fieldSelector", "spec.nodeName="+node).Do(ctx).Into(&pods)
-	return pods.Items, err
+	return lo.ToSlicePtr(pods.Items), err
+}
+
+// exists reports whether this very pod is still there. It lists, as a driver has no right to get one.
+func (a *api) exists(ctx context.Context, pod *corev1.Pod) (bool, error) {
+	var named corev1.PodList
+	err := a.core.Get().Namespace(pod.Namespace).Resource("pods").Param("fieldSelector", "metadata.name="+pod.Name).Do(ctx).Into(&named)
+	return len(named.Items) == 1 && named.Items[0].UID == pod.UID, err
 }
 
 // patch is the body of a merge patch. Null removes a field.
@@ -78,8 +92,13 @@ func (a *api) patchNode(ctx context.Context, name string, p patch) error {
 // patchPod changes the pod only if it still is as given, and then brings that up to date.
 func (a *api) patchPod(ctx context.Context, pod *corev1.Pod, p patch, subresource ...string) error {
 	p["metadata"] = patch{"resourceVersion": pod.ResourceVersion}
-	return a.core.Patch(types.MergePatchType).Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource(subresource...).
-		Body(p.bytes()).Do(ctx).Into(pod)
+	var patched corev1.Pod // to decode into the old one would keep the fields that have gone
+	err := a.core.Patch(types.MergePatchType).Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource(subresource...).
+		Body(p.bytes()).Do(ctx).Into(&patched)
+	if err == nil {
+		*pod = patched
+	}
+	return err
 }
 
 func (a *api) remove(ctx context.Context, namespace, resource, name string) error {

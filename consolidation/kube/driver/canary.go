@@ -27,6 +27,8 @@ const (
 	canaryRetry   = 10 * time.Minute
 	canaryTimeout = 20 * time.Second
 	canaryPoll    = 100 * time.Millisecond
+	// canaryCleanUp is how long its deletion may hold up a process that is ending.
+	canaryCleanUp = 5 * time.Second
 )
 
 // canary is what is known of steering.
@@ -54,8 +56,9 @@ func (d *Driver) CheckSteering(ctx context.Context) error {
 	switch {
 	case err != nil || time.Now().Before(c.until):
 	case len(nodes) >= 2:
-		c.verdict = d.sendCanary(ctx, nodes[:2])
-		c.until = time.Now().Add(lo.Ternary(c.verdict == nil, canaryTrusted, canaryRetry))
+		if err = d.sendCanary(ctx, nodes[:2]); ctx.Err() == nil { // one that was cut short shows nothing
+			c.verdict, c.until = err, time.Now().Add(lo.Ternary(err == nil, canaryTrusted, canaryRetry))
+		}
 	case c.until.IsZero():
 		err = errors.New("the canary needs two nodes with room, in pools that are left to Dovetail")
 	}
@@ -73,7 +76,11 @@ func (d *Driver) sendCanary(ctx context.Context, nodes []string) (err error) {
 	if err := d.removeCanary(ctx); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, d.removeCanary(ctx)) }()
+	defer func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), canaryCleanUp)
+		defer cancel()
+		err = errors.Join(err, d.removeCanary(ctx))
+	}()
 	pod, err := d.createCanary(ctx, nodes)
 	if err != nil {
 		return err
@@ -156,11 +163,11 @@ func perches(seen *execute.Observation) []string {
 		used[p.NodeName][scheduling.CPU] += p.Requests[scheduling.CPU]
 		used[p.NodeName][scheduling.Memory] += p.Requests[scheduling.Memory]
 	}
+	owned := lo.SliceToMap(seen.Cluster.NodePools, func(p nodepool.NodePool) (string, bool) { return p.Name, !slices.Contains(seen.OffLimits, p.Name) })
 	names := lo.FilterMap(lo.ToSlicePtr(seen.Cluster.Nodes), func(n *scheduling.Node, _ int) (string, bool) {
-		pool := n.Labels[nodepool.LabelNodePool]
 		free := func(name scheduling.ResourceName) int64 { return n.Allocatable[name] - used[n.Name][name] }
 		roomy := pods[n.Name] < n.Allocatable[scheduling.Pods] && free(scheduling.CPU) >= scheduling.Core/100 && free(scheduling.Memory) >= 16*scheduling.MiB
-		return n.Name, pool != "" && !slices.Contains(seen.OffLimits, pool) && roomy && !n.NotReady && !n.Deleting && !nodepool.Leaving(n)
+		return n.Name, owned[n.Labels[nodepool.LabelNodePool]] && roomy && !n.NotReady && !n.Deleting && !nodepool.Leaving(n)
 	})
 	slices.SortFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(pods[b], pods[a]), cmp.Compare(a, b)) })
 	return names

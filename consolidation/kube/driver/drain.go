@@ -19,7 +19,8 @@ import (
 )
 
 func (d *Driver) closed(node *corev1.Node) bool {
-	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == d.config.Beside.drainTaint() })
+	drain := &corev1.Taint{Key: d.config.Beside.drainTaint(), Effect: corev1.TaintEffectNoSchedule}
+	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.MatchTaint(drain) })
 }
 
 func (d *Driver) retaint(ctx context.Context, a execute.Action) error {
@@ -57,6 +58,10 @@ func (d *Driver) evict(ctx context.Context, a execute.Action) error {
 	if pod == nil || pod.Spec.NodeName != a.Node {
 		return nil
 	}
+	// The precondition would spare a namesake, but only after its budget was charged or, if it is Pending, after ten seconds of retries.
+	if exists, err := d.api.exists(ctx, pod); !exists {
+		return err
+	}
 	eviction := &policyv1.Eviction{
 		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
 		DeleteOptions: &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(pod.UID))},
@@ -85,23 +90,31 @@ func (d *Driver) delete(ctx context.Context, a execute.Action) error {
 	if claim == nil || claim.GetDeletionTimestamp() != nil {
 		return nil
 	}
-	status := statusOf(claim)
-	if name := lo.CoalesceOrEmpty(status.NodeName, a.Node); name != "" {
-		node, err := d.api.node(ctx, name)
-		switch {
-		case err != nil:
+	switch node, err := d.api.nodeOf(ctx, statusOf(claim), a.Node); {
+	case err != nil:
+		return err
+	case node == nil:
+	case string(node.UID) != a.UID: // a namesake, or a node that the launch has got since
+		return nil
+	case !a.Force:
+		if err := d.checkEmptied(ctx, node); err != nil {
 			return err
-		case node == nil:
-		case string(node.UID) != a.UID: // a namesake, or a node that the launch has got since
-			return nil
-		case !a.Force:
-			if err := d.checkEmptied(ctx, node); err != nil {
-				return err
-			}
 		}
 	}
 	unchanged := &metav1.Preconditions{UID: lo.ToPtr(claim.GetUID()), ResourceVersion: lo.ToPtr(claim.GetResourceVersion())}
 	return unlessOvertaken(d.api.claims.Delete(ctx, a.NodeClaim, metav1.DeleteOptions{Preconditions: unchanged}))
+}
+
+// nodeOf returns a claim's node, or nil. A claim names it only some time after it has joined.
+func (a *api) nodeOf(ctx context.Context, status claimStatus, expected string) (*corev1.Node, error) {
+	if name := lo.CoalesceOrEmpty(status.NodeName, expected); name != "" {
+		return a.node(ctx, name)
+	}
+	if status.ProviderID == "" {
+		return nil, nil
+	}
+	nodes, err := a.nodes(ctx)
+	return lo.FindOrElse(nodes, nil, status.describes), err
 }
 
 func (d *Driver) checkEmptied(ctx context.Context, node *corev1.Node) error {
@@ -109,15 +122,18 @@ func (d *Driver) checkEmptied(ctx context.Context, node *corev1.Node) error {
 		return errors.New("it is open to pods")
 	}
 	pods, err := d.api.podsOn(ctx, node.Name)
-	if pod, found := lo.Find(lo.ToSlicePtr(pods), occupies); found {
+	if pod, found := lo.Find(pods, d.occupies); found {
 		return fmt.Errorf("it has pod %s", keyOf(pod))
 	}
 	return err
 }
 
 // occupies reports whether the pod is on its node for its own sake, and may still be at work.
-func occupies(pod *corev1.Pod) bool {
+// It must hold for no pod that an executor leaves on a node, or that node would never go.
+func (d *Driver) occupies(pod *corev1.Pod) bool {
 	owner := lo.FromPtr(metav1.GetControllerOfNoCopy(pod)).Kind
-	tied := owner == scheduling.KindDaemonSet || owner == scheduling.KindNode || lo.HasKey(pod.Annotations, corev1.MirrorPodAnnotationKey)
-	return !tied && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed && !abandoned(pod, time.Now())
+	tied := owner == scheduling.KindDaemonSet || owner == scheduling.KindNode ||
+		lo.HasKey(pod.Annotations, corev1.MirrorPodAnnotationKey) || pod.Annotations[scheduling.AnnotationDaemonSetPod] == "true"
+	finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	return !tied && !finished && !abandoned(pod, time.Now()) && !d.isCanary(pod)
 }

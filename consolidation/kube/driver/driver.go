@@ -3,7 +3,6 @@ package driver
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -82,7 +81,7 @@ func New(c Config) (*Driver, error) {
 	}
 	client, err := newAPI(c.REST)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", c.REST.Host, err)
+		return nil, fault.Atf("Config.REST", "%w", err)
 	}
 	return &Driver{config: c, api: client, seen: &sighting{}, launches: map[string]string{}}, nil
 }

@@ -22,16 +22,16 @@ func gated(pod *corev1.Pod) bool {
 
 func (d *Driver) steer(ctx context.Context, a execute.Action) error {
 	pod := d.lastSeen().pods[a.Pod]
-	// Unless the scheduler has tried a nomination and failed, it may be binding the pod this moment.
-	if pod == nil || pod.Spec.NodeName != "" || !gated(pod) && (a.To != "" || !unschedulable(pod)) {
+	if pod == nil || pod.Spec.NodeName != "" || !gated(pod) && (a.To != "" || !stalled(pod)) {
 		return nil
 	}
 	return unlessOvertaken(d.api.release(ctx, pod.DeepCopy(), a.To))
 }
 
-func unschedulable(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable
+// stalled reports whether the scheduler has tried the pod in vain, or may not try it. Any other it may be binding this moment.
+func stalled(pod *corev1.Pod) bool {
+	return len(pod.Spec.SchedulingGates) > 0 || slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodScheduled && (c.Reason == corev1.PodReasonUnschedulable || c.Reason == corev1.PodReasonSchedulerError)
 	})
 }
 
@@ -55,7 +55,7 @@ func (a *api) release(ctx context.Context, pod *corev1.Pod, node string) error {
 func (d *Driver) ReleaseGates(ctx context.Context, age time.Duration) (found int, err error) {
 	pods, err := d.api.podsOn(ctx, "")
 	faults := []error{err}
-	for _, pod := range lo.ToSlicePtr(pods) {
+	for _, pod := range pods {
 		if !gated(pod) || age > 0 && time.Since(pod.CreationTimestamp.Time) < age {
 			continue
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -47,7 +48,7 @@ func (d *Driver) createClaim(ctx context.Context, a execute.Action) (failure str
 		claim.SetAnnotations(lo.Assign(claim.GetAnnotations(), map[string]string{nodepool.AnnotationDoNotDisrupt: "true", annotationHeld: a.NodeClaim}))
 	}
 	switch _, err = d.api.claims.Create(ctx, claim, metav1.CreateOptions{}); {
-	case apierrors.IsInvalid(err) || apierrors.IsForbidden(err):
+	case apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err): // the last is how a webhook says no
 		return err.Error(), nil
 	case apierrors.IsAlreadyExists(err):
 		return "", nil
@@ -81,6 +82,10 @@ func statusOf(claim *unstructured.Unstructured) (status claimStatus) {
 	fields, _ := claim.Object["status"].(map[string]any)
 	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &status) // the CRD guarantees the types
 	return status
+}
+
+func (s claimStatus) describes(node *corev1.Node) bool {
+	return s.NodeName == node.Name || s.ProviderID != "" && s.ProviderID == node.Spec.ProviderID
 }
 
 // failure is not empty once a launch has been tried in vain. Karpenter would go on
@@ -133,7 +138,7 @@ func (d *Driver) keep(ctx context.Context, a execute.Action) error {
 		return err
 	}
 	node, err := d.api.node(ctx, a.Node)
-	if node == nil || node.Annotations[annotationHeld] == "" {
+	if node == nil || string(node.UID) != a.UID || node.Annotations[annotationHeld] == "" {
 		return err
 	}
 	return d.api.patchNode(ctx, node.Name, unhold())

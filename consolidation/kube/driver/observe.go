@@ -20,6 +20,7 @@ const kubeletPatience = time.Minute
 
 // sighting is what the last observation leaves for the calls that follow it.
 type sighting struct {
+	at time.Time
 	// pods has, by "namespace/name", those that an action can name: the ones on closed nodes, and on none.
 	pods     map[string]*corev1.Pod
 	warnings []kube.Warning
@@ -52,7 +53,8 @@ func (d *Driver) observe(ctx context.Context, record execute.Record) (execute.Ob
 	if err != nil {
 		return execute.Observation{}, err
 	}
-	cluster.Now, cluster.Catalog = now, d.config.Catalog(cluster)
+	cluster.Now = now
+	cluster.Catalog = d.config.Catalog(cluster)
 
 	seen := execute.Observation{
 		Cluster: cluster, Shared: d.config.Beside != Alone, DrainTaint: d.config.Beside.drainTaint(),
@@ -61,7 +63,7 @@ func (d *Driver) observe(ctx context.Context, record execute.Record) (execute.Ob
 			return n.Name == d.config.Namespace && n.Annotations[AnnotationPaused] == "true"
 		}),
 	}
-	left := &sighting{pods: map[string]*corev1.Pod{}, warnings: warnings}
+	left := &sighting{at: now, pods: map[string]*corev1.Pod{}, warnings: warnings}
 	for _, p := range lo.ToSlicePtr(objects.Pods) {
 		if p.Spec.NodeName == "" || closed[p.Spec.NodeName] {
 			left.pods[keyOf(p)] = p
@@ -76,7 +78,10 @@ func (d *Driver) observe(ctx context.Context, record execute.Record) (execute.Ob
 
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	d.seen, seen.Launches = left, unsettledLaunches(objects, replacementsOf(record), d.launches)
+	if !now.Before(d.seen.at) { // a slow Observe for a plan must not hide the pods that a turn is about to name
+		d.seen = left
+	}
+	seen.Launches = unsettledLaunches(objects, replacementsOf(record), d.launches)
 	if d.config.Steering != execute.SteerPods || d.canary.works {
 		seen.Steering = d.config.Steering
 	}

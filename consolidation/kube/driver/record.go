@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/samber/lo"
@@ -14,7 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/dovetail/dovetail/consolidation/execute"
-	"github.com/dovetail/dovetail/internal/fault"
+	"github.com/dovetail/dovetail/scheduling"
 )
 
 const (
@@ -61,17 +62,29 @@ func (d *Driver) load(ctx context.Context) (execute.Record, error) {
 }
 
 func decode(stored *corev1.ConfigMap) (record execute.Record, err error) {
-	zip, err := gzip.NewReader(bytes.NewReader(stored.BinaryData[recordKey]))
+	text, err := unzip(stored.BinaryData[recordKey])
 	if err == nil {
-		err = json.NewDecoder(zip).Decode(&record)
+		err = json.Unmarshal(text, &record)
 	}
 	if err != nil {
-		return record, fault.Of("ConfigMap", stored.Namespace+"/"+stored.Name, fault.Atf("binaryData["+recordKey+"]", "%w", err))
+		return record, &scheduling.InputError{Kind: "ConfigMap", Name: stored.Namespace + "/" + stored.Name, Field: "binaryData[" + recordKey + "]", Err: err}
 	}
 	return record, nil
 }
 
-// Save implements [execute.Driver]. It fails with a conflict if another process has saved since Observe.
+// unzip reads to the end, where the checksum is.
+func unzip(packed []byte) ([]byte, error) {
+	if len(packed) == 0 {
+		return nil, errors.New("is missing")
+	}
+	zip, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(zip)
+}
+
+// Save implements [execute.Driver]. It fails if another process has saved since Observe.
 func (d *Driver) Save(ctx context.Context, record execute.Record) error {
 	var packed bytes.Buffer
 	zip := gzip.NewWriter(&packed)

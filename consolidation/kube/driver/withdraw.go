@@ -10,6 +10,7 @@ import (
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/dovetail/dovetail/consolidation/execute"
@@ -43,28 +44,24 @@ func (d *Driver) Withdraw(ctx context.Context) error {
 
 // restoreMachines returns how many claims and nodes needed it.
 func (d *Driver) restoreMachines(ctx context.Context, record execute.Record) (found int, err error) {
-	claims, err := d.api.claims.List(ctx, metav1.ListOptions{})
+	listed, err := d.api.claims.List(ctx, metav1.ListOptions{})
 	if unlessGone(err) != nil { // a cluster may lack the CRD
 		return 0, err
 	}
 	var faults []error
-	commanded, replacements := map[string]bool{}, replacementsOf(record)
-	for _, running := range record.Running() {
-		commanded = lo.Assign(commanded, lo.SliceToMap(running.Command.Nodes, func(node string) (string, bool) { return node, true }))
-	}
-	for _, claim := range lo.ToSlicePtr(lo.FromPtr(claims).Items) {
-		node := statusOf(claim).NodeName
-		commanded[node] = claim.GetDeletionTimestamp() == nil && (commanded[node] || slices.Contains(replacements, claim.GetName()))
+	claims := lo.ToSlicePtr(lo.FromPtr(listed).Items)
+	for _, claim := range claims {
 		if claim.GetAnnotations()[annotationHeld] != "" {
 			found, faults = found+1, append(faults, d.api.unholdClaim(ctx, claim))
 		}
 	}
 
-	var nodes corev1.NodeList
-	faults = append(faults, d.api.core.Get().Resource("nodes").Do(ctx).Into(&nodes))
-	for _, node := range lo.ToSlicePtr(nodes.Items) {
+	nodes, err := d.api.nodes(ctx)
+	faults = append(faults, err)
+	commanded := commandedNodes(record, nodes, claims)
+	for _, node := range nodes {
 		own := func(t corev1.Taint) bool {
-			// Alone, the driver uses Karpenter's key. It must stay on a machine that is being stopped.
+			// Alone, the driver uses Karpenter's key, so only the record tells whose it is.
 			return t.Key == nodepool.TaintDisrupted && d.config.Beside == Alone && commanded[node.Name] ||
 				slices.Contains([]string{execute.TaintAvoid, nodepool.TaintDraining, nodepool.TaintDrainingStatus}, t.Key)
 		}
@@ -82,4 +79,23 @@ func (d *Driver) restoreMachines(ctx context.Context, record execute.Record) (fo
 		}
 	}
 	return found, errors.Join(faults...)
+}
+
+// commandedNodes returns the nodes that a running command may have closed, but for those whose machine is being stopped.
+func commandedNodes(record execute.Record, nodes []*corev1.Node, claims []*unstructured.Unstructured) map[string]bool {
+	targets := lo.FlatMap(record.Running(), func(s execute.Status, _ int) []string { return s.Command.Nodes })
+	replacements := replacementsOf(record)
+	var launched, deleted []claimStatus
+	for _, claim := range claims {
+		if claim.GetDeletionTimestamp() != nil {
+			deleted = append(deleted, statusOf(claim))
+		} else if slices.Contains(replacements, claim.GetName()) {
+			launched = append(launched, statusOf(claim))
+		}
+	}
+	return lo.SliceToMap(nodes, func(node *corev1.Node) (string, bool) {
+		its := func(s claimStatus) bool { return s.describes(node) }
+		stopping := node.DeletionTimestamp != nil || slices.ContainsFunc(deleted, its)
+		return node.Name, !stopping && (slices.Contains(targets, node.Name) || slices.ContainsFunc(launched, its))
+	})
 }
