@@ -232,6 +232,18 @@ func TestAnEmptiedNodeThatDoesNotGoIsOpenedAgain(t *testing.T) {
 	}
 }
 
+func TestAnEmptiedNodeIsDeletedOnlyWhileItIsClosed(t *testing.T) {
+	s := newScene(t, oversized(), execute.Options{})
+	s.loses = every(execute.Delete)
+	s.start()
+	s.until(func() bool { return len(s.did(execute.Delete)) > 0 })
+	s.node("old").Taints, s.loses, s.actions = nil, nil, nil
+	s.wait(tick)
+	assert.Empty(t, s.did(execute.Delete))
+	s.finish()
+	assert.Equal(t, "Done: machine-1", s.summary())
+}
+
 func TestNothingIsEvictedFromANodeThatIsNotSeenToBeClosed(t *testing.T) {
 	s := draining(t, oversized())
 	s.node("old").Taints, s.loses = nil, every(execute.Taint)

@@ -230,6 +230,24 @@ func TestAGroupsNodeIsBoundWhateverItsName(t *testing.T) {
 	}
 }
 
+func TestAReplacementIsNotLostToAnObservationFromBeforeItCame(t *testing.T) {
+	b := oversized()
+	b.Pool("pool").Group = &nodepool.Group{AnyType: true}
+	s := newScene(t, b, execute.Options{Lag: lag})
+	s.launchHangs = true
+	id := s.start().ID
+	s.wait(time.Minute)
+	stale := s.snapshot()
+	s.booting[0].ready = s.now()
+	s.wait(tick)
+
+	stale.Cluster.Now = s.now()
+	outcome, err := s.executor.Step(t.Context(), s.record(), stale, consolidation.Plan{})
+	require.NoError(t, err)
+	assert.Empty(t, outcome.Progress)
+	assert.Contains(t, outcome.Waiting[id], "has no ready, initialized node")
+}
+
 func TestALaunchThatHangsIsCalledOffThoughAnothersNodeStoodInForIt(t *testing.T) {
 	for want, paused := range map[string]bool{"Done: machine-1": false, "RolledBack: old": true} {
 		s := grouped(t)
