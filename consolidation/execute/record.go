@@ -115,7 +115,9 @@ func (r Record) Awaited() []string {
 // With returns the record with those commands of another that it lacks. It joins
 // the records of Dovetail's first release, which had one for each command.
 func (r Record) With(other Record) Record {
-	r.memory.Jobs = lo.UniqBy(slices.Concat(r.memory.Jobs, other.memory.Jobs), func(j *job) string { return j.Command.ID })
+	r.memory.Jobs = slices.Concat(r.memory.Jobs, lo.Reject(other.memory.Jobs, func(j *job, _ int) bool {
+		return slices.ContainsFunc(r.memory.Jobs, func(own *job) bool { return own.Command.ID == j.Command.ID })
+	}))
 	return r
 }
 

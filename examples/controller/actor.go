@@ -2,88 +2,81 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
+	"log/slog"
+	"sync"
 	"time"
 
-	"github.com/samber/lo"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/util/retry"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/dovetail/dovetail/consolidation"
-	"github.com/dovetail/dovetail/nodepool"
-	"github.com/dovetail/dovetail/scheduling"
+	"github.com/dovetail/dovetail/consolidation/execute"
+	"github.com/dovetail/dovetail/consolidation/kube/driver"
 )
 
-// actor makes the loop's writes.
+// lastWordTimeout is well within the 30 seconds that a pod has to end.
+const lastWordTimeout = 10 * time.Second
+
+// actor takes the executor's turns, and tells of them. It runs on the leader alone, apart from the loop, so that no pod waits for a plan.
 type actor struct {
-	guard   *karpenterGuard
-	records *recordStore
-	client  client.Client
-	cache   client.Reader
-	// policies are the custom ones that a pool may name.
-	policies []nodepool.PolicyName
+	settings *settings
+	executor *execute.Executor
+	driver   *driver.Driver
+	// objection says why it must not act now, or is empty.
+	objection func(context.Context) string
+	events    *publisher
+	metrics   *metrics
+	log       *slog.Logger
+
+	mutex sync.Mutex
+	// restUntil spares an idle cluster a turn at each poll.
+	restUntil time.Time
+	halted    string
 }
 
-// canCarryOut is false for a command that only a person can follow. Without a NodeClaim
-// nothing would stop a node's machine, and nothing launches for a pool that was inferred.
-func canCarryOut(cluster consolidation.Cluster, command consolidation.Command) bool {
-	unclaimed := func(t consolidation.Target) bool { return t.NodeClaim == "" }
-	inferred := func(r consolidation.Replacement) bool {
-		pool, found := poolNamed(cluster, r.NodePool)
-		return !found || pool.Inferred
-	}
-	return !slices.ContainsFunc(command.Targets, unclaimed) && !slices.ContainsFunc(command.Replacements, inferred)
-}
-
-func poolNamed(cluster consolidation.Cluster, name string) (nodepool.NodePool, bool) {
-	return lo.Find(cluster.NodePools, func(pool nodepool.NodePool) bool { return pool.Name == name })
-}
-
-// begin records the command for the executor.
-func (a *actor) begin(ctx context.Context, cluster consolidation.Cluster, command consolidation.Command) error {
-	r := &record{Command: command, Phase: phaseStarting, Since: time.Now(), Grace: gracePeriods(cluster, command)}
-	if err := a.records.create(ctx, r); err != nil {
-		return fmt.Errorf("recording command %s: %w", command.ID, err)
-	}
-	return nil
-}
-
-// steer puts avoidTaint on the named nodes, and takes it off all others.
-func (a *actor) steer(ctx context.Context, cluster consolidation.Cluster, avoid []string) error {
-	avoided := lo.Keyify(avoid)
-	var faults []error
-	for i := range cluster.Nodes {
-		seen := &cluster.Nodes[i]
-		wanted := lo.HasKey(avoided, seen.Name)
-		if wanted == slices.ContainsFunc(seen.Taints, func(t scheduling.Taint) bool { return t.Key == avoidTaint.key }) {
-			continue
-		}
-		faults = append(faults, retry.RetryOnConflict(retry.DefaultRetry, func() error {
-			node := &corev1.Node{}
-			if found, err := find(ctx, a.client, seen.Name, node); err != nil || !found {
-				return err
-			}
-			return lo.Ternary(wanted, avoidTaint.add, avoidTaint.remove)(ctx, a.client, node)
-		}))
-	}
-	return errors.Join(faults...)
-}
-
-// gracePeriods collects terminationGracePeriod for the nodes that must go. A saving never forces a pod out.
-func gracePeriods(cluster consolidation.Cluster, command consolidation.Command) map[string]time.Duration {
-	if command.Reason != nodepool.ReasonDrifted && command.Reason != nodepool.ReasonReplicas {
+// Start implements manager.Runnable.
+func (a *actor) Start(ctx context.Context) error {
+	wait.UntilWithContext(ctx, func(ctx context.Context) { a.turn(ctx, consolidation.Plan{}) }, a.settings.timing.poll)
+	if a.settings.steering != execute.SteerPods {
 		return nil
 	}
-	periods := map[string]time.Duration{}
-	for i := range cluster.NodeClaims {
-		claim := &cluster.NodeClaims[i]
-		targeted := func(t consolidation.Target) bool { return t.NodeClaim == claim.Name }
-		if claim.TerminationGracePeriod != nil && slices.ContainsFunc(command.Targets, targeted) {
-			periods[claim.Name] = *claim.TerminationGracePeriod
-		}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWordTimeout)
+	defer cancel()
+	_, err := a.driver.ReleaseGates(ctx, 0)
+	return err
+}
+
+// turn starts the plan's commands, and takes the running ones further.
+func (a *actor) turn(ctx context.Context, plan consolidation.Plan) {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	if len(plan.Commands) == 0 && time.Now().Before(a.restUntil) || a.objection(ctx) != "" {
+		return
 	}
-	return periods
+	outcome, err := a.executor.Turn(ctx, a.driver, plan)
+	if err != nil && ctx.Err() == nil {
+		a.metrics.failedTurns.Inc()
+		a.log.Error("the turn failed", "error", err)
+	}
+	if a.restUntil = (time.Time{}); err == nil && outcome.Record.Idle() && len(outcome.Actions) == 0 {
+		a.restUntil = time.Now().Add(a.settings.timing.interval)
+	}
+	if outcome.Waiting != nil { // else no step was taken
+		a.report(outcome)
+	}
+}
+
+func (a *actor) report(outcome execute.Outcome) {
+	a.metrics.count(outcome)
+	for _, status := range outcome.Progress {
+		a.log.Info("command advanced", "command", status.Command.ID, "phase", status.Phase, "summary", describe(status.Command, status.Pods), "failure", status.Failure)
+		a.events.progress(status)
+	}
+	for command, why := range outcome.Waiting {
+		a.log.Debug("command waits", "command", command, "why", why)
+	}
+	if outcome.Halted != "" && outcome.Halted != a.halted {
+		a.log.Warn("halted", "why", outcome.Halted)
+		a.events.halt(a.settings.namespace, outcome.Halted)
+	}
+	a.halted = outcome.Halted
 }

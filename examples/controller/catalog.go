@@ -5,55 +5,39 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-
-	"github.com/samber/lo"
+	"sync/atomic"
 
 	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/cloudprovider/estimate"
 	"github.com/dovetail/dovetail/consolidation"
 )
 
-// loadCatalog is the place to ask a cloud's own API for types and prices.
-func loadCatalog(path string, cluster consolidation.Cluster) (cloudprovider.Catalog, error) {
-	if path == "" {
-		return estimate.Catalog(cluster.Nodes, cluster.NodePools), nil
+// catalogFile keeps the last catalog that could be read, so that a bad edit stops plans and not the drains under way.
+type catalogFile struct {
+	path string
+	last atomic.Pointer[cloudprovider.Catalog]
+}
+
+// reload is the place to ask a cloud's own API for types and prices.
+func (f *catalogFile) reload() error {
+	if f.path == "" {
+		return nil
 	}
-	content, err := os.ReadFile(filepath.Clean(path))
+	content, err := os.ReadFile(filepath.Clean(f.path))
 	if err != nil {
-		return cloudprovider.Catalog{}, fmt.Errorf("--catalog: %w", err)
+		return fmt.Errorf("--catalog: %w", err)
 	}
 	catalog, err := cloudprovider.ReadCatalog(bytes.NewReader(content))
 	if err != nil {
-		return cloudprovider.Catalog{}, fmt.Errorf("--catalog %s: %w", path, err)
+		return fmt.Errorf("--catalog %s: %w", f.path, err)
 	}
-	return catalog, nil
+	f.last.Store(&catalog)
+	return nil
 }
 
-// withoutFailedLaunches marks as unavailable, for their pool, the offerings that
-// the record's failed launches chose from, so that the next plan tries something else.
-func withoutFailedLaunches(catalog cloudprovider.Catalog, r *record) cloudprovider.Catalog {
-	for _, replacement := range r.Command.Replacements {
-		if slices.Contains(r.FailedLaunches, replacement.Name) {
-			catalog.ByPool = lo.Assign(catalog.ByPool, map[string][]cloudprovider.InstanceType{
-				replacement.NodePool: withoutOfferingsOf(replacement, catalog.For(replacement.NodePool)),
-			})
-		}
+func (f *catalogFile) forCluster(cluster consolidation.Cluster) cloudprovider.Catalog {
+	if catalog := f.last.Load(); catalog != nil {
+		return *catalog
 	}
-	return catalog
-}
-
-func withoutOfferingsOf(r consolidation.Replacement, types []cloudprovider.InstanceType) []cloudprovider.InstanceType {
-	types = slices.Clone(types)
-	for i := range types {
-		if !slices.Contains(r.InstanceTypes, types[i].Name) {
-			continue
-		}
-		types[i].Offerings = lo.Map(types[i].Offerings, func(o cloudprovider.Offering, _ int) cloudprovider.Offering {
-			capacityType := lo.CoalesceOrEmpty(o.CapacityType, cloudprovider.OnDemand)
-			o.Unavailable = o.Unavailable || slices.Contains(r.Zones, o.Zone) && slices.Contains(r.CapacityTypes, capacityType)
-			return o
-		})
-	}
-	return types
+	return estimate.Catalog(cluster.Nodes, cluster.NodePools)
 }

@@ -111,7 +111,7 @@ func (c *cloud) tick(ctx context.Context) error {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	claims, pods := newList(nodeClaimKind), &corev1.PodList{}
-	if err := errors.Join(c.client.List(ctx, claims), c.client.List(ctx, pods)); err != nil {
+	if err := errors.Join(client.IgnoreNotFound(c.client.List(ctx, claims)), c.client.List(ctx, pods)); err != nil { // a test may remove the CRDs
 		return err
 	}
 	for app, fewest := range c.fewestReady {

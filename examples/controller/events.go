@@ -11,10 +11,12 @@ import (
 	"k8s.io/client-go/tools/events"
 
 	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/consolidation/execute"
 )
 
 const (
 	reasonAdvised = "DisruptionAdvised"
+	reasonHalted  = "DisruptionHalted"
 
 	// repeatAfter is well within the hour for which the API server keeps an Event.
 	repeatAfter = 15 * time.Minute
@@ -53,7 +55,7 @@ func (p *publisher) explain(cluster consolidation.Cluster, kept []consolidation.
 	}
 	for _, command := range advice {
 		for _, about := range subjects(command) {
-			tell(topic{about, reasonAdvised, string(command.Method)}, "Would "+describe(command))
+			tell(topic{about, reasonAdvised, string(command.Method)}, "Would "+describe(command, len(command.Moves)))
 		}
 	}
 	uids := make(map[string]string, len(cluster.Nodes))
@@ -66,15 +68,28 @@ func (p *publisher) explain(cluster consolidation.Cluster, kept []consolidation.
 	p.told = told
 }
 
-// progress tells of the phase that the record has just entered.
-func (p *publisher) progress(r *record) {
-	eventType, note := corev1.EventTypeNormal, fmt.Sprintf("Command %s: %s", r.Command.ID, describe(r.Command))
-	if r.Failure != "" {
-		eventType, note = corev1.EventTypeWarning, fmt.Sprintf("Command %s: %s", r.Command.ID, r.Failure)
+// progress tells of the phase that a command has just entered.
+func (p *publisher) progress(s execute.Status) {
+	if s.Phase == execute.Refused { // the cluster has moved on since the plan, which is no news about its nodes
+		return
 	}
-	for _, about := range subjects(r.Command) {
-		p.publish(topic{about, "Disruption" + string(r.Phase), string(r.Command.Method)}, eventType, note)
+	eventType, note := corev1.EventTypeNormal, describe(s.Command, s.Pods)
+	if s.Failure != "" {
+		eventType, note = corev1.EventTypeWarning, s.Failure
 	}
+	if ended(s) {
+		note = fmt.Sprintf("saved %.4f/h of %.4f/h planned: %s", s.Saved, s.Command.Savings, note)
+	}
+	for _, about := range subjects(s.Command) {
+		p.publish(topic{about, "Disruption" + string(s.Phase), string(s.Command.Method)}, eventType, fmt.Sprintf("Command %s: %s", s.Command.ID, note))
+	}
+}
+
+func ended(s execute.Status) bool { return s.Phase == execute.Done || s.Phase == execute.RolledBack }
+
+// halt tells of it on the controller's namespace, where the pause switch is too.
+func (p *publisher) halt(namespace, why string) {
+	p.publish(topic{corev1.ObjectReference{APIVersion: "v1", Kind: "Namespace", Name: namespace}, reasonHalted, "halt"}, corev1.EventTypeWarning, why)
 }
 
 func (p *publisher) publish(t topic, eventType, note string) {
@@ -104,7 +119,7 @@ func subjects(command consolidation.Command) []corev1.ObjectReference {
 }
 
 // describe sums a command up, as in "remove a, b and launch m5.large (Underutilized; pods to move: 3; saves 0.1200/h)".
-func describe(command consolidation.Command) string {
+func describe(command consolidation.Command, pods int) string {
 	var steps []string
 	if len(command.Targets) > 0 {
 		steps = append(steps, "remove "+abridge(lo.Map(command.Targets, func(t consolidation.Target, _ int) string {
@@ -120,7 +135,7 @@ func describe(command consolidation.Command) string {
 	if command.Savings < 0 {
 		money = fmt.Sprintf("adds %.4f/h", -command.Savings)
 	}
-	return fmt.Sprintf("%s (%s; pods to move: %d; %s)", strings.Join(steps, " and "), command.Reason, len(command.Moves), money)
+	return fmt.Sprintf("%s (%s; pods to move: %d; %s)", strings.Join(steps, " and "), command.Reason, pods, money)
 }
 
 func abridge(names []string) string {

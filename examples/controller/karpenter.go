@@ -23,7 +23,7 @@ const (
 	ownCRDAnnotation = "dovetail/without-karpenter"
 )
 
-// karpenterGuard keeps the controller from acting while Karpenter runs.
+// karpenterGuard keeps the controller from acting alone while Karpenter runs.
 // Each would spend the same budgets, and take the other's taints off.
 type karpenterGuard struct{ cache client.Reader }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"time"
 
@@ -10,8 +11,10 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	ctrl "sigs.k8s.io/controller-runtime"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 )
 
@@ -51,15 +54,18 @@ func TestSignsOfKarpenter(t *testing.T) {
 	}
 }
 
-func TestACommandIsOnHoldWhileKarpenterCannotBeRuledOut(t *testing.T) {
-	r := newRig(t, replaceOld())
-	r.executor.guard = &karpenterGuard{cache: interceptor.NewClient(r.api, interceptor.Funcs{
+func TestNotKnowingWhetherKarpenterRunsIsAnObjection(t *testing.T) {
+	guard := &karpenterGuard{cache: interceptor.NewClient(newFakeAPI(t), interceptor.Funcs{
 		List: func(context.Context, client.WithWatch, client.ObjectList, ...client.ListOption) error {
-			return errConnectionLost
+			return errors.New("connection lost")
 		},
 	})}
-	result, err := r.executor.Reconcile(t.Context(), ctrl.Request{NamespacedName: client.ObjectKeyFromObject(&r.record().stored)})
-	require.NoError(t, err)
-	assert.Positive(t, result.RequeueAfter)
-	assert.Equal(t, "Starting: old", r.state())
+	assert.Equal(t, "cannot tell whether Karpenter runs: connection lost", guard.objection(t.Context()))
+}
+
+func newFakeAPI(t *testing.T) client.WithWatch {
+	t.Helper()
+	kinds := runtime.NewScheme()
+	require.NoError(t, scheme.AddToScheme(kinds))
+	return fake.NewClientBuilder().WithScheme(kinds).WithIndex(&corev1.Pod{}, karpenterIndex, indexKarpenterPods).Build()
 }

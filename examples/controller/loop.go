@@ -2,38 +2,35 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/samber/lo"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/consolidation/execute"
 	"github.com/dovetail/dovetail/consolidation/kube"
+	"github.com/dovetail/dovetail/consolidation/kube/driver"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
 )
 
-// planner is the part of consolidation.Planner that the controller needs.
-type planner interface {
-	Plan(context.Context, consolidation.Cluster) (consolidation.Plan, error)
-	ValidateAll(context.Context, consolidation.Cluster, []consolidation.Command) ([]*consolidation.RefusalError, error)
-	ValidateDrain(context.Context, consolidation.Cluster, consolidation.Command) error
-}
-
-// loop plans, and hands the commands that are still sound a little later to the executor.
-// It runs on the leader alone.
+// loop plans, tells what it has found, and hands the plan to the actor a little later. It runs on the leader alone.
 type loop struct {
-	timing   timing
-	planner  planner
-	observer *observer
+	settings *settings
+	executor *execute.Executor
+	driver   *driver.Driver
+	catalog  *catalogFile
 	events   *publisher
 	metrics  *metrics
 	log      *slog.Logger
-	actor    *actor // nil in a dry run
+	actor    *actor        // nil in a dry run
+	pools    *poolReporter // nil unless it acts alone
 
-	warned map[string]bool // the last round's warnings
+	warned []string // in the last round
 }
 
 // Start implements manager.Runnable.
@@ -43,126 +40,122 @@ func (l *loop) Start(ctx context.Context) error {
 			l.metrics.failedRounds.Inc()
 			l.log.Error("the round failed", "error", fmt.Sprintf("%+v", err)) // with the stack of a policy's panic
 		}
-	}, l.timing.interval)
+	}, l.settings.timing.interval)
 	return nil
 }
 
 func (l *loop) round(ctx context.Context) error {
-	cluster, faults, err := l.observer.snapshot(ctx)
+	if err := l.catalog.reload(); err != nil {
+		return err
+	}
+	record, seen, err := l.driver.Observe(ctx)
 	if err != nil {
 		return err
 	}
-	planCtx, cancel := context.WithTimeout(ctx, l.timing.planTimeout)
-	defer cancel()
-	plan, err := l.planner.Plan(planCtx, cluster)
+	acting, warnings := l.mayAct(ctx, record, seen)
+	if seen.Steering = l.settings.steering; acting {
+		if err := l.driver.CheckSteering(ctx); err != nil {
+			seen.Steering, warnings = execute.SteerNone, append(warnings, "leaving pods to kube-scheduler, as steering does not work: "+err.Error())
+		}
+	} else {
+		seen.OffLimits = poolNames(seen.Cluster)
+	}
+	own, advice, err := l.plan(ctx, record, seen)
 	if err != nil {
 		return err
 	}
 
-	acting, warnings := l.mayAct(ctx, cluster)
-	l.warn(lo.Union(warnings, plan.Warnings, lo.Map(faults, func(w kube.Warning, _ int) string { return w.Message })))
-	l.metrics.observe(cluster, plan, acting)
-	var runnable, advice []consolidation.Command
-	for _, command := range plan.Commands {
-		if acting && canCarryOut(cluster, command) {
-			runnable = append(runnable, command)
-		} else {
-			advice = append(advice, command)
+	whole := join(seen, own, advice)
+	l.warn(lo.Union(warnings, whole.Warnings, lo.Map(l.driver.Warnings(), func(w kube.Warning, _ int) string { return w.Message })))
+	l.metrics.observe(record, seen, whole, acting)
+	l.events.explain(seen.Cluster, whole.Events(), advice.Commands)
+	if acting && l.pools != nil {
+		err = l.pools.report(ctx, seen.Cluster)
+	}
+	if len(own.Commands) > 0 {
+		select { // a cluster that is about to change often does so within seconds
+		case <-ctx.Done():
+		case <-time.After(l.settings.timing.validationDelay):
+			l.actor.turn(ctx, own)
 		}
-	}
-	l.events.explain(cluster, plan.Events(), advice)
-	if !acting {
-		return nil
-	}
-	err = l.actor.reportPools(ctx, cluster)
-	switch {
-	case len(runnable) > 0:
-		return errors.Join(err, l.start(ctx, runnable, plan.Avoid))
-	case len(cluster.InFlight) == 0:
-		return errors.Join(err, l.actor.steer(ctx, cluster, nil))
 	}
 	return err
 }
 
-func (l *loop) mayAct(ctx context.Context, cluster consolidation.Cluster) (acting bool, warnings []string) {
+func (l *loop) mayAct(ctx context.Context, record execute.Record, seen execute.Observation) (acting bool, warnings []string) {
 	if l.actor != nil {
-		objection := l.actor.guard.objection(ctx)
-		if objection == "" {
-			return true, nil
+		switch objection := l.actor.objection(ctx); {
+		case objection != "":
+			warnings = append(warnings, "refusing to act: "+objection)
+		case seen.Paused:
+			return false, []string{"paused by the namespace's annotation " + driver.AnnotationPaused}
+		default:
+			return true, l.idlePools(seen)
 		}
-		warnings = append(warnings, "refusing to act: "+objection)
 	}
-	for _, command := range cluster.InFlight {
-		warnings = append(warnings, fmt.Sprintf("command %s is on hold until a controller may act", command.ID))
+	for _, running := range record.Running() {
+		warnings = append(warnings, fmt.Sprintf("command %s is on hold until a controller may act", running.Command.ID))
 	}
 	return false, warnings
 }
 
-// start waits, since a cluster that is about to change often does so within seconds,
-// then takes a fresh snapshot to judge the commands by.
-func (l *loop) start(ctx context.Context, commands []consolidation.Command, avoid []string) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(l.timing.validationDelay):
+// idlePools warns of the pools that were meant for Dovetail, and have not been left to it.
+func (l *loop) idlePools(seen execute.Observation) (warnings []string) {
+	for _, name := range lo.Without(l.settings.pools, poolNames(seen.Cluster)...) {
+		warnings = append(warnings, fmt.Sprintf("--pools: there is no pool %q", name))
 	}
-	fresh, _, err := l.observer.snapshot(ctx)
-	if err != nil || l.actor.guard.objection(ctx) != "" {
-		return err
+	for _, pool := range seen.Cluster.NodePools {
+		annotated, ceded := pool.Annotations[nodepool.AnnotationPolicy] != "", pool.Disruption.Policy == nodepool.WhenEmpty
+		if l.settings.beside == driver.Karpenter && (annotated || slices.Contains(l.settings.pools, pool.Name)) && !(annotated && ceded) {
+			warnings = append(warnings, fmt.Sprintf("NodePool %s is only advised: to opt in, it needs both consolidationPolicy WhenEmpty and the annotation %s",
+				pool.Name, nodepool.AnnotationPolicy))
+		}
 	}
-	return l.admit(ctx, fresh, commands, avoid)
+	return warnings
 }
 
-// admit records the commands that the snapshot allows.
-func (l *loop) admit(ctx context.Context, fresh consolidation.Cluster, commands []consolidation.Command, avoid []string) error {
-	sound, err := l.soundOf(ctx, fresh, commands)
-	if err != nil {
-		return err
+// plan makes one plan for the pools that it acts on, and one of advice for the others.
+func (l *loop) plan(ctx context.Context, record execute.Record, seen execute.Observation) (own, advice consolidation.Plan, err error) {
+	planAround := func(offLimits []string) (consolidation.Plan, error) {
+		ctx, cancel := context.WithTimeout(ctx, l.settings.timing.planTimeout)
+		defer cancel()
+		around := seen
+		around.OffLimits = offLimits
+		return l.executor.Plan(ctx, record, around)
 	}
-	if fresh.InFlight = append(fresh.InFlight, sound...); len(fresh.InFlight) == 0 {
-		avoid = nil
+	owned := lo.Without(poolNames(seen.Cluster), seen.OffLimits...)
+	if len(owned) > 0 || len(seen.OffLimits) == 0 {
+		own, err = planAround(seen.OffLimits)
 	}
-	// The soft taints go on before any pod is evicted. They only save moves, so their failure stops nothing.
-	steering := l.actor.steer(ctx, fresh, avoid)
-	for _, command := range sound {
-		if err := l.actor.begin(ctx, fresh, command); err != nil {
-			return errors.Join(steering, err)
-		}
+	if err == nil && len(seen.OffLimits) > 0 {
+		advice, err = planAround(owned)
 	}
-	return steering
+	return own, advice, err
 }
 
-// soundOf returns the commands that may start.
-func (l *loop) soundOf(ctx context.Context, fresh consolidation.Cluster, commands []consolidation.Command) ([]consolidation.Command, error) {
-	var untried []consolidation.Command
-	for _, command := range commands {
-		if _, err := l.actor.records.get(ctx, recordPrefix+command.ID); apierrors.IsNotFound(err) {
-			untried = append(untried, command) // one that has a record was rolled back a short while ago
-		} else if err != nil {
-			return nil, err
-		}
+// join tells of each node by the plan that was made for its pool.
+func join(seen execute.Observation, own, advice consolidation.Plan) consolidation.Plan {
+	advised := lo.SliceToMap(seen.Cluster.Nodes, func(n scheduling.Node) (string, bool) {
+		return n.Name, slices.Contains(seen.OffLimits, n.Labels[nodepool.LabelNodePool])
+	})
+	ofOwnPools := lo.Reject(own.Kept, func(k consolidation.Kept, _ int) bool { return advised[k.Node] })
+	removed := lo.Keyify(lo.FlatMap(own.Commands, func(c consolidation.Command, _ int) []string { return c.Nodes }))
+	ofOthers := lo.Reject(advice.Kept, func(k consolidation.Kept, _ int) bool { return lo.HasKey(removed, k.Node) })
+	kept := lo.UniqBy(slices.Concat(ofOwnPools, ofOthers), func(k consolidation.Kept) string { return k.Node })
+	return consolidation.Plan{
+		Commands: slices.Concat(own.Commands, advice.Commands), Kept: kept, Warnings: lo.Union(own.Warnings, advice.Warnings),
+		PlanSeconds: own.PlanSeconds + advice.PlanSeconds, Incomplete: own.Incomplete || advice.Incomplete,
 	}
-	refusals, err := l.planner.ValidateAll(ctx, fresh, untried)
-	if err != nil {
-		return nil, err
-	}
-	return lo.Filter(untried, func(command consolidation.Command, i int) bool {
-		if refusal := refusals[i]; refusal != nil {
-			l.metrics.count(command, outcomeRefused)
-			l.log.Info("command refused", "command", command.ID, "code", refusal.Code, "why", refusal.Message)
-		}
-		return refusals[i] == nil
-	}), nil
+}
+
+func poolNames(cluster consolidation.Cluster) []string {
+	return lo.Map(cluster.NodePools, func(pool nodepool.NodePool, _ int) string { return pool.Name })
 }
 
 // warn logs each warning when it first appears.
 func (l *loop) warn(warnings []string) {
-	current := make(map[string]bool, len(warnings))
-	for _, warning := range warnings {
-		if !l.warned[warning] {
-			l.log.Warn(warning)
-		}
-		current[warning] = true
+	for _, warning := range lo.Without(warnings, l.warned...) {
+		l.log.Warn(warning)
 	}
-	l.warned = current
+	l.warned = warnings
 }

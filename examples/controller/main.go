@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"time"
 	_ "time/tzdata" // dovetail/window names a time zone, and a container may have none
 
 	"github.com/go-logr/logr"
@@ -20,7 +19,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -29,12 +27,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
-	"github.com/dovetail/dovetail/consolidation"
-	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/consolidation/execute"
+	"github.com/dovetail/dovetail/consolidation/kube/driver"
 )
 
-const controllerName = "dovetail"
+const (
+	controllerName = "dovetail"
+	webhookPath    = "/gate"
+)
 
 func main() {
 	s, err := parseSettings(os.Args[1:], os.Stderr)
@@ -47,36 +49,52 @@ func main() {
 	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: s.logLevel}))
 	ctrl.SetLogger(logr.FromSlogHandler(log.Handler()))
 	klog.SetSlogLogger(log)
-	if err := run(ctrl.SetupSignalHandler(), s, log); err != nil {
+	if err := run(ctrl.SetupSignalHandler(), &s, log); err != nil {
 		log.Error("the controller stopped", "error", err)
 		os.Exit(1)
 	}
 }
 
-func run(ctx context.Context, s settings, log *slog.Logger) error {
-	s.planner.Logger = log
-	planner, err := consolidation.NewPlanner(s.planner)
+func run(ctx context.Context, s *settings, log *slog.Logger) error {
+	s.executor.Planner.Logger = log
+	executor, err := execute.New(s.executor)
 	if err != nil {
 		return err
 	}
-	if _, err := loadCatalog(s.catalog, consolidation.Cluster{}); err != nil {
+	catalog := &catalogFile{path: s.catalog}
+	if err := catalog.reload(); err != nil {
 		return err
 	}
-	mgr, err := newManager(s)
+	config, err := connect(s.kubeconfig)
 	if err != nil {
 		return err
 	}
-	records := &recordStore{client: mgr.GetClient(), namespace: s.namespace}
+	watches := &observer{beside: s.beside}
+	cluster, err := driver.New(driver.Config{
+		REST: config, Namespace: s.namespace, Beside: s.beside, Pools: s.pools, Steering: s.steering, CanaryImage: s.canaryImage,
+		Objects: watches.objects, Catalog: catalog.forCluster,
+	})
+	switch {
+	case err != nil:
+		return err
+	case s.janitor:
+		sweepGates(ctx, cluster, s.timing.gateTimeout, log)
+		return nil
+	case s.cleanUp != "":
+		return cleanUp(ctx, cluster, s.cleanUp)
+	}
+
+	mgr, err := newManager(config, s)
+	if err != nil {
+		return err
+	}
+	watches.cache, watches.kinds = mgr.GetCache(), mgr.GetRESTMapper()
 	l := &loop{
-		timing:   s.timing,
-		planner:  planner,
-		observer: &observer{cache: mgr.GetCache(), records: records, catalog: s.catalog},
-		events:   newPublisher(mgr.GetEventRecorder(controllerName)),
-		metrics:  newMetrics(ctrlmetrics.Registry),
-		log:      log,
+		settings: s, executor: executor, driver: cluster, catalog: catalog,
+		events: newPublisher(mgr.GetEventRecorder(controllerName)), metrics: newMetrics(ctrlmetrics.Registry), log: log,
 	}
 	if s.act {
-		if err := enableActing(ctx, mgr, l, records, lo.Keys(s.planner.Policies)); err != nil {
+		if err := enableActing(ctx, mgr, l); err != nil {
 			return fmt.Errorf("--act: %w", err)
 		}
 	}
@@ -87,62 +105,64 @@ func run(ctx context.Context, s settings, log *slog.Logger) error {
 }
 
 // enableActing adds every part that writes more than Events.
-func enableActing(ctx context.Context, mgr ctrl.Manager, l *loop, records *recordStore, policies []nodepool.PolicyName) error {
-	guard, err := newKarpenterGuard(ctx, mgr)
-	if err != nil {
-		return err
+func enableActing(ctx context.Context, mgr ctrl.Manager, l *loop) error {
+	s := l.settings
+	l.actor = &actor{
+		settings: s, executor: l.executor, driver: l.driver, events: l.events, metrics: l.metrics, log: l.log,
+		objection: func(context.Context) string { return "" },
 	}
-	l.actor = &actor{guard: guard, records: records, client: mgr.GetClient(), cache: mgr.GetCache(), policies: policies}
-	e := &executor{
-		timing: l.timing, client: mgr.GetClient(), cache: mgr.GetCache(), records: records, guard: guard,
-		planner: l.planner, snapshot: l.observer.snapshot, events: l.events, metrics: l.metrics, log: l.log, now: time.Now,
+	if s.servesWebhook() {
+		mgr.GetWebhookServer().Register(webhookPath, l.driver.Webhook())
+		if err := mgr.AddReadyzCheck("webhook", mgr.GetWebhookServer().StartedChecker()); err != nil {
+			return err
+		}
 	}
-	if err := e.register(mgr); err != nil {
-		return err
+	if s.beside == driver.Alone { // it then does Karpenter's book-keeping too
+		guard, err := newKarpenterGuard(ctx, mgr)
+		if err != nil {
+			return err
+		}
+		l.actor.objection = guard.objection
+		l.pools = &poolReporter{client: mgr.GetClient(), cache: mgr.GetCache(), policies: lo.Keys(s.executor.Planner.Policies)}
+		if err := (&podEventClock{client: mgr.GetClient(), cache: mgr.GetCache(), guard: guard}).register(ctx, mgr); err != nil {
+			return err
+		}
 	}
-	return (&podEventClock{client: mgr.GetClient(), cache: mgr.GetCache(), guard: guard}).register(ctx, mgr)
+	return mgr.Add(l.actor)
 }
 
-func newManager(s settings) (ctrl.Manager, error) {
-	config, err := connect(s.kubeconfig)
-	if err != nil {
-		return nil, err
-	}
+func newManager(config *rest.Config, s *settings) (ctrl.Manager, error) {
 	// An adviser must not keep an acting controller from leading.
 	lease := controllerName + "-adviser"
 	if s.act {
 		lease = controllerName
 	}
-	renewDeadline, retryPeriod := s.leaseDuration*2/3, s.leaseDuration/8
+	renewDeadline, retryPeriod := s.timing.leaseDuration*2/3, s.timing.leaseDuration/8
 	mgr, err := ctrl.NewManager(config, ctrl.Options{
 		LeaderElection:                true,
 		LeaderElectionID:              lease,
 		LeaderElectionNamespace:       s.namespace,
 		LeaderElectionReleaseOnCancel: true,
-		LeaseDuration:                 &s.leaseDuration,
+		LeaseDuration:                 &s.timing.leaseDuration,
 		RenewDeadline:                 &renewDeadline,
 		RetryPeriod:                   &retryPeriod,
 		Metrics:                       metricsserver.Options{BindAddress: s.metricsAddress},
 		HealthProbeBindAddress:        s.probeAddress,
-		Cache:                         cache.Options{DefaultTransform: cache.TransformStripManagedFields(), ByObject: cacheScopes(s)},
-		// GetClient reads from the API server and GetCache from the watches, so each read says which it needs.
-		NewClient: func(config *rest.Config, opts client.Options) (client.Client, error) {
-			opts.Cache = nil
-			return client.New(config, opts)
-		},
+		Cache:                         cache.Options{DefaultTransform: cache.TransformStripManagedFields(), ByObject: cacheScopes()},
+		WebhookServer:                 webhook.NewServer(s.webhook),
 	})
 	if err != nil {
 		return nil, err
 	}
-	return mgr, mgr.AddHealthzCheck("ping", healthz.Ping)
+	return mgr, errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping))
 }
 
 // cacheScopes narrows the watches of the kinds of which RBAC shows the controller only a few objects.
-func cacheScopes(s settings) map[client.Object]cache.ByObject {
+func cacheScopes() map[client.Object]cache.ByObject {
 	return map[client.Object]cache.ByObject{
 		&corev1.ConfigMap{}: {
-			Namespaces: map[string]cache.Config{s.namespace: {}},
-			Label:      labels.SelectorFromSet(recordLabels()),
+			Namespaces: map[string]cache.Config{metav1.NamespaceSystem: {}},
+			Field:      fields.OneTermEqualSelector(metav1.ObjectNameField, autoscalerStatus),
 		},
 		&coordinationv1.Lease{}: {Field: fields.OneTermEqualSelector(metav1.ObjectNameField, karpenterLease)},
 		newCRD():                {Field: fields.OneTermEqualSelector(metav1.ObjectNameField, nodePoolCRD)},

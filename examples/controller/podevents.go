@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -14,6 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/dovetail/dovetail/scheduling"
 )
 
 const (
@@ -50,6 +54,12 @@ func indexClaimsByNode(object client.Object) []string {
 		return []string{statusField(claim, "nodeName")}
 	}
 	return nil
+}
+
+// isWorkload reports whether the pod is on its node for its own sake, and has not finished.
+func isWorkload(pod *corev1.Pod) bool {
+	owner := lo.FromPtr(metav1.GetControllerOfNoCopy(pod)).Kind
+	return !finished(pod) && owner != scheduling.KindDaemonSet && owner != scheduling.KindNode && !lo.HasKey(pod.Annotations, corev1.MirrorPodAnnotationKey)
 }
 
 func comingsAndGoings() predicate.TypedFuncs[*corev1.Pod] {

@@ -4,12 +4,15 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/dovetail/dovetail/consolidation"
@@ -43,10 +46,14 @@ func observe(t *testing.T, annotations string) consolidation.Cluster {
 		require.NoError(t, yaml.Unmarshal([]byte(text), &object))
 		require.NoError(t, api.Create(t.Context(), &object))
 	}
-	o := &observer{cache: api, records: &recordStore{client: api, namespace: "dovetail"}}
-	cluster, warnings, err := o.snapshot(t.Context())
+	kinds := meta.NewDefaultRESTMapper([]schema.GroupVersion{nodePoolKind.GroupVersion()})
+	kinds.Add(nodePoolKind, meta.RESTScopeRoot)
+	objects, err := (&observer{cache: api, kinds: kinds}).objects(t.Context())
+	require.NoError(t, err)
+	cluster, warnings, err := objects.Cluster()
 	require.NoError(t, err)
 	require.Empty(t, warnings)
+	cluster.Now, cluster.Catalog = time.Now(), new(catalogFile).forCluster(cluster)
 	return cluster
 }
 
@@ -63,8 +70,8 @@ func TestPoliciesJudgeWhatTheControllerObserves(t *testing.T) {
 	} {
 		s, err := parseSettings(nil, t.Output())
 		require.NoError(t, err)
-		s.planner.Policy = c.forAll
-		plan, err := lo.Must(consolidation.NewPlanner(s.planner)).Plan(t.Context(), observe(t, c.annotations))
+		s.executor.Planner.Policy = c.forAll
+		plan, err := lo.Must(consolidation.NewPlanner(s.executor.Planner)).Plan(t.Context(), observe(t, c.annotations))
 		require.NoError(t, err)
 		if c.refusal == "" {
 			assert.Len(t, plan.Commands, 1)
@@ -75,9 +82,9 @@ func TestPoliciesJudgeWhatTheControllerObserves(t *testing.T) {
 }
 
 func TestAPoolIsReadyIfItsPolicyIsPluggedIn(t *testing.T) {
-	a := &actor{policies: lo.Keys(namedPolicies())}
+	r := &poolReporter{policies: lo.Keys(namedPolicies())}
 	for name, want := range map[string]metav1.ConditionStatus{"Gentle": metav1.ConditionTrue, "Gentel": metav1.ConditionFalse} {
 		pool := nodepool.NodePool{Name: "web", Annotations: map[string]string{nodepool.AnnotationPolicy: name}}
-		assert.Equal(t, want, a.readiness(&pool).Status, name)
+		assert.Equal(t, want, r.readiness(&pool).Status, name)
 	}
 }

@@ -23,21 +23,28 @@ type poolStatus struct {
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
-// reportPools brings each pool's status up to date.
-func (a *actor) reportPools(ctx context.Context, cluster consolidation.Cluster) error {
+// poolReporter keeps the status of NodePools, where no Karpenter does.
+type poolReporter struct {
+	client client.Client
+	cache  client.Reader
+	// policies are the custom ones that a pool may name.
+	policies []nodepool.PolicyName
+}
+
+func (r *poolReporter) report(ctx context.Context, cluster consolidation.Cluster) error {
 	var faults []error
 	for i := range cluster.NodePools {
 		pool := &cluster.NodePools[i]
-		if err := a.reportPool(ctx, pool, pool.Scale(cluster.Nodes, cluster.NodeClaims)); err != nil {
+		if err := r.reportPool(ctx, pool, pool.Scale(cluster.Nodes, cluster.NodeClaims)); err != nil {
 			faults = append(faults, fmt.Errorf("NodePool %s: status: %w", pool.Name, err))
 		}
 	}
 	return errors.Join(faults...)
 }
 
-func (a *actor) reportPool(ctx context.Context, pool *nodepool.NodePool, scale nodepool.Scale) error {
+func (r *poolReporter) reportPool(ctx context.Context, pool *nodepool.NodePool, scale nodepool.Scale) error {
 	object := newObject(nodePoolKind, pool.Name)
-	if found, err := find(ctx, a.cache, pool.Name, object); err != nil || !found {
+	if found, err := find(ctx, r.cache, pool.Name, object); err != nil || !found {
 		return err
 	}
 	var stored struct {
@@ -47,7 +54,7 @@ func (a *actor) reportPool(ctx context.Context, pool *nodepool.NodePool, scale n
 		return err
 	}
 	status := poolStatus{Nodes: scale.Current, ReadyNodes: scale.Ready, Conditions: slices.Clone(stored.Status.Conditions)}
-	meta.SetStatusCondition(&status.Conditions, a.readiness(pool))
+	meta.SetStatusCondition(&status.Conditions, r.readiness(pool))
 	if equality.Semantic.DeepEqual(status, stored.Status) {
 		return nil
 	}
@@ -57,12 +64,12 @@ func (a *actor) reportPool(ctx context.Context, pool *nodepool.NodePool, scale n
 	}
 	patch := client.MergeFrom(object.DeepCopy())
 	object.Object["status"] = fields
-	return client.IgnoreNotFound(a.client.Status().Patch(ctx, object, patch))
+	return client.IgnoreNotFound(r.client.Status().Patch(ctx, object, patch))
 }
 
 // readiness shows the faults that the CRD cannot catch, such as a bad cron expression or annotation.
-func (a *actor) readiness(pool *nodepool.NodePool) metav1.Condition {
-	if err := pool.Validate(a.policies...); err != nil {
+func (r *poolReporter) readiness(pool *nodepool.NodePool) metav1.Condition {
+	if err := pool.Validate(r.policies...); err != nil {
 		return metav1.Condition{Type: "Ready", Status: metav1.ConditionFalse, Reason: "Invalid", Message: err.Error()}
 	}
 	return metav1.Condition{Type: "Ready", Status: metav1.ConditionTrue, Reason: "Valid"}

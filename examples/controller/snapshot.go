@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -10,48 +11,33 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/consolidation/kube"
+	"github.com/dovetail/dovetail/consolidation/kube/driver"
 )
 
 // syncTimeout bounds the wait for a watch to fill, which without the right to list would never end.
 const syncTimeout = 5 * time.Minute
 
-// observer turns what the watches have seen into the planner's input.
-type observer struct {
-	cache   client.Reader
-	records *recordStore
-	catalog string
-}
+// autoscalerStatus is the ConfigMap in kube-system that has the sizes of cluster-autoscaler's node groups.
+const autoscalerStatus = "cluster-autoscaler-status"
 
-func (o *observer) snapshot(ctx context.Context) (consolidation.Cluster, []kube.Warning, error) {
-	// The records come first. One is deleted only when the cache shows its effects,
-	// so a command that is missing here is in the objects that are read next.
-	records, err := o.records.list(ctx)
-	if err != nil {
-		return consolidation.Cluster{}, nil, err
+// Kinds that only some clusters with Karpenter have. Each is read in the version that the cluster prefers.
+var (
+	nodeClassKinds = []schema.GroupKind{
+		{Group: "karpenter.k8s.aws", Kind: "EC2NodeClass"}, {Group: "karpenter.azure.com", Kind: "AKSNodeClass"}, {Group: "eks.amazonaws.com", Kind: "NodeClass"},
 	}
-	objects, err := o.objects(ctx)
-	if err != nil {
-		return consolidation.Cluster{}, nil, err
-	}
-	cluster, warnings, err := objects.Cluster()
-	if err != nil {
-		return consolidation.Cluster{}, nil, err
-	}
-	if cluster.Catalog, err = loadCatalog(o.catalog, cluster); err != nil {
-		return consolidation.Cluster{}, nil, err
-	}
-	cluster.Now = time.Now()
-	for _, r := range records {
-		if r.Phase != phaseRolledBack {
-			cluster.InFlight = append(cluster.InFlight, r.Command)
-		}
-		cluster.Catalog = withoutFailedLaunches(cluster.Catalog, r)
-	}
-	return cluster, warnings, nil
+	capacityBufferKind = schema.GroupKind{Group: "autoscaling.x-k8s.io", Kind: "CapacityBuffer"}
+)
+
+// observer lists what the watches have seen.
+type observer struct {
+	cache  client.Reader
+	kinds  meta.RESTMapper
+	beside driver.Autoscaler
 }
 
 func (o *observer) objects(ctx context.Context) (kube.Objects, error) {
@@ -68,23 +54,50 @@ func (o *observer) objects(ctx context.Context) (kube.Objects, error) {
 		csiNodes       storagev1.CSINodeList
 		namespaces     corev1.NamespaceList
 		services       corev1.ServiceList
+		templates      corev1.PodTemplateList
+		configMaps     corev1.ConfigMapList
+		faults         []error
 	)
-	pools, claims, overlays := newList(nodePoolKind), newList(nodeClaimKind), newList(nodeOverlayKind)
-	for _, list := range []client.ObjectList{
-		pools, claims, overlays, &nodes, &pods, &daemonSets, &budgets,
-		&volumes, &volumeClaims, &storageClasses, &csiNodes, &namespaces, &services,
-	} {
-		// Dovetail never writes to its input, so it can share the cache's objects.
-		err := o.cache.List(ctx, list, client.UnsafeDisableDeepCopy)
-		if err != nil && !meta.IsNoMatchError(err) { // a CRD that is not installed has no objects
-			return kube.Objects{}, fmt.Errorf("reading the cluster: %w", err)
+	read := func(lists ...client.ObjectList) {
+		for _, list := range lists {
+			// Dovetail never writes to its input, so it can share the cache's objects.
+			faults = append(faults, o.cache.List(ctx, list, client.UnsafeDisableDeepCopy))
 		}
 	}
-	return kube.Objects{
-		Nodes: nodes.Items, Pods: pods.Items, DaemonSets: daemonSets.Items, PodDisruptionBudgets: budgets.Items,
-		PersistentVolumes: volumes.Items, PersistentVolumeClaims: volumeClaims.Items,
-		StorageClasses: storageClasses.Items, CSINodes: csiNodes.Items,
-		Namespaces: namespaces.Items, Services: services.Items,
-		NodePools: pools.Items, NodeClaims: claims.Items, NodeOverlays: overlays.Items,
-	}, nil
+	readCustom := func(kinds ...schema.GroupKind) (items []unstructured.Unstructured) {
+		for _, kind := range kinds {
+			mapping, err := o.kinds.RESTMapping(kind)
+			if err == nil {
+				list := newList(mapping.GroupVersionKind)
+				read(list)
+				items = append(items, list.Items...)
+			} else if !meta.IsNoMatchError(err) { // a CRD that is not installed has no objects
+				faults = append(faults, err)
+			}
+		}
+		return items
+	}
+
+	read(&nodes)
+	objects := kube.Objects{
+		NodeClaims: readCustom(nodeClaimKind.GroupKind()), NodePools: readCustom(nodePoolKind.GroupKind()), NodeOverlays: readCustom(nodeOverlayKind.GroupKind()),
+	}
+	read(&pods, &daemonSets, &budgets, &volumes, &volumeClaims, &storageClasses, &csiNodes, &namespaces, &services)
+	if o.beside == driver.Karpenter {
+		objects.NodeClasses, objects.CapacityBuffers = readCustom(nodeClassKinds...), readCustom(capacityBufferKind)
+	}
+	if len(objects.CapacityBuffers) > 0 {
+		read(&templates)
+	}
+	if o.beside == driver.ClusterAutoscaler {
+		read(&configMaps)
+	}
+	if err := errors.Join(faults...); err != nil {
+		return kube.Objects{}, fmt.Errorf("reading the cluster: %w", err)
+	}
+	objects.Nodes, objects.Pods, objects.DaemonSets, objects.PodDisruptionBudgets = nodes.Items, pods.Items, daemonSets.Items, budgets.Items
+	objects.PersistentVolumes, objects.PersistentVolumeClaims = volumes.Items, volumeClaims.Items
+	objects.StorageClasses, objects.CSINodes, objects.Namespaces, objects.Services = storageClasses.Items, csiNodes.Items, namespaces.Items, services.Items
+	objects.PodTemplates, objects.ConfigMaps = templates.Items, configMaps.Items
+	return objects, nil
 }

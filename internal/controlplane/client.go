@@ -78,15 +78,33 @@ func (c *Client) do(ctx context.Context, method, path string, body, result any) 
 // standard output. The error holds its standard error.
 func (c *Client) Kubectl(tb testing.TB, stdin string, args ...string) (string, error) {
 	tb.Helper()
-	cmd := exec.CommandContext(tb.Context(), locate(tb, "kubectl"), args...)
-	// HOME keeps kubectl's cache and preferences apart from the developer's own.
+	return run(c.command(tb, "kubectl", args), stdin)
+}
+
+// StartHelm starts helm as this user. It does not wait, as only the test can finish a hook.
+func (c *Client) StartHelm(tb testing.TB, args ...string) <-chan error {
+	tb.Helper()
+	cmd, ended := c.command(tb, "helm", args), make(chan error, 1)
+	go func() {
+		_, err := run(cmd, "")
+		ended <- err
+	}()
+	return ended
+}
+
+func (c *Client) command(tb testing.TB, program string, args []string) *exec.Cmd {
+	tb.Helper()
+	cmd := exec.CommandContext(tb.Context(), locate(tb, program), args...)
 	cmd.Env = []string{"KUBECONFIG=" + c.Kubeconfig, "HOME=" + filepath.Join(c.dir, "home")}
-	cmd.Stdin = strings.NewReader(stdin)
+	return cmd
+}
+
+func run(cmd *exec.Cmd, stdin string) (string, error) {
 	var stderr strings.Builder
-	cmd.Stderr = &stderr
+	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		return string(out), fmt.Errorf("kubectl %s: %w: %s", strings.Join(args, " "), err, stderr.String())
+		return string(out), fmt.Errorf("%s %s: %w: %s", filepath.Base(cmd.Path), strings.Join(cmd.Args[1:], " "), err, stderr.String())
 	}
 	return string(out), nil
 }

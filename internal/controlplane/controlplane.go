@@ -10,6 +10,7 @@
 package controlplane
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
@@ -34,8 +35,9 @@ type ControlPlane struct {
 	// User is the user named UserName, who may do nothing until the test binds a role to that name.
 	User *Client
 
-	dir  string
-	http *http.Client
+	dir, server string
+	creds       credentials
+	http        *http.Client
 }
 
 // UserName is the name under which the API server knows ControlPlane.User.
@@ -57,13 +59,26 @@ func Start(tb testing.TB, opts Options) *ControlPlane {
 	cp.write(tb, tokenFile, creds.tokenTable())
 
 	port := cp.startAPIServer(tb, cp.startEtcd(tb), creds.adminToken, opts)
-	client := func(name, token string) *Client {
-		c := &Client{server: loopbackURL("https", port), token: token, http: cp.http, dir: cp.dir}
-		c.Kubeconfig = cp.write(tb, name+".kubeconfig", creds.kubeconfig(c.server, token))
-		return c
-	}
-	cp.Admin, cp.User = client("admin", creds.adminToken), client(UserName, creds.userToken)
+	cp.server, cp.creds = loopbackURL("https", port), creds
+	cp.Admin, cp.User = cp.client(tb, "admin", creds.adminToken), cp.client(tb, UserName, creds.userToken)
 	return cp
+}
+
+func (cp *ControlPlane) client(tb testing.TB, name, token string) *Client {
+	tb.Helper()
+	kubeconfig := cp.write(tb, name+".kubeconfig", cp.creds.kubeconfig(cp.server, token))
+	return &Client{Kubeconfig: kubeconfig, server: cp.server, token: token, http: cp.http, dir: cp.dir}
+}
+
+// ServiceAccount returns a client with the rights of one that exists.
+func (cp *ControlPlane) ServiceAccount(tb testing.TB, namespace, name string) *Client {
+	tb.Helper()
+	var issued struct{ Status struct{ Token string } }
+	path := "/api/v1/namespaces/" + namespace + "/serviceaccounts/" + name + "/token"
+	if err := cp.Admin.Do(tb.Context(), http.MethodPost, path, json.RawMessage(`{"spec": {"expirationSeconds": 86400}}`), &issued); err != nil {
+		tb.Fatal(err)
+	}
+	return cp.client(tb, namespace+"."+name, issued.Status.Token)
 }
 
 // StartScheduler runs kube-scheduler until tb ends. config is "" or top-level YAML

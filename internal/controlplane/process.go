@@ -56,7 +56,7 @@ func (cp *ControlPlane) Spawn(tb testing.TB, path string, args ...string) *Proce
 		err := p.cmd.Start()
 		started <- err
 		if err == nil {
-			_ = p.cmd.Wait() // it is killed, so its status says nothing
+			_ = p.cmd.Wait() // Succeeds has the status
 		}
 	}()
 	if err := <-started; err != nil {
@@ -75,6 +75,12 @@ func (cp *ControlPlane) Spawn(tb testing.TB, path string, args ...string) *Proce
 func (p *Process) Kill() {
 	_ = p.cmd.Process.Kill() // fails only if it has ended already
 	<-p.exited
+}
+
+// Succeeds waits for the process to end by itself, and reports whether its status was 0.
+func (p *Process) Succeeds() bool {
+	<-p.exited
+	return p.cmd.ProcessState.Success()
 }
 
 // Output returns all that the process has printed.
@@ -145,6 +151,16 @@ func (cp *ControlPlane) awaitReady(ctx context.Context, p *Process, l launch) er
 		}
 	}
 	return nil
+}
+
+// FreePort returns one on loopback.
+func FreePort(tb testing.TB) int {
+	tb.Helper()
+	free, err := freePorts(tb.Context())
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return free.main
 }
 
 func freePorts(ctx context.Context) (ports, error) {

@@ -40,7 +40,7 @@ func locate(tb testing.TB, program string) (path string) {
 		}
 	}
 	const missing = "%s is neither in $" + assetsVariable + " nor on PATH; " +
-		"conda-forge's etcd, kubernetes-server and kubernetes-client packages have the programs"
+		"conda-forge's etcd, kubernetes-server, kubernetes-client and kubernetes-helm packages have the programs"
 	if os.Getenv(requireVariable) == "1" {
 		tb.Fatalf(requireVariable+"=1, but "+missing, program)
 	}

@@ -152,23 +152,19 @@ func (d *Driver) isCanary(pod *corev1.Pod) bool {
 	return pod.Namespace == d.config.Namespace && pod.Labels[labelCanary] == "true"
 }
 
-// perches returns the open nodes of Dovetail's pools that have room for a canary. Those with the most pods come first, as they are likely to stay.
+// perches returns the nodes of Dovetail's pools that have room for a canary. Those that are likely to stay come first.
+// Closed ones count, since a leader that takes over in mid-drain may find no others.
 func perches(seen *execute.Observation) []string {
-	pods, used := map[string]int64{}, map[string]scheduling.Resources{}
-	for _, p := range lo.ToSlicePtr(seen.Cluster.Pods) {
-		if used[p.NodeName] == nil {
-			used[p.NodeName] = scheduling.Resources{}
-		}
-		pods[p.NodeName]++
-		used[p.NodeName][scheduling.CPU] += p.Requests[scheduling.CPU]
-		used[p.NodeName][scheduling.Memory] += p.Requests[scheduling.Memory]
-	}
+	residents := lo.GroupBy(lo.ToSlicePtr(seen.Cluster.Pods), func(p *scheduling.Pod) string { return p.NodeName })
 	owned := lo.SliceToMap(seen.Cluster.NodePools, func(p nodepool.NodePool) (string, bool) { return p.Name, !slices.Contains(seen.OffLimits, p.Name) })
-	names := lo.FilterMap(lo.ToSlicePtr(seen.Cluster.Nodes), func(n *scheduling.Node, _ int) (string, bool) {
-		free := func(name scheduling.ResourceName) int64 { return n.Allocatable[name] - used[n.Name][name] }
-		roomy := pods[n.Name] < n.Allocatable[scheduling.Pods] && free(scheduling.CPU) >= scheduling.Core/100 && free(scheduling.Memory) >= 16*scheduling.MiB
-		return n.Name, owned[n.Labels[nodepool.LabelNodePool]] && roomy && !n.NotReady && !n.Deleting && !nodepool.Leaving(n)
+	nodes := lo.Filter(lo.ToSlicePtr(seen.Cluster.Nodes), func(n *scheduling.Node, _ int) bool {
+		free := func(name scheduling.ResourceName) int64 {
+			return n.Allocatable[name] - lo.SumBy(residents[n.Name], func(p *scheduling.Pod) int64 { return p.Requests[name] })
+		}
+		roomy := int64(len(residents[n.Name])) < n.Allocatable[scheduling.Pods] && free(scheduling.CPU) >= scheduling.Core/100 && free(scheduling.Memory) >= 16*scheduling.MiB
+		return owned[n.Labels[nodepool.LabelNodePool]] && roomy && !n.NotReady && !n.Deleting
 	})
-	slices.SortFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(pods[b], pods[a]), cmp.Compare(a, b)) })
-	return names
+	stake := func(n *scheduling.Node) int { return lo.Ternary(nodepool.Leaving(n), -1, len(residents[n.Name])) }
+	slices.SortFunc(nodes, func(a, b *scheduling.Node) int { return cmp.Or(stake(b)-stake(a), cmp.Compare(a.Name, b.Name)) })
+	return lo.Map(nodes, func(n *scheduling.Node, _ int) string { return n.Name })
 }

@@ -32,7 +32,7 @@ type claimRecord struct {
 	byKarpenter bool
 }
 
-// podRecord is the life of a pod that is not a DaemonSet's.
+// podRecord is the life of a workload's pod.
 type podRecord struct {
 	name, workload string
 	// nominatedTo is the last node that the pod was nominated to, even if that was withdrawn.
@@ -44,6 +44,8 @@ type podRecord struct {
 	// removed is when the pod was told to stop, or zero.
 	created, removed revision
 }
+
+func (p podRecord) landedAsNominated() bool { return p.boundTo != "" && p.boundTo == p.nominatedTo }
 
 // readyWatch follows the fewest ready pods of a workload.
 type readyWatch struct {
@@ -81,7 +83,17 @@ func (h *history) claims() []claimRecord {
 	return slices.Clone(h.claimRecords)
 }
 
-// pods returns every pod that ever was, oldest first, but for those of DaemonSets.
+func (h *history) claimsByKarpenter() []claimRecord {
+	return lo.Filter(h.claims(), func(c claimRecord, _ int) bool { return c.byKarpenter })
+}
+
+// successors returns the pods that were created after the first was removed.
+func (h *history) successors() []podRecord {
+	first := lo.Min(lo.Map(h.removedPods(), func(p podRecord, _ int) revision { return p.removed }))
+	return h.podsWhere(func(p podRecord) bool { return first != 0 && p.created > first })
+}
+
+// pods returns every pod that ever was, oldest first, but for those of DaemonSets and of Dovetail.
 func (h *history) pods() []podRecord {
 	return h.podsWhere(func(podRecord) bool { return true })
 }
@@ -174,7 +186,7 @@ func (h *history) condemn(node string, at revision) {
 }
 
 func (h *history) recordPod(pod *corev1.Pod, what change) {
-	if isDaemon(pod) {
+	if isDaemon(pod) || isDovetails(pod) {
 		return
 	}
 	before, now := h.podRecords[pod.UID], revisionOf(pod)

@@ -23,6 +23,8 @@ import (
 	"sigs.k8s.io/karpenter/pkg/controllers"
 	"sigs.k8s.io/karpenter/pkg/controllers/state"
 	"sigs.k8s.io/karpenter/pkg/operator"
+
+	"github.com/dovetail/dovetail/internal/deployed"
 )
 
 // listenerOff is controller-runtime's address for a server that is not wanted.
@@ -62,7 +64,7 @@ func (r *rig) installKarpenter(tb testing.TB) {
 		require.NoError(tb, err)
 		r.create(tb, &unstructured.Unstructured{Object: fields})
 	}
-	eventually(tb, func(c *assert.CollectT) {
+	deployed.Eventually(tb, func(c *assert.CollectT) {
 		assert.NoError(c, r.client.List(tb.Context(), &karpv1.NodePoolList{}))
 		assert.NoError(c, r.client.List(tb.Context(), &karpv1.NodeClaimList{}))
 		assert.NoError(c, r.client.List(tb.Context(), &kwokv1alpha1.KWOKNodeClassList{}))

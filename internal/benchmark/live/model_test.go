@@ -18,6 +18,7 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/internal/deployed"
 	"github.com/dovetail/dovetail/internal/manifest"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -68,6 +69,9 @@ func like(model *karpv1.NodePool) poolEdit {
 // createSurroundings creates the objects that can be taken from the model as they are.
 func (r *rig) createSurroundings(tb testing.TB, objects []client.Object) {
 	tb.Helper()
+	for _, claim := range ofType[*corev1.PersistentVolumeClaim](objects) {
+		claim.Annotations = nil // one that says it is bound already is taken for lost, as its volume does not know its UID
+	}
 	for _, object := range objects {
 		switch object.(type) {
 		case *corev1.Namespace, *corev1.PersistentVolume, *corev1.PersistentVolumeClaim, *appsv1.DaemonSet, *policyv1.PodDisruptionBudget:
@@ -100,7 +104,7 @@ func ownerOf(replicas []*corev1.Pod, claims map[string]*corev1.PersistentVolumeC
 func (r *rig) bindLike(tb testing.TB, replicas []*corev1.Pod, liveNodes map[string]string) {
 	tb.Helper()
 	var pods corev1.PodList
-	eventually(tb, func(c *assert.CollectT) {
+	deployed.Eventually(tb, func(c *assert.CollectT) {
 		require.NoError(c, r.client.List(tb.Context(), &pods, client.InNamespace(replicas[0].Namespace), client.MatchingLabels(replicas[0].Labels)))
 		assert.Len(c, pods.Items, len(replicas))
 	})
@@ -113,11 +117,15 @@ func (r *rig) bindLike(tb testing.TB, replicas []*corev1.Pod, liveNodes map[stri
 	}
 }
 
-// awaitControllers waits until the DaemonSets run on all nodes, and every PodDisruptionBudget counts all its pods as healthy.
+// awaitControllers waits until the volumes are bound, the DaemonSets run on all nodes, and every PodDisruptionBudget counts all its pods as healthy.
 func (r *rig) awaitControllers(tb testing.TB, nodes int) {
 	tb.Helper()
-	eventually(tb, func(c *assert.CollectT) {
-		sets, budgets := &appsv1.DaemonSetList{}, &policyv1.PodDisruptionBudgetList{}
+	deployed.Eventually(tb, func(c *assert.CollectT) {
+		claims, sets, budgets := &corev1.PersistentVolumeClaimList{}, &appsv1.DaemonSetList{}, &policyv1.PodDisruptionBudgetList{}
+		require.NoError(c, r.client.List(tb.Context(), claims))
+		for _, claim := range claims.Items {
+			require.Equal(c, corev1.ClaimBound, claim.Status.Phase, "claim %s", claim.Name)
+		}
 		require.NoError(c, r.client.List(tb.Context(), sets))
 		for _, set := range sets.Items {
 			require.EqualValues(c, nodes, set.Status.NumberReady, "ready pods of %s", set.Name)

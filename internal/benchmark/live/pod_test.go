@@ -5,6 +5,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/dovetail/dovetail/internal/deployed"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
@@ -16,6 +17,9 @@ func workloadOf(pod *corev1.Pod) string { return pod.Labels[labelWorkload] }
 func isDaemon(pod *corev1.Pod) bool {
 	return lo.FromPtr(metav1.GetControllerOf(pod)).Kind == scheduling.KindDaemonSet
 }
+
+// isDovetails is true of the canary, and of the chart's pods, which never get a node.
+func isDovetails(pod *corev1.Pod) bool { return pod.Namespace == deployed.Namespace }
 
 // isReady is false from the moment that a pod is told to stop.
 func isReady(pod *corev1.Pod) bool {

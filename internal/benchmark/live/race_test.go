@@ -5,9 +5,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/dovetail/dovetail/internal/deployed"
 	"github.com/dovetail/dovetail/internal/synth"
 )
 
@@ -20,17 +22,33 @@ const (
 	raceTimeout = time.Hour
 )
 
-// BenchmarkRace has each contestant consolidate the same live cluster. Each takes many minutes.
+// BenchmarkRace has each contestant consolidate the same live cluster, at its default pace. Each takes many minutes.
 func BenchmarkRace(b *testing.B) {
 	b.Run("karpenter", func(b *testing.B) {
 		race(b, func(r *rig, pool string) {
 			r.patchPool(b, pool, consolidating(karpv1.ConsolidationPolicyWhenEmptyOrUnderutilized, "0s"))
 		})
 	})
+	for _, steering := range []string{"pods", "none"} {
+		b.Run("dovetail-steering-"+steering, func(b *testing.B) {
+			r := race(b, func(r *rig, pool string) {
+				// Karpenter has no hourly caps either.
+				release := deployed.Install(b, r.ControlPlane, r.catalogPath, "act=true", "steering="+steering, "maxNodesPerHour=0", "maxEvictionsPerHour=0")
+				if steering == "pods" {
+					release.RouteWebhook(b)
+					release.StartJanitor(b)
+				}
+				r.patchPool(b, pool, optedIn)
+				release.StartController(b)
+			})
+			successors := r.history.successors()
+			b.ReportMetric(100*float64(lo.CountBy(successors, podRecord.landedAsNominated))/float64(len(successors)), "%-as-planned")
+		})
+	}
 }
 
 // race builds the cluster, and reports what happens to it from the return of startConsolidating until it goes quiet.
-func race(b *testing.B, startConsolidating func(r *rig, pool string)) {
+func race(b *testing.B, startConsolidating func(r *rig, pool string)) *rig {
 	b.Helper()
 	model, err := synth.Generate(synth.Web, raceNodes, raceSeed)
 	require.NoError(b, err)
@@ -52,9 +70,11 @@ func race(b *testing.B, startConsolidating func(r *rig, pool string)) {
 	b.ReportMetric(float64(len(after.nodes)), "nodes-after")
 	b.ReportMetric(float64(len(r.history.removedPods())), "evictions")
 	b.ReportMetric(float64(len(r.history.claims())-raceNodes), "launches")
+	b.ReportMetric(float64(len(r.history.claimsByKarpenter())), "launches-by-karpenter")
 	b.ReportMetric(float64(len(r.history.unschedulablePods())), "ever-unschedulable")
 	b.ReportMetric(float64(len(after.pending)+len(after.gated)), "left-pending")
 	b.ReportMetric(took.Seconds(), "s-to-last-change")
+	return r
 }
 
 // awaitQuiet waits until no node is tainted against pods and nothing has changed

@@ -47,8 +47,8 @@ func newRig(tb testing.TB, catalog cloudprovider.Catalog) *rig {
 // for them meanwhile, as it waits for a scheduler to call a pod unschedulable.
 func newRigWithoutScheduler(tb testing.TB, catalog cloudprovider.Catalog) *rig {
 	tb.Helper()
-	controlplane.Require(tb, "etcd", "kube-apiserver", "kube-scheduler", "kube-controller-manager")
-	r := &rig{ControlPlane: controlplane.Start(tb, controlplane.Options{}), catalog: asKwokSells(catalog)}
+	controlplane.Require(tb, "etcd", "kube-apiserver", "kube-scheduler", "kube-controller-manager", "helm")
+	r := &rig{ControlPlane: controlplane.Start(tb, controlplane.Options{EnableAdmission: []string{"OwnerReferencesPermissionEnforcement"}}), catalog: asKwokSells(catalog)}
 	r.catalogPath = writeCatalog(tb, r.catalog)
 
 	var err error
@@ -109,10 +109,4 @@ func (r *rig) plan(tb testing.TB) consolidation.Plan {
 		assert.NotEqual(tb, consolidation.CodeUnknownPrice, kept.Code, "%s: %s", kept.Node, kept.Message)
 	}
 	return plan
-}
-
-// eventually waits long, for a busy machine's sake. A condition normally holds within seconds.
-func eventually(tb testing.TB, condition func(c *assert.CollectT)) {
-	tb.Helper()
-	require.EventuallyWithT(tb, condition, 3*time.Minute, 250*time.Millisecond)
 }

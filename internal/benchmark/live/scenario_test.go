@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/dovetail/dovetail/internal/deployed"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -38,8 +39,10 @@ func withBudget(nodes string) poolEdit {
 	return func(pool *karpv1.NodePool) { pool.Spec.Disruption.Budgets = []karpv1.Budget{{Nodes: nodes}} }
 }
 
-func withAnnotation(key, value string) poolEdit {
-	return func(pool *karpv1.NodePool) { metav1.SetMetaDataAnnotation(&pool.ObjectMeta, key, value) }
+// optedIn leaves a pool's consolidation to Dovetail.
+func optedIn(pool *karpv1.NodePool) {
+	consolidating(karpv1.ConsolidationPolicyWhenEmpty, "0s")(pool)
+	metav1.SetMetaDataAnnotation(&pool.ObjectMeta, nodepool.AnnotationPolicy, string(nodepool.WhenUnderutilizedOrCheaper))
 }
 
 // addPool creates a NodePool that may buy the whole catalog, and waits until Karpenter accepts it.
@@ -56,7 +59,7 @@ func (r *rig) addPool(tb testing.TB, name string, edits ...poolEdit) {
 		edit(pool)
 	}
 	r.create(tb, pool)
-	eventually(tb, func(c *assert.CollectT) {
+	deployed.Eventually(tb, func(c *assert.CollectT) {
 		require.NoError(c, r.client.Get(tb.Context(), client.ObjectKeyFromObject(pool), pool))
 		assert.True(c, pool.StatusConditions().IsTrue(status.ConditionReady), "the pool is not ready: %v", pool.Status.Conditions)
 		assert.Contains(c, pool.Annotations, karpv1.NodePoolHashAnnotationKey)
@@ -94,7 +97,7 @@ func (r *rig) addNodes(tb testing.TB, poolName string, machines ...machine) (nod
 		return claim
 	})
 	return lo.Map(claims, func(claim *karpv1.NodeClaim, _ int) string {
-		eventually(tb, func(c *assert.CollectT) {
+		deployed.Eventually(tb, func(c *assert.CollectT) {
 			require.NoError(c, r.client.Get(tb.Context(), client.ObjectKeyFromObject(claim), claim))
 			assert.True(c, claim.StatusConditions().IsTrue(karpv1.ConditionTypeInitialized), "%s is not initialized: %v", claim.Name, claim.Status.Conditions)
 		})
@@ -132,8 +135,6 @@ type workload struct {
 	cpu string
 	// maxUnavailable, such as "1" or "25%", gives the workload a PodDisruptionBudget.
 	maxUnavailable string
-	// edit, if set, changes the pods' template.
-	edit func(*corev1.PodTemplateSpec)
 }
 
 // deploy creates the workload, and waits until all its pods are ready.
@@ -149,9 +150,6 @@ func (r *rig) deploy(tb testing.TB, w workload) {
 				Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(w.cpu)}},
 			}},
 		},
-	}
-	if w.edit != nil {
-		w.edit(&template)
 	}
 	if w.maxUnavailable != "" {
 		r.create(tb, &policyv1.PodDisruptionBudget{ObjectMeta: meta, Spec: policyv1.PodDisruptionBudgetSpec{
@@ -173,7 +171,7 @@ func (r *rig) scale(tb testing.TB, workload string, replicas int32) {
 
 func (r *rig) awaitReady(tb testing.TB, workload string, pods int) {
 	tb.Helper()
-	eventually(tb, func(c *assert.CollectT) {
+	deployed.Eventually(tb, func(c *assert.CollectT) {
 		assert.Equal(c, pods, r.history.readyCount(workload), "ready pods of %s", workload)
 	})
 }

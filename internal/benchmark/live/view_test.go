@@ -25,7 +25,7 @@ type poolView struct {
 	ready, unready, pending, gated []string
 }
 
-// view takes a TestingT, so that it can be used within eventually.
+// view takes a TestingT, so that it can be used within Eventually.
 func (r *rig) view(ctx context.Context, t require.TestingT, pool string) poolView {
 	nodes, claims, pods := &corev1.NodeList{}, &karpv1.NodeClaimList{}, &corev1.PodList{}
 	inPool := client.MatchingLabels{nodepool.LabelNodePool: pool}
@@ -43,7 +43,7 @@ func (r *rig) view(ctx context.Context, t require.TestingT, pool string) poolVie
 	for _, pod := range pods.Items {
 		wantedPool, selectsPool := pod.Spec.NodeSelector[nodepool.LabelNodePool]
 		switch {
-		case isDaemon(&pod) || pod.DeletionTimestamp != nil:
+		case isDaemon(&pod) || isDovetails(&pod) || pod.DeletionTimestamp != nil:
 		case slices.Contains(nodeNames, pod.Spec.NodeName):
 			list := lo.Ternary(isReady(&pod), &v.ready, &v.unready)
 			*list = append(*list, pod.Name)
