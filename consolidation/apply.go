@@ -91,7 +91,7 @@ func (a *application) read(cmd *Command) error {
 		if a.nodes[mv.To] == nil {
 			return inputErrorf("command", cmd.ID, "moves", "pod %s moves to %q, which is no node", mv.Pod, mv.To)
 		}
-		a.destinations[mv.Pod] = mv.To
+		a.destinations[mv.Pod] = a.nodes[mv.To].Name
 	}
 	return nil
 }
@@ -101,8 +101,9 @@ func (a *application) launch(rep *Replacement) error {
 	if p == nil {
 		return fmt.Errorf("there is no NodePool %q", rep.NodePool)
 	}
-	if a.nodes[rep.Name] != nil {
-		return nil // it was in flight, and is up already
+	if n := a.nodes[cmp.Or(rep.Node, rep.Name)]; n != nil { // it was in flight, and is up already
+		a.nodes[rep.Name] = n
+		return nil
 	}
 	l, t := rep.Cheapest, p.Type(rep.Cheapest.InstanceType)
 	o := market.Offering(t, cloudprovider.Offering{Zone: l.Zone, CapacityType: l.CapacityType, ReservationID: l.ReservationID})

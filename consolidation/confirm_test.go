@@ -137,6 +137,18 @@ func TestAPlanSparesTheNodeThatAReplacementNames(t *testing.T) {
 	assert.Equal(t, "a: Deleting; ip-1: Nominated", outline(plan))
 }
 
+func TestApplyMovesPodsToTheNodeThatAReplacementNames(t *testing.T) {
+	s := newOversized()
+	cmd := s.command(t)
+	cmd.Replacements[0].Node = s.Node("ip-1", "default", "small").Name
+
+	after, err := s.cluster().Apply(cmd)
+
+	require.NoError(t, err)
+	require.Len(t, after.Nodes, 1)
+	assert.Equal(t, "ip-1", after.Pods[0].NodeName)
+}
+
 func TestConsolidateAfterClosesNoDestinationOfACommandInFlight(t *testing.T) {
 	s := newOversized()
 	s.Pool("calm").Disruption.ConsolidateAfter = time.Hour

@@ -107,12 +107,20 @@ func TestAnonymizeRenamesRunningCommandsAsItDoesTheirObjects(t *testing.T) {
 	c := b.Cluster()
 	c.InFlight = planOf(t, c).Commands
 	require.Len(t, c.InFlight, 1)
+	c.InFlight[0].Replacements[0].Node = "acme-2"
 
 	anonymous := kube.Anonymize(c)
 	assert.NotContains(t, toJSON(anonymous.InFlight), "acme")
 	command := anonymous.InFlight[0]
 	assert.Equal(t, []consolidation.Move{{Pod: anonymous.Pods[0].Key(), From: anonymous.Nodes[0].Name, To: command.Replacements[0].Name}}, command.Moves)
 	assert.Empty(t, planOf(t, anonymous).Commands)
+}
+
+func TestAnonymizeKeepsTheTaintsOfADrain(t *testing.T) {
+	for _, key := range []string{nodepool.TaintDisrupted, nodepool.TaintToBeDeleted, nodepool.TaintDraining, nodepool.TaintDrainingStatus} {
+		draining := scheduling.Node{Name: "a", Taints: []scheduling.Taint{{Key: key, Effect: scheduling.NoSchedule}}}
+		assert.Equal(t, draining.Taints, kube.Anonymize(consolidation.Cluster{Nodes: []scheduling.Node{draining}}).Nodes[0].Taints)
+	}
 }
 
 func TestAnonymizeKeepsWhichLabelsAPoolCanGiveItsNodes(t *testing.T) {

@@ -114,7 +114,7 @@ func (c *clusterView) startingClaims(pool *nodepool.NodePool) []*nodepool.NodeCl
 
 // launched reports whether a running command's replacement is in the cluster already.
 func (c *clusterView) launched(r *consolidation.Replacement) bool {
-	return c.node(r.Name) != nil || find(c.NodeClaims, func(claim *nodepool.NodeClaim) bool { return claim.Name == r.Name }) != nil
+	return c.node(cmp.Or(r.Node, r.Name)) != nil || find(c.NodeClaims, func(claim *nodepool.NodeClaim) bool { return claim.Name == r.Name }) != nil
 }
 
 // promised returns the replacements of running and earlier commands that are still to be launched.

@@ -80,7 +80,9 @@ func (c *clusterView) drifted(node *scheduling.Node) bool {
 
 func (c *clusterView) nominated(node *scheduling.Node) bool {
 	awaited := slices.ContainsFunc(c.InFlight, func(cmd consolidation.Command) bool {
-		return slices.ContainsFunc(cmd.Replacements, func(r consolidation.Replacement) bool { return r.Name == node.Name || r.Name == c.claimOf(node).Name })
+		return slices.ContainsFunc(cmd.Replacements, func(r consolidation.Replacement) bool {
+			return cmp.Or(r.Node, r.Name) == node.Name || r.Name == c.claimOf(node).Name
+		})
 	})
 	return awaited || fills(c.InFlight, node.Name) || find(c.Pods, func(p *scheduling.Pod) bool {
 		return p.NominatedNodeName == node.Name && p.NodeName == "" && !p.Finished() && !p.Terminating

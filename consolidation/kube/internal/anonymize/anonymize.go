@@ -188,7 +188,7 @@ func (a *anonymizer) command(c consolidation.Command) consolidation.Command {
 		return t
 	})
 	c.Replacements = each(c.Replacements, func(r consolidation.Replacement) consolidation.Replacement {
-		r.Name, r.NodePool, r.Labels = a.nodes.of(r.Name), a.pools.of(r.NodePool), a.labels(r.Labels)
+		r.Name, r.Node, r.NodePool, r.Labels = a.nodes.of(r.Name), a.nodes.of(r.Node), a.pools.of(r.NodePool), a.labels(r.Labels)
 		return r
 	})
 	c.Moves = each(c.Moves, func(m consolidation.Move) consolidation.Move {

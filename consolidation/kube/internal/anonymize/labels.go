@@ -35,7 +35,8 @@ func (a *anonymizer) public(key string) bool {
 	if nodelabel.Stable(key) != key || key == "topology.k8s.aws/zone-id" {
 		return true
 	}
-	return a.catalogKeys[key] || key == nodepool.TaintToBeDeleted || slices.Contains(publicDomains, domain) &&
+	draining := key == nodepool.TaintToBeDeleted || key == nodepool.TaintDraining || key == nodepool.TaintDrainingStatus
+	return a.catalogKeys[key] || draining || slices.Contains(publicDomains, domain) &&
 		slices.ContainsFunc(publicNames, func(known string) bool {
 			return name == known || strings.HasSuffix(known, "-") && strings.HasPrefix(name, known)
 		})
