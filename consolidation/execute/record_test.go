@@ -104,6 +104,15 @@ func TestWithAddsOnlyTheCommandsThatARecordLacks(t *testing.T) {
 	assert.Equal(t, s.record().Revision, joined.Revision)
 }
 
+func TestWithKeepsASecondAttemptAtACommand(t *testing.T) {
+	s := newScene(t, oversized(), execute.Options{})
+	s.stockOut = true
+	s.operate(time.Minute, 10*time.Minute)
+	s.start()
+	require.Len(t, s.record().Running(), 1)
+	assert.Equal(t, s.record(), s.record().With(execute.Record{}))
+}
+
 func TestABadRecordIsRefusedByField(t *testing.T) {
 	for text, field := range map[string]string{
 		`{}`:                                 "version",
