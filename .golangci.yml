@@ -77,6 +77,7 @@ linters:
             - github.com/dovetail/dovetail/internal/arith
             - github.com/dovetail/dovetail/internal/fault
             - github.com/dovetail/dovetail/internal/nodelabel
+            - github.com/dovetail/dovetail/internal/parallel
             - github.com/dovetail/dovetail/internal/words
         # Whoever only converts objects compiles no client.
         kube:

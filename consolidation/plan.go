@@ -19,7 +19,7 @@ type Plan struct {
 	// Kept lists all other nodes, in order of name.
 	Kept []Kept `json:"kept"`
 	// Avoid lists nodes that a later plan is likely to remove. Moves uses them last, so that pods move
-	// once. To have kube-scheduler do the same, taint them PreferNoSchedule; safety does not depend on it.
+	// once. To have kube-scheduler do the same, taint them PreferNoSchedule, and then call ValidateDrain.
 	Avoid []string `json:"avoid,omitempty"`
 	// Commitments says how much of each is used once these commands and those in flight are done.
 	Commitments []CommitmentUse `json:"commitments,omitempty"`

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/internal/parallel"
 )
 
 // Driver does an executor's I/O.
@@ -23,14 +24,13 @@ type Driver interface {
 // every few seconds, with a zero Plan if there is no new one.
 //
 // The outcome holds even with an error: it is zero unless its record was saved. Actions
-// that are not done within half of Options.Lag are left for a later turn.
+// that are not done within half of Options.Lag are left for a later turn, which is no error.
 func (e *Executor) Turn(ctx context.Context, d Driver, plan consolidation.Plan) (Outcome, error) {
 	record, seen, err := d.Observe(ctx)
 	if err != nil {
 		return Outcome{}, err
 	}
 	outcome, err := e.Step(ctx, record, seen, plan)
-	faults := []error{err}
 	if e.options.Lag > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, e.options.Lag/2)
@@ -41,13 +41,14 @@ func (e *Executor) Turn(ctx context.Context, d Driver, plan consolidation.Plan) 
 			return Outcome{}, fmt.Errorf("saving the record: %w", err)
 		}
 	}
-	for _, action := range outcome.Actions {
+	faults := make([]error, len(outcome.Actions))
+	parallel.For(len(faults), e.options.Concurrency, func(_, i int) {
 		if ctx.Err() != nil {
-			break
+			return
 		}
-		if err := d.Do(ctx, action); err != nil {
-			faults = append(faults, fmt.Errorf("%s: %w", action, err))
+		if err := d.Do(ctx, outcome.Actions[i]); err != nil && !errors.Is(err, ctx.Err()) {
+			faults[i] = fmt.Errorf("%s: %w", outcome.Actions[i], err)
 		}
-	}
-	return outcome, errors.Join(faults...)
+	})
+	return outcome, errors.Join(err, errors.Join(faults...))
 }

@@ -20,6 +20,8 @@ type Options struct {
 	// Lag is the longest that it can take, from a step, until observations show what its actions did.
 	// Safety rests on it. With a cache between the driver and the fleet, allow some seconds.
 	Lag time.Duration
+	// Concurrency is how many calls of Driver.Do a turn makes at once. Zero means one.
+	Concurrency int
 
 	// LaunchTimeout is how long replacements may take to become ready. Zero means 15 minutes.
 	LaunchTimeout time.Duration
@@ -66,7 +68,7 @@ func New(o Options) (*Executor, error) {
 		*d.value = cmp.Or(*d.value, d.initial)
 		faults = append(faults, notNegative(d.field, *d.value))
 	}
-	faults = append(faults, notNegative("MaxNodesPerHour", o.MaxNodesPerHour), notNegative("MaxEvictionsPerHour", o.MaxEvictionsPerHour))
+	faults = append(faults, notNegative("Concurrency", o.Concurrency), notNegative("MaxNodesPerHour", o.MaxNodesPerHour), notNegative("MaxEvictionsPerHour", o.MaxEvictionsPerHour))
 	if err := errors.Join(faults...); err != nil {
 		return nil, err
 	}

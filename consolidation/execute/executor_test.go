@@ -3,7 +3,10 @@ package execute_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
@@ -135,4 +138,40 @@ func TestATurnDoesNothingUnlessItsRecordIsSaved(t *testing.T) {
 	assert.EqualError(t, err, "saving the record: connection lost")
 	assert.Zero(t, outcome)
 	assert.Equal(t, "old", s.state())
+}
+
+// crowded does no action until that many are under way, and none at all if they never are.
+type crowded struct {
+	*fleet
+	needed int32
+	begun  atomic.Int32
+	full   chan struct{}
+}
+
+func (c *crowded) Do(ctx context.Context, _ execute.Action) error {
+	if c.begun.Add(1) == c.needed {
+		close(c.full)
+	}
+	select {
+	case <-c.full:
+		return errLost
+	case <-ctx.Done():
+		return fmt.Errorf("waiting: %w", ctx.Err())
+	}
+}
+
+func TestATurnDoesActionsSideBySideAndLeavesThoseThatTakeTooLong(t *testing.T) {
+	turn := func(o execute.Options) (begun int32, err error) {
+		s := newScene(t, oversized(), o)
+		driver := &crowded{fleet: s.fleet, needed: 2, full: make(chan struct{})}
+		outcome, err := s.executor.Turn(t.Context(), driver, s.plan())
+		require.Len(t, outcome.Actions, 2)
+		return driver.begun.Load(), err
+	}
+	_, err := turn(execute.Options{Concurrency: 2, Lag: time.Minute})
+	assert.ErrorContains(t, err, "taint old dovetail/draining: connection lost")
+
+	begun, err := turn(execute.Options{Lag: 100 * time.Millisecond})
+	assert.NoError(t, err)
+	assert.LessOrEqual(t, begun, int32(1))
 }

@@ -230,6 +230,17 @@ func TestAGroupsNodeIsBoundWhateverItsName(t *testing.T) {
 	}
 }
 
+func TestAPlanKnowsAReplacementsNodeBeforeAStepHasSeenIt(t *testing.T) {
+	s := grouped(t)
+	s.start()
+	s.Cluster.Now = s.now().Add(time.Minute)
+	s.register(s.booting[0])
+	plan := s.plan()
+	assert.Empty(t, plan.Commands)
+	kept, _ := lo.Find(plan.Kept, func(k consolidation.Kept) bool { return k.Node == "machine-1" })
+	assert.Equal(t, consolidation.CodeNominated, kept.Code)
+}
+
 func TestAReplacementIsNotLostToAnObservationFromBeforeItCame(t *testing.T) {
 	b := oversized()
 	b.Pool("pool").Group = &nodepool.Group{AnyType: true}

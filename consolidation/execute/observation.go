@@ -14,7 +14,7 @@ type Observation struct {
 
 	// Steering is what works now.
 	Steering Steering
-	// Gated lists, as "namespace/name", the new pods that the driver holds back until a Steer.
+	// Gated lists, as "namespace/name", the new pods that the driver holds back until a Steer. With none, it is never asked to.
 	Gated []string
 
 	// Paused lets no command start, rolls the running ones back, and ends a halt.

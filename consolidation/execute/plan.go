@@ -17,7 +17,9 @@ import (
 // Plan is Planner.Plan for what this executor can carry out. It knows of the running commands, plans around
 // what failed lately and the pools that are off limits, and is exact only if the fleet can steer.
 func (e *Executor) Plan(ctx context.Context, record Record, seen Observation) (consolidation.Plan, error) {
-	v, m := newView(seen), &record.memory
+	bound := record.memory.clone()
+	v, m := newView(seen), &bound
+	(&step{view: v, memory: m}).bindReplacements() // else a node that has just come would look like one to remove
 	exact := e.options.Planner.Placement == consolidation.PlacementExact && seen.Steering != SteerNone
 	cluster, resting := informed(v, m, &e.options, exact), m.resting(v.now, &e.options)
 	cluster.NodePools = lo.Map(cluster.NodePools, func(p nodepool.NodePool, _ int) nodepool.NodePool {

@@ -122,6 +122,8 @@ type simulation struct {
 	leaders  [2]leader
 	// rescues counts the nodes that another autoscaler has launched for Pending pods.
 	rescues int
+	// usedLaunches counts the replacements of the commands that succeeded.
+	usedLaunches int
 	tally
 }
 
@@ -197,6 +199,7 @@ func (l *leader) turn(ctx context.Context) (busy bool) {
 		l.phases[status.Phase]++
 		l.note("%s %s %v %s", status.Command.ID, status.Phase, status.Command.Nodes, status.Failure)
 		l.must(status.Phase != execute.Done || status.Saved > 0 || status.Command.Method == consolidation.MethodDrift, "a command saved nothing")
+		l.usedLaunches += lo.Ternary(status.Phase == execute.Done, len(status.Command.Replacements), 0)
 	}
 	l.add(outcome)
 	if l.plan = (consolidation.Plan{}); len(l.history)%planEvery == 0 {
@@ -292,7 +295,8 @@ func simulate(t *testing.T, seed, storm int) *simulation {
 	s.must(len(s.casualties) == 0, "pods went down with their node: %v", s.casualties)
 	s.must(len(s.booting) == 0 && len(s.Launches) == 0, "launches are left: %v %v", s.booting, s.Launches)
 	s.must(len(s.Gated) == 0, "pods are left gated: %v", s.Gated)
-	s.must(len(s.bought) <= 4*(nodes+s.rescues), "%d machines were bought", len(s.bought))
+	// Commands that succeed cannot go on for ever, as each must save.
+	s.must(len(s.bought)-s.usedLaunches <= 4*(nodes+s.rescues), "%d launches were asked for, and %d of use", len(s.bought), s.usedLaunches)
 	for _, n := range s.Cluster.Nodes {
 		s.must(len(n.Taints) == 0, "node %s is left tainted", n.Name)
 		s.must(slices.ContainsFunc(s.Cluster.Pods, func(p scheduling.Pod) bool { return p.NodeName == n.Name && p.NeedsHome() }), "node %s is left empty", n.Name)

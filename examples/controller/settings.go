@@ -23,6 +23,9 @@ import (
 // minLeaseDuration is above one second, because a Lease counts in whole seconds.
 const minLeaseDuration = 2 * time.Second
 
+// concurrentActions makes up for evictions, each of which can wait half a second for its PodDisruptionBudget.
+const concurrentActions = 16
+
 // settings are the command line's. parseSettings describes each.
 type settings struct {
 	kubeconfig string
@@ -57,7 +60,7 @@ const (
 
 // parseSettings explains any error that it returns on stderr.
 func parseSettings(args []string, stderr io.Writer) (settings, error) {
-	var s settings
+	s := settings{executor: execute.Options{Concurrency: concurrentActions}}
 	planner := &s.executor.Planner
 	planner.Policies, planner.Policy = namedPolicies(), policyForAllPools()
 	flags := flag.NewFlagSet("controller", flag.ContinueOnError)

@@ -17,8 +17,8 @@ const canary = ownPods + "dovetail-canary"
 // readyForACanary returns a driver that serves the webhook, and has seen two nodes. "busy" has a pod.
 func (c *cluster) readyForACanary() *driver.Driver {
 	c.addPool("general", nodepool.WhenEmpty, nil)
-	c.addNode("bare")
-	c.addNode("busy")
+	c.addMachine("bare")
+	c.addMachine("busy")
 	c.addRunningPod("web", "busy")
 	d := c.steering()
 	c.serve(d)
@@ -105,10 +105,9 @@ func (c *cluster) TestACheckThatIsCutShortLeavesNoCanaryAndNoVerdict() {
 func (c *cluster) TestTheCanaryNeedsTwoNodesThatItMayUse() {
 	c.addPool("general", nodepool.WhenEmpty, nil)
 	c.addPool("theirs", nodepool.WhenEmpty, nil)
-	c.addNode("good")
-	c.addNode("closed", closed)
+	c.addMachine("good")
 	for _, pool := range []string{"theirs", "unknown"} {
-		c.addNode(pool)
+		c.addMachine(pool)
 		c.patch(nodes+pool, `{"metadata": {"labels": {"karpenter.sh/nodepool": "`+pool+`"}}}`)
 	}
 	for name, status := range map[string]fields{
@@ -117,7 +116,7 @@ func (c *cluster) TestTheCanaryNeedsTwoNodesThatItMayUse() {
 		"no-memory": {"allocatable": fields{"memory": "1Mi"}},
 		"no-slot":   {"allocatable": fields{"pods": "1"}},
 	} {
-		c.addNode(name)
+		c.addMachine(name)
 		c.setStatus(nodes+name, status)
 	}
 	c.addRunningPod("web", "no-slot")
@@ -127,4 +126,20 @@ func (c *cluster) TestTheCanaryNeedsTwoNodesThatItMayUse() {
 	c.observe(d)
 	c.ErrorContains(d.CheckSteering(c.T().Context()), "the canary needs two nodes")
 	c.Equal(execute.SteerNone, c.observe(d).Steering)
+}
+
+func (c *cluster) TestInMidDrainTheCanaryMakesDoWithAClosedNode() {
+	c.addPool("general", nodepool.WhenEmpty, nil)
+	c.addMachine("draining", closed)
+	c.addRunningPod("web", "draining")
+	c.addMachine("new")
+	d := c.steering()
+	c.serve(d)
+	c.observe(d)
+
+	ctx, cancel := context.WithCancel(c.T().Context())
+	c.Error(c.checkSteering(ctx, d, func(pod *corev1.Pod) {
+		c.Equal("new", pod.Status.NominatedNodeName)
+		cancel()
+	}))
 }

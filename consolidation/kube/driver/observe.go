@@ -13,6 +13,7 @@ import (
 	"github.com/dovetail/dovetail/consolidation/kube"
 	"github.com/dovetail/dovetail/internal/fault"
 	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
 )
 
 // kubeletPatience is how long after its grace period a pod may linger before its kubelet is taken for dead.
@@ -58,7 +59,9 @@ func (d *Driver) observe(ctx context.Context, record execute.Record) (execute.Ob
 
 	seen := execute.Observation{
 		Cluster: cluster, Shared: d.config.Beside != Alone, DrainTaint: d.config.Beside.drainTaint(),
-		OffLimits: lo.FilterMap(lo.ToSlicePtr(cluster.NodePools), func(p *nodepool.NodePool, _ int) (string, bool) { return p.Name, !d.config.owns(p) }),
+		OffLimits: lo.FilterMap(lo.ToSlicePtr(cluster.NodePools), func(p *nodepool.NodePool, _ int) (string, bool) {
+			return p.Name, !d.config.owns(p) || lacksLauncher(&cluster, p)
+		}),
 		Paused: slices.ContainsFunc(objects.Namespaces, func(n corev1.Namespace) bool {
 			return n.Name == d.config.Namespace && n.Annotations[AnnotationPaused] == "true"
 		}),
@@ -86,6 +89,14 @@ func (d *Driver) observe(ctx context.Context, record execute.Record) (execute.Ob
 		seen.Steering = d.config.Steering
 	}
 	return seen, nil
+}
+
+// lacksLauncher reports whether the pool has nodes in a cluster without NodeClaims, so that nothing
+// would stop their machines. Where there are some, a node without one is Unmanaged.
+func lacksLauncher(cluster *consolidation.Cluster, pool *nodepool.NodePool) bool {
+	return len(cluster.NodeClaims) == 0 && !pool.IsGroup() && slices.ContainsFunc(cluster.Nodes, func(n scheduling.Node) bool {
+		return n.Labels[nodepool.LabelNodePool] == pool.Name && !nodepool.Leaving(&n)
+	})
 }
 
 func (d *Driver) convert(objects kube.Objects) (consolidation.Cluster, []kube.Warning, error) {

@@ -47,6 +47,14 @@ func (c *cluster) TestWhichPoolsAreOffLimits() {
 	}
 }
 
+func (c *cluster) TestAPoolWhoseNodesHaveNoClaimsIsOffLimits() {
+	c.addPool("general", nodepool.WhenEmpty, nil)
+	d := c.driver(driver.Config{})
+	c.Empty(c.observe(d).OffLimits)
+	c.addNode("a")
+	c.Equal([]string{"general"}, c.observe(d).OffLimits)
+}
+
 func (c *cluster) TestEachSetUpHasItsTaint() {
 	for beside, taint := range map[driver.Autoscaler]string{
 		driver.Alone:             "karpenter.sh/disrupted",
