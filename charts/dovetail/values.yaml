@@ -19,6 +19,8 @@ pools: []
 #   taints: exact plans, carried out slowly with soft taints.
 #   pods:   exact plans, with a webhook and a janitor.
 steering: none
+# How long the janitor lets a pod wait for the controller. Raise it with --lag.
+gateTimeout: 30s
 # 0 is no cap.
 maxNodesPerHour: 20
 maxEvictionsPerHour: 500

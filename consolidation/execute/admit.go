@@ -19,7 +19,7 @@ const maxMoves = 30_000
 
 // admit validates the plan's commands, and records those that may start.
 func (s *step) admit(ctx context.Context, plan consolidation.Plan) error {
-	if len(plan.Commands) == 0 || s.Paused || s.halt(s.now, &s.options) != "" {
+	if len(plan.Commands) == 0 || s.Paused || s.failing(s.now, &s.options) != "" {
 		return nil
 	}
 	for i, c := range plan.Commands {
@@ -72,6 +72,8 @@ func (s *step) hasTurn(c consolidation.Command) bool {
 	moves := len(c.Moves) + lo.SumBy(running, func(j *job) int { return len(j.Command.Moves) })
 	why := s.options.overCap(s.lastHour(s.now).plus(load{len(c.Targets), evictionsOf(c)}))
 	switch {
+	case len(c.Targets) > 0 && s.stuck() != "": // a scale-up may be the cure
+		why = s.stuck()
 	case len(running) > 0 && s.Failures >= failuresToHalt:
 		why = "one command is on trial, after several failed"
 	case len(running) > 0 && moves > maxMoves:

@@ -99,14 +99,15 @@ func (m *memory) resting(now time.Time, o *Options) map[string]string {
 	return reasons
 }
 
-// halt says why no command may start, or is empty.
-func (m *memory) halt(now time.Time, o *Options) string {
+// failing says why no command may start, or is empty.
+func (m *memory) failing(now time.Time, o *Options) string {
 	if until := m.LastFailure.Add(o.backoff(m.Failures)); m.Failures >= failuresToHalt && now.Before(until) {
 		return fmt.Sprintf("%d commands failed in a row, so none starts until %s", m.Failures, until.UTC().Format(time.RFC3339))
 	}
-	return m.stuck()
+	return ""
 }
 
+// stuck says why no node may be drained, or is empty.
 func (m *memory) stuck() string {
 	if w, found := lo.Find(m.Waves, func(w *wave) bool { return w.Stuck }); found {
 		return "a pod of " + w.Workload + " has stayed Pending since it was evicted"

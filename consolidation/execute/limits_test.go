@@ -138,6 +138,22 @@ func TestASuccessorThatStaysPendingStopsEverything(t *testing.T) {
 	}
 }
 
+func TestAScaleUpStartsThoughASuccessorStaysPending(t *testing.T) {
+	b := oversized()
+	b.Pool("static").Replicas = lo.ToPtr(0)
+	s := newScene(t, b, execute.Options{})
+	s.nothingBinds = true
+	s.start()
+	s.wait(3 * time.Minute)
+	require.NotEmpty(t, s.outcome.Halted)
+
+	s.pool("static").Replicas = lo.ToPtr(1)
+	s.start()
+	running := s.record().Running()
+	require.Len(t, running, 1)
+	assert.Equal(t, "static", running[0].Command.Replacements[0].NodePool)
+}
+
 func TestAPermanentFaultCostsFewMachinesAndPodsInAWeek(t *testing.T) {
 	// The waits between commands double from 20 minutes up to a day.
 	const most = 15

@@ -66,7 +66,7 @@ func (e *Executor) Step(ctx context.Context, record Record, seen Observation, pl
 
 	slices.SortStableFunc(s.out.Actions, func(a, b Action) int { return cmp.Compare(urgency[a.Verb], urgency[b.Verb]) })
 	s.out.Record, s.out.Changed = Record{record.Revision, next}, !reflect.DeepEqual(next, record.memory)
-	s.out.Halted = s.halt(s.now, &e.options)
+	s.out.Halted = cmp.Or(s.failing(s.now, &e.options), s.stuck())
 	return s.out, err
 }
 

@@ -6,15 +6,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/consolidation/execute"
 	"github.com/dovetail/dovetail/consolidation/kube/driver"
 )
-
-// lastWordTimeout is well within the 30 seconds that a pod has to end.
-const lastWordTimeout = 10 * time.Second
 
 // actor takes the executor's turns, and tells of them. It runs on the leader alone, apart from the loop, so that no pod waits for a plan.
 type actor struct {
@@ -30,19 +28,14 @@ type actor struct {
 	mutex sync.Mutex
 	// restUntil spares an idle cluster a turn at each poll.
 	restUntil time.Time
-	halted    string
+	// halted and heldBack are the reasons that were told last.
+	halted, heldBack string
 }
 
 // Start implements manager.Runnable.
 func (a *actor) Start(ctx context.Context) error {
 	wait.UntilWithContext(ctx, func(ctx context.Context) { a.turn(ctx, consolidation.Plan{}) }, a.settings.timing.poll)
-	if a.settings.steering != execute.SteerPods {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWordTimeout)
-	defer cancel()
-	_, err := a.driver.ReleaseGates(ctx, 0)
-	return err
+	return nil
 }
 
 // turn starts the plan's commands, and takes the running ones further.
@@ -63,6 +56,11 @@ func (a *actor) turn(ctx context.Context, plan consolidation.Plan) {
 	if outcome.Waiting != nil { // else no step was taken
 		a.report(outcome)
 	}
+	if len(plan.Commands) > 0 && outcome.Halted == "" {
+		running := lo.SliceToMap(outcome.Record.Running(), func(s execute.Status) (string, bool) { return s.Command.ID, true })
+		reasons := lo.Values(lo.OmitBy(outcome.Waiting, func(command, _ string) bool { return running[command] }))
+		a.tellIfNew(&a.heldBack, reasonHeldBack, lo.Min(reasons))
+	}
 }
 
 func (a *actor) report(outcome execute.Outcome) {
@@ -74,9 +72,13 @@ func (a *actor) report(outcome execute.Outcome) {
 	for command, why := range outcome.Waiting {
 		a.log.Debug("command waits", "command", command, "why", why)
 	}
-	if outcome.Halted != "" && outcome.Halted != a.halted {
-		a.log.Warn("halted", "why", outcome.Halted)
-		a.events.halt(a.settings.namespace, outcome.Halted)
+	a.tellIfNew(&a.halted, reasonHalted, outcome.Halted)
+}
+
+func (a *actor) tellIfNew(last *string, reason, why string) {
+	if why != "" && why != *last {
+		a.log.Warn("commands do not start", "why", why)
+		a.events.standstill(a.settings.namespace, reason, why)
 	}
-	a.halted = outcome.Halted
+	*last = why
 }

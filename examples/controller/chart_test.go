@@ -31,7 +31,7 @@ func TestTheChartActsAloneAndHaltsWhenLaunchesKeepFailing(t *testing.T) {
 		s.release(t, pool)
 		s.awaitEvent(t, nodes[0], "DisruptionRolledBack")
 	}
-	s.awaitEvent(t, deployed.Namespace, reasonHalted+"/halt: 3 commands failed in a row")
+	s.awaitEvent(t, deployed.Namespace, reasonHalted+"/wait: 3 commands failed in a row")
 	assert.InDelta(t, 1, controller.Metric(t, "dovetail_halted"), 0)
 }
 

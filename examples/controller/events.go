@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	reasonAdvised = "DisruptionAdvised"
-	reasonHalted  = "DisruptionHalted"
+	reasonAdvised  = "DisruptionAdvised"
+	reasonHalted   = "DisruptionHalted"
+	reasonHeldBack = "DisruptionHeldBack"
 
 	// repeatAfter is well within the hour for which the API server keeps an Event.
 	repeatAfter = 15 * time.Minute
@@ -87,9 +88,9 @@ func (p *publisher) progress(s execute.Status) {
 
 func ended(s execute.Status) bool { return s.Phase == execute.Done || s.Phase == execute.RolledBack }
 
-// halt tells of it on the controller's namespace, where the pause switch is too.
-func (p *publisher) halt(namespace, why string) {
-	p.publish(topic{corev1.ObjectReference{APIVersion: "v1", Kind: "Namespace", Name: namespace}, reasonHalted, "halt"}, corev1.EventTypeWarning, why)
+// standstill tells why commands do not start, on the controller's namespace, where the pause switch is too.
+func (p *publisher) standstill(namespace, reason, why string) {
+	p.publish(topic{corev1.ObjectReference{APIVersion: "v1", Kind: "Namespace", Name: namespace}, reason, "wait"}, corev1.EventTypeWarning, why)
 }
 
 func (p *publisher) publish(t topic, eventType, note string) {

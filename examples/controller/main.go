@@ -69,7 +69,7 @@ func run(ctx context.Context, s *settings, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	watches := &observer{beside: s.beside}
+	watches := newObserver(s.beside)
 	cluster, err := driver.New(driver.Config{
 		REST: config, Namespace: s.namespace, Beside: s.beside, Pools: s.pools, Steering: s.steering, CanaryImage: s.canaryImage,
 		Objects: watches.objects, Catalog: catalog.forCluster,

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/consolidation/kube/driver"
 	"github.com/dovetail/dovetail/nodepool"
 )
 
@@ -48,7 +49,9 @@ func observe(t *testing.T, annotations string) consolidation.Cluster {
 	}
 	kinds := meta.NewDefaultRESTMapper([]schema.GroupVersion{nodePoolKind.GroupVersion()})
 	kinds.Add(nodePoolKind, meta.RESTScopeRoot)
-	objects, err := (&observer{cache: api, kinds: kinds}).objects(t.Context())
+	watches := newObserver(driver.Alone)
+	watches.cache, watches.kinds = api, kinds
+	objects, err := watches.objects(t.Context())
 	require.NoError(t, err)
 	cluster, warnings, err := objects.Cluster()
 	require.NoError(t, err)

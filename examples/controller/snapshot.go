@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dovetail/dovetail/consolidation/kube"
@@ -38,6 +39,25 @@ type observer struct {
 	cache  client.Reader
 	kinds  meta.RESTMapper
 	beside driver.Autoscaler
+	// missing has the kinds that the cluster lacks. Each look for one downloads all of discovery.
+	missing *utilcache.Expiring
+}
+
+func newObserver(beside driver.Autoscaler) *observer {
+	return &observer{beside: beside, missing: utilcache.NewExpiring()}
+}
+
+// version returns nil for a kind whose CRD is not installed.
+func (o *observer) version(kind schema.GroupKind) (*meta.RESTMapping, error) {
+	if _, missing := o.missing.Get(kind); missing {
+		return nil, nil
+	}
+	mapping, err := o.kinds.RESTMapping(kind)
+	if meta.IsNoMatchError(err) {
+		o.missing.Set(kind, true, time.Minute)
+		return nil, nil
+	}
+	return mapping, err
 }
 
 func (o *observer) objects(ctx context.Context) (kube.Objects, error) {
@@ -66,13 +86,11 @@ func (o *observer) objects(ctx context.Context) (kube.Objects, error) {
 	}
 	readCustom := func(kinds ...schema.GroupKind) (items []unstructured.Unstructured) {
 		for _, kind := range kinds {
-			mapping, err := o.kinds.RESTMapping(kind)
-			if err == nil {
+			mapping, err := o.version(kind)
+			if faults = append(faults, err); mapping != nil {
 				list := newList(mapping.GroupVersionKind)
 				read(list)
 				items = append(items, list.Items...)
-			} else if !meta.IsNoMatchError(err) { // a CRD that is not installed has no objects
-				faults = append(faults, err)
 			}
 		}
 		return items

@@ -25,7 +25,7 @@ spec:
       containers:
         - name: janitor
           {{- include "dovetail.container" . | nindent 10 }}
-          args: [--janitor]
+          args: [--janitor, --gate-timeout={{ .Values.gateTimeout }}]
           resources:
             requests: {cpu: 10m, memory: 64Mi}
 {{- end }}

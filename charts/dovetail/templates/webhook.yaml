@@ -44,7 +44,7 @@ webhooks:
           !object.metadata.ownerReferences.exists(owner, owner.kind == 'DaemonSet') ||
           has(object.metadata.labels) && 'dovetail/canary' in object.metadata.labels
 ---
-# RBAC cannot narrow the right to patch pods to their gates. This does.
+# RBAC cannot narrow the right to patch pods. This keeps it from changing what runs.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata: {name: {{ quote .Release.Name }}}

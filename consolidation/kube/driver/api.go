@@ -70,11 +70,14 @@ func (a *api) podsOn(ctx context.Context, node string) ([]*corev1.Pod, error) {
 	return lo.ToSlicePtr(pods.Items), err
 }
 
-// exists reports whether this very pod is still there. It lists, as a driver has no right to get one.
-func (a *api) exists(ctx context.Context, pod *corev1.Pod) (bool, error) {
+// pod returns nil if there is none. It lists, as the first release's manifests grant no get.
+func (a *api) pod(ctx context.Context, namespace, name string) (*corev1.Pod, error) {
 	var named corev1.PodList
-	err := a.core.Get().Namespace(pod.Namespace).Resource("pods").Param("fieldSelector", "metadata.name="+pod.Name).Do(ctx).Into(&named)
-	return len(named.Items) == 1 && named.Items[0].UID == pod.UID, err
+	err := a.core.Get().Namespace(namespace).Resource("pods").Param("fieldSelector", "metadata.name="+name).Do(ctx).Into(&named)
+	if err != nil || len(named.Items) == 0 {
+		return nil, err
+	}
+	return &named.Items[0], nil
 }
 
 // patch is the body of a merge patch. Null removes a field.

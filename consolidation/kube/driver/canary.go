@@ -144,7 +144,11 @@ func canaryPod(image string) *corev1.Pod {
 	}
 }
 
+// removeCanary needs the right to delete one only if there is one.
 func (d *Driver) removeCanary(ctx context.Context) error {
+	if pod, err := d.api.pod(ctx, d.config.Namespace, canaryName); pod == nil {
+		return err
+	}
 	return d.api.remove(ctx, d.config.Namespace, "pods", canaryName)
 }
 

@@ -59,7 +59,7 @@ func (d *Driver) evict(ctx context.Context, a execute.Action) error {
 		return nil
 	}
 	// The precondition would spare a namesake, but only after its budget was charged or, if it is Pending, after ten seconds of retries.
-	if exists, err := d.api.exists(ctx, pod); !exists {
+	if now, err := d.api.pod(ctx, pod.Namespace, pod.Name); now == nil || now.UID != pod.UID {
 		return err
 	}
 	eviction := &policyv1.Eviction{

@@ -22,11 +22,17 @@ const withdrawPause = 2 * time.Second
 
 // Withdraw takes off every taint, gate and annotation that a driver has put on, and deletes the record.
 // Stop the executor first. It evicts nothing and stops no machine, so a replacement stays as an ordinary node.
+//
+// Without a record it does nothing: one is saved before any action, so whatever it found would be another installation's.
 func (d *Driver) Withdraw(ctx context.Context) error {
+	stored, err := d.storedRecords(ctx)
+	if len(stored) == 0 {
+		return err
+	}
 	// A record that cannot be read stays, and keeps nothing else from being undone.
 	record, unread := d.load(ctx)
 	cleanPasses := 0
-	err := wait.PollUntilContextCancel(ctx, withdrawPause, true, func(ctx context.Context) (bool, error) {
+	err = wait.PollUntilContextCancel(ctx, withdrawPause, true, func(ctx context.Context) (bool, error) {
 		pods, podErr := d.ReleaseGates(ctx, 0)
 		machines, err := d.restoreMachines(ctx, record)
 		cleanPasses = lo.Ternary(pods+machines == 0, cleanPasses+1, 0)
@@ -35,7 +41,6 @@ func (d *Driver) Withdraw(ctx context.Context) error {
 	if err := errors.Join(unread, err, d.removeCanary(ctx)); err != nil {
 		return err
 	}
-	stored, err := d.storedRecords(ctx)
 	for i := range stored {
 		err = errors.Join(err, d.api.remove(ctx, d.config.Namespace, "configmaps", stored[i].Name))
 	}

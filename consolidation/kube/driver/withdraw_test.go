@@ -50,7 +50,8 @@ func (c *cluster) TestWithdrawAloneOpensOnlyItsCommandsNodesThatAreNotBeingStopp
 	c.beginToDelete(claims + "deleted")
 	c.save(c.alone(), replacing("c1", "drained", "claim-deleted", "node-deleted", "unrecorded"))
 
-	c.Require().NoError(c.driver(driver.Config{REST: c.as(c.Admin)}).Withdraw(c.T().Context()))
+	c.Require().NoError(c.alone().Withdraw(c.T().Context()))
+	c.Empty(c.names(configMaps))
 	for _, node := range []string{"drained", "replacement"} {
 		c.Empty(c.taints(node), node)
 	}
@@ -68,4 +69,12 @@ func (c *cluster) TestWithdrawUndoesWhatItCanWithADamagedRecordAndNoCRD() {
 	c.EqualError(err, "ConfigMap dovetail/dovetail-record: binaryData[record.json.gz]: gzip: invalid header")
 	c.Empty(c.taints("a"))
 	c.Equal([]string{"dovetail-record"}, c.names(configMaps))
+}
+
+func (c *cluster) TestWithdrawWithoutARecordLeavesAnotherInstallationAlone() {
+	c.addMachine("a", nodepool.TaintDraining)
+	c.addPod("web", behind(ourGate))
+	c.Require().NoError(c.driver(driver.Config{Beside: driver.Karpenter}).Withdraw(c.T().Context()))
+	c.Equal([]string{nodepool.TaintDraining}, c.taints("a"))
+	c.Equal([]string{ourGate}, gates(c.pod("web")))
 }

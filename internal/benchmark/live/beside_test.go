@@ -117,9 +117,8 @@ func TestBesideKarpenterAPauseRollsBackAndACapHolds(t *testing.T) {
 	assert.InDelta(t, 1, controller.Metric(t, "dovetail_paused"), 0)
 
 	s.pause(t, "false") // the command that was called off has used up the hour's three nodes
+	s.awaitEvent(t, "DisruptionHeldBack", "no more than 3 nodes may go in an hour")
 	controller.AwaitRounds(t)
-	controller.AwaitRounds(t)
-	assert.Positive(t, controller.Metric(t, "dovetail_planned_hourly_savings"))
 	assert.Len(t, s.history.removedPods(), 1)
 }
 
