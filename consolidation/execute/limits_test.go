@@ -154,6 +154,29 @@ func TestAScaleUpStartsThoughASuccessorStaysPending(t *testing.T) {
 	assert.Equal(t, "static", running[0].Command.Replacements[0].NodePool)
 }
 
+func TestAPoolIsConsolidatedInRoundsUnlessACommandIsSlow(t *testing.T) {
+	b := loners(3)
+	b.Pool("pool").Disruption.Budgets = []nodepool.Budget{{Nodes: "10"}}
+	s := newScene(t, b, execute.Options{})
+	s.launchHangs = true
+	s.turn(consolidation.Plan{Commands: lo.Filter(s.plan().Commands, func(c consolidation.Command, _ int) bool { return c.Nodes[0] == "old-0" })})
+	require.Len(t, s.record().Running(), 1)
+	reasons := func() []nodepool.Reason {
+		return lo.Uniq(lo.Map(s.plan().Commands, func(c consolidation.Command, _ int) nodepool.Reason { return c.Reason }))
+	}
+
+	s.wait(9 * time.Minute)
+	assert.Empty(t, reasons())
+	assert.Contains(t, s.plan().Kept, consolidation.Kept{
+		Node: "old-1", Code: consolidation.CodeDeferred, Message: "it waits for the nodes that are leaving NodePool pool, so that the next plan has the whole budget",
+	})
+	s.claim("old-2").Drifted = true
+	assert.Equal(t, []nodepool.Reason{nodepool.ReasonDrifted}, reasons())
+
+	s.wait(time.Minute)
+	assert.Equal(t, []nodepool.Reason{nodepool.ReasonDrifted, nodepool.ReasonUnderutilized}, reasons())
+}
+
 func TestAPermanentFaultCostsFewMachinesAndPodsInAWeek(t *testing.T) {
 	// The waits between commands double from 20 minutes up to a day.
 	const most = 15

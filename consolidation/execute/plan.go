@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/samber/lo"
 
@@ -15,7 +16,8 @@ import (
 )
 
 // Plan is Planner.Plan for what this executor can carry out. It knows of the running commands, plans around
-// what failed lately and the pools that are off limits, and is exact only if the fleet can steer.
+// what failed lately and the pools that are off limits, and is exact only if the fleet can steer. A pool is consolidated
+// in rounds: the next waits until the last one's nodes have gone, or for ten minutes.
 func (e *Executor) Plan(ctx context.Context, record Record, seen Observation) (consolidation.Plan, error) {
 	bound := record.memory.clone()
 	v, m := newView(seen), &bound
@@ -46,15 +48,36 @@ func (e *Executor) Plan(ctx context.Context, record Record, seen Observation) (c
 		}
 	}
 	// Another autoscaler's commands are planned, and only then dropped, so that they keep their share of the budgets.
+	busy := midRound(v, m)
 	plan.Commands = slices.DeleteFunc(plan.Commands, func(c consolidation.Command) bool {
-		why := v.notOurs(c)
+		code, why := consolidation.CodeUnmanaged, v.notOurs(c)
+		if t, waits := lo.Find(c.Targets, func(t consolidation.Target) bool { return busy[t.NodePool] }); why == "" && waits && c.Reason == nodepool.ReasonUnderutilized {
+			code, why = consolidation.CodeDeferred, "it waits for the nodes that are leaving NodePool "+t.NodePool+", so that the next plan has the whole budget"
+		}
 		for _, node := range lo.Ternary(why == "", nil, c.Nodes) {
-			plan.Kept = append(plan.Kept, consolidation.Kept{Node: node, Code: consolidation.CodeUnmanaged, Message: why})
+			plan.Kept = append(plan.Kept, consolidation.Kept{Node: node, Code: code, Message: why})
 		}
 		return why != ""
 	})
 	slices.SortFunc(plan.Kept, func(a, b consolidation.Kept) int { return strings.Compare(a.Node, b.Node) })
 	return plan, nil
+}
+
+// roundPatience is how long a slow command may hold up its pool's next round.
+const roundPatience = 10 * time.Minute
+
+// midRound returns the pools that are still losing nodes to recent commands. What
+// a budget has left then would go to small commands, which spoil the room for large ones.
+func midRound(v *view, m *memory) map[string]bool {
+	pools := map[string]bool{}
+	for _, j := range m.Jobs {
+		for _, t := range j.Command.Targets {
+			if (j.advancing() || j.Phase == Done) && v.since(j.Started) < roundPatience && v.target(t).exists() {
+				pools[t.NodePool] = true
+			}
+		}
+	}
+	return pools
 }
 
 func (v *view) offLimits(pool string) string {
