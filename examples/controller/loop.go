@@ -105,8 +105,9 @@ func (l *loop) idlePools(seen execute.Observation) (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("--pools: there is no pool %q", name))
 	}
 	for _, pool := range seen.Cluster.NodePools {
-		annotated, ceded := pool.Annotations[nodepool.AnnotationPolicy] != "", pool.Disruption.Policy == nodepool.WhenEmpty
-		if l.settings.beside == driver.Karpenter && (annotated || slices.Contains(l.settings.pools, pool.Name)) && !(annotated && ceded) {
+		annotated := pool.Annotations[nodepool.AnnotationPolicy] != ""
+		meant, optedIn := annotated || slices.Contains(l.settings.pools, pool.Name), annotated && pool.Disruption.Policy == nodepool.WhenEmpty
+		if l.settings.beside == driver.Karpenter && meant && !optedIn {
 			warnings = append(warnings, fmt.Sprintf("NodePool %s is only advised: to opt in, it needs both consolidationPolicy WhenEmpty and the annotation %s",
 				pool.Name, nodepool.AnnotationPolicy))
 		}
