@@ -125,6 +125,21 @@ func TestAReplacementIsTheNodeThatItNames(t *testing.T) {
 	})
 }
 
+func TestAGroupsNewNodeStandsForTheReplacementOfItsZone(t *testing.T) {
+	s := newGroup()
+	s.a.Labels[scheduling.LabelZone], s.web.NodeSelector = "zone-b", map[string]string{scheduling.LabelZone: "zone-b"}
+	cmd := s.command(t)
+	require.Equal(t, []string{"zone-b"}, cmd.Replacements[0].Zones)
+	s.running(cmd)
+	s.Node("ip-1", "default", "small", "zone-a").Created = s.Now.Add(time.Minute)
+	s.Node("ip-2", "default", "small", "zone-b").Created = s.Now.Add(time.Minute)
+
+	plan, err := s.planner(t).Plan(t.Context(), s.cluster())
+
+	require.NoError(t, err)
+	assert.Equal(t, "empty ip-1; a: Deleting; ip-2: Nominated", outline(plan))
+}
+
 func TestAPlanSparesTheNodeThatAReplacementNames(t *testing.T) {
 	s := newOversized()
 	cmd := s.command(t)

@@ -17,7 +17,7 @@ import (
 )
 
 // bindReplacements notes which launches have been made, and which node has come for each.
-// A group's cloud may not say, and then any node that the group has gained will do: first one of a listed type.
+// A group's cloud may not say, and then any node that the group has gained will do: the most like it first.
 func (s *step) bindReplacements() {
 	taken, awaited := map[string]bool{}, map[*consolidation.Replacement]bool{}
 	var unbound []*consolidation.Replacement
@@ -34,11 +34,10 @@ func (s *step) bindReplacements() {
 		maps.Copy(taken, lo.SliceToMap(j.Command.Nodes, func(name string) (string, bool) { return name, true }))
 	}
 	slices.SortStableFunc(unbound, func(a, b *consolidation.Replacement) int { return len(a.InstanceTypes) - len(b.InstanceTypes) })
-	for _, anyType := range []bool{false, true} {
+	for unlike := range 3 {
 		for _, r := range unbound {
 			gained := lo.Filter(lo.Values(s.nodes), func(n *scheduling.Node, _ int) bool {
-				return r.Node == "" && !taken[n.Name] && n.Labels[nodepool.LabelNodePool] == r.NodePool && n.Created.After(r.After) &&
-					(anyType || slices.Contains(r.InstanceTypes, nodelabel.InstanceType(n)))
+				return r.Node == "" && !taken[n.Name] && n.Labels[nodepool.LabelNodePool] == r.NodePool && n.Created.After(r.After) && nodelabel.Differences(n, r.InstanceTypes, r.Zones) <= unlike
 			})
 			if len(gained) > 0 {
 				r.Node = slices.MinFunc(gained, func(a, b *scheduling.Node) int { return strings.Compare(a.Name, b.Name) }).Name

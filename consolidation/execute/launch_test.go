@@ -11,6 +11,7 @@ import (
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/consolidation/execute"
 	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
 )
 
 func TestNoPodIsEvictedUntilTheReplacementIsReady(t *testing.T) {
@@ -90,6 +91,19 @@ func TestAfterAFailedLaunchTheNodeRestsAndTheOfferingsRestLonger(t *testing.T) {
 	assert.Equal(t, "other", s.plan().Commands[0].Replacements[0].NodePool)
 	s.wait(5 * time.Minute)
 	assert.Equal(t, first.Replacements, s.plan().Commands[0].Replacements)
+}
+
+func TestASecondAttemptMayUseTheNamesThatTheFirstGaveUp(t *testing.T) {
+	s := newScene(t, oversized(), execute.Options{})
+	s.stockOut = true
+	first := s.start()
+	s.finish()
+
+	s.stockOut = false
+	s.wait(10 * time.Minute)
+	require.Equal(t, first.Replacements[0].Name, s.start().Replacements[0].Name)
+	s.finish()
+	assert.Equal(t, "Done: machine-1", s.summary())
 }
 
 func TestALostLaunchIsAskedForAgainOnlyWhileItsCommandHolds(t *testing.T) {
@@ -228,6 +242,25 @@ func TestAGroupsNodeIsBoundWhateverItsName(t *testing.T) {
 			assert.Empty(t, s.Launches)
 		})
 	}
+}
+
+func TestAGroupsNodesAreBoundByTheirZones(t *testing.T) {
+	b := sizes()
+	b.Pool("pool").Group = &nodepool.Group{AnyType: true}
+	b.Pool("pool").Disruption.Budgets = []nodepool.Budget{{Nodes: "2"}}
+	for _, zone := range []string{"zone-a", "zone-b"} {
+		b.Pod("web-"+zone, b.Node("old-"+zone, "pool", "large", zone).Name, 500, 256).NodeSelector = map[string]string{scheduling.LabelZone: zone}
+	}
+	s := newScene(t, b, execute.Options{})
+	s.start()
+	require.Len(t, s.booting, 2)
+	second := s.booting[1]
+	s.booting = []boot{{name: s.booting[0].name, pool: "pool"}}
+	s.register(second)
+	s.wait(tick)
+
+	bound := lo.FlatMap(s.record().Running(), func(r execute.Status, _ int) []string { return []string{r.Command.Replacements[0].Node} })
+	assert.Equal(t, []string{"", "machine-1"}, bound)
 }
 
 func TestAPlanKnowsAReplacementsNodeBeforeAStepHasSeenIt(t *testing.T) {

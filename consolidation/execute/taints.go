@@ -47,6 +47,9 @@ func retaint(v *view, m *memory, lag time.Duration) (actions []Action) {
 func toClose(v *view, m *memory, lag time.Duration) map[string]bool {
 	closed := map[string]bool{}
 	for _, j := range m.Jobs {
+		if !j.running() { // another attempt may have machines of the same names by now
+			continue
+		}
 		for i, machine := range slices.Concat(v.targets(j), v.replacements(j)) {
 			until, released := j.Released[machine.name]
 			leaving := j.advancing() && i < len(j.Command.Targets)

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/scheduling"
 )
 
@@ -50,4 +52,9 @@ func InstanceType(n *scheduling.Node) string {
 		}
 	}
 	return name
+}
+
+// Differences counts the ways, at most two, in which a node is not the one that was asked for: its type, and its zone.
+func Differences(n *scheduling.Node, types, zones []string) int {
+	return lo.Count([]bool{slices.Contains(types, InstanceType(n)), slices.Contains(zones, n.Labels[scheduling.LabelZone])}, false)
 }

@@ -106,19 +106,19 @@ func (s *Snapshot) readInFlight() (awaited []*Node) {
 }
 
 // adoptReplacements finds the nodes that a cloud has launched, under names of its own, for running commands.
-// Any that a group has gained since the plan will do: those of a listed type are handed out first, then the others.
+// Any that a group has gained since the plan will do: the most like it first.
 func (s *Snapshot) adoptReplacements() {
 	taken := lo.Keyify(lo.Values(s.Launched))
 	replacements := lo.FlatMap(s.Running, func(o *SavedCommand, _ int) []Replacement { return o.Replacements })
 	slices.SortStableFunc(replacements, func(a, b Replacement) int { return len(a.InstanceTypes) - len(b.InstanceTypes) }) // the fussiest first
-	for _, anyType := range []bool{false, true} {
+	for unlike := range 3 {
 		for _, rep := range replacements {
 			if s.Launched[rep.Name] != nil || rep.After.IsZero() || rep.Node != "" {
 				continue
 			}
 			n, _ := lo.Find(s.Nodes, func(n *Node) bool {
 				return n.Labels[nodepool.LabelNodePool] == rep.NodePool && n.Created.After(rep.After) && !n.RemovalRunning && !lo.HasKey(taken, n) &&
-					(anyType || slices.Contains(rep.InstanceTypes, nodelabel.InstanceType(n.Node)))
+					nodelabel.Differences(n.Node, rep.InstanceTypes, rep.Zones) <= unlike
 			})
 			s.Launched[rep.Name], taken[n] = n, struct{}{}
 		}
