@@ -34,7 +34,11 @@ func (d *Driver) Observe(ctx context.Context) (execute.Record, execute.Observati
 	if d.config.Objects == nil || d.config.Catalog == nil {
 		return execute.Record{}, execute.Observation{}, fault.Atf("Config", "lacks Objects or Catalog")
 	}
-	record, err := d.load(ctx)
+	stored, err := d.storedRecords(ctx)
+	if err != nil {
+		return execute.Record{}, execute.Observation{}, err
+	}
+	record, err := recordIn(stored)
 	if err != nil {
 		return execute.Record{}, execute.Observation{}, err
 	}

@@ -37,12 +37,8 @@ func (d *Driver) storedRecords(ctx context.Context) ([]corev1.ConfigMap, error) 
 	return stored.Items, nil
 }
 
-// load joins the first release's records to the one. The Revision is its resource version and then their names.
-func (d *Driver) load(ctx context.Context) (execute.Record, error) {
-	stored, err := d.storedRecords(ctx)
-	if err != nil {
-		return execute.Record{}, err
-	}
+// recordIn joins the first release's records to the one. The Revision is its resource version and then their names.
+func recordIn(stored []corev1.ConfigMap) (execute.Record, error) {
 	var record, older execute.Record
 	revision := []string{""}
 	for i := range stored {

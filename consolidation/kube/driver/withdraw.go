@@ -30,7 +30,7 @@ func (d *Driver) Withdraw(ctx context.Context) error {
 		return err
 	}
 	// A record that cannot be read stays, and keeps nothing else from being undone.
-	record, unread := d.load(ctx)
+	record, unread := recordIn(stored)
 	cleanPasses := 0
 	err = wait.PollUntilContextCancel(ctx, withdrawPause, true, func(ctx context.Context) (bool, error) {
 		pods, podErr := d.ReleaseGates(ctx, 0)
