@@ -95,7 +95,7 @@ type leverSurvey struct {
 }
 
 func surveyLevers(ctx context.Context, settled *outcome) (*leverSurvey, error) {
-	r, err := (&Planner{settled.options}).compile(ctx, settled.origin, &settled.cluster, validation{})
+	r, err := (&Planner{settled.options}).compile(ctx, settled.series(), validation{})
 	s := &leverSurvey{known: map[Change]*lever{}, sets: map[string]*trial{}, byCode: map[*snapshot.Pool]map[Code][]*lever{}}
 	if err != nil || !r.open() {
 		return s, err

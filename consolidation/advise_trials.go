@@ -30,6 +30,8 @@ type scenario struct {
 	origin  *Cluster // that the advice is about
 }
 
+func (s scenario) series() *series { return &series{now: s.cluster, origin: s.origin} }
+
 // An outcome is where planning takes a scenario.
 type outcome struct {
 	scenario
@@ -152,9 +154,11 @@ func (a *adviser) replay(t *attempt) (scenario, error) {
 	}
 	s, err := a.replay(t.from)
 	s = pull(s, t.pulled())
+	rounds := s.series()
 	for i := 0; i < len(t.rounds) && err == nil; i++ {
-		s.cluster, err = s.cluster.applyFrom(s.origin, t.rounds[i])
+		err = rounds.apply(t.rounds[i])
 	}
+	s.cluster = rounds.end()
 	return s, err
 }
 
@@ -177,9 +181,9 @@ func (a *adviser) tryTogether(ctx context.Context) error {
 
 // settle plans and applies until a plan is empty, or for trialRounds.
 func (a *adviser) settle(ctx context.Context, s scenario) (*outcome, error) {
-	planner, end := &Planner{options: s.options}, &outcome{scenario: s}
+	planner, rounds, end := &Planner{options: s.options}, s.series(), &outcome{scenario: s}
 	for range trialRounds {
-		plan, err := planWithin(ctx, planner, s.origin, end.cluster, a.PlanTimeout)
+		plan, err := planWithin(ctx, planner, rounds, a.PlanTimeout)
 		if err != nil {
 			return nil, err
 		}
@@ -187,12 +191,13 @@ func (a *adviser) settle(ctx context.Context, s scenario) (*outcome, error) {
 		if len(plan.Commands) == 0 {
 			break
 		}
-		if end.cluster, err = end.cluster.applyFrom(s.origin, plan.Commands); err != nil {
+		if err := rounds.apply(plan.Commands); err != nil {
 			return nil, err
 		}
 		end.rounds = append(end.rounds, plan.Commands)
 		end.saved += savingsOf(plan.Commands)
 	}
+	end.cluster = rounds.end()
 	return end, nil
 }
 

@@ -22,15 +22,23 @@ import (
 // pods that come with one. Moved pods keep their names and are healthy, and unplaced ones are pending.
 //
 // It does not check that the commands are safe. The result shares what did not change with c.
-func (c Cluster) Apply(commands ...Command) (Cluster, error) { return c.applyFrom(&c, commands) }
-
-func (c Cluster) applyFrom(origin *Cluster, commands []Command) (Cluster, error) {
-	pools, err := snapshot.PoolsOf(c.input(), origin.input())
-	if err != nil {
+func (c Cluster) Apply(commands ...Command) (Cluster, error) {
+	s := seriesOf(&c)
+	if err := s.apply(commands); err != nil {
 		return Cluster{}, err
 	}
+	return s.end(), nil
+}
+
+func (s *series) apply(commands []Command) error {
+	c := s.now
+	blueprints, err := s.blueprints()
+	if err != nil {
+		return err
+	}
+	pools := snapshot.PoolsOf(c.NodePools, blueprints)
 	a := &application{
-		before: &c, after: c,
+		before: &c, after: &s.now,
 		pools:        lo.KeyBy(pools, func(p *snapshot.Pool) string { return p.Name }),
 		nodes:        lo.KeyBy(lo.ToSlicePtr(c.Nodes), func(n *scheduling.Node) string { return n.Name }),
 		removed:      map[string]bool{},
@@ -40,24 +48,33 @@ func (c Cluster) applyFrom(origin *Cluster, commands []Command) (Cluster, error)
 	}
 	for i := range commands {
 		if err := a.read(&commands[i]); err != nil {
-			return Cluster{}, err
+			return err
 		}
 	}
+	comers := a.podsOfNewNodes()
 	a.replaceNodes()
-	a.movePods()
-	a.after.Catalog = restocked(c.Catalog, a.reservations)
+	for i, pods := 0, s.ownPods(); i < len(pods); i++ {
+		if p := &pods[i]; a.removed[p.NodeName] && p.NeedsHome() {
+			a.move(p)
+		} else if a.removed[p.NodeName] {
+			s.dropPod(i)
+		}
+	}
+	a.after.Pods = append(a.after.Pods, comers...)
+	if len(a.reservations) > 0 {
+		a.after.Catalog, s.learnt = restocked(c.Catalog, a.reservations), nil
+	}
 	a.after.InFlight = slices.DeleteFunc(slices.Clone(c.InFlight), func(running Command) bool {
 		return slices.ContainsFunc(commands, func(done Command) bool { return identity(&done) == identity(&running) })
 	})
-	return a.after, nil
+	return nil
 }
 
 // application collects the effects of commands.
 type application struct {
-	before *Cluster
-	after  Cluster
-	pools  map[string]*snapshot.Pool
-	nodes  map[string]*scheduling.Node
+	before, after *Cluster
+	pools         map[string]*snapshot.Pool
+	nodes         map[string]*scheduling.Node
 
 	removed, claimsGone map[string]bool
 	launched            []*scheduling.Node
@@ -135,7 +152,7 @@ func (a *application) waitedOut(p *snapshot.Pool) time.Time {
 
 func (a *application) replaceNodes() {
 	providers, filled := map[string]bool{}, lo.Keyify(lo.Values(a.destinations))
-	a.after.Nodes = nil
+	a.after.Nodes = slices.Grow([]scheduling.Node(nil), len(a.before.Nodes))
 	for i := range a.before.Nodes {
 		if n := &a.before.Nodes[i]; !a.removed[n.Name] {
 			a.after.Nodes = append(a.after.Nodes, *n)
@@ -145,7 +162,7 @@ func (a *application) replaceNodes() {
 	}
 	a.after.Nodes = append(a.after.Nodes, lo.FromSlicePtr(a.launched)...)
 
-	a.after.NodeClaims = nil
+	a.after.NodeClaims = slices.Grow([]nodepool.NodeClaim(nil), len(a.before.NodeClaims))
 	for _, claim := range a.before.NodeClaims {
 		if a.claimsGone[claim.Name] || a.removed[claim.NodeName] || providers[claim.ProviderID] {
 			continue
@@ -158,48 +175,41 @@ func (a *application) replaceNodes() {
 	a.after.NodeClaims = append(a.after.NodeClaims, a.claims...)
 }
 
-func (a *application) movePods() {
-	a.after.Pods = make([]scheduling.Pod, 0, len(a.before.Pods))
-	for i := range a.before.Pods {
-		p := &a.before.Pods[i]
-		if !a.removed[p.NodeName] {
-			a.after.Pods = append(a.after.Pods, *p)
-		} else if p.NeedsHome() {
-			moved := *p
-			moved.NodeName, moved.Unready, moved.Terminating = a.destinations[p.Key()], false, false
-			moved.Phase = lo.Ternary(moved.NodeName == "", scheduling.Pending, scheduling.Running)
-			if to := a.nodes[moved.NodeName]; to != nil {
-				if host := a.poolOf(to); host != nil && moved.Started.After(a.waitedOut(host)) {
-					moved.Started = a.waitedOut(host)
-				}
-			}
-			a.after.Pods = append(a.after.Pods, moved)
-		}
-	}
-	if len(a.launched) == 0 {
-		return
-	}
-	in := fit.Input{Pods: a.before.Pods, DaemonSets: a.before.DaemonSets, Nodes: lo.ToSlicePtr(a.before.Nodes)}
-	templates := fit.DaemonTemplates(in)
-	for _, n := range a.launched {
-		visible := market.AsScheduled(n)
-		for _, p := range fit.DaemonsOn(templates, visible) {
-			a.start(p, p.Owner.Name, n)
-		}
-		for _, p := range a.poolOf(n).AgentsOn(visible) {
-			a.start(*p, p.Name, n)
+func (a *application) move(p *scheduling.Pod) {
+	p.NodeName, p.Unready, p.Terminating = a.destinations[p.Key()], false, false
+	p.Phase = lo.Ternary(p.NodeName == "", scheduling.Pending, scheduling.Running)
+	if to := a.nodes[p.NodeName]; to != nil {
+		if host := a.poolOf(to); host != nil && p.Started.After(a.waitedOut(host)) {
+			p.Started = a.waitedOut(host)
 		}
 	}
 }
 
-// start adds one of the pods that come with a new node.
-func (a *application) start(p scheduling.Pod, name string, n *scheduling.Node) {
+func (a *application) podsOfNewNodes() (pods []scheduling.Pod) {
+	if len(a.launched) == 0 {
+		return nil
+	}
+	templates := fit.DaemonTemplates(fit.Input{Pods: a.before.Pods, DaemonSets: a.before.DaemonSets, Nodes: lo.ToSlicePtr(a.before.Nodes)})
+	for _, n := range a.launched {
+		visible := market.AsScheduled(n)
+		for _, p := range fit.DaemonsOn(templates, visible) {
+			pods = append(pods, a.started(p, p.Owner.Name, n))
+		}
+		for _, p := range a.poolOf(n).AgentsOn(visible) {
+			pods = append(pods, a.started(*p, p.Name, n))
+		}
+	}
+	return pods
+}
+
+// started returns one of the pods that come with a new node.
+func (a *application) started(p scheduling.Pod, name string, n *scheduling.Node) scheduling.Pod {
 	p.Name, p.NodeName, p.Phase, p.Started = name+"-"+n.Name, n.Name, scheduling.Running, a.before.Now
 	p.Unready, p.Terminating = false, false
 	if p.Owner.Kind == scheduling.KindNode {
 		p.Owner.Name = n.Name
 	}
-	a.after.Pods = append(a.after.Pods, p)
+	return p
 }
 
 func (a *application) poolOf(n *scheduling.Node) *snapshot.Pool {

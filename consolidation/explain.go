@@ -84,7 +84,7 @@ type NearMiss struct {
 // Explain plans the cluster, and says everything that keeps the named node, not only the first thing.
 // It returns the context's error only if that ends before the cluster has been read.
 func (p *Planner) Explain(ctx context.Context, cluster Cluster, name string) (Explanation, error) {
-	r, err := p.plan(ctx, &cluster, &cluster)
+	r, err := p.plan(ctx, seriesOf(&cluster))
 	if err != nil || r.Run == nil {
 		return Explanation{}, cmp.Or(err, ctx.Err())
 	}
@@ -157,7 +157,7 @@ func (r *run) attemptUnblocked(n *snapshot.Node) (*command.Command, *refusal.Ref
 
 // ExplainPod says what keeps the pod, named "namespace/name", from being evicted, and which nodes refuse it and why.
 func (p *Planner) ExplainPod(ctx context.Context, cluster Cluster, key string) (PodExplanation, error) {
-	r, err := p.compile(ctx, &cluster, &cluster, validation{})
+	r, err := p.compile(ctx, seriesOf(&cluster), validation{})
 	if err = cmp.Or(err, ctx.Err()); err != nil || !r.open() {
 		return PodExplanation{}, err
 	}

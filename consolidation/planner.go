@@ -79,12 +79,12 @@ func (o *Options) policy(name nodepool.PolicyName) Policy {
 // and no error. An error is a [*scheduling.InputError] if the cluster cannot be
 // planned at all, as with a faulty catalog, and otherwise a [*PluginError].
 func (p *Planner) Plan(ctx context.Context, cluster Cluster) (Plan, error) {
-	return p.planFrom(ctx, &cluster, &cluster)
+	return p.planNext(ctx, seriesOf(&cluster))
 }
 
-func (p *Planner) planFrom(ctx context.Context, origin, cluster *Cluster) (Plan, error) {
+func (p *Planner) planNext(ctx context.Context, s *series) (Plan, error) {
 	start, log := time.Now(), p.options.Logger
-	r, err := p.plan(ctx, origin, cluster)
+	r, err := p.plan(ctx, s)
 	if err != nil {
 		return Plan{}, err
 	}
@@ -94,7 +94,7 @@ func (p *Planner) planFrom(ctx context.Context, origin, cluster *Cluster) (Plan,
 		log.DebugContext(ctx, "command", "id", c.ID, "method", c.Method, "nodes", c.Nodes, "savings", c.Savings)
 	}
 	log.InfoContext(ctx, "planned",
-		"nodes", len(cluster.Nodes), "candidates", plan.Stats.Candidates, "whatIfs", plan.Stats.WhatIfs,
+		"nodes", len(s.now.Nodes), "candidates", plan.Stats.Candidates, "whatIfs", plan.Stats.WhatIfs,
 		"commands", len(plan.Commands), "incomplete", plan.Incomplete, "seconds", plan.PlanSeconds)
 	return plan, nil
 }

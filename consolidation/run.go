@@ -30,8 +30,8 @@ type run struct {
 	explained int // work spent on counting refusals for messages
 }
 
-// compile has the engine read the cluster. origin has the nodes that show what new ones are like.
-func (p *Planner) compile(ctx context.Context, origin, cluster *Cluster, v validation) (*run, error) {
+// compile has the engine read the cluster.
+func (p *Planner) compile(ctx context.Context, s *series, v validation) (*run, error) {
 	o, plugins := &p.options, &plugins{Options: &p.options}
 	options := snapshot.Options{
 		Seed: o.Seed, Effort: o.Effort, MinSpotTypes: o.MinSpotTypes, Brakes: o.Brakes,
@@ -44,11 +44,15 @@ func (p *Planner) compile(ctx context.Context, origin, cluster *Cluster, v valid
 	if o.Ranker != nil {
 		options.DisruptionCost, options.Compare = plugins.disruptionCost, plugins.compare
 	}
-	s, err := snapshot.Compile(snapshot.Input{
-		Options: options, Cluster: cluster.input(), Origin: origin.input(), Clock: clock.New(ctx),
+	blueprints, err := s.blueprints()
+	if err != nil {
+		return nil, err
+	}
+	compiled, err := snapshot.Compile(snapshot.Input{
+		Options: options, Cluster: s.now.input(), Blueprints: blueprints, Clock: clock.New(ctx),
 		Validating: savedOf(v.commands), BeforeDrain: v.beforeDrain,
 	})
-	return &run{compiled: s, plugins: plugins}, cmp.Or(err, plugins.err())
+	return &run{compiled: compiled, plugins: plugins}, cmp.Or(err, plugins.err())
 }
 
 var preferences = map[Preferences]fit.Preferences{
@@ -64,9 +68,9 @@ func (r *run) open() bool {
 }
 
 // plan runs the methods.
-func (p *Planner) plan(ctx context.Context, origin, cluster *Cluster) (*run, error) {
+func (p *Planner) plan(ctx context.Context, s *series) (*run, error) {
 	start := time.Now()
-	r, err := p.compile(ctx, origin, cluster, validation{})
+	r, err := p.compile(ctx, s, validation{})
 	if err != nil {
 		return nil, err
 	}

@@ -62,23 +62,23 @@ func Simulate(ctx context.Context, planner *Planner, cluster Cluster, options Si
 	if options.MaxRounds < 0 || options.PlanTimeout < 0 {
 		return Simulation{}, inputErrorf("SimulateOptions", "", lo.Ternary(options.MaxRounds < 0, "MaxRounds", "PlanTimeout"), "must not be negative")
 	}
-	origin := cluster
-	bound, err := planner.lowerBound(ctx, origin)
+	s := seriesOf(&cluster)
+	bound, err := planner.lowerBound(ctx, cluster)
 	if err != nil {
 		return Simulation{}, err
 	}
 	bill, warnings := cluster.bill()
 	sim := Simulation{Version: PlanVersion, CostBefore: bill.Total, LowerBound: bound, Warnings: warnings}
 	for range lo.CoalesceOrEmpty(options.MaxRounds, defaultMaxRounds) {
-		plan, err := planWithin(ctx, planner, &origin, cluster, options.PlanTimeout)
+		plan, err := planWithin(ctx, planner, s, options.PlanTimeout)
 		if err != nil {
 			return Simulation{}, err
 		}
 		if len(plan.Commands) > 0 {
-			if cluster, err = cluster.applyFrom(&origin, plan.Commands); err != nil {
+			if err := s.apply(plan.Commands); err != nil {
 				return Simulation{}, err
 			}
-			bill = cluster.Bill()
+			bill = s.now.Bill()
 		}
 		round := Round{plan.Commands, plan.Avoid, bill.Total, plan.PlanSeconds, plan.Incomplete}
 		sim.Rounds, sim.Kept, sim.Warnings = append(sim.Rounds, round), plan.Kept, append(sim.Warnings, plan.Warnings...)
@@ -92,17 +92,17 @@ func Simulate(ctx context.Context, planner *Planner, cluster Cluster, options Si
 			break
 		}
 	}
-	sim.CostAfter, sim.Commitments, sim.Final, sim.Warnings = bill.Total, bill.Commitments, cluster, lo.Uniq(sim.Warnings)
+	sim.CostAfter, sim.Commitments, sim.Final, sim.Warnings = bill.Total, bill.Commitments, s.end(), lo.Uniq(sim.Warnings)
 	return sim, nil
 }
 
-func planWithin(ctx context.Context, planner *Planner, origin *Cluster, cluster Cluster, timeout time.Duration) (Plan, error) {
+func planWithin(ctx context.Context, planner *Planner, s *series, timeout time.Duration) (Plan, error) {
 	if timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
-	return planner.planFrom(ctx, origin, &cluster)
+	return planner.planNext(ctx, s)
 }
 
 // lowerBound returns a cost that no simulation of the cluster gets below, or 0 if time runs out.
@@ -113,7 +113,7 @@ func (p *Planner) lowerBound(ctx context.Context, c Cluster) (float64, error) {
 		countReserved(held, t, o, 1)
 	}
 	c.Catalog = restocked(c.Catalog, held)
-	r, err := p.compile(ctx, &c, &c, validation{})
+	r, err := p.compile(ctx, seriesOf(&c), validation{})
 	if err != nil || r.compiled.Initial == nil {
 		return 0, err
 	}

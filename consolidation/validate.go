@@ -86,7 +86,7 @@ func (p *Planner) validate(ctx context.Context, cluster *Cluster, v validation) 
 		}
 		seen[c.ID] = c.ID != ""
 	}
-	r, err := p.compile(ctx, cluster, cluster, v)
+	r, err := p.compile(ctx, seriesOf(cluster), v)
 	if err != nil || !r.open() {
 		return nil, nil, cmp.Or(err, ctx.Err())
 	}

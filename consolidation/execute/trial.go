@@ -32,7 +32,7 @@ func newTrial(ctx context.Context, v *view, m *memory, o *Options) (*trial, erro
 		Now: v.now, Nodes: v.Cluster.Nodes, Pods: v.Cluster.Pods, Namespaces: v.Cluster.Namespaces, PodDisruptionBudgets: v.Cluster.PodDisruptionBudgets,
 	}
 	options := snapshot.Options{DeleteOnly: true, EvictUnsafePods: o.Planner.EvictUnsafePods}
-	compiled, err := snapshot.Compile(snapshot.Input{Options: options, Cluster: c, Origin: c, Clock: clock.New(ctx)})
+	compiled, err := snapshot.Compile(snapshot.Input{Options: options, Cluster: c, Clock: clock.New(ctx)})
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}

@@ -29,7 +29,9 @@ func NewCompiler(in Input) *Compiler {
 	var templates []*scheduling.Pod
 	in.inTurn(
 		func() { v = orderPods(m, c.nodes.byName) },
-		func() { templates = daemonTemplates(m, v) },
+		func() {
+			templates = daemonTemplates(in.DaemonSets, lo.Map(v.firsts, func(p PodID, _ int) *scheduling.Pod { return m.objects[p] }))
+		},
 		func() { c.read = findLabelKeys(&in, slices.Concat(v.examples, templates, in.Agents)) },
 		func() { c.classify(v, templates) },
 		c.findResources, m.compileVolumes, c.compileNodes,

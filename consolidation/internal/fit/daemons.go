@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/samber/lo"
 
@@ -18,25 +19,20 @@ type daemon struct {
 // daemonTemplates returns the pod that each DaemonSet would put on a new node.
 // It asks for the most that a live one does, since admission may change the
 // template's requests. Live pods also stand in for a DaemonSet that is missing.
-func daemonTemplates(m *Model, v variants) []*scheduling.Pod {
+func daemonTemplates(daemonSets []scheduling.DaemonSet, pods []*scheduling.Pod) []*scheduling.Pod {
 	templates := map[workload]*scheduling.Pod{}
-	for _, p := range v.firsts {
-		live := m.objects[p]
-		if live.Owner.Kind != scheduling.KindDaemonSet {
-			continue
-		}
-		w := workloadOf(live)
-		if templates[w] == nil {
-			template := *live
-			template.NodeAffinity = nil // the controller has pinned it to its node
-			template.Requests, templates[w] = scheduling.Resources{}, &template
-		}
-		for name, amount := range live.Requests {
-			templates[w].Requests[name] = max(templates[w].Requests[name], amount)
+	for w, live := range lo.GroupBy(lo.Filter(pods, func(p *scheduling.Pod, _ int) bool { return ofDaemonSet(p) }), workloadOf) {
+		template := *slices.MinFunc(live, compareHomes)
+		template.NodeAffinity = nil // the controller has pinned it to its node
+		template.Requests, templates[w] = scheduling.Resources{}, &template
+		for _, p := range live {
+			for name, amount := range p.Requests {
+				template.Requests[name] = max(template.Requests[name], amount)
+			}
 		}
 	}
 	fromLive := maps.Clone(templates)
-	for _, ds := range m.in.DaemonSets {
+	for _, ds := range daemonSets {
 		template := ds.Template
 		template.Namespace, template.Owner = ds.Namespace, scheduling.Owner{Kind: scheduling.KindDaemonSet, Name: ds.Name}
 		if live := fromLive[workloadOf(&template)]; live != nil {
@@ -47,6 +43,19 @@ func daemonTemplates(m *Model, v variants) []*scheduling.Pod {
 	return slices.SortedFunc(maps.Values(templates), func(a, b *scheduling.Pod) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Owner.Name, b.Owner.Name))
 	})
+}
+
+func ofDaemonSet(p *scheduling.Pod) bool { return p.Owner.Kind == scheduling.KindDaemonSet }
+
+// compareHomes orders pods by node and name, with unbound ones last.
+func compareHomes(a, b *scheduling.Pod) int {
+	switch {
+	case a.NodeName == b.NodeName:
+		return comparePods(a, b)
+	case a.NodeName == "" || b.NodeName == "":
+		return strings.Compare(b.NodeName, a.NodeName)
+	}
+	return strings.Compare(a.NodeName, b.NodeName)
 }
 
 func runsOn(template *scheduling.Pod, n *scheduling.Node) bool {
@@ -100,13 +109,12 @@ func DaemonsOn(templates []*scheduling.Pod, n *scheduling.Node) []scheduling.Pod
 
 // DaemonTemplates returns the pod that each DaemonSet of the input would put on a new node.
 func DaemonTemplates(in Input) []*scheduling.Pod {
-	pods := in.Pods
-	in.Pods = nil
-	for i := range pods {
-		if pods[i].Owner.Kind == scheduling.KindDaemonSet {
-			in.Pods = append(in.Pods, pods[i])
+	nodes := lo.KeyBy(in.Nodes, func(n *scheduling.Node) string { return n.Name })
+	var live []*scheduling.Pod
+	for i := range in.Pods {
+		if p := &in.Pods[i]; ofDaemonSet(p) && !p.Finished() && (p.NodeName == "" || nodes[p.NodeName] != nil) {
+			live = append(live, p)
 		}
 	}
-	m := &Model{in: in}
-	return daemonTemplates(m, orderPods(m, indexNodes(m).byName))
+	return daemonTemplates(in.DaemonSets, live)
 }

@@ -68,6 +68,7 @@ type Model struct {
 
 	pods    []pod
 	objects []*scheduling.Pod // by PodID
+	strays  []*scheduling.Pod
 	nodes   []node
 	options []option
 
@@ -148,6 +149,9 @@ func (m *Model) NumKinds() int { return len(m.kinds) }
 
 // Pod returns the pod as it was given.
 func (m *Model) Pod(p PodID) *scheduling.Pod { return m.objects[p] }
+
+// Strays returns the pods that have not finished, and whose node is not in the input. They have no PodID.
+func (m *Model) Strays() []*scheduling.Pod { return m.strays }
 
 // Home returns the node that the pod was on, or Nowhere.
 func (m *Model) Home(p PodID) NodeID { return m.pods[p].home }

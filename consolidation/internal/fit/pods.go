@@ -1,10 +1,14 @@
 package fit
 
 import (
+	"cmp"
+	"encoding/binary"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/internal/arith"
 	"github.com/dovetail/dovetail/scheduling"
@@ -13,6 +17,9 @@ import (
 // podsPerTask is how many pods are scanned on one core. Each task finds its variants anew:
 // synth's web-5000, shuffled, has 50,000 of them, and 118,000 with tasks of itemsPerTask.
 const podsPerTask = 32 << 10
+
+// nodesPerTask is how many nodes have their pods sorted at a time: about a millisecond of work.
+const nodesPerTask = 256
 
 // variants groups replicas that are plainly alike. Comparing a pod with its
 // sibling is much cheaper than working out its class, so only one of each
@@ -23,11 +30,25 @@ type variants struct {
 	of       []int32 // by PodID
 }
 
-// scannedPod is what the first pass learns about a pod of the input.
+// scannedPod is what the first pass learns about a pod of the input. It has no pointer, to spare the garbage collector.
 type scannedPod struct {
+	initials
 	pod
-	object  *scheduling.Pod // nil if it has finished, or its node is gone
-	variant int32           // within its task
+	variant int32 // within its task, or ignored
+}
+
+// ignored is the variant of a pod that has finished, or whose node is gone.
+const ignored = -1
+
+// initials is the start of a pod's namespace and name. It orders most pods without another look at them, which would miss the cache.
+type initials [2]uint64
+
+func initialsOf(p *scheduling.Pod) initials {
+	var text [16]byte
+	if n := copy(text[:], p.Namespace); n < len(text) {
+		copy(text[n+1:], p.Name)
+	}
+	return initials{binary.BigEndian.Uint64(text[:8]), binary.BigEndian.Uint64(text[8:])}
 }
 
 // orderPods numbers the pods, and sorts them into variants.
@@ -40,43 +61,39 @@ func orderPods(m *Model, nodes map[string]NodeID) variants {
 	if !done {
 		return variants{}
 	}
-
-	// A counting sort by node, in which the unbound pods form a last bucket.
-	bucket := func(s *scannedPod) int { return (int(s.home) + len(m.in.Nodes) + 1) % (len(m.in.Nodes) + 1) }
-	starts := make([]int32, len(m.in.Nodes)+2)
-	for i := range scanned {
-		if s := &scanned[i]; s.object != nil {
-			starts[bucket(s)+1]++
-		}
-	}
-	for i := 1; i < len(starts); i++ {
-		starts[i] += starts[i-1]
-	}
-	total := starts[len(starts)-1]
-	ordered, next := make([]scannedPod, total), slices.Clone(starts)
 	var v variants
 	for task, found := range examples {
-		for _, s := range scanned[task*podsPerTask : min(len(scanned), (task+1)*podsPerTask)] {
-			if s.object != nil {
+		for i := task * podsPerTask; i < min(len(scanned), (task+1)*podsPerTask); i++ {
+			if s := &scanned[i]; s.variant != ignored {
 				s.variant += int32(len(v.examples))
-				ordered[next[bucket(&s)]] = s
-				next[bucket(&s)]++
+			} else if !m.in.Pods[i].Finished() {
+				m.strays = append(m.strays, &m.in.Pods[i])
 			}
 		}
 		v.examples = append(v.examples, found...)
 	}
 
+	order, starts := groupByNode(scanned, len(m.in.Nodes))
 	m.nodes = make([]node, len(m.in.Nodes))
-	m.pods, m.objects, v.of = make([]pod, total), make([]*scheduling.Pod, total), make([]int32, total)
-	m.in.inParallel(len(m.nodes)+1, itemsPerTask, func(from, to int) {
+	m.pods, m.objects, v.of = make([]pod, len(order)), make([]*scheduling.Pod, len(order)), make([]int32, len(order))
+	byName := func(i, j int32) int {
+		switch a, b := &scanned[i].initials, &scanned[j].initials; {
+		case a[0] != b[0]:
+			return cmp.Compare(a[0], b[0])
+		case a[1] != b[1]:
+			return cmp.Compare(a[1], b[1])
+		}
+		return comparePods(&m.in.Pods[i], &m.in.Pods[j])
+	}
+	m.in.inParallel(len(m.nodes)+1, nodesPerTask, func(from, to int) {
 		for n := from; n < to; n++ {
 			first, end := starts[n], starts[n+1]
-			slices.SortFunc(ordered[first:end], func(a, b scannedPod) int { return comparePods(a.object, b.object) })
+			slices.SortFunc(order[first:end], byName)
 			for p := first; p < end; p++ {
-				m.pods[p], m.objects[p], v.of[p] = ordered[p].pod, ordered[p].object, ordered[p].variant
+				m.pods[p], m.objects[p], v.of[p] = scanned[order[p]].pod, &m.in.Pods[order[p]], scanned[order[p]].variant
 			}
 			if n < len(m.nodes) {
-				m.nodes[n].first, m.nodes[n].end = PodID(first), PodID(end)
+				m.nodes[n].first, m.nodes[n].end = first, end
 			}
 		}
 	})
@@ -87,6 +104,28 @@ func orderPods(m *Model, nodes map[string]NodeID) variants {
 		}
 	}
 	return v
+}
+
+// groupByNode is a counting sort, in which the unbound pods form a last group. It returns the pods' indexes, and where each group starts.
+func groupByNode(scanned []scannedPod, nodes int) (order []int32, starts []PodID) {
+	group := func(s *scannedPod) int { return lo.Ternary(s.home == Nowhere, nodes, int(s.home)) }
+	starts = make([]PodID, nodes+2)
+	for i := range scanned {
+		if s := &scanned[i]; s.variant != ignored {
+			starts[group(s)+1]++
+		}
+	}
+	for i := 1; i < len(starts); i++ {
+		starts[i] += starts[i-1]
+	}
+	order, next := make([]int32, starts[nodes+1]), slices.Clone(starts)
+	for i := range scanned {
+		if s := &scanned[i]; s.variant != ignored {
+			order[next[group(s)]] = int32(i)
+			next[group(s)]++
+		}
+	}
+	return order, starts
 }
 
 func comparePods(a, b *scheduling.Pod) int {
@@ -112,6 +151,7 @@ func scan(pods []scheduling.Pod, nodes map[string]NodeID, scanned []scannedPod) 
 		p := &pods[i]
 		home, bound := nodes[p.NodeName]
 		if p.Finished() || !bound && p.NodeName != "" {
+			scanned[i].variant = ignored
 			continue
 		}
 		if !bound {
@@ -126,9 +166,9 @@ func scan(pods []scheduling.Pod, nodes map[string]NodeID, scanned []scannedPod) 
 			examples, latest[w] = append(examples, p), variant
 		}
 		scanned[i] = scannedPod{
-			pod:     pod{home: home, tied: p.TiedToNode(), terminating: p.Terminating, attaches: len(p.Volumes) > 0},
-			object:  p,
-			variant: variant,
+			pod:      pod{home: home, tied: p.TiedToNode(), terminating: p.Terminating, attaches: len(p.Volumes) > 0},
+			initials: initialsOf(p),
+			variant:  variant,
 		}
 	}
 	return examples

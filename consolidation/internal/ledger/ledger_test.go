@@ -28,7 +28,9 @@ func twoNodes(t *testing.T) (*Ledger, *command.Command) {
 		Nodes: []scheduling.Node{cloudprovider.NewNode("a", &pool, &small, &small.Offerings[0]), cloudprovider.NewNode("b", &pool, &small, &small.Offerings[0])},
 		Pods:  []scheduling.Pod{{Name: "web", NodeName: "a", Requests: scheduling.Resources{scheduling.CPU: 500}}},
 	}
-	s, err := snapshot.Compile(snapshot.Input{Cluster: cluster, Origin: cluster, Clock: clock.New(t.Context())})
+	blueprints, err := snapshot.Learn(cluster, cluster)
+	require.NoError(t, err)
+	s, err := snapshot.Compile(snapshot.Input{Cluster: cluster, Blueprints: blueprints, Clock: clock.New(t.Context())})
 	require.NoError(t, err)
 	c := &command.Command{Draft: command.Consolidating(s.NodeByName["a"])}
 	c.Change.Moves = []fit.Move{{Pod: 0, To: fit.ToNode(s.NodeByName["b"].ID)}}

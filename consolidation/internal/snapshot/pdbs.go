@@ -60,7 +60,7 @@ func (s *Snapshot) computePDBStatuses() {
 		}
 	}
 	// Pods whose node the snapshot lacks may be down, so they count as unhealthy.
-	strays := lo.GroupBy(s.strayPods(), func(p *scheduling.Pod) string { return p.Namespace })
+	strays := lo.GroupBy(s.Model.Strays(), func(p *scheduling.Pod) string { return p.Namespace })
 	for i := range s.PDBs {
 		if b := &s.PDBs[i]; b.Status == nil && b.fault == "" {
 			pods[i] += lo.CountBy(strays[b.Namespace], func(p *scheduling.Pod) bool { return b.Selector.Matches(p.Labels) })

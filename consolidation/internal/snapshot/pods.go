@@ -49,16 +49,6 @@ func (s *Snapshot) readBuffers() {
 	s.pods = append(slices.Clip(s.Cluster.Pods), places...)
 }
 
-// strayPods returns the pods whose node the snapshot lacks.
-func (s *Snapshot) strayPods() []*scheduling.Pod {
-	if s.Model.NumPods() == len(s.pods) {
-		return nil
-	}
-	return lo.Filter(lo.ToSlicePtr(s.Cluster.Pods), func(p *scheduling.Pod, _ int) bool {
-		return !p.Finished() && p.NodeName != "" && s.NodeByName[p.NodeName] == nil
-	})
-}
-
 // Workload is a controller, or a pod without one.
 type Workload struct {
 	Namespace string
@@ -77,16 +67,37 @@ func (w Workload) String() string { return w.Namespace + "/" + w.Kind + "/" + w.
 // countReplicas needs no model, so it runs beside the compiler.
 func (s *Snapshot) countReplicas() {
 	s.Replicas, s.Draining = map[Workload]int{}, map[Workload]int{}
+	// Replicas mostly follow each other, so a run of them is entered at once.
+	var workload Workload
+	var staying, going int
+	enter := func() {
+		if staying > 0 {
+			s.Replicas[workload] += staying
+		}
+		if going > 0 {
+			s.Draining[workload] += going
+		}
+	}
 	for i := range s.Cluster.Pods {
 		if i%podsPerLook == 0 && s.Clock.Overdue() {
 			return
 		}
 		p := &s.Cluster.Pods[i]
-		if n := s.NodeByName[p.NodeName]; n != nil && p.NeedsHome() && Ready(p) && !n.abandons(p) {
-			counts := lo.Ternary(n.Going(), s.Draining, s.Replicas)
-			counts[WorkloadOf(p)]++
+		n := s.NodeByName[p.NodeName]
+		if n == nil || !p.NeedsHome() || !Ready(p) || n.abandons(p) {
+			continue
+		}
+		if w := WorkloadOf(p); w != workload {
+			enter()
+			workload, staying, going = w, 0, 0
+		}
+		if n.Going() {
+			going++
+		} else {
+			staying++
 		}
 	}
+	enter()
 }
 
 // rankClasses orders the classes by size, so that large pods are placed first.

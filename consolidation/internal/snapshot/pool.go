@@ -34,8 +34,8 @@ type Pool struct {
 	DisruptionCost float64
 }
 
-// PoolsOf returns the cluster's pools, heaviest first, with what origin's nodes show of their new ones.
-func PoolsOf(c, origin *Cluster) ([]*Pool, error) {
+// Learn returns what origin's nodes show of the new ones of the cluster's pools, in the order of the pools.
+func Learn(c, origin *Cluster) ([]*market.Blueprint, error) {
 	listings, err := market.List(c.NodePools, c.Catalog, c.Overlays)
 	if err != nil {
 		return nil, err
@@ -43,16 +43,20 @@ func PoolsOf(c, origin *Cluster) ([]*Pool, error) {
 	if twice := lo.FindDuplicatesBy(c.NodePools, func(p nodepool.NodePool) string { return p.Name }); len(twice) > 0 {
 		return nil, &scheduling.InputError{Kind: "NodePool", Name: twice[0].Name, Field: "metadata.name", Err: errors.New("is used twice")}
 	}
-	blueprints := market.Learn(market.Input{
+	return market.Learn(market.Input{
 		Now: c.Now, Pools: c.NodePools, Listings: listings, NodeClasses: c.NodeClasses, DaemonSets: c.DaemonSets,
 		Nodes: origin.Nodes, NodeClaims: origin.NodeClaims, Pods: origin.Pods,
-	})
-	pools := lo.Map(blueprints, func(b *market.Blueprint, i int) *Pool { return &Pool{NodePool: c.NodePools[i], Blueprint: b} })
+	}), nil
+}
+
+// PoolsOf returns the pools, heaviest first.
+func PoolsOf(nodePools []nodepool.NodePool, blueprints []*market.Blueprint) []*Pool {
+	pools := lo.Map(blueprints, func(b *market.Blueprint, i int) *Pool { return &Pool{NodePool: nodePools[i], Blueprint: b} })
 	slices.SortFunc(pools, func(a, b *Pool) int { return cmp.Or(cmp.Compare(b.Weight, a.Weight), cmp.Compare(a.Name, b.Name)) })
 	for i, p := range pools {
 		p.Index = i
 	}
-	return pools, nil
+	return pools
 }
 
 // read validates the pool, and settles what its annotations and the planner's options leave open.

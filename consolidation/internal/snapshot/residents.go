@@ -23,6 +23,8 @@ func (s *Snapshot) readResidents() {
 		n.Movers, n.DisruptionCost, n.ControlPlane = movers[first:first:end], 1, nodelabel.MarksControlPlane(n.Node)
 		for p := first; p < end; p++ {
 			faults[i] = appendFault(faults[i], s.Model, p)
+		}
+		for p := first; p < end; p++ {
 			s.readResident(n, p)
 		}
 		if s.Model.Overloaded(n.ID) {

@@ -62,8 +62,8 @@ type Options struct {
 type Input struct {
 	Options
 	Cluster *Cluster
-	// Origin has the nodes that show what new ones are like. It is the cluster, or what a simulation started from.
-	Origin *Cluster
+	// Blueprints are those that Learn returns for the cluster's pools.
+	Blueprints []*market.Blueprint
 	// Validating lists the commands that are to be checked, if any.
 	Validating []*SavedCommand
 	// BeforeDrain means that those are about to evict, so that only nodes that are ready count.
@@ -204,10 +204,8 @@ func (s *Snapshot) BrakesOf(p *Pool) *nodepool.Brakes {
 	return &p.Braking
 }
 
-func (s *Snapshot) readPools() (err error) {
-	if s.Pools, err = PoolsOf(s.Cluster, s.Origin); err != nil {
-		return err
-	}
+func (s *Snapshot) readPools() error {
+	s.Pools = PoolsOf(s.Cluster.NodePools, s.Blueprints)
 	s.PoolByName = lo.KeyBy(s.Pools, func(p *Pool) string { return p.Name })
 	for _, p := range s.Pools {
 		for _, warning := range p.read(&s.Options) {

@@ -24,7 +24,7 @@ func warningsOf(s *Snapshot) (warnings []string) {
 			warnf("Cluster.Now is not set, so these are taken to hold nodes back for good: %s", strings.Join(timed, "; "))
 		}
 	}
-	if strays := lo.Map(s.strayPods(), func(p *scheduling.Pod, _ int) string { return p.Key() }); len(strays) > 0 {
+	if strays := lo.Map(s.Model.Strays(), func(p *scheduling.Pod, _ int) string { return p.Key() }); len(strays) > 0 {
 		warnf("%s %s on nodes that the snapshot lacks, and left out; the first is %s",
 			words.Plural(len(strays), "pod"), lo.Ternary(len(strays) == 1, "is", "are"), slices.Min(strays))
 	}

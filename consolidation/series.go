@@ -1,0 +1,58 @@
+package consolidation
+
+import (
+	"slices"
+
+	"github.com/dovetail/dovetail/consolidation/internal/market"
+	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// series is a cluster that goes through rounds of planning and applying, with what those can share.
+type series struct {
+	// now is the cluster between two rounds. Its pods are the series' own from the first round that is applied.
+	now      Cluster
+	ownsPods bool
+	// gaps lists the pods that have gone with their nodes. Each leaves a finished pod behind, so that no round need move the rest.
+	gaps []int
+
+	origin *Cluster            // has the nodes that show what new ones are like
+	learnt []*market.Blueprint // nil until they are needed, and again once the catalog has changed
+}
+
+func seriesOf(c *Cluster) *series { return &series{now: *c, origin: c} }
+
+func (s *series) blueprints() (_ []*market.Blueprint, err error) {
+	if s.learnt == nil {
+		s.learnt, err = snapshot.Learn(s.now.input(), s.origin.input())
+	}
+	return s.learnt, err
+}
+
+// ownPods returns the pods, to be changed in place.
+func (s *series) ownPods() []scheduling.Pod {
+	if !s.ownsPods {
+		const spare = 8 // one part in so many, for the pods that come with new nodes
+		pods := s.now.Pods
+		s.now.Pods, s.ownsPods = append(make([]scheduling.Pod, 0, len(pods)+len(pods)/spare), pods...), true
+	}
+	return s.now.Pods
+}
+
+func (s *series) dropPod(i int) {
+	s.now.Pods[i], s.gaps = scheduling.Pod{Phase: scheduling.Succeeded}, append(s.gaps, i)
+}
+
+// end returns the cluster that the series has come to. It takes no more rounds.
+func (s *series) end() Cluster {
+	if len(s.gaps) > 0 {
+		slices.Sort(s.gaps)
+		pods, kept := s.now.Pods, s.gaps[0]
+		for i, next := range append(s.gaps[1:], len(pods)) {
+			kept += copy(pods[kept:], pods[s.gaps[i]+1:next])
+		}
+		s.now.Pods = pods[:kept]
+	}
+	s.now.Pods = slices.Clip(s.now.Pods) // or two callers that append to it would share what they add
+	return s.now
+}
