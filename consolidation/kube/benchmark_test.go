@@ -20,8 +20,6 @@ import (
 
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/dovetail/dovetail/consolidation/kube"
 )
@@ -120,22 +118,6 @@ func BenchmarkRead(b *testing.B) {
 			b.ReportMetric(float64(pods), "pods")
 		})
 	}
-}
-
-func BenchmarkObjects(b *testing.B) {
-	const pods = 10_000
-	objects := typed(sampleObjects())
-	template := string(lo.Must(yaml.YAMLToJSON([]byte(fullPod()))))
-	objects.Pods = make([]corev1.Pod, pods)
-	for i := range objects.Pods {
-		require.NoError(b, json.Unmarshal([]byte(numbered(template, i)), &objects.Pods[i]))
-	}
-	start := cpuTime()
-	for b.Loop() {
-		_, _, err := objects.Cluster()
-		require.NoError(b, err)
-	}
-	b.ReportMetric(float64(pods*b.N)/(cpuTime()-start).Seconds(), "pods/cpu-s")
 }
 
 // cpuTime is that of all threads. Unlike the time on the clock, it hardly depends on what else the machine does.

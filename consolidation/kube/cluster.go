@@ -13,6 +13,7 @@ import (
 	"github.com/dovetail/dovetail/consolidation/kube/internal/convert"
 	"github.com/dovetail/dovetail/internal/fault"
 	"github.com/dovetail/dovetail/internal/manifest"
+	"github.com/dovetail/dovetail/internal/parallel"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -68,7 +69,7 @@ func (a *assembly) warnIfInvalid(from origin, kind, name, invalid string) {
 func (a *assembly) addNodes() {
 	a.cluster.Nodes = slices.Grow(a.cluster.Nodes, len(a.store.nodes.rows))
 	for _, row := range a.store.nodes.rows {
-		node, from := row.value, row.origin
+		node, from := *row.value, row.origin
 		if limits := a.store.attachLimits.named(node.Name); limits != nil {
 			node.VolumeLimits = limits.value.ByDriver
 			if node.Invalid == "" && limits.value.Invalid != "" {
@@ -86,25 +87,27 @@ func (a *assembly) addPods() {
 	}
 	storage.Prepare(a.store.pods.values(), a.cluster.Nodes)
 
-	var lacking []int
-	a.cluster.Pods = slices.Grow(a.cluster.Pods, len(a.store.pods.rows))
-	for i, row := range a.store.pods.rows {
-		pod, lacksStorage := storage.Resolve(&row.value)
-		if lacksStorage && pod.NeedsHome() {
-			lacking = append(lacking, i)
+	rows := a.store.pods.rows
+	pods, invalid, stuck := slices.Grow(a.cluster.Pods, len(rows))[:len(rows)], make([]bool, len(rows)), make([]bool, len(rows))
+	parallel.Ranges(len(rows), objectsPerTask, func(from, to int) {
+		for i := from; i < to; i++ {
+			var lacksStorage bool
+			pods[i], lacksStorage = storage.Resolve(rows[i].value)
+			invalid[i], stuck[i] = pods[i].Invalid != "", lacksStorage && pods[i].NeedsHome()
 		}
-		if pod.Invalid != "" {
-			a.warnIfInvalid(row.origin, kindPod, pod.Key(), pod.Invalid)
+	})
+	a.cluster.Pods = pods
+	for i := range pods {
+		if invalid[i] {
+			a.warnIfInvalid(rows[i].origin, kindPod, pods[i].Key(), pods[i].Invalid)
 		}
-		a.cluster.Pods = append(a.cluster.Pods, pod)
 	}
-	if len(lacking) > 0 {
-		first := &a.cluster.Pods[lacking[0]]
-		a.warnf("Pod %s cannot move: it uses %s%s", first.Key(), first.Unsupported, andOthers(len(lacking)))
+	if first := slices.Index(stuck, true); first >= 0 {
+		a.warnf("Pod %s cannot move: it uses %s%s", pods[first].Key(), pods[first].Unsupported, andOthers(lo.Count(stuck, true)))
 	}
 
 	for _, row := range a.store.daemonSets.rows {
-		template, _ := storage.Resolve(&row.value)
+		template, _ := storage.Resolve(row.value)
 		if template.Terminating { // it starts no more pods
 			continue
 		}
@@ -114,24 +117,26 @@ func (a *assembly) addPods() {
 }
 
 func (a *assembly) addBudgets() {
+	a.cluster.PodDisruptionBudgets = slices.Grow(a.cluster.PodDisruptionBudgets, len(a.store.budgets.rows))
 	for _, row := range a.store.budgets.rows {
 		a.warnIfInvalid(row.origin, kindBudget, row.value.Namespace+"/"+row.value.Name, row.value.Invalid)
-		a.cluster.PodDisruptionBudgets = append(a.cluster.PodDisruptionBudgets, row.value)
+		a.cluster.PodDisruptionBudgets = append(a.cluster.PodDisruptionBudgets, *row.value)
 	}
 }
 
 func (a *assembly) addNamespacesAndServices() {
 	for _, row := range a.store.namespaces.rows {
-		a.cluster.Namespaces = append(a.cluster.Namespaces, row.value)
+		a.cluster.Namespaces = append(a.cluster.Namespaces, *row.value)
 	}
 	for _, row := range a.store.services.rows {
 		if len(row.value.Selector) > 0 {
-			a.cluster.Services = append(a.cluster.Services, row.value)
+			a.cluster.Services = append(a.cluster.Services, *row.value)
 		}
 	}
 }
 
 func (a *assembly) addNodeClaims() {
+	a.cluster.NodeClaims = slices.Grow(a.cluster.NodeClaims, len(a.store.nodeClaims.rows))
 	for _, row := range a.store.nodeClaims.rows {
 		claim := row.value.NodeClaim
 		if pool := a.store.pools.named(claim.Labels[nodepool.LabelNodePool]); pool != nil && row.value.expiresWithPool {
@@ -157,13 +162,13 @@ func (a *assembly) addNodeClasses() {
 		for _, fault := range unjoin(row.value.Validate()) {
 			a.warnIfInvalid(row.origin, row.value.Kind, row.value.Name, fault.Error())
 		}
-		a.cluster.NodeClasses = append(a.cluster.NodeClasses, row.value)
+		a.cluster.NodeClasses = append(a.cluster.NodeClasses, *row.value)
 	}
 }
 
 func (a *assembly) addBuffers() {
 	for _, row := range a.store.buffers.rows {
-		buffer := row.value
+		buffer := *row.value
 		a.warnIfInvalid(row.origin, kindBuffer, buffer.Namespace+"/"+buffer.Name, buffer.Invalid)
 		if buffer.Template = a.store.podTemplates.get(convert.Key{Namespace: buffer.Namespace, Name: buffer.PodTemplate}); buffer.Template == nil {
 			buffer.Template = a.newestPodOf(&buffer)
@@ -201,7 +206,7 @@ func (a *assembly) addPools(r *Reader) error {
 	var first *scheduling.InputError
 	anyValid := false
 	for _, row := range a.store.pools.rows {
-		a.cluster.NodePools = append(a.cluster.NodePools, row.value)
+		a.cluster.NodePools = append(a.cluster.NodePools, *row.value)
 		pool, ignored := row.value.Normalized()
 		for _, path := range unknownFields(pool.Manifest) {
 			a.warnIfInvalid(row.origin, kindNodePool, pool.Name, path+": is not a known field, and is ignored")

@@ -60,6 +60,31 @@ func ExampleObjects_Cluster() {
 	// Output: shop/web-1 cpu=2
 }
 
+func ExampleCache() {
+	var cache kube.Cache                // one for as long as the controller runs
+	turn := func(pods ...*corev1.Pod) { // as a lister returns them
+		cluster, _, err := kube.Objects{PodPointers: pods, Cache: &cache}.Cluster()
+		if err != nil {
+			log.Fatal(err)
+		}
+		for _, pod := range cluster.Pods {
+			fmt.Printf("%s is on %q\n", pod.Name, pod.NodeName)
+		}
+	}
+	db := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "db", UID: "a", ResourceVersion: "1"}, Spec: corev1.PodSpec{NodeName: "node-1"}}
+	web := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "web", UID: "b", ResourceVersion: "2"}}
+	turn(web, db)
+
+	web = web.DeepCopy()
+	web.ResourceVersion, web.Spec.NodeName = "3", "node-2"
+	turn(web, db) // converts web alone
+	// Output:
+	// db is on "node-1"
+	// web is on ""
+	// db is on "node-1"
+	// web is on "node-2"
+}
+
 func ExampleNodeClaim() {
 	pool := nodepool.NodePool{Name: "default", UID: "pool-uid", Template: nodepool.Template{
 		NodeClass: nodepool.NodeClassRef{Group: "karpenter.k8s.aws", Kind: "EC2NodeClass", Name: "private"},

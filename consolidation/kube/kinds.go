@@ -98,32 +98,33 @@ func readPod(w *worker, j *job) commit {
 	} else if in.Spec.NodeName == "" && in.Status.Phase == string(scheduling.Running) {
 		o.lacks("spec.nodeName")
 	}
-	r := newRow(j, w.pods.Pod(&in, o.faults))
+	pod := w.pods.Pod(&in, o.faults)
 	return func(s *store) error {
 		s.warnIfUnplaced(o, "spec", "spec.nodeName")
-		return s.pods.put(o, r)
+		return s.pods.put(o, &pod)
 	}
 }
 
 func readNode(w *worker, j *job) commit {
 	var in manifest.Node
 	o := w.decode(j, &in, &in.Header)
-	r := newRow(j, convert.Node(&in, o.faults))
+	node := convert.Node(&in, o.faults)
+	live, vouched := convert.FromLiveCluster(&in), in.Metadata.Annotations[manifest.AnnotationManaged] == "true"
 	return func(s *store) error {
-		s.evidence.liveNodes = s.evidence.liveNodes || convert.FromLiveCluster(&in)
+		s.evidence.liveNodes = s.evidence.liveNodes || live
 		s.evidence.nodeReplaced = s.evidence.nodeReplaced || s.nodes.earlier(o) != nil
-		s.vouchFor(o.key.Name, in.Metadata.Annotations[manifest.AnnotationManaged] == "true")
-		return s.nodes.put(o, r)
+		s.vouchFor(o.key.Name, vouched)
+		return s.nodes.put(o, &node)
 	}
 }
 
 func readDaemonSet(w *worker, j *job) commit {
 	var in manifest.DaemonSet
 	o := w.decode(j, &in, &in.Header)
-	r := newRow(j, w.pods.DaemonSet(&in, o.faults))
+	template := w.pods.DaemonSet(&in, o.faults)
 	return func(s *store) error {
 		s.evidence.notePods(o, in.Status.Scheduled)
-		return s.daemonSets.put(o, r)
+		return s.daemonSets.put(o, &template)
 	}
 }
 
@@ -133,110 +134,110 @@ func readBudget(w *worker, j *job) commit {
 	if j.OpenEnded && reflect.ValueOf(in.Spec).IsZero() {
 		o.lacks("spec")
 	}
-	r := newRow(j, convert.PodDisruptionBudget(&in, o.faults))
+	budget := convert.PodDisruptionBudget(&in, o.faults)
 	return func(s *store) error {
 		s.evidence.notePods(o, in.Status.CurrentHealthy)
 		s.warnIfUnplaced(o, "metadata", "metadata.namespace")
-		dropOutdatedStatus(&r.value, s.budgets.earlier(o))
-		return s.budgets.put(o, r)
+		return s.budgets.put(o, withoutOutdatedStatus(&budget, s.budgets.earlier(o)))
 	}
 }
 
-// dropOutdatedStatus lets an edited copy of a budget take effect: the status that
+// withoutOutdatedStatus lets an edited copy of a budget take effect: the status that
 // was copied with it is that of the old spec, so it is worked out anew.
-func dropOutdatedStatus(budget, old *scheduling.PodDisruptionBudget) {
-	if old == nil || !reflect.DeepEqual(old.Status, budget.Status) {
-		return
+func withoutOutdatedStatus(budget, old *scheduling.PodDisruptionBudget) *scheduling.PodDisruptionBudget {
+	if old == nil || !reflect.DeepEqual(old.Status, budget.Status) ||
+		old.MinAvailable == budget.MinAvailable && old.MaxUnavailable == budget.MaxUnavailable && reflect.DeepEqual(old.Selector, budget.Selector) {
+		return budget
 	}
-	if old.MinAvailable != budget.MinAvailable || old.MaxUnavailable != budget.MaxUnavailable || !reflect.DeepEqual(old.Selector, budget.Selector) {
-		budget.Status = nil
-	}
+	edited := *budget
+	edited.Status = nil
+	return &edited
 }
 
 func readNamespace(w *worker, j *job) commit {
 	var in manifest.Namespace
 	o := w.decode(j, &in, &in.Header)
-	r := newRow(j, convert.NamespaceLabels(&in))
+	namespace := convert.NamespaceLabels(&in)
 	return func(s *store) error {
 		s.warnOfFaults(o)
-		return s.namespaces.put(o, r)
+		return s.namespaces.put(o, &namespace)
 	}
 }
 
 func readService(w *worker, j *job) commit {
 	var in manifest.Service
 	o := w.decode(j, &in, &in.Header)
-	r := newRow(j, scheduling.Service{Namespace: o.key.Namespace, Name: o.key.Name, Selector: in.Spec.Selector})
+	service := scheduling.Service{Namespace: o.key.Namespace, Name: o.key.Name, Selector: in.Spec.Selector}
 	return func(s *store) error {
 		s.warnOfFaults(o)
-		return s.services.put(o, r)
+		return s.services.put(o, &service)
 	}
 }
 
 func readVolume(w *worker, j *job) commit {
 	var in manifest.PersistentVolume
 	o := w.decode(j, &in, &in.Header)
-	r := newRow(j, convert.PersistentVolume(&in, o.faults))
-	return func(s *store) error { return s.volumes.put(o, r) }
+	volume := convert.PersistentVolume(&in, o.faults)
+	return func(s *store) error { return s.volumes.put(o, &volume) }
 }
 
 func readVolumeClaim(w *worker, j *job) commit {
 	var in manifest.PersistentVolumeClaim
 	o := w.decode(j, &in, &in.Header)
-	r := newRow(j, convert.PersistentVolumeClaim(&in, o.faults))
-	return func(s *store) error { return s.volumeClaims.put(o, r) }
+	claim := convert.PersistentVolumeClaim(&in, o.faults)
+	return func(s *store) error { return s.volumeClaims.put(o, &claim) }
 }
 
 func readClass(w *worker, j *job) commit {
 	var in manifest.StorageClass
 	o := w.decode(j, &in, &in.Header)
-	r := newRow(j, convert.StorageClass(&in, o.faults))
-	return func(s *store) error { return s.classes.put(o, r) }
+	class := convert.StorageClass(&in, o.faults)
+	return func(s *store) error { return s.classes.put(o, &class) }
 }
 
 func readCSINode(w *worker, j *job) commit {
 	var in manifest.CSINode
 	o := w.decode(j, &in, &in.Header)
-	r := newRow(j, convert.VolumeLimits(&in, o.faults))
-	return func(s *store) error { return s.attachLimits.put(o, r) }
+	limits := convert.VolumeLimits(&in, o.faults)
+	return func(s *store) error { return s.attachLimits.put(o, &limits) }
 }
 
 func readNodeClaim(w *worker, j *job) commit {
 	var in manifest.NodeClaim
 	o := w.decode(j, &in, &in.Header)
-	r := newRow(j, nodeClaim{convert.NodeClaim(&in, o.faults), j.apiVersion == manifest.KarpenterV1Beta1})
-	return func(s *store) error { return s.nodeClaims.put(o, r) }
+	claim := nodeClaim{convert.NodeClaim(&in, o.faults), j.apiVersion == manifest.KarpenterV1Beta1}
+	return func(s *store) error { return s.nodeClaims.put(o, &claim) }
 }
 
 func readOverlay(w *worker, j *job) commit {
 	var in manifest.NodeOverlay
 	o := w.decode(j, &in, &in.Header)
-	r := newRow(j, convert.NodeOverlay(&in, o.faults))
-	return func(s *store) error { return s.overlays.put(o, r) }
+	overlay := convert.NodeOverlay(&in, o.faults)
+	return func(s *store) error { return s.overlays.put(o, &overlay) }
 }
 
 func nodeClassOf(group string) knownKind {
 	return knownKind{group, func(w *worker, j *job) commit {
 		var in manifest.NodeClass
 		o := w.decode(j, &in, &in.Header)
-		r := newRow(j, convert.NodeClass(&in, nodepool.NodeClassRef{Group: group, Kind: j.kind, Name: o.key.Name}, o.faults))
+		class := convert.NodeClass(&in, nodepool.NodeClassRef{Group: group, Kind: j.kind, Name: o.key.Name}, o.faults)
 		o.key.Namespace = group // the kinds share a table
-		return func(s *store) error { return s.nodeClasses.put(o, r) }
+		return func(s *store) error { return s.nodeClasses.put(o, &class) }
 	}}
 }
 
 func readBuffer(w *worker, j *job) commit {
 	var in manifest.CapacityBuffer
 	o := w.decode(j, &in, &in.Header)
-	r := newRow(j, convert.CapacityBuffer(&in, o.faults))
-	return func(s *store) error { return s.buffers.put(o, r) }
+	buffer := convert.CapacityBuffer(&in, o.faults)
+	return func(s *store) error { return s.buffers.put(o, &buffer) }
 }
 
 func readPodTemplate(w *worker, j *job) commit {
 	var in manifest.PodTemplate
 	o := w.decode(j, &in, &in.Header)
-	r := newRow(j, w.pods.PodTemplate(&in, o.faults))
-	return func(s *store) error { return s.podTemplates.put(o, r) }
+	template := w.pods.PodTemplate(&in, o.faults)
+	return func(s *store) error { return s.podTemplates.put(o, &template) }
 }
 
 // readConfigMap passes over all but cluster-autoscaler's status.
@@ -244,10 +245,10 @@ func readConfigMap(w *worker, j *job) commit {
 	var in manifest.ConfigMap
 	o := w.decode(j, &in, &in.Header)
 	if o.key.Name != convert.AutoscalerStatusName {
-		return fail(lo.Ternary(jx.Valid(j.JSON), nil, o.err))
+		return fail(lo.Ternary(j.typed != nil || jx.Valid(j.JSON), nil, o.err))
 	}
-	r := newRow(j, convert.Status(&in, o.faults))
-	return func(s *store) error { return s.statuses.put(o, r) }
+	status := convert.Status(&in, o.faults)
+	return func(s *store) error { return s.statuses.put(o, &status) }
 }
 
 func readNodePool(w *worker, j *job) commit {
@@ -260,14 +261,14 @@ func readNodePool(w *worker, j *job) commit {
 	if err != nil {
 		o.faults.Addf("manifest", "%v", err)
 	}
-	r := newRow(j, convert.NodePool(&in, o.faults))
-	r.value.Manifest = text
+	pool := convert.NodePool(&in, o.faults)
+	pool.Manifest = text
 	return func(s *store) error {
 		if s.pools.earlier(o) != nil && reflect.ValueOf(in.Spec.Template).IsZero() {
 			s.warnings = append(s.warnings, objectWarning(o.file, o.kind, o.key.Name,
 				"spec.template: is missing, so any machine will do; a later object replaces the earlier one whole"))
 		}
-		return s.pools.put(o, r)
+		return s.pools.put(o, &pool)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/dovetail/dovetail/consolidation/kube/internal/convert"
+	"github.com/dovetail/dovetail/consolidation/kube/internal/decode"
 	"github.com/dovetail/dovetail/consolidation/kube/internal/stream"
 	"github.com/dovetail/dovetail/internal/manifest"
 	"github.com/dovetail/dovetail/scheduling"
@@ -54,9 +55,9 @@ func (c capture) recaptures(other capture) bool {
 // decode fills into, whose header is given too.
 func (w *worker) decode(j *job, into any, header *manifest.Header) object {
 	o := object{job: j}
-	faults, err := w.decoder.Decode(j.JSON, into)
+	faults, err := w.fill(j, into)
 	if err != nil {
-		o.err = about(j.kind, "", "", j.SyntaxError())
+		o.err = about(j.kind, "", "", err)
 	}
 	for _, fault := range faults {
 		o.faults.Addf(fault.Path, "%s", fault.Problem)
@@ -74,6 +75,21 @@ func (w *worker) decode(j *job, into any, header *manifest.Header) object {
 		o.key.Namespace = convert.Namespace(&header.Metadata)
 	}
 	return o
+}
+
+func (w *worker) fill(j *job, into any) ([]decode.Fault, error) {
+	if j.typed != nil {
+		faults, err := w.decoder.Copy(j.typed, into)
+		if err != nil {
+			err = fmt.Errorf("a %s: %w", j.kind, err)
+		}
+		return faults, err
+	}
+	faults, err := w.decoder.Decode(j.JSON, into)
+	if err != nil {
+		err = j.SyntaxError()
+	}
+	return faults, err
 }
 
 // lacks notes a field that every such object has. At the end of a YAML file, the likely cause is a cut.

@@ -2,14 +2,11 @@ package kube
 
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/dovetail/dovetail/consolidation"
@@ -17,9 +14,11 @@ import (
 
 // Objects are a cluster's objects as a client lists them. They are never changed, and need no TypeMeta.
 type Objects struct {
-	Nodes      []corev1.Node
-	Pods       []corev1.Pod
-	DaemonSets []appsv1.DaemonSet
+	Nodes []corev1.Node
+	Pods  []corev1.Pod
+	// PodPointers are more pods, in the form that an informer holds them in, so that none need be copied.
+	PodPointers []*corev1.Pod
+	DaemonSets  []appsv1.DaemonSet
 	// PodDisruptionBudgets are taken at their Status, so one whose Status is zero allows no eviction.
 	PodDisruptionBudgets   []policyv1.PodDisruptionBudget
 	PersistentVolumes      []corev1.PersistentVolume
@@ -40,6 +39,9 @@ type Objects struct {
 	PodTemplates    []corev1.PodTemplate
 	// ConfigMaps are skipped, but for cluster-autoscaler's status, which has the sizes of node groups.
 	ConfigMaps []corev1.ConfigMap
+
+	// Cache, if set, saves converting again what it has converted before.
+	Cache *Cache
 }
 
 // Cluster converts the objects, as a zero [Reader] does. It leaves the names of policies for the planner to check.
@@ -55,43 +57,25 @@ func (o Objects) Cluster() (consolidation.Cluster, []Warning, error) {
 // a cluster without pods, PodDisruptionBudgets or NodePools draws no complaint.
 func (r *Reader) ReadObjects(o Objects) error {
 	r.store.evidence.complete = true
-	return r.readSource("objects", func(s *source) error {
-		s.documents++
-		return cmp.Or(
-			submitAll(s, kindNode, o.Nodes), submitAll(s, kindPod, o.Pods), submitAll(s, kindDaemonSet, o.DaemonSets),
-			submitAll(s, kindBudget, o.PodDisruptionBudgets), submitAll(s, kindVolume, o.PersistentVolumes),
-			submitAll(s, kindVolumeClaim, o.PersistentVolumeClaims), submitAll(s, kindClass, o.StorageClasses),
-			submitAll(s, kindCSINode, o.CSINodes), submitAll(s, kindNamespace, o.Namespaces), submitAll(s, kindService, o.Services),
-			submitAll(s, kindNodePool, o.NodePools), submitAll(s, kindNodeClaim, o.NodeClaims), submitAll(s, kindOverlay, o.NodeOverlays),
-			submitAll(s, "", o.NodeClasses), submitAll(s, kindBuffer, o.CapacityBuffers), submitAll(s, kindPodTemplate, o.PodTemplates),
-			submitAll(s, kindConfigMap, o.ConfigMaps),
-		)
-	})
+	r.store.sources++
+	var err error
+	if o.Cache != nil {
+		err = o.Cache.read(o.lists(), &r.store)
+	} else {
+		err = readLists(o.lists(), &r.store)
+	}
+	r.err = cmp.Or(r.err, err)
+	return err
 }
 
-// submitAll sends objects the way that files go, as the JSON that an API server would send. With no kind given, each has its own.
-func submitAll[T any](s *source, kind string, objects []T) error {
-	for i := range objects {
-		head := typeMeta{kind: kind}
-		if custom, ok := any(&objects[i]).(*unstructured.Unstructured); ok {
-			head = typeMeta{custom.GetAPIVersion(), cmp.Or(custom.GetKind(), kind)}
-			if head.kind == "" {
-				return about("", custom.GetName(), "kind", fmt.Errorf("%s has no kind", custom.GetName()))
-			}
-			if kind != "" && head.kind != kind {
-				return about(head.kind, custom.GetName(), "kind", fmt.Errorf("among the %ss, %s is a %s", kind, custom.GetName(), head.kind))
-			}
-		}
-		if err := s.submit(job{typeMeta: head, marshal: func() ([]byte, error) { return marshalCopy(objects[i]) }}); err != nil {
-			return err
-		}
+func (o *Objects) lists() []list {
+	return []list{
+		listOf(kindNode, o.Nodes), listOf(kindPod, o.Pods, o.PodPointers...), listOf(kindDaemonSet, o.DaemonSets),
+		listOf(kindBudget, o.PodDisruptionBudgets), listOf(kindVolume, o.PersistentVolumes),
+		listOf(kindVolumeClaim, o.PersistentVolumeClaims), listOf(kindClass, o.StorageClasses),
+		listOf(kindCSINode, o.CSINodes), listOf(kindNamespace, o.Namespaces), listOf(kindService, o.Services),
+		listOf(kindNodePool, o.NodePools), listOf(kindNodeClaim, o.NodeClaims), listOf(kindOverlay, o.NodeOverlays),
+		listOf("", o.NodeClasses), listOf(kindBuffer, o.CapacityBuffers), listOf(kindPodTemplate, o.PodTemplates),
+		listOf(kindConfigMap, o.ConfigMaps),
 	}
-	return nil
-}
-
-func marshalCopy[T any](object T) ([]byte, error) {
-	if typed, ok := any(&object).(metav1.ObjectMetaAccessor); ok {
-		typed.GetObjectMeta().SetManagedFields(nil) // they are half the bytes
-	}
-	return json.Marshal(&object)
 }

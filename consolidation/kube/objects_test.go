@@ -1,6 +1,8 @@
 package kube_test
 
 import (
+	"encoding/json"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -29,7 +31,7 @@ func decodeAll[T any](objects []fields, kind string, list *[]T) {
 		if _, custom := any(typed).(unstructured.Unstructured); !custom {
 			object = lo.OmitByKeys(object, []string{"apiVersion", "kind"})
 		}
-		lo.Must0(yaml.Unmarshal([]byte(toJSON(object)), &typed))
+		lo.Must0(json.Unmarshal(lo.Must(json.Marshal(object)), &typed))
 		*list = append(*list, typed)
 	}
 }
@@ -50,6 +52,19 @@ func typed(all []fields) kube.Objects {
 	decodeAll(all, "NodeClaim", &o.NodeClaims)
 	decodeAll(all, "NodeOverlay", &o.NodeOverlays)
 	return o
+}
+
+// eachObject returns pointers into the lists.
+func eachObject(o *kube.Objects) (all []metav1.Object) {
+	lists := reflect.ValueOf(o).Elem()
+	for i := range lists.NumField() {
+		if list := lists.Field(i); list.Kind() == reflect.Slice {
+			for _, element := range list.Seq2() {
+				all = append(all, reflect.Indirect(element).Addr().Interface().(metav1.Object))
+			}
+		}
+	}
+	return all
 }
 
 func TestObjectsGiveTheSameClusterAsFilesAndAreNotChanged(t *testing.T) {

@@ -66,17 +66,17 @@ func isStandIn(node *scheduling.Node) bool {
 
 // checkOneCluster refuses nodes that differ in a trait, unless one API server has listed them together.
 func (a *assembly) checkOneCluster() error {
-	nodes := lo.Reject(a.store.nodes.rows, func(r *row[scheduling.Node], _ int) bool { return isStandIn(&r.value) })
+	nodes := lo.Reject(a.store.nodes.rows, func(r *row[scheduling.Node], _ int) bool { return isStandIn(r.value) })
 	var doubt string
 	for _, trait := range traits {
-		having := lo.Filter(nodes, func(r *row[scheduling.Node], _ int) bool { return trait.of(&r.value) != "" })
+		having := lo.Filter(nodes, func(r *row[scheduling.Node], _ int) bool { return trait.of(r.value) != "" })
 		for _, other := range having {
 			first := having[0]
-			if strings.EqualFold(trait.of(&first.value), trait.of(&other.value)) {
+			if strings.EqualFold(trait.of(first.value), trait.of(other.value)) {
 				continue
 			}
 			difference := fmt.Sprintf("%s is %s for Node %s in %s, and %s for Node %s in %s", trait.name,
-				trait.of(&first.value), first.value.Name, first.file, trait.of(&other.value), other.value.Name, other.file)
+				trait.of(first.value), first.value.Name, first.file, trait.of(other.value), other.value.Name, other.file)
 			if !a.listedTogether(first.origin, other.origin) {
 				err := fmt.Errorf("the input holds two clusters: %s; %s", difference, oneAtATime)
 				return fault.Worded(err.Error(), &scheduling.InputError{File: other.file, Kind: kindNode, Name: other.value.Name, Err: err})

@@ -33,11 +33,11 @@ type job struct {
 	document int // within its file; the items of a list share it
 	source   int
 	number   int // within its source, from 1
-	// marshal, if set, makes the JSON, so that typed objects are written on all cores too.
-	marshal func() ([]byte, error)
+	// typed, if set, is an object of k8s.io/api that stands in for the JSON.
+	typed any
 }
 
-// commit puts a converted object into the store.
+// commit puts a converted object into a store. It may be called for several.
 type commit func(*store) error
 
 // pipeline converts objects on all cores, and stores them in the order in which they
@@ -135,12 +135,6 @@ func (p *pipeline) process(w *worker, b *batch) {
 }
 
 func (w *worker) read(j *job) commit {
-	if j.marshal != nil {
-		var err error
-		if j.JSON, err = j.marshal(); err != nil {
-			return fail(about(j.kind, "", "", fmt.Errorf("a %s: %w", j.kind, err)))
-		}
-	}
 	if read := readerFor(j.typeMeta); read != nil {
 		return read(w, j)
 	}

@@ -89,7 +89,7 @@ type SourcedNodePool struct {
 }
 
 func sourced(r *row[nodepool.NodePool]) SourcedNodePool {
-	return SourcedNodePool{NodePool: r.value, File: r.file, Line: r.line, UnknownFields: unknownFields(r.value.Manifest)}
+	return SourcedNodePool{NodePool: *r.value, File: r.file, Line: r.line, UnknownFields: unknownFields(r.value.Manifest)}
 }
 
 // NodePools returns the pools read so far, in order of name. They are not

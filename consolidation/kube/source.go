@@ -14,7 +14,7 @@ import (
 
 var errEmpty = errors.New("there is no Kubernetes object in it")
 
-// source submits the objects of one file, folder or set of Objects to a pipeline.
+// source submits the objects of one file or folder to a pipeline.
 type source struct {
 	pipeline *pipeline
 	number   int
@@ -34,7 +34,8 @@ func newSource(store *store) *source {
 // readFile leaves in f what it has learned of the file, also after an error.
 func (s *source) readFile(name string, in io.Reader, f *finder) error {
 	f.found = func(head typeMeta, piece stream.Piece) error {
-		return s.submit(job{typeMeta: head, Piece: piece, file: name, document: f.documents})
+		s.objects++
+		return s.pipeline.submit(job{typeMeta: head, Piece: piece, file: name, document: f.documents, source: s.number, number: s.objects})
 	}
 	err := fault.Reading(name, in, f.read)
 	s.documents, s.lists = s.documents+f.documents, append(s.lists, f.lists...)
@@ -43,12 +44,6 @@ func (s *source) readFile(name string, in io.Reader, f *finder) error {
 		return nil
 	}
 	return err
-}
-
-func (s *source) submit(j job) error {
-	s.objects++
-	j.source, j.number = s.number, s.objects
-	return s.pipeline.submit(j)
 }
 
 // finish must be called, with the error that ended the reading, if any.

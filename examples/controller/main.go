@@ -88,7 +88,7 @@ func run(ctx context.Context, s *settings, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	watches.cache, watches.kinds = mgr.GetCache(), mgr.GetRESTMapper()
+	watches.cache, watches.pods, watches.kinds = mgr.GetCache(), watchedPods(mgr.GetCache()), mgr.GetRESTMapper()
 	l := &loop{
 		settings: s, executor: executor, driver: cluster, catalog: catalog,
 		events: newPublisher(mgr.GetEventRecorder(controllerName)), metrics: newMetrics(ctrlmetrics.Registry), log: log,

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -51,6 +53,11 @@ func observe(t *testing.T, annotations string) consolidation.Cluster {
 	kinds.Add(nodePoolKind, meta.RESTScopeRoot)
 	watches := newObserver(driver.Alone)
 	watches.cache, watches.kinds = api, kinds
+	watches.pods = func(ctx context.Context) ([]*corev1.Pod, error) {
+		var pods corev1.PodList
+		err := api.List(ctx, &pods)
+		return lo.ToSlicePtr(pods.Items), err
+	}
 	objects, err := watches.objects(t.Context())
 	require.NoError(t, err)
 	cluster, warnings, err := objects.Cluster()

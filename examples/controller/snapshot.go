@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/samber/lo"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -14,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilcache "k8s.io/apimachinery/pkg/util/cache"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dovetail/dovetail/consolidation/kube"
@@ -37,14 +40,32 @@ var (
 // observer lists what the watches have seen.
 type observer struct {
 	cache  client.Reader
+	pods   func(context.Context) ([]*corev1.Pod, error)
 	kinds  meta.RESTMapper
 	beside driver.Autoscaler
 	// missing has the kinds that the cluster lacks. Each look for one downloads all of discovery.
 	missing *utilcache.Expiring
+	// converted lets a turn convert only the objects that have changed since the last.
+	converted kube.Cache
 }
 
 func newObserver(beside driver.Autoscaler) *observer {
 	return &observer{beside: beside, missing: utilcache.NewExpiring()}
+}
+
+// watchedPods reads the informer's own store. A List would copy each pod's struct, which for 150,000 takes 180 MB.
+func watchedPods(watches cache.Informers) func(context.Context) ([]*corev1.Pod, error) {
+	return func(ctx context.Context) ([]*corev1.Pod, error) {
+		informer, err := watches.GetInformer(ctx, &corev1.Pod{})
+		if err != nil {
+			return nil, err
+		}
+		shared, ok := informer.(toolscache.SharedInformer)
+		if !ok || !shared.HasSynced() {
+			return nil, errors.New("there is no watch that has all pods")
+		}
+		return lo.Map(shared.GetStore().List(), func(pod any, _ int) *corev1.Pod { return pod.(*corev1.Pod) }), nil
+	}
 }
 
 // version returns nil for a kind whose CRD is not installed.
@@ -65,7 +86,6 @@ func (o *observer) objects(ctx context.Context) (kube.Objects, error) {
 	defer cancel()
 	var (
 		nodes          corev1.NodeList
-		pods           corev1.PodList
 		daemonSets     appsv1.DaemonSetList
 		budgets        policyv1.PodDisruptionBudgetList
 		volumes        corev1.PersistentVolumeList
@@ -100,7 +120,9 @@ func (o *observer) objects(ctx context.Context) (kube.Objects, error) {
 	objects := kube.Objects{
 		NodeClaims: readCustom(nodeClaimKind.GroupKind()), NodePools: readCustom(nodePoolKind.GroupKind()), NodeOverlays: readCustom(nodeOverlayKind.GroupKind()),
 	}
-	read(&pods, &daemonSets, &budgets, &volumes, &volumeClaims, &storageClasses, &csiNodes, &namespaces, &services)
+	pods, err := o.pods(ctx)
+	faults = append(faults, err)
+	read(&daemonSets, &budgets, &volumes, &volumeClaims, &storageClasses, &csiNodes, &namespaces, &services)
 	if o.beside == driver.Karpenter {
 		objects.NodeClasses, objects.CapacityBuffers = readCustom(nodeClassKinds...), readCustom(capacityBufferKind)
 	}
@@ -113,9 +135,9 @@ func (o *observer) objects(ctx context.Context) (kube.Objects, error) {
 	if err := errors.Join(faults...); err != nil {
 		return kube.Objects{}, fmt.Errorf("reading the cluster: %w", err)
 	}
-	objects.Nodes, objects.Pods, objects.DaemonSets, objects.PodDisruptionBudgets = nodes.Items, pods.Items, daemonSets.Items, budgets.Items
+	objects.Nodes, objects.PodPointers, objects.DaemonSets, objects.PodDisruptionBudgets = nodes.Items, pods, daemonSets.Items, budgets.Items
 	objects.PersistentVolumes, objects.PersistentVolumeClaims = volumes.Items, volumeClaims.Items
 	objects.StorageClasses, objects.CSINodes, objects.Namespaces, objects.Services = storageClasses.Items, csiNodes.Items, namespaces.Items, services.Items
-	objects.PodTemplates, objects.ConfigMaps = templates.Items, configMaps.Items
+	objects.PodTemplates, objects.ConfigMaps, objects.Cache = templates.Items, configMaps.Items, &o.converted
 	return objects, nil
 }

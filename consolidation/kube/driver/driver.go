@@ -47,7 +47,7 @@ type Config struct {
 	// CanaryImage is for SteerPods: any image that the cluster admits. It need not run.
 	CanaryImage string
 
-	// Objects lists the cluster, usually from a cache. Catalog returns what can be bought for it. Only Observe needs them.
+	// Objects lists the cluster, usually from informers and with a [kube.Cache]. Catalog returns what can be bought for it. Only Observe needs them.
 	Objects func(context.Context) (kube.Objects, error)
 	Catalog func(consolidation.Cluster) cloudprovider.Catalog
 }

@@ -12,12 +12,15 @@ import (
 	"github.com/dovetail/dovetail/consolidation/execute"
 	"github.com/dovetail/dovetail/consolidation/kube"
 	"github.com/dovetail/dovetail/internal/fault"
+	"github.com/dovetail/dovetail/internal/parallel"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
 // kubeletPatience is how long after its grace period a pod may linger before its kubelet is taken for dead.
 const kubeletPatience = time.Minute
+
+const podsPerTask = 4096
 
 // sighting is what the last observation leaves for the calls that follow it.
 type sighting struct {
@@ -53,7 +56,9 @@ func (d *Driver) observe(ctx context.Context, record execute.Record) (execute.Ob
 		return execute.Observation{}, err
 	}
 	closed := lo.FilterSliceToMap(lo.ToSlicePtr(objects.Nodes), func(n *corev1.Node) (string, bool, bool) { return n.Name, true, d.closed(n) })
-	objects.Pods = without(objects.Pods, func(p *corev1.Pod) bool { return closed[p.Spec.NodeName] && abandoned(p, now) || d.isCanary(p) })
+	var namable []*corev1.Pod
+	objects.PodPointers, namable = d.siftPods(slices.Concat(lo.ToSlicePtr(objects.Pods), objects.PodPointers), closed, now)
+	objects.Pods = nil
 	cluster, warnings, err := d.convert(objects)
 	if err != nil {
 		return execute.Observation{}, err
@@ -70,11 +75,8 @@ func (d *Driver) observe(ctx context.Context, record execute.Record) (execute.Ob
 			return n.Name == d.config.Namespace && n.Annotations[AnnotationPaused] == "true"
 		}),
 	}
-	left := &sighting{at: now, pods: map[string]*corev1.Pod{}, warnings: warnings}
-	for _, p := range lo.ToSlicePtr(objects.Pods) {
-		if p.Spec.NodeName == "" || closed[p.Spec.NodeName] {
-			left.pods[keyOf(p)] = p
-		}
+	left := &sighting{at: now, pods: lo.KeyBy(namable, keyOf), warnings: warnings}
+	for _, p := range namable {
 		if gated(p) {
 			seen.Gated = append(seen.Gated, keyOf(p))
 		}
@@ -126,10 +128,19 @@ func abandoned(p *corev1.Pod, now time.Time) bool {
 	return p.DeletionTimestamp != nil && now.After(p.DeletionTimestamp.Add(kubeletPatience))
 }
 
-// without copies the pods only if it must: there can be very many, and they are the caller's.
-func without(pods []corev1.Pod, unwanted func(*corev1.Pod) bool) []corev1.Pod {
-	if !slices.ContainsFunc(lo.ToSlicePtr(pods), unwanted) {
-		return pods
-	}
-	return lo.FromSlicePtr(slices.DeleteFunc(lo.ToSlicePtr(pods), unwanted))
+// siftPods takes out the pods that a plan must not see, and finds those of the rest that an action can name.
+// It looks at each pod once and on all cores, since they lie all over a large heap.
+func (d *Driver) siftPods(pods []*corev1.Pod, closed map[string]bool, now time.Time) (kept, namable []*corev1.Pod) {
+	namable = make([]*corev1.Pod, len(pods))
+	parallel.Ranges(len(pods), podsPerTask, func(from, to int) {
+		for i := from; i < to; i++ {
+			switch p := pods[i]; {
+			case closed[p.Spec.NodeName] && abandoned(p, now) || d.isCanary(p):
+				pods[i] = nil
+			case p.Spec.NodeName == "" || closed[p.Spec.NodeName]:
+				namable[i] = p
+			}
+		}
+	})
+	return lo.Compact(pods), lo.Compact(namable)
 }

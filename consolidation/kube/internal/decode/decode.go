@@ -7,6 +7,8 @@
 //   - Equal text gives the same map, slice or pointer, so nobody may change one. That holds
 //     for a field tagged decode:"shared", and for any list or map that repeats the one before.
 //   - A field tagged decode:"-" is skipped.
+//
+// [Decoder.Copy] gives the same result from an object of k8s.io/api.
 package decode
 
 import (
@@ -41,24 +43,33 @@ type Decoder struct {
 	in      cursor
 	faults  []Fault
 	entries [][2]string // of the map being read
+	trace   []byte      // of the value being copied
 
 	schemas    map[reflect.Type]*schema
+	copiers    map[[2]reflect.Type]copier // by target and source
 	interned   map[string]string
 	cacheBytes int
 }
 
 // Decode fills the struct that into points to. An error means that data is not JSON.
 func (d *Decoder) Decode(data []byte, into any) ([]Fault, error) {
-	if d.schemas == nil || d.cacheBytes > maxCacheBytes {
-		d.schemas, d.interned, d.cacheBytes = map[reflect.Type]*schema{}, map[string]string{}, 0
-	}
+	d.start()
 	v := reflect.ValueOf(into).Elem()
 	if d.schemas[v.Type()] == nil {
 		d.schemas[v.Type()] = newSchema(v.Type())
 	}
-	d.in.data, d.in.at, d.faults = data, 0, nil
+	d.in.data, d.in.at = data, 0
 	err := d.value(d.schemas[v.Type()], v)
 	return d.faults, err
+}
+
+// start readies the decoder for the next value.
+func (d *Decoder) start() {
+	if d.schemas == nil || d.cacheBytes > maxCacheBytes {
+		d.schemas, d.copiers = map[reflect.Type]*schema{}, map[[2]reflect.Type]copier{}
+		d.interned, d.cacheBytes = map[string]string{}, 0
+	}
+	d.faults = nil
 }
 
 func (d *Decoder) value(s *schema, v reflect.Value) error {
@@ -136,7 +147,7 @@ func (d *Decoder) field(f *field, v reflect.Value) error {
 
 // unlikeLast decodes a field that does not repeat its last value.
 func (d *Decoder) unlikeLast(f *field, v reflect.Value) error {
-	if f.memory.all == nil {
+	if !f.shared() {
 		return d.value(f.schema, v)
 	}
 	start, faults := d.in.at, len(d.faults)
@@ -166,9 +177,7 @@ func (d *Decoder) list(s *schema, v reflect.Value) error {
 		v.SetLen(i + 1)
 		faults := len(d.faults)
 		err := d.value(s.element, v.Index(i))
-		if len(d.faults) > faults {
-			d.placeFaults(faults, fmt.Sprintf("[%d]", i))
-		}
+		d.placeFaultsAt(faults, i)
 		return err
 	})
 }
@@ -181,11 +190,11 @@ func (d *Decoder) stringMap(v reflect.Value) error {
 		if err != nil {
 			return err
 		}
-		name, faults := d.intern(key), len(d.faults)
+		name, faults := intern(d, key), len(d.faults)
 		text, ok, err := d.scalar()
 		d.placeFaults(faults, name)
 		if ok {
-			d.entries = append(d.entries, [2]string{name, d.intern(text)})
+			d.entries = append(d.entries, [2]string{name, intern(d, text)})
 		}
 		return err
 	})
@@ -216,7 +225,7 @@ func (d *Decoder) setScalar(s *schema, v reflect.Value, text []byte) {
 	switch s.kind {
 	case reflect.String:
 		if s.last != string(text) {
-			s.last = d.intern(text)
+			s.last = intern(d, text)
 		}
 		v.SetString(s.last)
 	case reflect.Bool:
@@ -238,7 +247,7 @@ func (d *Decoder) setScalar(s *schema, v reflect.Value, text []byte) {
 	}
 }
 
-func (d *Decoder) intern(text []byte) string {
+func intern[Text string | []byte](d *Decoder, text Text) string {
 	const longest = 256 // a longer text is an annotation, and seldom repeats
 	if len(text) > longest {
 		return string(text)
@@ -259,6 +268,13 @@ func (d *Decoder) mismatch(want string) error {
 
 // fault adds one whose path the callers build as they return.
 func (d *Decoder) fault(problem string) { d.faults = append(d.faults, Fault{Problem: problem}) }
+
+// placeFaultsAt is placeFaults for an element of a list.
+func (d *Decoder) placeFaultsAt(first, index int) {
+	if len(d.faults) > first {
+		d.placeFaults(first, fmt.Sprintf("[%d]", index))
+	}
+}
 
 // placeFaults puts a step before the paths of the faults from first on.
 func (d *Decoder) placeFaults(first int, step string) {

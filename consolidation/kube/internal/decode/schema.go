@@ -8,6 +8,7 @@ import (
 // schema is a Go type as the Decoder walks it. Each place where a type
 // is used has its own, because it remembers the values that were there.
 type schema struct {
+	of      reflect.Type
 	kind    reflect.Kind
 	element *schema // of a pointer or slice
 	fields  []field // of a struct
@@ -24,6 +25,8 @@ type field struct {
 	memory *memory // nil if the field is decoded afresh each time
 }
 
+func (f *field) shared() bool { return f.memory != nil && f.memory.all != nil }
+
 // memory holds a field's decoded values by their JSON text.
 type memory struct {
 	all      map[string]reflect.Value // nil unless the field is shared
@@ -33,7 +36,7 @@ type memory struct {
 
 // newSchema does not support a type that contains itself.
 func newSchema(t reflect.Type) *schema {
-	s := &schema{kind: t.Kind()}
+	s := &schema{of: t, kind: t.Kind()}
 	if s.kind == reflect.Pointer || s.kind == reflect.Slice {
 		s.element = newSchema(t.Elem())
 	}
