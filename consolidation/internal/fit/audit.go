@@ -32,7 +32,7 @@ func recount(s *State) *State {
 	}
 	for p, n := range s.at {
 		if n != Nowhere && n == s.m.pods[p].home {
-			fresh.bind(PodID(p), n)
+			fresh.Place(PodID(p), n)
 		}
 	}
 	for n, nd := range s.nodes {
@@ -42,7 +42,7 @@ func recount(s *State) *State {
 	}
 	for p, n := range s.at {
 		if n != fresh.at[p] {
-			fresh.bind(PodID(p), n)
+			fresh.Place(PodID(p), n)
 		}
 	}
 	return fresh
@@ -50,6 +50,8 @@ func recount(s *State) *State {
 
 func checkState(s *State) {
 	want := recount(s)
+	s.catchUp()
+	want.catchUp()
 	for n := range NodeID(len(s.nodes)) {
 		if !slices.Equal(s.Free(n), want.Free(n)) || s.nodes[n] != want.nodes[n] {
 			panic(fmt.Sprintf("fit: node %d has %v free, and its pods leave %v; it is %+v, and should be %+v", n, s.Free(n), want.Free(n), s.nodes[n], want.nodes[n]))

@@ -130,7 +130,6 @@ func (c *Compiler) findResources() {
 		cl := &m.classes[i]
 		cl.requests = c.Vector(cl.example.Requests)
 		cl.requests[Slots] = 1
-		cl.padding = paddingOf(cl.requests)
 	}
 }
 

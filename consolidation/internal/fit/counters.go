@@ -39,7 +39,7 @@ func compileCounters(m *Model, nodes nodeIndex, index *classIndex, topologyKeys 
 			c.compileSpread(id)
 		}
 	}
-	markTopological(m)
+	setScoredApart(m, markTopological(m))
 }
 
 func (c *counterCompiler) keyOf(topologyKey string) keyID {
@@ -82,7 +82,8 @@ func (c *counterCompiler) countSelected(key keyID, scope scopeID, selections ...
 	return id
 }
 
-func markTopological(m *Model) {
+// markTopological returns, by counter, whether a filter or a brake reads it.
+func markTopological(m *Model) []bool {
 	enforced, needed := make([]bool, len(m.counters)), make([]bool, len(m.counters))
 	mark := func(cl *class, id counterID) {
 		cl.topological, cl.zonal = true, cl.zonal || m.counters[id].key >= 0
@@ -107,4 +108,5 @@ func markTopological(m *Model) {
 			}
 		}
 	}
+	return enforced
 }

@@ -113,26 +113,28 @@ type option struct {
 	shape
 }
 
+// class starts with what each move reads, to keep that together in the cache.
 type class struct {
-	example  *scheduling.Pod
-	fault    error
-	movable  bool
-	agent    bool  // it is one of Input.Agents
-	size     int32 // its number of pods
 	requests Vector
-	padding  [2]int64 // what scoring adds for CPU or memory that is not requested
+	counted  []counterID // the counters that its pods add to, but for the scored ones
 	profile  ProfileID
-	watches  []int32
-
-	counted []counterID // the counters that its pods add to
-	hard    rules
-	soft    rules       // preferences that a braked State enforces
-	apart   []counterID // groups that a braked State does not concentrate in one domain
-	scoring scoring
 	// topological: some filter counts its pods, or counts others for it. zonal: by more than the node.
 	topological, zonal bool
 	solitary           bool
 	affine             bool // it is on either side of an enforced affinity
+
+	scored  []counterID // the counters that its pods add to, and only scores read
+	apart   []counterID // groups that a braked State does not concentrate in one domain
+	scoring scoring
+	hard    rules
+	soft    rules // preferences that a braked State enforces
+
+	example *scheduling.Pod
+	fault   error
+	movable bool
+	agent   bool  // it is one of Input.Agents
+	size    int32 // its number of pods
+	watches []int32
 }
 
 // Resources names the dimensions of the model's vectors.

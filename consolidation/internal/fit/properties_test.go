@@ -195,6 +195,7 @@ type fingerprint struct {
 }
 
 func fingerprintOf(s *State) fingerprint {
+	s.catchUp()
 	f := fingerprint{nodes: slices.Clone(s.nodes), free: slices.Clone(s.free), at: slices.Clone(s.at), mark: s.Mark()}
 	for _, tallies := range [][]tally{s.tallies, s.scopeNodes} {
 		for i := range tallies {

@@ -106,6 +106,16 @@ func (m *Model) Promise(pods []PodID) Promise {
 	return Promise{m.Demand(pods), lo.UniqMap(pods, func(p PodID, _ int) ClassID { return m.Class(p) })}
 }
 
+// leavesRoom reports whether the promise still holds if a pod of the class goes to the node.
+func (p Promise) leavesRoom(s *State, c *class, n NodeID) bool {
+	if p.room == nil {
+		return true
+	}
+	need := slices.Clone(p.room)
+	need.Add(c.requests)
+	return s.Free(n).Holds(need) && !holdsAnyPort(s.m, p.classes, c.hard.ports)
+}
+
 // FindBeside is Find for a pod that must leave some nodes what is promised to others.
 func (x *RoomIndex) FindBeside(p PodID, promised map[NodeID]Promise) NodeID {
 	if invariants.Enabled && x.audited != x.s.audit.count {
@@ -123,11 +133,8 @@ func (x *RoomIndex) FindBeside(p PodID, promised map[NodeID]Promise) NodeID {
 		}
 		for ; word != 0; word &= word - 1 {
 			n := x.order[w*64+bits.TrailingZeros64(word)]
-			if need := slices.Clone(promised[n].room); need != nil {
-				need.Add(c.requests)
-				if !x.s.Free(n).Holds(need) || holdsAnyPort(x.s.m, promised[n].classes, c.hard.ports) {
-					continue
-				}
+			if len(promised) > 0 && !promised[n].leavesRoom(x.s, c, n) {
+				continue
 			}
 			rule, _ := x.s.filter(p, n)
 			if rule == None {
@@ -167,6 +174,9 @@ func (x *RoomIndex) admittedBy(id ProfileID) bitset {
 // crowdedFor returns the nodes whose own residents exclude the class, if they are many.
 // Residents leave only with their node, so the answer holds for good.
 func (x *RoomIndex) crowdedFor(c *class) bitset {
+	if !c.solitary {
+		return nil
+	}
 	m := x.s.m
 	for _, ids := range [][]counterID{c.hard.antiAffinity, c.hard.ports} {
 		for _, id := range ids {

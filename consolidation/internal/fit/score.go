@@ -19,6 +19,7 @@ const (
 // What the allocation score assumes of a pod that requests no CPU or no memory.
 var assumedRequests = [2]int64{CPU: 100, Memory: 200 << 20}
 
+// paddingOf returns what scoring adds for CPU or memory that is not requested.
 func paddingOf(requests Vector) (padding [2]int64) {
 	for d, assumed := range assumedRequests {
 		if requests[d] == 0 {
@@ -54,12 +55,14 @@ type scorer struct {
 func (sc *scorer) score(s *State, p PodID, nodes []NodeID, population int) []int32 {
 	c := s.m.class(p)
 	sc.totals, sc.raw = sc.totals[:0], slices.Grow(sc.raw[:0], len(nodes))[:len(nodes)]
+	padding := paddingOf(c.requests)
 	for _, n := range nodes {
-		sc.totals = append(sc.totals, sc.resources(s, c, n))
+		sc.totals = append(sc.totals, sc.resources(s, c, padding, n))
 	}
 	if len(nodes) == 1 {
 		return sc.totals
 	}
+	s.catchUp()
 	pr := &s.m.profiles[c.profile]
 	if pr.softTaints != nil {
 		for i, n := range nodes {
@@ -94,7 +97,7 @@ func (sc *scorer) score(s *State, p PodID, nodes []NodeID, population int) []int
 }
 
 // resources is upstream's NodeResourcesFit plus NodeResourcesBalancedAllocation.
-func (sc *scorer) resources(s *State, c *class, n NodeID) int32 {
+func (sc *scorer) resources(s *State, c *class, padding [2]int64, n NodeID) int32 {
 	nd, free := &s.nodes[n], s.Free(n)
 	var used [2]float64
 	var allocation int32
@@ -102,7 +105,7 @@ func (sc *scorer) resources(s *State, c *class, n NodeID) int32 {
 		size := float64(max(nd.allocatable[d], 1))
 		left := float64(free[d] - c.requests[d])
 		used[d] = 1 - max(left, 0)/size
-		left = max(left-float64(nd.padding[d]+c.padding[d]), 0)
+		left = max(left-float64(nd.padding[d]+padding[d]), 0)
 		if sc.mostAllocated {
 			left = size - left
 		}

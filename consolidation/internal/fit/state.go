@@ -30,9 +30,10 @@ type State struct {
 	scopeNodes []tally // by scope
 	spreadOut  map[counterID]int32
 
-	braked bool
-	log    []step
-	audit  audit
+	braked   bool
+	log      []step
+	caughtUp int // how much of the log the scored counters have seen
+	audit    audit
 }
 
 type nodeState struct {
@@ -83,6 +84,7 @@ func newState(m *Model) *State {
 		nd := &m.nodes[n]
 		for p := nd.first; p < nd.end && !nd.overloaded; p++ {
 			s.bind(p, n)
+			s.countScored(m.class(p), n, 1)
 			nd.overloaded = slices.Min(s.Free(n)) < overload
 		}
 	}
@@ -113,7 +115,9 @@ func (s *State) Model() *Model { return s.m }
 func (s *State) Clone() *State {
 	clone := *s
 	clone.nodes, clone.free, clone.at = slices.Clone(s.nodes), slices.Clone(s.free), slices.Clone(s.at)
-	clone.tallies, clone.scopeNodes, clone.log = cloneTallies(s.tallies), cloneTallies(s.scopeNodes), nil
+	clone.tallies, clone.scopeNodes = cloneTallies(s.tallies), cloneTallies(s.scopeNodes)
+	clone.catchUp()
+	clone.log, clone.caughtUp = nil, 0
 	clone.audit.rooms = slices.Clone(s.audit.rooms)
 	return &clone
 }
@@ -201,6 +205,9 @@ func (s *State) Mark() int { return len(s.log) }
 
 // Rollback undoes every change since the mark.
 func (s *State) Rollback(mark int) {
+	for ; s.caughtUp > mark; s.caughtUp-- {
+		s.countStep(s.log[s.caughtUp-1], -1)
+	}
 	for _, st := range slices.Backward(s.log[mark:]) {
 		switch st.action {
 		case placed:
@@ -214,10 +221,11 @@ func (s *State) Rollback(mark int) {
 			s.nodes, s.free = s.nodes[:st.node], s.free[:int(st.node)*s.width]
 		}
 	}
-	if invariants.Enabled {
-		s.audit.afterRollback(s, len(s.log)-mark)
-	}
+	undone := len(s.log) - mark
 	s.log = s.log[:mark]
+	if invariants.Enabled {
+		s.audit.afterRollback(s, undone)
+	}
 }
 
 func (s *State) bind(p PodID, n NodeID) {
@@ -235,9 +243,9 @@ func (s *State) unbind(p PodID) {
 
 func (s *State) countPod(p PodID, n NodeID, delta int32) {
 	pd, c := &s.m.pods[p], s.m.class(p)
-	if c.padding != [2]int64{} {
-		s.nodes[n].padding[CPU] += int64(delta) * c.padding[CPU]
-		s.nodes[n].padding[Memory] += int64(delta) * c.padding[Memory]
+	if padding := paddingOf(c.requests); padding != [2]int64{} {
+		s.nodes[n].padding[CPU] += int64(delta) * padding[CPU]
+		s.nodes[n].padding[Memory] += int64(delta) * padding[Memory]
 	}
 	s.count(c, n, delta, pd.terminating && n == pd.home)
 	if pd.attaches {
@@ -265,12 +273,14 @@ func (s *State) countResidents(n NodeID, delta int32) {
 	if int(n) >= len(s.m.nodes) {
 		for _, id := range s.m.kinds[s.nodes[n].kind].daemons {
 			s.count(&s.m.classes[id], n, delta, false)
+			s.countScored(&s.m.classes[id], n, delta)
 		}
 		return
 	}
 	for p := s.m.nodes[n].first; p < s.m.nodes[n].end; p++ {
 		if s.at[p] == n {
 			s.count(s.m.class(p), n, delta, s.m.pods[p].terminating)
+			s.countScored(s.m.class(p), n, delta)
 		}
 	}
 }

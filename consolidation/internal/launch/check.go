@@ -2,6 +2,7 @@ package launch
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/samber/lo"
@@ -101,6 +102,7 @@ func inStock(l *ledger.Ledger, earlier []command.LaunchSet, t *cloudprovider.Ins
 }
 
 // limitRoom is what one replacement may take of the pool's limits, leaving the command's others their share.
+// It leaves out those that no launch could break.
 func limitRoom(l *ledger.Ledger, c *command.Command, p *snapshot.Pool, bin int, later []fit.Bin) (scheduling.Resources, *refusal.Refusal) {
 	room, why := l.LimitRoom(p, c.Nodes)
 	if room == nil {
@@ -116,6 +118,7 @@ func limitRoom(l *ledger.Ledger, c *command.Command, p *snapshot.Pool, bin int, 
 			ledger.Charge(p, room, market.Capacity(o.Type), -1)
 		}
 	}
+	maps.DeleteFunc(room, func(name scheduling.ResourceName, left int64) bool { return left >= p.Largest[name] })
 	return room, nil
 }
 

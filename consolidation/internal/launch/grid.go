@@ -74,8 +74,26 @@ func (q *request) completeTypes(valid []*snapshot.Offer, zones []string) [][]*sn
 	return slices.DeleteFunc(types, func(offers []*snapshot.Offer) bool { return len(offers) != q.onSale(offers[0], zones) })
 }
 
+// byType groups offers of one pool, in the order in which the types come up. It is lo.PartitionBy without a map, or a slice for each type.
 func byType(offers []*snapshot.Offer) [][]*snapshot.Offer {
-	return lo.PartitionBy(offers, func(o *snapshot.Offer) int32 { return o.TypeID })
+	if len(offers) == 0 {
+		return nil
+	}
+	groupOf, sizes := make([]int32, len(offers[0].Pool.Types)), make([]int, 1, len(offers)+1) // groups count from 1
+	for _, o := range offers {
+		if groupOf[o.TypeID] == 0 {
+			groupOf[o.TypeID], sizes = int32(len(sizes)), append(sizes, 0)
+		}
+		sizes[groupOf[o.TypeID]]++
+	}
+	types, free := make([][]*snapshot.Offer, len(sizes)), make([]*snapshot.Offer, len(offers))
+	for group, size := range sizes {
+		types[group], free = free[:0:size], free[size:]
+	}
+	for _, o := range offers {
+		types[groupOf[o.TypeID]] = append(types[groupOf[o.TypeID]], o)
+	}
+	return types[1:]
 }
 
 // takeTypes takes the first count types, and more only if minValues needs more.

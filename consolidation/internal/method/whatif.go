@@ -177,7 +177,7 @@ func (r *Run) kindsFor(pods []fit.PodID) (kinds []fit.KindID) {
 func (r *Run) movesWithBin(t place.Trial, s strategy, pods []fit.PodID, sample *snapshot.Offer) (moves []fit.Move, ok bool) {
 	defer r.State.Rollback(r.State.Mark())
 	bin := r.State.Launch(sample.Option, r.Model.Boundless())
-	t.Moves = slices.Clip(t.Moves)
+	t.Moves = append(make([]fit.Move, 0, len(t.Moves)+len(pods)), t.Moves...)
 	ways := []place.Way{t.OnNodes, func(p fit.PodID) bool { return t.On(p, fit.ToBin(0)) }}
 	switch s {
 	case leftovers: // only a new domain can have made room for them on the other nodes

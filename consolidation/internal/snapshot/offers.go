@@ -14,6 +14,8 @@ import (
 	"github.com/dovetail/dovetail/consolidation/internal/refusal"
 	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/internal/parallel"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
 )
 
 // Tier is a capacity type. A replacement comes from the first that passes.
@@ -111,6 +113,7 @@ func listOffers(pools []*Pool, saved []*SavedCommand, c *clock.Clock) {
 		if !p.Launches() || c.Overdue() {
 			return
 		}
+		p.Largest = lo.MapValues(p.Limits, p.largest)
 		for _, custom := range p.Customs() {
 			p.addLabelSet(custom)
 		}
@@ -120,6 +123,13 @@ func listOffers(pools []*Pool, saved []*SavedCommand, c *clock.Clock) {
 			}
 		}
 	})
+}
+
+func (p *Pool) largest(_ int64, limit scheduling.ResourceName) (most int64) {
+	for i := range p.Types {
+		most = max(most, market.Capacity(&p.Types[i])[limit])
+	}
+	return lo.Ternary(limit == nodepool.Nodes, 1, most)
 }
 
 // LabelSetOf returns nil if the pool launches nothing with these custom labels.
@@ -137,11 +147,10 @@ func (p *Pool) addLabelSet(custom map[string]string) {
 			offers = append(offers, Offer{Offering: o, LabelSet: l, Type: &p.Types[i], Cost: market.ToMoney(o.Price), TypeID: int32(i), Tier: tier})
 		}
 	}
+	// They are searched in order of price, so they are laid out in it.
+	offers = lo.FromSlicePtr(slices.SortedFunc(slices.Values(lo.ToSlicePtr(offers)), CompareOffers))
 	for i := range offers {
 		l.Tiers[offers[i].Tier] = append(l.Tiers[offers[i].Tier], &offers[i])
-	}
-	for _, tier := range l.Tiers {
-		slices.SortFunc(tier, CompareOffers)
 	}
 	p.LabelSets = append(p.LabelSets, l)
 }

@@ -27,8 +27,9 @@ type Pool struct {
 	Braking nodepool.Brakes
 	// Nodes has those that are on their way too.
 	Nodes     []*Node
-	LabelSets []*LabelSet // what it may launch
-	NoSpot    bool        // its requirements rule spot out, as opposed to its being sold out
+	LabelSets []*LabelSet          // what it may launch
+	Largest   scheduling.Resources // by limit: the most that a node of any type counts against it
+	NoSpot    bool                 // its requirements rule spot out, as opposed to its being sold out
 	// The totals of its nodes, for policies.
 	Price          market.Money
 	DisruptionCost float64
