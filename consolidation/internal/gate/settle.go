@@ -8,6 +8,7 @@ import (
 
 	"github.com/dovetail/dovetail/consolidation/internal/command"
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/market"
 	"github.com/dovetail/dovetail/consolidation/internal/refusal"
 	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
 )
@@ -59,12 +60,14 @@ func (g *Gate) Reopen() []*command.Command {
 	return g.Rollback(g.opened)
 }
 
-// Settle replays the whole plan, and drops unsettled commands until no pod is stranded.
+// Settle replays the whole plan, and drops commands until no pod is stranded.
+// It leaves the settled ones as they were, unless what it ends with saves more.
 func (g *Gate) Settle() {
+	before := slices.Clone(g.Commands[:g.settled])
 	for round := 0; g.Predicts && evictions(g.Commands[g.settled:]) > 0; round++ {
 		stranded := g.replayTogether(false)
 		if g.Clock.Overdue() {
-			g.Rollback(g.settled)
+			g.Rebook(before)
 		} else if len(stranded) > 0 {
 			g.futile += evictions(g.Plan())
 			g.reconsider(stranded, round)
@@ -72,19 +75,28 @@ func (g *Gate) Settle() {
 		}
 		break
 	}
+	if g.settled < len(before) && g.savings(g.Commands[g.settled:]...) <= g.savings(before[g.settled:]...) {
+		g.Rebook(before)
+	}
 	g.settled = g.Mark()
 }
 
-// reconsider takes the unsettled commands out, and books again those that still pass.
+func (g *Gate) savings(commands ...*command.Command) market.Money {
+	return lo.SumBy(commands, g.Outlook.Savings)
+}
+
+// reconsider takes out the unsettled commands and any from a culprit on, and books again those that still pass.
 func (g *Gate) reconsider(stranded []fit.PodID, round int) {
 	culprits := g.blame(stranded)
-	unsettled := g.Rollback(g.settled)
-	if round >= dropRounds || g.Saturated() {
+	if unsettled := g.Commands[g.settled:]; round >= dropRounds || g.Saturated() {
 		for _, c := range unsettled[len(unsettled)/2:] {
 			culprits[c] = stranded[0]
 		}
 	}
-	for _, c := range unsettled {
+	for c := range culprits {
+		g.settled = min(g.settled, slices.Index(g.Commands, c))
+	}
+	for _, c := range g.Rollback(g.settled) {
 		again, why := c, (*refusal.Refusal)(nil)
 		switch p, guilty := culprits[c]; {
 		case g.Clock.Overdue():
@@ -103,12 +115,17 @@ func (g *Gate) reconsider(stranded []fit.PodID, round int) {
 	}
 }
 
-// blame picks an unsettled command for each stranded pod: its own, or else the last that competes for its nodes, or else the last.
+// blame picks a command for each stranded pod: its own, or else the last unsettled one that competes for its nodes, or else the last.
+//
+// A settled command is blamed only if the unsettled ones save more. Were it never, one whose pod
+// has just enough room would keep all later ones out: prefix then gets about 10 commands into a plan of web-5000.
 func (g *Gate) blame(stranded []fit.PodID) map[*command.Command]fit.PodID {
 	unsettled, culprits := g.Commands[g.settled:], map[*command.Command]fit.PodID{}
+	atStake := g.savings(unsettled...)
 	for _, p := range stranded {
 		culprit := g.Removal(g.Nodes[g.Model.Home(p)])
-		if !slices.Contains(unsettled, culprit) {
+		yields := culprit.Saved == nil && culprit.Method.Consolidates() && g.savings(culprit) < atStake
+		if !slices.Contains(unsettled, culprit) && !yields {
 			suspects := lo.Filter(unsettled, func(c *command.Command, _ int) bool { return !lo.HasKey(culprits, c) && len(c.Change.Moves) > 0 })
 			rival, _, _ := lo.FindLastIndexOf(suspects, func(c *command.Command) bool {
 				return slices.ContainsFunc(c.Change.Nodes, func(n fit.NodeID) bool { return g.Model.KindAdmits(g.State.Kind(n), p) })

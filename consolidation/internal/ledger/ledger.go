@@ -88,6 +88,18 @@ func (l *Ledger) Rollback(mark int) []*command.Command {
 	return undone
 }
 
+// Rebook makes these the booked commands. They must have been booked before, in this order.
+func (l *Ledger) Rebook(commands []*command.Command) {
+	same := 0
+	for same < min(len(commands), len(l.Commands)) && commands[same] == l.Commands[same] {
+		same++
+	}
+	l.Rollback(same)
+	for _, c := range commands[same:] {
+		l.Book(c)
+	}
+}
+
 // audit panics unless the totals are what booking the commands afresh would make them.
 func (l *Ledger) audit() {
 	fresh := newTotals(l.Snapshot)

@@ -2,23 +2,33 @@ package method
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/dovetail/dovetail/consolidation/internal/command"
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
 	"github.com/dovetail/dovetail/consolidation/internal/refusal"
 	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
 )
 
+// maxStranded is how many pods the attempts that strand one may hold, since the last replacement that passed, before a plan
+// that has commands tries no more replacements. Without it, the same plans of web-5000 spend three times as long here.
+const maxStranded = 5000
+
 // SingleNode tries each node that is left, also where its policy allows
 // multi-node commands only: the attempt is what tells why the node stays.
 func SingleNode(r *Run) {
+	stranded := 0
 	for _, n := range r.Candidates {
 		if len(n.Movers) == 0 || !r.Available(n, snapshot.SingleNode) || r.Clock.Expired() || r.Barred(n) {
 			continue
 		}
-		if d, why := command.Consolidating(n), postponement(r, n); why != nil {
+		d := command.Consolidating(n)
+		if why := postponement(r, n, stranded); why != nil {
 			r.Note(d.Nodes, why)
-		} else {
-			r.attempt(d, r.removeAlone)
+		} else if why := r.attempt(d, r.removeAlone); why != nil && why.Code == refusal.Stranding {
+			stranded += len(n.Movers)
+		} else if by := r.Removal(n); by != nil && len(by.Launches) > 0 {
+			stranded = 0
 		}
 	}
 	r.Settle()
@@ -42,12 +52,20 @@ func (r *Run) removeAlone(d command.Draft) (*command.Command, *refusal.Refusal) 
 }
 
 // postponement says why the node is left to a later plan without an attempt, or returns nil.
-func postponement(r *Run, n *snapshot.Node) *refusal.Refusal {
+func postponement(r *Run, n *snapshot.Node, stranded int) *refusal.Refusal {
 	switch {
 	case r.deferring[n.Pool] && r.Unwanted(n):
 		return refusal.New(refusal.Deferred, "a later plan is to remove it: what is left of the budget is too little for a good command")
 	case r.Saturated():
 		return refusal.New(refusal.Deferred, "this plan's commands need the room that is left; a later plan tries it")
+	case stranded > maxStranded && r.Evicts() && needsReplacement(r, n):
+		return refusal.New(refusal.Deferred, "it needs a replacement, and the last ones that this plan tried could strand a pod; a later plan tries it")
 	}
 	return nil
+}
+
+// needsReplacement reports whether one of the node's pods has no room elsewhere, even by itself.
+func needsReplacement(r *Run, n *snapshot.Node) bool {
+	index := r.Index(snapshot.SingleNode)
+	return slices.ContainsFunc(n.Movers, func(p fit.PodID) bool { return !r.Model.Topological(p) && index.Find(p) == fit.Nowhere })
 }
