@@ -46,7 +46,7 @@ type pipeline struct {
 	store   *store
 	filling *batch
 	full    chan *batch
-	spare   sync.Pool // of *batch
+	spare   chan *batch // has room for all that there can be
 	workers sync.WaitGroup
 
 	lastStored chan struct{} // of the batch sent last
@@ -69,7 +69,7 @@ type worker struct {
 
 func startPipeline(store *store) *pipeline {
 	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
-	p := &pipeline{store: store, filling: &batch{}, full: make(chan *batch, 2*workers), lastStored: make(chan struct{})}
+	p := &pipeline{store: store, filling: &batch{}, full: make(chan *batch, 2*workers), spare: make(chan *batch, 3*workers+1), lastStored: make(chan struct{})}
 	close(p.lastStored)
 	p.workers.Add(workers)
 	for range workers {
@@ -104,7 +104,9 @@ func (p *pipeline) send() {
 	b.turn, b.stored = p.lastStored, make(chan struct{})
 	p.lastStored = b.stored
 	p.full <- b
-	if p.filling, _ = p.spare.Get().(*batch); p.filling == nil {
+	select {
+	case p.filling = <-p.spare:
+	default:
 		p.filling = &batch{}
 	}
 }
@@ -131,7 +133,7 @@ func (p *pipeline) process(w *worker, b *batch) {
 	}
 	close(b.stored)
 	b.jobs, b.text = b.jobs[:0], b.text[:0]
-	p.spare.Put(b)
+	p.spare <- b
 }
 
 func (w *worker) read(j *job) commit {

@@ -224,16 +224,13 @@ func TestLongYAMLListReadsInPartsAsItDoesWhole(t *testing.T) {
 		var whole struct{ Items []any }
 		require.NoError(t, yaml.Unmarshal([]byte(text), &whole))
 
-		in, items := strings.NewReader(text), 0
-		require.NoError(t, Split(in, func(p Piece) error {
+		items := 0
+		require.NoError(t, Split(strings.NewReader(text), func(p Piece) error {
 			if p.Role == ListEnd {
 				assert.JSONEq(t, `{"apiVersion":"v1","kind":"List"}`, string(p.JSON))
 			}
 			if p.Role != Item {
 				return nil
-			}
-			if items == 0 {
-				assert.Positive(t, in.Len(), "the first item must come before the file has been read")
 			}
 			want, err := json.Marshal(whole.Items[items])
 			assert.JSONEq(t, string(want), string(p.JSON))
@@ -262,10 +259,41 @@ func TestLongKYAMLListReadsInParts(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, want, got[1:count+1])
 	assert.Equal(t, []string{`end 2 {"apiVersion":"v1","kind":"List"}`, fmt.Sprintf(`object %d {"a":1}`, 8+6*count)}, got[count+1:])
+}
 
-	in, stop := strings.NewReader(text), errors.New("stop")
-	require.ErrorIs(t, Split(in, func(Piece) error { return stop }), stop)
-	assert.Positive(t, in.Len(), "the list must start before the file has been read")
+func TestYAMLIsReadOnlySoFarAhead(t *testing.T) {
+	long, stop := strings.Repeat("x", 1000), errors.New("stop")
+	for start, repeated := range map[string]string{
+		"items:\n":         "- a: " + long + "\n",
+		"{\n  items: [{\n": "    a: " + long + ",\n  }, {\n",
+		"":                 "a: " + long + "\n---\n",
+	} {
+		in := strings.NewReader(start + strings.Repeat(repeated, 2*maxYAMLBytes/len(repeated)))
+		require.ErrorIs(t, Split(in, func(Piece) error { return stop }), stop)
+		assert.Less(t, int(in.Size())-in.Len(), maxYAMLBytes+2*partBytes)
+	}
+}
+
+func TestYAMLGivesItsPiecesInOrderUpToTheFirstFault(t *testing.T) {
+	var text strings.Builder
+	var want []string
+	for i := range 200 { // of very different sizes, so that they are done out of order
+		long := strings.Repeat("x", i%7*10_000)
+		fmt.Fprintf(&text, "{n: %d, a: %q}\n---\n", i, long)
+		want = append(want, fmt.Sprintf(`object %d {"n":%d,"a":%q}`, 1+2*i, i, long))
+	}
+	text.WriteString("{a: 1, a: 2}\n---\nb: [\n---\n" + strings.Repeat("# more\n", bufferBytes))
+	got, err := pieces(io.MultiReader(strings.NewReader(text.String()), iotest.ErrReader(errors.New("broken"))))
+	require.ErrorContains(t, err, `line 401: field "a" appears twice`)
+	assert.Equal(t, want, got)
+}
+
+func TestAnAliasNeedsAnAnchorInItsOwnDocument(t *testing.T) {
+	filler := strings.Repeat("- "+strings.Repeat("x", 1000)+"\n", partBytes/1000+10)
+	for _, start := range []string{"items:\n- text with &name in it\n", "a: &name 1\n---\nitems:\n"} {
+		_, err := pieces(strings.NewReader(start + filler + "- *name\n"))
+		assert.ErrorContains(t, err, "unknown anchor 'name'")
+	}
 }
 
 func TestJSONItemsSurviveEveryBufferBoundary(t *testing.T) {
