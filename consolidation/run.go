@@ -49,7 +49,7 @@ func (p *Planner) compile(ctx context.Context, s *series, v validation) (*run, e
 		return nil, err
 	}
 	compiled, err := snapshot.Compile(snapshot.Input{
-		Options: options, Cluster: s.now.input(), Blueprints: blueprints, Clock: clock.New(ctx),
+		Options: options, Cluster: s.now.input(), Blueprints: blueprints, Census: &s.census, Clock: clock.New(ctx),
 		Validating: savedOf(v.commands), BeforeDrain: v.beforeDrain,
 	})
 	return &run{compiled: compiled, plugins: plugins}, cmp.Or(err, plugins.err())

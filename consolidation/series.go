@@ -3,6 +3,7 @@ package consolidation
 import (
 	"slices"
 
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
 	"github.com/dovetail/dovetail/consolidation/internal/market"
 	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
 	"github.com/dovetail/dovetail/scheduling"
@@ -13,11 +14,12 @@ type series struct {
 	// now is the cluster between two rounds. Its pods are the series' own from the first round that is applied.
 	now      Cluster
 	ownsPods bool
-	// gaps lists the pods that have gone with their nodes. Each leaves a finished pod behind, so that no round need move the rest.
+	// gaps lists the pods that have gone with their nodes. Each stays as a finished pod, so that the rest keep their places.
 	gaps []int
 
 	origin *Cluster            // has the nodes that show what new ones are like
 	learnt []*market.Blueprint // nil until they are needed, and again once the catalog has changed
+	census fit.Census
 }
 
 func seriesOf(c *Cluster) *series { return &series{now: *c, origin: c} }
@@ -40,7 +42,7 @@ func (s *series) ownPods() []scheduling.Pod {
 }
 
 func (s *series) dropPod(i int) {
-	s.now.Pods[i], s.gaps = scheduling.Pod{Phase: scheduling.Succeeded}, append(s.gaps, i)
+	s.now.Pods[i].NodeName, s.now.Pods[i].Phase, s.gaps = "", scheduling.Succeeded, append(s.gaps, i)
 }
 
 // end returns the cluster that the series has come to. It takes no more rounds.

@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/samber/lo"
@@ -11,9 +12,10 @@ import (
 
 // Compiler builds a Model in two steps, because which labels tell launchable
 // nodes apart is known only once the pods have been read: NewCompiler reads
-// them, the caller adds kinds and options, and Finish does the rest.
+// them, the caller adds kinds and options, and Model does the rest.
 type Compiler struct {
 	m       *Model
+	census  *Census
 	nodes   nodeIndex
 	read    labelKeys
 	agents  map[*scheduling.Pod]ClassID
@@ -24,15 +26,19 @@ type Compiler struct {
 // NewCompiler classifies the pods and nodes of the input.
 func NewCompiler(in Input) *Compiler {
 	m := &Model{in: in, attached: map[PodID]attachments{}}
-	c := &Compiler{m: m, nodes: indexNodes(m), agents: map[*scheduling.Pod]ClassID{}, kindIDs: map[string]KindID{}}
+	c := &Compiler{m: m, census: cmp.Or(in.Census, &Census{}), nodes: indexNodes(m), agents: map[*scheduling.Pod]ClassID{}, kindIDs: map[string]KindID{}}
 	var v variants
 	var templates []*scheduling.Pod
 	in.inTurn(
-		func() { v = orderPods(m, c.nodes.byName) },
+		func() { c.census.scanPods(m, c.nodes.byName) },
+		func() { v = c.census.orderPods(m) },
 		func() {
 			templates = daemonTemplates(in.DaemonSets, lo.Map(v.firsts, func(p PodID, _ int) *scheduling.Pod { return m.objects[p] }))
 		},
-		func() { c.read = findLabelKeys(&in, slices.Concat(v.examples, templates, in.Agents)) },
+		func() {
+			examples := lo.Map(v.live, func(id variantID, _ int) *scheduling.Pod { return c.census.variant(id).example })
+			c.read = findLabelKeys(&in, slices.Concat(examples, templates, in.Agents))
+		},
 		func() { c.classify(v, templates) },
 		c.findResources, m.compileVolumes, c.compileNodes,
 	)
@@ -97,9 +103,18 @@ func (c *Compiler) AddOption(k KindID, allocatable Vector, volumeLimits map[stri
 	return OptionID(len(c.m.options) - 1)
 }
 
-// Finish completes the model, and returns the state in which every pod is at home.
+// Finish is Model, and then NewState.
 func (c *Compiler) Finish() *State {
-	if !c.m.in.inTurn(c.numberDomains, c.compileProfiles, c.compileSelectors, c.compileDaemons) {
+	if m := c.Model(); m != nil {
+		return NewState(m)
+	}
+	return nil
+}
+
+// Model completes the model.
+func (c *Compiler) Model() *Model {
+	rules := func() { parallel.Do(c.compileSelectors, c.compileProfiles) }
+	if !c.m.in.inTurn(c.numberDomains, rules, c.placeCounters, c.compileDaemons) {
 		return nil
 	}
 	rooms := make(Vector, 0, len(c.m.options)*len(c.m.resources))
@@ -110,7 +125,7 @@ func (c *Compiler) Finish() *State {
 		o.room.Subtract(c.m.kinds[o.kind].overhead)
 		c.m.reserveDaemonVolumes(o)
 	}
-	return newState(c.m)
+	return c.m
 }
 
 // findResources gives a dimension to each resource that some pod asks for.
@@ -147,17 +162,6 @@ func (c *Compiler) compileNodes() {
 		}
 		n.shape = c.shapeOf(c.Vector(obj.Allocatable), obj.VolumeLimits, headroom)
 	}
-}
-
-// compileSelectors matches all that selects pods: the watches, and the rules between pods.
-func (c *Compiler) compileSelectors() {
-	m, index := c.m, indexClasses(c.m, c.read.pod)
-	for i, w := range m.in.Watches {
-		for _, id := range index.match(selection{Namespaces: []string{w.Namespace}, Selector: w.Selector}) {
-			m.classes[id].watches = append(m.classes[id].watches, int32(i))
-		}
-	}
-	compileCounters(m, c.nodes, index, c.read.topology)
 }
 
 func (c *Compiler) shapeOf(allocatable Vector, volumeLimits map[string]int, headroom float64) shape {

@@ -12,7 +12,6 @@ import (
 // Each filter's file has its part.
 type counterCompiler struct {
 	m            *Model
-	nodes        nodeIndex
 	index        *classIndex
 	topologyKeys []string                        // by keyID
 	services     map[string][]scheduling.Service // by namespace
@@ -21,17 +20,36 @@ type counterCompiler struct {
 	key          key // scratch
 }
 
-func compileCounters(m *Model, nodes nodeIndex, index *classIndex, topologyKeys []string) {
-	c := &counterCompiler{
-		m: m, nodes: nodes, index: index, topologyKeys: topologyKeys,
-		services:   lo.GroupBy(m.in.Services, func(s scheduling.Service) string { return s.Namespace }),
-		counterIDs: map[string]counterID{},
-		scopeIDs:   map[string]scopeID{},
+// compileSelectors matches all that selects pods: the watches, and the rules between pods.
+func (c *Compiler) compileSelectors() {
+	m := c.m
+	counters := &counterCompiler{m: m, topologyKeys: c.read.topology, counterIDs: map[string]counterID{}, scopeIDs: map[string]scopeID{}}
+	if volumeCounters := len(m.counters); !c.census.restoreTies(m) {
+		if !counters.compileTies(c.read.pod) {
+			return
+		}
+		c.census.keepTies(m, volumeCounters)
+	}
+	// A rule that depends on where the pods are belongs here, after what the census keeps.
+	setScoredApart(m, markTopological(m))
+}
+
+// compileTies reports false if it is abandoned. It must look at no node, nor at where a pod is.
+func (c *counterCompiler) compileTies(podKeys keySet) bool {
+	m := c.m
+	c.index, c.services = indexClasses(m, podKeys), lo.GroupBy(m.in.Services, func(s scheduling.Service) string { return s.Namespace })
+	for i, w := range m.in.Watches {
+		if i%itemsPerTask == 0 && m.in.abandoned() {
+			return false
+		}
+		for _, id := range c.index.match(selection{Namespaces: []string{w.Namespace}, Selector: w.Selector}) {
+			m.classes[id].watches = append(m.classes[id].watches, int32(i))
+		}
 	}
 	c.compilePorts()
 	for id := range ClassID(len(m.classes)) {
 		if id%itemsPerTask == 0 && m.in.abandoned() {
-			return
+			return false
 		}
 		c.compileReverseAffinity(id) // even a faulty pod keeps others away
 		if m.classes[id].movable && m.classes[id].fault == nil {
@@ -39,7 +57,33 @@ func compileCounters(m *Model, nodes nodeIndex, index *classIndex, topologyKeys 
 			c.compileSpread(id)
 		}
 	}
-	setScoredApart(m, markTopological(m))
+	return true
+}
+
+// placeCounters finds the nodes of each scope, and the number of each counter's members.
+func (c *Compiler) placeCounters() {
+	m := c.m
+	for id := range m.scopes {
+		sc := &m.scopes[id]
+		sc.nodes = c.nodes.where(sc.includes, c.nodes.namedBy(sc.of))
+		for k := range members[KindID](sc.nodes.kinds) {
+			m.kinds[k].scopes = append(m.kinds[k].scopes, scopeID(id))
+		}
+	}
+	m.members = make([]int32, len(m.counters))
+	for i := range m.classes {
+		for _, ids := range [...][]counterID{m.classes[i].counted, m.classes[i].scored} {
+			for _, id := range ids {
+				m.members[id] += m.classes[i].size
+			}
+		}
+	}
+}
+
+// mostDomains returns in how many a counter is expected to have pods.
+func (m *Model) mostDomains(id int) int {
+	const usualZones = 3
+	return min(int(m.members[id]), lo.Ternary(m.counters[id].key < 0, len(m.nodes), usualZones))
 }
 
 func (c *counterCompiler) keyOf(topologyKey string) keyID {
@@ -64,7 +108,6 @@ func (c *counterCompiler) sharedCounter(key keyID, scope scopeID) (id counterID,
 func (c *counterCompiler) addMember(id counterID, member ClassID) {
 	if cl := &c.m.classes[member]; !slices.Contains(cl.counted, id) {
 		cl.counted = append(cl.counted, id)
-		c.m.counters[id].members += cl.size
 	}
 }
 

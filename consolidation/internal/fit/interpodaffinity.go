@@ -1,6 +1,8 @@
 package fit
 
 import (
+	"slices"
+
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/scheduling"
@@ -95,8 +97,9 @@ func (c *counterCompiler) countHolders(holder ClassID, t *scheduling.PodAffinity
 	for _, selected := range c.index.match(s) {
 		switch cl := &c.m.classes[selected]; {
 		case !cl.movable:
-		case weight == 0:
-			cl.hard.existingAntiAffinity = append(cl.hard.existingAntiAffinity, id)
+		case weight == 0: // wide domains come first, so that the filter tells the same of a kind in any order of the classes
+			list := cl.hard.existingAntiAffinity
+			cl.hard.existingAntiAffinity = slices.Insert(list, lo.Ternary(t.TopologyKey == scheduling.LabelHostname, len(list), 0), id)
 		default:
 			cl.scoring.terms = append(cl.scoring.terms, weightedTerm{id, weight})
 		}

@@ -25,9 +25,11 @@ const Nowhere NodeID = -1
 
 // Input is a cluster to compile. The model keeps references into it.
 type Input struct {
-	Nodes      []*scheduling.Node
-	Pods       []scheduling.Pod
-	DaemonSets []scheduling.DaemonSet
+	Nodes []*scheduling.Node
+	Pods  []scheduling.Pod
+	// Placeholders are further pods, which the caller has made up.
+	Placeholders []scheduling.Pod
+	DaemonSets   []scheduling.DaemonSet
 	// Agents are pods that a new node may run beside those of the DaemonSets that select it: see Compiler.AddKind.
 	Agents     []*scheduling.Pod
 	Namespaces []scheduling.Namespace
@@ -43,7 +45,9 @@ type Input struct {
 	Preferences Preferences
 	// Scores keeps the counters that a Scheduler needs.
 	Scores bool
-	// Abandon, if not nil, is asked now and then whether to give up, in which case Finish returns nil.
+	// Census may be nil.
+	Census *Census
+	// Abandon, if not nil, is asked now and then whether to give up, in which case there is no model, or no state.
 	// It must be safe for concurrent calls, and once true stay so.
 	Abandon func() bool
 }
@@ -77,10 +81,12 @@ type Model struct {
 	kinds    []kind
 	daemons  []daemon
 
-	counters []counter
-	scopes   []scope
-	drivers  []string
-	attached map[PodID]attachments
+	counters    []counter
+	members     []int32 // by counter: the pods that could ever be counted, DaemonSets on new nodes aside
+	scopes      []scope
+	drivers     []string
+	withVolumes []PodID
+	attached    map[PodID]attachments
 }
 
 type pod struct {
@@ -116,25 +122,30 @@ type option struct {
 // class starts with what each move reads, to keep that together in the cache.
 type class struct {
 	requests Vector
-	counted  []counterID // the counters that its pods add to, but for the scored ones
 	profile  ProfileID
 	// topological: some filter counts its pods, or counts others for it. zonal: by more than the node.
 	topological, zonal bool
 	solitary           bool
-	affine             bool // it is on either side of an enforced affinity
+	affine             bool        // it is on either side of an enforced affinity
+	scored             []counterID // the counters that its pods add to, and only scores read. They are not among the counted
+	ties
 
-	scored  []counterID // the counters that its pods add to, and only scores read
+	example  *scheduling.Pod
+	identity classIdentity
+	fault    error
+	movable  bool
+	agent    bool  // it is one of Input.Agents
+	size     int32 // its number of pods
+}
+
+// ties are what a class has to do with others, and with watches. They follow from the classes alone, so a Census keeps them.
+type ties struct {
+	counted []counterID // the counters that its pods add to
 	apart   []counterID // groups that a braked State does not concentrate in one domain
+	watches []int32
 	scoring scoring
 	hard    rules
 	soft    rules // preferences that a braked State enforces
-
-	example *scheduling.Pod
-	fault   error
-	movable bool
-	agent   bool  // it is one of Input.Agents
-	size    int32 // its number of pods
-	watches []int32
 }
 
 // Resources names the dimensions of the model's vectors.

@@ -22,13 +22,12 @@ type attachments []attachment
 // compileVolumes lists each pod's attachments. Counters 0 to len(drivers)-1 count attached volumes by driver.
 func (m *Model) compileVolumes() {
 	type volume struct{ driver, name string }
-	var holders []PodID
 	uses := map[volume]int{}
 	for p := range m.pods {
 		if !m.pods[p].attaches {
 			continue
 		}
-		holders = append(holders, PodID(p))
+		m.withVolumes = append(m.withVolumes, PodID(p))
 		for _, v := range m.objects[p].Volumes {
 			if v.Driver != "" && !slices.Contains(m.drivers, v.Driver) {
 				m.drivers = append(m.drivers, v.Driver)
@@ -38,7 +37,7 @@ func (m *Model) compileVolumes() {
 		}
 	}
 	sharers := map[volume]counterID{}
-	for _, p := range holders {
+	for _, p := range m.withVolumes {
 		var list []attachment
 		for _, v := range m.objects[p].Volumes {
 			if v.Driver == "" {
@@ -60,6 +59,9 @@ func (m *Model) compileVolumes() {
 		}
 	}
 }
+
+// WithVolumes returns the pods that have any, in order.
+func (m *Model) WithVolumes() []PodID { return m.withVolumes }
 
 func limitsByDriver(drivers []string, limits map[string]int) []int32 {
 	list := make([]int32, len(drivers))

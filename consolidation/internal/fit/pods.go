@@ -21,24 +21,26 @@ const podsPerTask = 32 << 10
 // nodesPerTask is how many nodes have their pods sorted at a time: about a millisecond of work.
 const nodesPerTask = 256
 
-// variants groups replicas that are plainly alike. Comparing a pod with its
-// sibling is much cheaper than working out its class, so only one of each
-// variant goes on to that.
+// variantID is an index into Census.variants, from 1. While pods are scanned, a negative one counts within a task.
+type variantID int32
+
+// variants says which the model's pods are of.
 type variants struct {
-	examples []*scheduling.Pod
-	firsts   []PodID // the first pod of each, in the order of the pods
-	of       []int32 // by PodID
+	of     []variantID // by PodID
+	firsts []PodID     // the first pod of each, in the order of the pods
+	live   []variantID // those that have a pod, in their order, which is kinder to the cache
 }
 
 // scannedPod is what the first pass learns about a pod of the input. It has no pointer, to spare the garbage collector.
 type scannedPod struct {
 	initials
 	pod
-	variant int32 // within its task, or ignored
+	variant variantID
+	// ended means that it has finished, and stray that its node is gone. It has no PodID then.
+	ended, stray bool
 }
 
-// ignored is the variant of a pod that has finished, or whose node is gone.
-const ignored = -1
+func (s *scannedPod) ignored() bool { return s.ended || s.stray }
 
 // initials is the start of a pod's namespace and name. It orders most pods without another look at them, which would miss the cache.
 type initials [2]uint64
@@ -51,31 +53,39 @@ func initialsOf(p *scheduling.Pod) initials {
 	return initials{binary.BigEndian.Uint64(text[:8]), binary.BigEndian.Uint64(text[8:])}
 }
 
-// orderPods numbers the pods, and sorts them into variants.
-func orderPods(m *Model, nodes map[string]NodeID) variants {
-	scanned := make([]scannedPod, len(m.in.Pods))
-	examples := make([][]*scheduling.Pod, arith.CeilDiv(len(scanned), podsPerTask))
-	done := m.in.inParallel(len(scanned), podsPerTask, func(from, to int) {
-		examples[from/podsPerTask] = scan(m.in.Pods[from:to], nodes, scanned[from:to])
-	})
-	if !done {
-		return variants{}
+// pod counts the placeholders first, so that pods can be appended.
+func (in *Input) pod(i int32) *scheduling.Pod {
+	if int(i) < len(in.Placeholders) {
+		return &in.Placeholders[i]
 	}
-	var v variants
-	for task, found := range examples {
-		for i := task * podsPerTask; i < min(len(scanned), (task+1)*podsPerTask); i++ {
-			if s := &scanned[i]; s.variant != ignored {
-				s.variant += int32(len(v.examples))
-			} else if !m.in.Pods[i].Finished() {
-				m.strays = append(m.strays, &m.in.Pods[i])
+	return &in.Pods[int(i)-len(in.Placeholders)]
+}
+
+// scanPods finds each pod's node, and the variant of each that has none yet.
+func (c *Census) scanPods(m *Model, nodes map[string]NodeID) {
+	c.pods = append(c.pods, make([]scannedPod, len(m.in.Placeholders)+len(m.in.Pods)-len(c.pods))...)
+	found := make([][]variant, arith.CeilDiv(len(c.pods), podsPerTask))
+	done := m.in.inParallel(len(c.pods), podsPerTask, func(from, to int) {
+		found[from/podsPerTask] = scan(&m.in, from, nodes, c.pods[from:to])
+	})
+	for task := 0; done && task < len(found); task++ {
+		for i := task * podsPerTask; i < min(len(c.pods), (task+1)*podsPerTask); i++ {
+			if s := &c.pods[i]; s.stray {
+				m.strays = append(m.strays, m.in.pod(int32(i)))
+			} else if !s.ended && s.variant < 0 {
+				s.variant = variantID(len(c.variants)) - s.variant
 			}
 		}
-		v.examples = append(v.examples, found...)
+		c.variants = append(c.variants, found[task]...)
 	}
+}
 
+// orderPods numbers the pods that have been scanned.
+func (c *Census) orderPods(m *Model) (v variants) {
+	scanned := c.pods
 	order, starts := groupByNode(scanned, len(m.in.Nodes))
 	m.nodes = make([]node, len(m.in.Nodes))
-	m.pods, m.objects, v.of = make([]pod, len(order)), make([]*scheduling.Pod, len(order)), make([]int32, len(order))
+	m.pods, m.objects, v.of = make([]pod, len(order)), make([]*scheduling.Pod, len(order)), make([]variantID, len(order))
 	byName := func(i, j int32) int {
 		switch a, b := &scanned[i].initials, &scanned[j].initials; {
 		case a[0] != b[0]:
@@ -83,35 +93,41 @@ func orderPods(m *Model, nodes map[string]NodeID) variants {
 		case a[1] != b[1]:
 			return cmp.Compare(a[1], b[1])
 		}
-		return comparePods(&m.in.Pods[i], &m.in.Pods[j])
+		return comparePods(m.in.pod(i), m.in.pod(j))
 	}
-	m.in.inParallel(len(m.nodes)+1, nodesPerTask, func(from, to int) {
+	done := m.in.inParallel(len(m.nodes)+1, nodesPerTask, func(from, to int) {
 		for n := from; n < to; n++ {
 			first, end := starts[n], starts[n+1]
 			slices.SortFunc(order[first:end], byName)
 			for p := first; p < end; p++ {
-				m.pods[p], m.objects[p], v.of[p] = scanned[order[p]].pod, &m.in.Pods[order[p]], scanned[order[p]].variant
+				m.pods[p], m.objects[p], v.of[p] = scanned[order[p]].pod, m.in.pod(order[p]), scanned[order[p]].variant
 			}
 			if n < len(m.nodes) {
 				m.nodes[n].first, m.nodes[n].end = first, end
 			}
 		}
 	})
-	seen := make([]bool, len(v.examples))
-	for p, variant := range v.of {
-		if !seen[variant] {
-			seen[variant], v.firsts = true, append(v.firsts, PodID(p))
+	if !done {
+		return variants{}
+	}
+	seen := make([]bool, len(c.variants)+1)
+	for p, id := range v.of {
+		if !seen[id] {
+			seen[id], v.firsts = true, append(v.firsts, PodID(p))
 		}
 	}
+	v.live = lo.Filter(lo.RangeFrom(variantID(1), len(c.variants)), func(id variantID, _ int) bool { return seen[id] })
 	return v
 }
+
+func (c *Census) variant(id variantID) *variant { return &c.variants[id-1] }
 
 // groupByNode is a counting sort, in which the unbound pods form a last group. It returns the pods' indexes, and where each group starts.
 func groupByNode(scanned []scannedPod, nodes int) (order []int32, starts []PodID) {
 	group := func(s *scannedPod) int { return lo.Ternary(s.home == Nowhere, nodes, int(s.home)) }
 	starts = make([]PodID, nodes+2)
 	for i := range scanned {
-		if s := &scanned[i]; s.variant != ignored {
+		if s := &scanned[i]; !s.ignored() {
 			starts[group(s)+1]++
 		}
 	}
@@ -120,7 +136,7 @@ func groupByNode(scanned []scannedPod, nodes int) (order []int32, starts []PodID
 	}
 	order, next := make([]int32, starts[nodes+1]), slices.Clone(starts)
 	for i := range scanned {
-		if s := &scanned[i]; s.variant != ignored {
+		if s := &scanned[i]; !s.ignored() {
 			order[next[group(s)]] = int32(i)
 			next[group(s)]++
 		}
@@ -143,35 +159,26 @@ type workload struct {
 
 func workloadOf(p *scheduling.Pod) workload { return workload{p.Namespace, p.Owner} }
 
-// scan fills in one scannedPod for each pod, and returns an example of each of their variants.
-func scan(pods []scheduling.Pod, nodes map[string]NodeID, scanned []scannedPod) (examples []*scheduling.Pod) {
-	latest := map[workload]int32{}
-	variant := int32(-1)
-	for i := range pods {
-		p := &pods[i]
-		home, bound := nodes[p.NodeName]
-		if p.Finished() || !bound && p.NodeName != "" {
-			scanned[i].variant = ignored
+// scan brings each scannedPod up to date, and returns the variants of those that had none.
+func scan(in *Input, first int, nodes map[string]NodeID, scanned []scannedPod) (found []variant) {
+	latest, last := map[workload]int{}, -1
+	for i := range scanned {
+		p, s := in.pod(int32(first+i)), &scanned[i]
+		s.home, s.terminating, s.ended = lo.ValueOr(nodes, p.NodeName, Nowhere), p.Terminating, p.Finished()
+		if s.stray = !s.ended && s.home == Nowhere && p.NodeName != ""; s.ignored() || s.variant > 0 {
 			continue
 		}
-		if !bound {
-			home = Nowhere
-		}
 		w, known := workloadOf(p), true
-		if variant < 0 || examples[variant].Owner != w.owner || examples[variant].Namespace != w.namespace {
-			variant, known = latest[w]
+		if last < 0 || found[last].example.Owner != w.owner || found[last].example.Namespace != w.namespace {
+			last, known = latest[w]
 		}
-		if !known || !alike(examples[variant], p) {
-			variant = int32(len(examples))
-			examples, latest[w] = append(examples, p), variant
+		if !known || !alike(found[last].example, p) {
+			last = len(found)
+			found, latest[w] = append(found, variant{example: p}), last
 		}
-		scanned[i] = scannedPod{
-			pod:      pod{home: home, tied: p.TiedToNode(), terminating: p.Terminating, attaches: len(p.Volumes) > 0},
-			initials: initialsOf(p),
-			variant:  variant,
-		}
+		s.initials, s.variant, s.tied, s.attaches = initialsOf(p), variantID(-1-last), p.TiedToNode(), len(p.Volumes) > 0
 	}
-	return examples
+	return found
 }
 
 // alike reports whether two pods of one workload are sure to be of one class. It may miss some that are.

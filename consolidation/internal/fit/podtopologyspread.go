@@ -71,18 +71,17 @@ func (c *counterCompiler) scopeOf(p *scheduling.Pod, sc *scheduling.SpreadConstr
 	if sc.HonorTaints {
 		c.key.add(p.Tolerations)
 	}
-	id, isNew := intern(c.scopeIDs, c.key.bytes)
-	if !isNew {
+	id, known := c.scopeIDs[string(c.key.bytes)]
+	if known {
 		return id
 	}
-	nodes := c.nodes.where(func(n *scheduling.Node) bool {
+	id = scopeID(len(c.m.scopes))
+	c.scopeIDs[string(c.key.bytes)] = id
+	includes := func(n *scheduling.Node) bool {
 		lacks := func(key string) bool { _, ok := n.Labels[key]; return !ok }
 		return !slices.ContainsFunc(keys, lacks) && (sc.IgnoreNodeAffinity || p.Selects(n)) && (!sc.HonorTaints || toleratesNode(p, n))
-	}, c.nodes.namedBy(p))
-	c.m.scopes = append(c.m.scopes, scope{c.keyOf(sc.TopologyKey), nodes, !sc.HonorTaints || p.Tolerates(c.m.in.DrainTaint)})
-	for k := range members[KindID](nodes.kinds) {
-		c.m.kinds[k].scopes = append(c.m.kinds[k].scopes, id)
 	}
+	c.m.scopes = append(c.m.scopes, scope{key: c.keyOf(sc.TopologyKey), of: p, includes: includes, draining: !sc.HonorTaints || p.Tolerates(c.m.in.DrainTaint)})
 	return id
 }
 

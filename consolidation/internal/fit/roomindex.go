@@ -96,6 +96,25 @@ func (x *RoomIndex) Refresh(n NodeID) {
 // Find returns the first node on which the pod fits, or Nowhere.
 func (x *RoomIndex) Find(p PodID) NodeID { return x.FindBeside(p, nil) }
 
+// HasRoom reports whether some node admits the pod and has room for it, whatever the rules between pods say.
+func (x *RoomIndex) HasRoom(p PodID) bool {
+	c := x.s.m.class(p)
+	cpu, memory, admitted := x.masksFor(c)
+	for w := range cpu {
+		for word := cpu[w] & memory[w] & admitted[w]; word != 0; word &= word - 1 {
+			if x.s.Free(x.order[w*64+bits.TrailingZeros64(word)]).Holds(c.requests) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// masksFor returns the positions that may have the CPU, and the memory, and those that admit the class.
+func (x *RoomIndex) masksFor(c *class) (cpu, memory, admitted bitset) {
+	return x.atLeast[CPU][roomLevel(CPU, c.requests[CPU])], x.atLeast[Memory][roomLevel(Memory, c.requests[Memory])], x.admittedBy(c.profile)
+}
+
 // Promise is the room and the host ports that some pods are yet to take of a node.
 type Promise struct {
 	room    Vector
@@ -123,9 +142,8 @@ func (x *RoomIndex) FindBeside(p PodID, promised map[NodeID]Promise) NodeID {
 		checkRoomIndex(x)
 	}
 	c := x.s.m.class(p)
-	cpu, memory := x.atLeast[CPU][roomLevel(CPU, c.requests[CPU])], x.atLeast[Memory][roomLevel(Memory, c.requests[Memory])]
-	admitted, crowded := x.admittedBy(c.profile), x.crowdedFor(c)
-	misses := 0
+	cpu, memory, admitted := x.masksFor(c)
+	crowded, misses := x.crowdedFor(c), 0
 	for w := range cpu {
 		word := cpu[w] & memory[w] & admitted[w]
 		if crowded != nil {
@@ -180,7 +198,7 @@ func (x *RoomIndex) crowdedFor(c *class) bitset {
 	m := x.s.m
 	for _, ids := range [][]counterID{c.hard.antiAffinity, c.hard.ports} {
 		for _, id := range ids {
-			if ct := &m.counters[id]; ct.key >= 0 || int(ct.members) < len(x.order)/nodesPerMember {
+			if m.counters[id].key >= 0 || int(m.members[id]) < len(x.order)/nodesPerMember {
 				continue
 			}
 			if x.crowded[id] == nil {

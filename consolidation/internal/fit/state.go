@@ -66,7 +66,7 @@ func emptyState(m *Model) *State {
 	s := &State{m: m, width: len(m.resources), nodes: make([]nodeState, 0, len(m.nodes))}
 	s.free = make([]int64, 0, len(m.nodes)*s.width)
 	s.at = slices.Repeat([]NodeID{Nowhere}, len(m.pods))
-	s.tallies, s.scopeNodes = make([]tally, len(m.counters)), make([]tally, len(m.scopes))
+	s.tallies, s.scopeNodes = newTallies(len(m.counters), m.mostDomains), make([]tally, len(m.scopes))
 	for i := range m.nodes {
 		nd := &m.nodes[i]
 		s.nodes, s.free = append(s.nodes, nodeState{shape: &nd.shape, kind: nd.kind, host: nd.host}), append(s.free, nd.allocatable...)
@@ -75,7 +75,8 @@ func emptyState(m *Model) *State {
 	return s
 }
 
-func newState(m *Model) *State {
+// NewState returns the state in which every pod is at home. It is to be called once, and settles Model.Overloaded.
+func NewState(m *Model) *State {
 	s := emptyState(m)
 	for n := range NodeID(len(m.nodes)) {
 		if n%itemsPerTask == 0 && m.in.abandoned() {

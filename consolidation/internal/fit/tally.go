@@ -1,6 +1,9 @@
 package fit
 
-import "math"
+import (
+	"math"
+	"math/bits"
+)
 
 // tally counts things by topology domain. It is a hash table with linear
 // probing, because a counter over hostnames is sparse: thousands of them, each
@@ -85,6 +88,21 @@ func (t *tally) lowest() int32 {
 		}
 	}
 	return t.least
+}
+
+// newTallies makes them in one allocation, each with room for so many domains.
+func newTallies(count int, domains func(id int) int) []tally {
+	sizeOf := func(id int) int { return 2 << bits.Len(uint(domains(id))) }
+	size := 0
+	for id := range count {
+		size += sizeOf(id)
+	}
+	arena, tallies := make([]slot, size), make([]tally, count)
+	for id := range tallies {
+		n := sizeOf(id)
+		tallies[id].slots, arena = arena[:n:n], arena[n:]
+	}
+	return tallies
 }
 
 // cloneTallies copies them into one allocation.

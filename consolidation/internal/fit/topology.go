@@ -1,6 +1,10 @@
 package fit
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/dovetail/dovetail/scheduling"
+)
 
 // keyID is an index into labelKeys.topology, or one of the keys under which each node stands alone.
 type keyID int32
@@ -20,8 +24,7 @@ const noCounter counterID = -1
 type counter struct {
 	key keyID
 	// scope, if any, limits it to some nodes. Only spread has one, and spread overlooks terminating pods.
-	scope   scopeID
-	members int32 // the pods that could ever be counted, DaemonSets on new nodes aside
+	scope scopeID
 }
 
 type scopeID int32
@@ -31,8 +34,10 @@ const noScope scopeID = -1
 // scope is the nodes that take part in a spread constraint. Its tally counts them by domain.
 type scope struct {
 	key      keyID
-	nodes    nodeSet
-	draining bool // whether a node stays in it while it drains
+	of       *scheduling.Pod // one that has the constraint
+	includes func(*scheduling.Node) bool
+	nodes    nodeSet // that it includes
+	draining bool    // whether a node stays in it while it drains
 }
 
 // rules are the conditions that other pods put on a class.

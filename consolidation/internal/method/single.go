@@ -2,10 +2,10 @@ package method
 
 import (
 	"cmp"
-	"slices"
+
+	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/consolidation/internal/command"
-	"github.com/dovetail/dovetail/consolidation/internal/fit"
 	"github.com/dovetail/dovetail/consolidation/internal/refusal"
 	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
 )
@@ -58,14 +58,8 @@ func postponement(r *Run, n *snapshot.Node, stranded int) *refusal.Refusal {
 		return refusal.New(refusal.Deferred, "a later plan is to remove it: what is left of the budget is too little for a good command")
 	case r.Saturated():
 		return refusal.New(refusal.Deferred, "this plan's commands need the room that is left; a later plan tries it")
-	case stranded > maxStranded && r.Evicts() && needsReplacement(r, n):
+	case stranded > maxStranded && r.Evicts() && !lo.EveryBy(n.Movers, r.Index(snapshot.SingleNode).HasRoom):
 		return refusal.New(refusal.Deferred, "it needs a replacement, and the last ones that this plan tried could strand a pod; a later plan tries it")
 	}
 	return nil
-}
-
-// needsReplacement reports whether one of the node's pods has no room elsewhere, even by itself.
-func needsReplacement(r *Run, n *snapshot.Node) bool {
-	index := r.Index(snapshot.SingleNode)
-	return slices.ContainsFunc(n.Movers, func(p fit.PodID) bool { return !r.Model.Topological(p) && index.Find(p) == fit.Nowhere })
 }

@@ -26,13 +26,12 @@ func (s *Snapshot) readBuffers() {
 	buffers := slices.SortedFunc(slices.Values(s.Cluster.CapacityBuffers), func(a, b scheduling.CapacityBuffer) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
-	var places []scheduling.Pod
 	for _, b := range buffers {
 		key := b.Namespace + "/" + b.Name
 		if b.Replicas <= 0 {
 			continue
 		}
-		if b.Template == nil || b.Template.Validate() != nil || b.Replicas > maxBufferPods-len(places) {
+		if b.Template == nil || b.Template.Validate() != nil || b.Replicas > maxBufferPods-len(s.places) {
 			s.warnf("CapacityBuffer %s: the size of its room is not known, so no node is consolidated; is its PodTemplate or workload in the snapshot?", key)
 			s.unsizedBuffer = cmp.Or(s.unsizedBuffer, refusal.New(refusal.Buffer, "its room may be that of CapacityBuffer %s, whose size is not known", key))
 			continue
@@ -43,10 +42,9 @@ func (s *Snapshot) readBuffers() {
 		pod.Gated, pod.Terminating, pod.Volumes = false, false, nil
 		for i := range b.Replicas {
 			pod.Name = fmt.Sprint(b.Name, "-", i+1)
-			places = append(places, pod)
+			s.places = append(s.places, pod)
 		}
 	}
-	s.pods = append(slices.Clip(s.Cluster.Pods), places...)
 }
 
 // Workload is a controller, or a pod without one.

@@ -14,24 +14,34 @@ import (
 	"github.com/dovetail/dovetail/internal/parallel"
 )
 
-// readResidents works out what each node's pods mean for its removal.
-func (s *Snapshot) readResidents() {
+// readResidents works out what each node's pods mean for its removal, and returns by node what is wrong with them.
+func (s *Snapshot) readResidents() (faults [][]string) {
 	movers, faults := make([]fit.PodID, s.Model.NumPods()), make([][]string, len(s.Nodes))
 	parallel.For(len(s.Nodes), parallel.Workers(len(s.Nodes)), func(_, i int) {
+		if s.Clock.Overdue() {
+			return
+		}
 		n := s.Nodes[i]
 		first, end := s.Model.Residents(n.ID)
 		n.Movers, n.DisruptionCost, n.ControlPlane = movers[first:first:end], 1, nodelabel.MarksControlPlane(n.Node)
-		for p := first; p < end; p++ {
+		for p := first; p < end; p++ { // a short loop of its own fetches the pods from memory side by side
 			faults[i] = appendFault(faults[i], s.Model, p)
 		}
 		for p := first; p < end; p++ {
 			s.readResident(n, p)
 		}
+	})
+	return faults
+}
+
+// sumUpResidents is the part of that which needs all nodes, or the initial state.
+func (s *Snapshot) sumUpResidents(faults [][]string) {
+	for i, n := range s.Nodes {
 		if s.Model.Overloaded(n.ID) {
 			faults[i] = append(faults[i], fmt.Sprintf("Node %s: its pods ask for more than can be added up", n.Name))
 		}
 		n.Fault = cmp.Or(n.Fault, lo.FirstOrEmpty(faults[i]))
-	})
+	}
 	s.Warnings = append(s.Warnings, lo.Flatten(faults)...)
 	for _, p := range s.Residents(fit.Nowhere) {
 		s.Warnings = appendFault(s.Warnings, s.Model, p)
@@ -104,7 +114,7 @@ func (d SharedDisk) Parted(m *fit.Model, p fit.PodID, obstacle string) *refusal.
 // findSharedDisks keeps the nodes of such pods, unless the caller can move them as one.
 func (s *Snapshot) findSharedDisks() {
 	users := map[string][]fit.PodID{}
-	for p := range fit.PodID(s.Model.NumPods()) {
+	for _, p := range s.Model.WithVolumes() {
 		obj := s.Model.Pod(p)
 		for _, v := range obj.Volumes {
 			if v.ReadWriteOnce && v.Name != "" && (obj.NeedsHome() || obj.TiedToNode()) && !slices.Contains(users[v.Name], p) {

@@ -64,6 +64,8 @@ type Input struct {
 	Cluster *Cluster
 	// Blueprints are those that Learn returns for the cluster's pools.
 	Blueprints []*market.Blueprint
+	// Census, if not nil, is shared with the earlier rounds of a series.
+	Census *fit.Census
 	// Validating lists the commands that are to be checked, if any.
 	Validating []*SavedCommand
 	// BeforeDrain means that those are about to evict, so that only nodes that are ready count.
@@ -106,7 +108,7 @@ type Snapshot struct {
 	Warnings        []string
 
 	nodeByClaim   map[string]*Node
-	pods          []scheduling.Pod // the cluster's, and one pending for each place in its buffers
+	places        []scheduling.Pod // one pending for each place in the buffers
 	sizes         []int32          // by class: its rank, largest first
 	unsizedBuffer *refusal.Refusal // for a CapacityBuffer whose room could be anywhere
 }
@@ -125,16 +127,23 @@ func Compile(in Input) (*Snapshot, error) {
 	s.NamespaceLabels = lo.SliceToMap(s.Cluster.Namespaces, func(n scheduling.Namespace) (string, map[string]string) { return n.Name, n.Labels })
 	s.readPDBs()
 	s.readBuffers()
-	state, err := s.compileModel()
-	if err != nil || state == nil || s.Clock.Overdue() {
+	if err := s.compileModel(); err != nil || s.Model == nil {
 		return s, err
 	}
-	s.Model, s.Initial = state.Model(), state
-	s.indexOffers(s.Model, s.Pools)
+	var state *fit.State
+	var faults [][]string
+	parallel.Do(func() { state = fit.NewState(s.Model) }, func() {
+		s.indexOffers(s.Model, s.Pools)
+		s.computePDBStatuses()
+		faults = s.readResidents()
+	})
+	if s.Clock.Overdue() {
+		return s, nil
+	}
+	s.Initial = state
 	s.coverOffers()
 	s.rankClasses()
-	s.computePDBStatuses()
-	s.readResidents()
+	s.sumUpResidents(faults)
 	for _, p := range s.Pools {
 		p.chooseSurplus(s.Cluster.Now)
 	}
@@ -143,10 +152,10 @@ func Compile(in Input) (*Snapshot, error) {
 	return s, nil
 }
 
-// compileModel returns no state if time runs out.
-func (s *Snapshot) compileModel() (state *fit.State, err error) {
+// compileModel leaves no model if time runs out.
+func (s *Snapshot) compileModel() (err error) {
 	if s.Clock.Overdue() {
-		return nil, nil
+		return nil
 	}
 	var compiler *fit.Compiler
 	parallel.Do(
@@ -155,31 +164,28 @@ func (s *Snapshot) compileModel() (state *fit.State, err error) {
 			if err = s.Cluster.Catalog.Validate(); err == nil && !s.DeleteOnly {
 				listOffers(s.Pools, slices.Concat(s.Running, s.Validating), s.Clock)
 			}
+			s.countReplicas()
 		},
 	)
 	if err != nil {
-		return nil, fmt.Errorf("catalog: %w", err)
+		return fmt.Errorf("catalog: %w", err)
 	}
 	if !s.Clock.Overdue() {
-		parallel.Do(
-			func() {
-				s.addOptions(compiler, s.Pools, s.Clock)
-				state = compiler.Finish()
-			},
-			s.countReplicas,
-		)
+		s.addOptions(compiler, s.Pools, s.Clock)
+		s.Model = compiler.Model()
 	}
-	return state, nil
+	return nil
 }
 
 func (s *Snapshot) fitInput() fit.Input {
 	return fit.Input{
-		Pods: s.pods, DaemonSets: s.Cluster.DaemonSets, Namespaces: s.Cluster.Namespaces, Services: s.Cluster.Services,
+		Pods: s.Cluster.Pods, Placeholders: s.places,
+		DaemonSets: s.Cluster.DaemonSets, Namespaces: s.Cluster.Namespaces, Services: s.Cluster.Services,
 		Nodes:      lo.Map(s.Nodes, func(n *Node, _ int) *scheduling.Node { return market.AsScheduled(n.Node) }),
 		Agents:     lo.FlatMap(s.Pools, func(p *Pool, _ int) []*scheduling.Pod { return p.Agents() }),
 		Watches:    lo.Map(s.PDBs, func(b PDB, _ int) fit.Watch { return fit.Watch{Namespace: b.Namespace, Selector: b.Selector} }),
 		Headroom:   func(n fit.NodeID) float64 { return s.BrakesOf(s.Nodes[n].Pool).HeadroomPercent / 100 },
-		DrainTaint: drainTaint, Scores: s.Predicts, Preferences: s.Preferences, Vetoes: s.Vetoes, Abandon: s.Clock.Overdue,
+		DrainTaint: drainTaint, Scores: s.Predicts, Preferences: s.Preferences, Vetoes: s.Vetoes, Census: s.Census, Abandon: s.Clock.Overdue,
 	}
 }
 
