@@ -32,7 +32,7 @@ func (c Cluster) Apply(commands ...Command) (Cluster, error) {
 
 func (s *series) apply(commands []Command) error {
 	c := s.now
-	blueprints, err := s.blueprints()
+	blueprints, err := s.blueprints(nil)
 	if err != nil {
 		return err
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/dovetail/dovetail/consolidation/internal/market"
 	"github.com/dovetail/dovetail/consolidation/internal/refusal"
 	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
+	"github.com/dovetail/dovetail/internal/parallel"
 	"github.com/dovetail/dovetail/internal/words"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -30,16 +31,16 @@ const (
 
 // result writes the accepted commands, and why each other node stays, as a Plan.
 func (r *run) result() Plan {
-	s, taken := r.compiled, r.takenNames()
-	plan := Plan{Version: PlanVersion, Commands: []Command{}, Kept: make([]Kept, 0, len(s.Nodes)), Warnings: s.Warnings}
-	for _, n := range s.Nodes {
-		if why := r.whyKept(n); why != nil && !n.Virtual {
-			plan.Kept = append(plan.Kept, keptOf(why.At(n.Name)))
-		}
-	}
-	if r.Run != nil {
+	s := r.compiled
+	plan := Plan{Version: PlanVersion, Commands: []Command{}, Warnings: s.Warnings}
+	if r.Run == nil {
+		plan.Kept = r.kept()
+	} else {
 		savings := r.Outlook.InTurn((*command.Command).Best)
-		plan.Commands = lo.Map(r.Plan(), func(c *command.Command, _ int) Command { return r.export(c, savings[c], taken) })
+		parallel.Do(func() { plan.Kept = r.kept() }, func() {
+			taken := r.takenNames()
+			plan.Commands = lo.Map(r.Plan(), func(c *command.Command, _ int) Command { return r.export(c, savings[c], taken) })
+		})
 		plan.Commitments = commitmentUses(r.Bill, r.Outlook.Usage())
 		plan.Stats = Stats{Candidates: len(r.Candidates), PodClasses: r.Model.NumClasses(), WhatIfs: r.WhatIfs}
 		plan.Warnings = append(plan.Warnings, r.Shortfalls...)
@@ -51,6 +52,16 @@ func (r *run) result() Plan {
 	plan.Incomplete = s.Clock.CutShort()
 	plan.Stats.Phases, plan.Stats.DeadlineHit = r.phases, plan.Incomplete
 	return plan
+}
+
+func (r *run) kept() []Kept {
+	kept := make([]Kept, 0, len(r.compiled.Nodes))
+	for _, n := range r.compiled.Nodes {
+		if why := r.whyKept(n); why != nil && !n.Virtual {
+			kept = append(kept, keptOf(why.At(n.Name)))
+		}
+	}
+	return kept
 }
 
 // avoid names the leaving nodes that kube-scheduler could put this plan's pods on.
@@ -116,7 +127,7 @@ func digest(parts ...string) string {
 
 // takenNames returns the names that no new replacement may have.
 func (r *run) takenNames() map[string]bool {
-	taken := map[string]bool{}
+	taken := make(map[string]bool, 2*len(r.compiled.Nodes))
 	for _, n := range append(lo.Values(r.compiled.Launched), r.compiled.Nodes...) {
 		taken[n.Name], taken[n.Claim.Name] = true, true
 	}

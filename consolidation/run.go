@@ -44,12 +44,13 @@ func (p *Planner) compile(ctx context.Context, s *series, v validation) (*run, e
 	if o.Ranker != nil {
 		options.DisruptionCost, options.Compare = plugins.disruptionCost, plugins.compare
 	}
-	blueprints, err := s.blueprints()
+	timer := clock.New(ctx)
+	blueprints, err := s.blueprints(timer.Overdue)
 	if err != nil {
 		return nil, err
 	}
 	compiled, err := snapshot.Compile(snapshot.Input{
-		Options: options, Cluster: s.now.input(), Blueprints: blueprints, Census: &s.census, Clock: clock.New(ctx),
+		Options: options, Cluster: s.now.input(), Blueprints: blueprints, Census: &s.census, Clock: timer,
 		Validating: savedOf(v.commands), BeforeDrain: v.beforeDrain,
 	})
 	return &run{compiled: compiled, plugins: plugins}, cmp.Or(err, plugins.err())

@@ -24,9 +24,9 @@ type series struct {
 
 func seriesOf(c *Cluster) *series { return &series{now: *c, origin: c} }
 
-func (s *series) blueprints() (_ []*market.Blueprint, err error) {
+func (s *series) blueprints(abandon func() bool) (_ []*market.Blueprint, err error) {
 	if s.learnt == nil {
-		s.learnt, err = snapshot.Learn(s.now.input(), s.origin.input())
+		s.learnt, err = snapshot.Learn(s.now.input(), s.origin.input(), abandon)
 	}
 	return s.learnt, err
 }

@@ -51,6 +51,9 @@ const itemsPerTask = 1024
 
 func (in *Input) abandoned() bool { return in.Abandon != nil && in.Abandon() }
 
+// abandonedAt is for a loop: it asks once in itemsPerTask rounds.
+func (in *Input) abandonedAt(i int) bool { return (i+1)%itemsPerTask == 0 && in.abandoned() }
+
 // inTurn runs the stages until the work is abandoned, and reports whether all ran.
 func (in *Input) inTurn(stages ...func()) bool {
 	for _, stage := range stages {
@@ -133,7 +136,7 @@ func (c *Compiler) findResources() {
 	m := c.m
 	m.resources = []scheduling.ResourceName{CPU: scheduling.CPU, Memory: scheduling.Memory, Slots: scheduling.Pods}
 	others := map[scheduling.ResourceName]bool{}
-	for i := range m.classes {
+	for i := 0; i < len(m.classes) && !m.in.abandonedAt(i); i++ {
 		for name, amount := range m.classes[i].example.Requests {
 			if amount > 0 && !slices.Contains(m.resources, name) {
 				others[name] = true
@@ -141,11 +144,13 @@ func (c *Compiler) findResources() {
 		}
 	}
 	m.resources = append(m.resources, sortedKeys(others)...)
-	for i := range m.classes {
-		cl := &m.classes[i]
-		cl.requests = c.Vector(cl.example.Requests)
-		cl.requests[Slots] = 1
-	}
+	m.in.inParallel(len(m.classes), itemsPerTask, func(from, to int) {
+		for i := from; i < to; i++ {
+			cl := &m.classes[i]
+			cl.requests = c.Vector(cl.example.Requests)
+			cl.requests[Slots] = 1
+		}
+	})
 }
 
 func (c *Compiler) compileNodes() {

@@ -39,16 +39,19 @@ func (c *counterCompiler) compileTies(podKeys keySet) bool {
 	m := c.m
 	c.index, c.services = indexClasses(m, podKeys), lo.GroupBy(m.in.Services, func(s scheduling.Service) string { return s.Namespace })
 	for i, w := range m.in.Watches {
-		if i%itemsPerTask == 0 && m.in.abandoned() {
+		if m.in.abandonedAt(i) {
 			return false
 		}
 		for _, id := range c.index.match(selection{Namespaces: []string{w.Namespace}, Selector: w.Selector}) {
 			m.classes[id].watches = append(m.classes[id].watches, int32(i))
 		}
 	}
+	if m.in.abandoned() { // the index is not whole then
+		return false
+	}
 	c.compilePorts()
 	for id := range ClassID(len(m.classes)) {
-		if id%itemsPerTask == 0 && m.in.abandoned() {
+		if m.in.abandonedAt(int(id)) {
 			return false
 		}
 		c.compileReverseAffinity(id) // even a faulty pod keeps others away

@@ -32,7 +32,10 @@ func findLabelKeys(in *Input, pods []*scheduling.Pod) labelKeys {
 		pod.add(veto.PodLabels...)
 		node.add(veto.NodeLabels...)
 	}
-	for _, p := range pods {
+	for i, p := range pods {
+		if in.abandonedAt(i) {
+			break
+		}
 		for _, t := range slices.Concat(p.Affinity, p.AntiAffinity) {
 			topology.add(t.TopologyKey)
 			pod.addSelector(t.Selector)

@@ -39,7 +39,7 @@ func (k *key) profile(p *scheduling.Pod, vetoes []Veto) {
 func (c *Compiler) compileProfiles() {
 	m := c.m
 	ids := map[string]ProfileID{}
-	for i := range m.classes {
+	for i := 0; i < len(m.classes) && !m.in.abandonedAt(i); i++ {
 		cl := &m.classes[i]
 		if !cl.movable {
 			continue

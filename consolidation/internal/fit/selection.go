@@ -61,10 +61,10 @@ func indexClasses(m *Model, podKeys keySet) *classIndex {
 		x.namespaces[ns.Name] = lo.Assign(map[string]string{labelNamespaceName: ns.Name}, ns.Labels)
 	}
 	crosses := func(t scheduling.PodAffinityTerm) bool { return t.NamespaceSelector != nil }
-	crossing := slices.ContainsFunc(m.classes, func(cl class) bool {
+	crossing := slices.ContainsFunc(lo.ToSlicePtr(m.classes), func(cl *class) bool {
 		return slices.ContainsFunc(cl.example.Affinity, crosses) || slices.ContainsFunc(cl.example.AntiAffinity, crosses)
 	})
-	for i := range x.classes {
+	for i := 0; i < len(x.classes) && !m.in.abandonedAt(i); i++ {
 		p := x.classes[i].example
 		post := func(key, value string) {
 			at := posting{namespace: p.Namespace, key: key, value: value}

@@ -79,7 +79,7 @@ func emptyState(m *Model) *State {
 func NewState(m *Model) *State {
 	s := emptyState(m)
 	for n := range NodeID(len(m.nodes)) {
-		if n%itemsPerTask == 0 && m.in.abandoned() {
+		if m.in.abandonedAt(int(n)) {
 			return nil
 		}
 		nd := &m.nodes[n]

@@ -28,11 +28,11 @@ func (g *Gate) Close() {
 		guess.Change.Moves, guess.PassedBefore = p.predict(c), true
 		predicted = append(predicted, &guess)
 	}
-	planned := g.Reopen()
+	planned := slices.Clone(g.Commands)
+	g.Reopen()
 	for _, c := range predicted {
-		if g.Clock.Overdue() || g.check(c, onReplay) != nil {
-			g.Reopen()
-			lo.ForEach(planned, func(c *command.Command, _ int) { g.Book(c) })
+		if g.Clock.Expired() || g.check(c, onReplay) != nil {
+			g.Rebook(planned)
 			break
 		}
 		g.Book(c)

@@ -205,21 +205,28 @@ func countReplicas(s *snapshot.Snapshot, counts map[snapshot.Workload]int, n *sn
 
 // Outages lists the workloads that would have no ready replica left while the nodes drain: by themselves, or with the commands too.
 func (l *Ledger) Outages(nodes []*snapshot.Node, withCommands bool) (down []string) {
-	taken, samples := map[snapshot.Workload]int{}, map[snapshot.Workload]fit.PodID{}
+	type loss struct {
+		sample fit.PodID
+		pods   int // that are among its Replicas
+	}
+	losses := make(map[snapshot.Workload]loss, lo.SumBy(nodes, func(n *snapshot.Node) int { return len(n.Movers) }))
 	for _, n := range nodes {
-		countReplicas(l.Snapshot, taken, n, 1)
 		for _, p := range n.Movers {
 			if obj := l.Model.Pod(p); snapshot.Ready(obj) {
-				samples[snapshot.WorkloadOf(obj)] = p
+				w := snapshot.WorkloadOf(obj)
+				losses[w] = loss{p, losses[w].pods + lo.Ternary(n.Going(), 0, 1)}
 			}
 		}
 	}
-	for w, p := range samples {
-		paced := slices.ContainsFunc(l.Model.Watches(p), func(i int32) bool {
+	for w, lost := range losses {
+		if withCommands {
+			lost.pods += l.evicted[w]
+		}
+		paces := func(i int32) bool {
 			most := l.PDBs[i].Current.DisruptionsAllowed
 			return most != 0 && most < l.Replicas[w]+l.Draining[w] // a PDB counts a pod until it is evicted
-		})
-		if !paced && taken[w]+lo.Ternary(withCommands, l.evicted[w], 0) >= l.Replicas[w] {
+		}
+		if lost.pods >= l.Replicas[w] && !slices.ContainsFunc(l.Model.Watches(lost.sample), paces) {
 			down = append(down, w.String())
 		}
 	}

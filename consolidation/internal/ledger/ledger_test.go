@@ -28,7 +28,7 @@ func twoNodes(t *testing.T) (*Ledger, *command.Command) {
 		Nodes: []scheduling.Node{cloudprovider.NewNode("a", &pool, &small, &small.Offerings[0]), cloudprovider.NewNode("b", &pool, &small, &small.Offerings[0])},
 		Pods:  []scheduling.Pod{{Name: "web", NodeName: "a", Requests: scheduling.Resources{scheduling.CPU: 500}}},
 	}
-	blueprints, err := snapshot.Learn(cluster, cluster)
+	blueprints, err := snapshot.Learn(cluster, cluster, nil)
 	require.NoError(t, err)
 	s, err := snapshot.Compile(snapshot.Input{Cluster: cluster, Blueprints: blueprints, Clock: clock.New(t.Context())})
 	require.NoError(t, err)

@@ -24,7 +24,11 @@ type Input struct {
 	Nodes       []scheduling.Node
 	Pods        []scheduling.Pod
 	DaemonSets  []scheduling.DaemonSet
+	// Abandon, if not nil, is asked now and then whether to give up. It must be safe for concurrent calls, and once true stay so.
+	Abandon func() bool
 }
+
+func (in *Input) abandoned() bool { return in.Abandon != nil && in.Abandon() }
 
 // Blueprint says what one pool's new nodes are like. It is read-only, and safe for concurrent use.
 type Blueprint struct {
@@ -45,7 +49,7 @@ type Blueprint struct {
 	agentSets []agentSet
 }
 
-// Learn returns each pool's blueprint, in the order of the pools.
+// Learn returns each pool's blueprint, in the order of the pools, or nil if it is abandoned.
 func Learn(in Input) []*Blueprint {
 	keysOf := lo.SliceToMap(lo.Uniq(in.Listings), func(l *Listing) (*Listing, catalogKeys) { return l, l.findKeys() })
 	blueprints := make([]*Blueprint, len(in.Pools))
@@ -56,13 +60,22 @@ func Learn(in Input) []*Blueprint {
 	}
 	s := takeSurvey(&in, blueprints)
 	for _, b := range blueprints {
-		b.evidence = s.evidenceFor(b)
-		b.learnLabels(s)
-		b.learnCustom(s)
-		b.sizing = learnSizes(b.Listing, newKubelet(b.template, b.class, b.autoMode), b.evidence, s.lowestVolumeLimits)
-		b.learnRestrictions(s)
-		b.tainting = learnTaints(b.template, lo.Ternary(b.pool.IsGroup(), b.evidence, evidence{}))
-		b.agentSets = learnAgents(b, s)
+		for _, stage := range []func(){
+			func() { b.evidence = s.evidenceFor(b) },
+			func() { b.learnLabels(s) },
+			func() { b.learnCustom(s) },
+			func() {
+				b.sizing = learnSizes(b.Listing, newKubelet(b.template, b.class, b.autoMode), b.evidence, s.lowestVolumeLimits)
+			},
+			func() { b.learnRestrictions(s) },
+			func() { b.tainting = learnTaints(b.template, lo.Ternary(b.pool.IsGroup(), b.evidence, evidence{})) },
+			func() { b.agentSets = learnAgents(b, s) },
+		} {
+			if in.abandoned() {
+				return nil
+			}
+			stage()
+		}
 	}
 	return blueprints
 }

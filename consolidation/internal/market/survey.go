@@ -96,13 +96,16 @@ func (s *survey) findWitnesses(pools map[string]*Blueprint) {
 			w.claim = claim
 		}
 	}
+	if s.abandoned() {
+		return
+	}
 	for i := range s.Pods {
 		if p := &s.Pods[i]; p.TiedToNode() && !p.Finished() && byName[p.NodeName] != nil {
 			byName[p.NodeName].tied = append(byName[p.NodeName].tied, p)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		if w := byName[name]; !slices.ContainsFunc(w.tied, nodelabel.OfControlPlane) {
+		if w := byName[name]; !s.abandoned() && !slices.ContainsFunc(w.tied, nodelabel.OfControlPlane) {
 			w.outdated = w.claim.Drifted || w.of.Drift(w.Node) != ""
 			s.witnesses = append(s.witnesses, w)
 		}

@@ -19,7 +19,7 @@ import (
 // startingPrefix keeps the names of nodes to come apart from those that pods can be bound to.
 const startingPrefix = "(starting) "
 
-func (s *Snapshot) readNodes() error {
+func (s *Snapshot) listNodes() error {
 	s.NodeByName = make(map[string]*Node, len(s.Cluster.Nodes))
 	all, none := make([]Node, len(s.Cluster.Nodes)), &nodepool.NodeClaim{}
 	for i := range all {
@@ -31,10 +31,17 @@ func (s *Snapshot) readNodes() error {
 		s.NodeByName[n.Name], s.Nodes = n, append(s.Nodes, n)
 	}
 	slices.SortFunc(s.Nodes, func(a, b *Node) int { return strings.Compare(a.Name, b.Name) })
+	return nil
+}
+
+func (s *Snapshot) readNodes() {
 	s.readClaims()
 	awaited := s.readInFlight()
 	s.openBill()
 	for i, n := range s.Nodes {
+		if s.Clock.Overdue() {
+			return
+		}
 		n.ID = fit.NodeID(i)
 		s.describe(n)
 	}
@@ -42,7 +49,6 @@ func (s *Snapshot) readNodes() error {
 		s.describe(n)
 	}
 	s.ToCome = lo.Filter(s.Nodes, func(n *Node, _ int) bool { return n.Virtual && !n.IsReplacement })
-	return nil
 }
 
 // Shelters reports whether pods that must move in any case may count on the node.

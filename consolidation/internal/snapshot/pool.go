@@ -36,7 +36,8 @@ type Pool struct {
 }
 
 // Learn returns what origin's nodes show of the new ones of the cluster's pools, in the order of the pools.
-func Learn(c, origin *Cluster) ([]*market.Blueprint, error) {
+// It returns nil if it is told to abandon that.
+func Learn(c, origin *Cluster, abandon func() bool) ([]*market.Blueprint, error) {
 	listings, err := market.List(c.NodePools, c.Catalog, c.Overlays)
 	if err != nil {
 		return nil, err
@@ -46,7 +47,7 @@ func Learn(c, origin *Cluster) ([]*market.Blueprint, error) {
 	}
 	return market.Learn(market.Input{
 		Now: c.Now, Pools: c.NodePools, Listings: listings, NodeClasses: c.NodeClasses, DaemonSets: c.DaemonSets,
-		Nodes: origin.Nodes, NodeClaims: origin.NodeClaims, Pods: origin.Pods,
+		Nodes: origin.Nodes, NodeClaims: origin.NodeClaims, Pods: origin.Pods, Abandon: abandon,
 	}), nil
 }
 

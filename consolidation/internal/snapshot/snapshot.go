@@ -3,6 +3,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -118,12 +119,13 @@ var drainTaint = scheduling.Taint{Key: nodepool.TaintDisrupted, Effect: scheduli
 // Compile reads the cluster.
 func Compile(in Input) (*Snapshot, error) {
 	s := &Snapshot{Input: in}
-	if err := s.readPools(); err != nil {
+	if s.Clock.Overdue() { // the blueprints may be missing
+		return s, s.listNodes()
+	}
+	if err := cmp.Or(s.readPools(), s.listNodes()); err != nil {
 		return nil, err
 	}
-	if err := s.readNodes(); err != nil {
-		return nil, err
-	}
+	s.readNodes()
 	s.NamespaceLabels = lo.SliceToMap(s.Cluster.Namespaces, func(n scheduling.Namespace) (string, map[string]string) { return n.Name, n.Labels })
 	s.readPDBs()
 	s.readBuffers()
