@@ -24,6 +24,7 @@ import (
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/consolidation/kube"
 	"github.com/dovetail/dovetail/internal/synth"
+	"github.com/dovetail/dovetail/scheduling"
 )
 
 // informers holds a cluster as a controller's watches do: every object has a UID and
@@ -159,6 +160,20 @@ func BenchmarkTurn(b *testing.B) {
 	w.Cache = new(kube.Cache)
 	lo.Must2(w.Cluster())
 	run("warm", func() *kube.Cache { return w.Cache })
+}
+
+func TestTheBenchmarksPodsAskForWhatSynthsDo(t *testing.T) {
+	w := watch(t, 20)
+	w.Cache = new(kube.Cache)
+	lo.Must2(w.Cluster())
+	w.churn()
+	c, warnings, err := w.Cluster()
+	require.NoError(t, err)
+	require.Empty(t, warnings)
+	asked := func(p scheduling.Pod, _ int) string {
+		return fmt.Sprint(p.Owner, p.NodeName, p.Requests[scheduling.CPU], p.Requests[scheduling.Memory])
+	}
+	require.ElementsMatch(t, lo.Map(w.origin.Pods, asked), lo.Map(c.Pods, asked))
 }
 
 type cost struct {

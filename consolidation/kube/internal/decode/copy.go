@@ -41,6 +41,7 @@ func (d *Decoder) Copy(from, into any) ([]Fault, error) {
 	return d.faults, err
 }
 
+// newCopier leaves to JSON each pair of types that its cases do not return for.
 func (d *Decoder) newCopier(f *field, from reflect.Type) copier {
 	to := f.schema
 	switch marshalsItself := reflect.PointerTo(from).Implements(reflect.TypeFor[json.Marshaler]()); {

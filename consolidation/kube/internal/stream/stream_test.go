@@ -268,9 +268,9 @@ func TestYAMLIsReadOnlySoFarAhead(t *testing.T) {
 		"{\n  items: [{\n": "    a: " + long + ",\n  }, {\n",
 		"":                 "a: " + long + "\n---\n",
 	} {
-		in := strings.NewReader(start + strings.Repeat(repeated, 2*maxYAMLBytes/len(repeated)))
+		in := strings.NewReader(start + strings.Repeat(repeated, 2*aheadBytes/len(repeated)))
 		require.ErrorIs(t, Split(in, func(Piece) error { return stop }), stop)
-		assert.Less(t, int(in.Size())-in.Len(), maxYAMLBytes+2*partBytes)
+		assert.Less(t, int(in.Size())-in.Len(), aheadBytes+1<<20)
 	}
 }
 

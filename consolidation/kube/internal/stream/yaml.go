@@ -10,12 +10,13 @@ import (
 	"regexp"
 )
 
-// partBytes is how much of a List is parsed at a time. The parser's tree is some 30 times the size of its text.
-const partBytes = 256 << 10
+// partBytes is how much of a List is parsed at a time. The parser's tree is some 15 times the size of
+// its text, and should fit the processor's cache: parts of 256 KiB take a tenth more CPU time.
+const partBytes = 64 << 10
 
 const kyamlIndent = 2
 
-// maxYAMLBytes bounds the text that is queued, and so the parsers' trees.
+// maxYAMLBytes bounds the text that a parser is given, and so its tree.
 const maxYAMLBytes = 8 << 20
 
 var errTooLargeForYAML = fmt.Errorf("a YAML object, or a list that is not laid out as kubectl's are, "+

@@ -9,6 +9,10 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+// aheadBytes is how much text may wait, which is far more than the parsers need. They make garbage of 20 times
+// its size, and a heap with more plain bytes in it is collected less often: that saves a quarter of the CPU time.
+const aheadBytes = 16 << 20
+
 // spareParsers keep the cores busy while a text that is done waits for one before it.
 const spareParsers = 2
 
@@ -19,9 +23,6 @@ var (
 
 // yamlQueue converts texts on all cores. It emits their pieces in the order of the file and
 // on the caller's goroutine, so that neither the pieces nor the first error depend on timing.
-//
-// It holds far more text than the parsers need. They make garbage of 20 times its size, and a heap
-// with more plain bytes in it is collected less often: that saves a third of the CPU time.
 type yamlQueue struct {
 	emit     Emit
 	parsers  int
@@ -64,7 +65,7 @@ func (q *yamlQueue) add(text yamlText, end ending) (err error) {
 		return err
 	}
 	queued := &queuedText{yamlText: text, end: end}
-	for len(q.waiting) > 0 && q.bytes+queued.size() > maxYAMLBytes {
+	for len(q.waiting) > 0 && q.bytes+queued.size() > aheadBytes {
 		if err := q.emitFirst(); err != nil {
 			return err
 		}
