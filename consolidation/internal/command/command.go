@@ -126,6 +126,8 @@ type Command struct {
 	// come up, and Outcomes those of them that other commands can tell apart.
 	Variants, Outcomes []fit.Change
 	Footprint          fit.Footprint
+	// Turn orders the booked commands.
+	Turn int
 	// FirstBin is the node that its first bin became in the ledger's state.
 	FirstBin fit.NodeID
 	// PassedBefore spares it a refusal for one unlucky replay.

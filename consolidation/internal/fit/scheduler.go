@@ -36,9 +36,14 @@ type Scheduler struct {
 	sample   []NodeID
 	usable   []KindID
 	opened   []rankedNode // the rankings as Open left them
-	// shortlists holds, for each class that the front of the rankings had no node for, all that might still take it.
+	// shortlists holds, for each class that the front of the rankings had no node for, all of a kind that might still take it.
 	// Placing pods only ever shortens them.
-	shortlists map[ClassID][]NodeID
+	shortlists map[shortlistKey][]NodeID
+}
+
+type shortlistKey struct {
+	class ClassID
+	kind  KindID
 }
 
 // rankedNode is a node's rank in the upper half, and the node in the lower, so that they sort by rank.
@@ -48,7 +53,7 @@ func (entry rankedNode) node() NodeID { return NodeID(uint32(entry)) }
 
 // NewScheduler returns a scheduler that scores by the LeastAllocated strategy, or by MostAllocated.
 func NewScheduler(mostAllocated bool) *Scheduler {
-	return &Scheduler{scorer: scorer{mostAllocated: mostAllocated}, shortlists: map[ClassID][]NodeID{}}
+	return &Scheduler{scorer: scorer{mostAllocated: mostAllocated}, shortlists: map[shortlistKey][]NodeID{}}
 }
 
 // Open makes the scheduler place pods in the state, on those of the nodes that are up.
@@ -100,7 +105,7 @@ func (sc *Scheduler) Choose(p PodID, allowed func(NodeID) bool) NodeID {
 func (sc *Scheduler) schedule(p PodID, random *rand.Rand) NodeID {
 	population, visited := sc.sampleFront(p, nil)
 	if len(sc.sample) == 0 && visited < population {
-		visited = sc.sampleShortlist(p)
+		visited = sc.sampleShortlists(p)
 	}
 	return sc.best(p, population, visited, random)
 }
@@ -124,23 +129,29 @@ func (sc *Scheduler) sampleFront(p PodID, allowed func(NodeID) bool) (population
 	return population, sc.takeSample(p, wanted, visitsPerSample*wanted, allowed)
 }
 
-func (sc *Scheduler) sampleShortlist(p PodID) (visited int) {
-	class := sc.s.m.Class(p)
-	list, known := sc.shortlists[class]
+func (sc *Scheduler) sampleShortlists(p PodID) (visited int) {
+	for i := 0; i < len(sc.usable) && len(sc.sample) < minSamplePerKind; i++ {
+		visited += sc.sampleShortlist(p, sc.usable[i])
+	}
+	return visited
+}
+
+func (sc *Scheduler) sampleShortlist(p PodID, k KindID) (visited int) {
+	of := shortlistKey{sc.s.m.Class(p), k}
+	list, known := sc.shortlists[of]
 	if !known {
 		requests := sc.s.m.Requests(p)
-		for _, k := range sc.usable {
-			for _, entry := range sc.rankings[k] {
-				if sc.s.Free(entry.node()).Holds(requests) {
-					list = append(list, entry.node())
-				}
+		for _, entry := range sc.rankings[k] {
+			if sc.s.Free(entry.node()).Holds(requests) {
+				list = append(list, entry.node())
 			}
 		}
 	}
 	// A node that is struck off swaps places with the first, which is then cut off.
-	for i := 0; i < len(list) && len(sc.sample) < minSamplePerKind; i++ {
+	for i, wholeKind := 0, false; i < len(list) && len(sc.sample) < minSamplePerKind && !wholeKind; i++ {
 		visited++
-		switch rule, _ := sc.s.filter(p, list[i]); rule { //nolint:exhaustive // the others can pass for a later pod
+		var rule Rule
+		switch rule, wholeKind = sc.s.filter(p, list[i]); rule { //nolint:exhaustive // the others can pass for a later pod
 		case None:
 			sc.sample = append(sc.sample, list[i])
 		case Room, HostPort, PodAntiAffinity, ExistingAntiAffinity, notAdmitted:
@@ -148,7 +159,7 @@ func (sc *Scheduler) sampleShortlist(p PodID) (visited int) {
 			list, i = list[1:], i-1
 		}
 	}
-	sc.shortlists[class] = list
+	sc.shortlists[of] = list
 	return visited
 }
 

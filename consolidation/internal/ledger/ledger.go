@@ -61,7 +61,7 @@ func newTotals(s *snapshot.Snapshot) totals {
 // Book enters a command, without checking it.
 func (l *Ledger) Book(c *command.Command) {
 	l.Commands, l.marks = append(l.Commands, c), append(l.marks, l.State.Mark())
-	c.FirstBin = l.State.Apply(&c.Change)
+	c.Turn, c.FirstBin = len(l.Commands), l.State.Apply(&c.Change)
 	l.enter(l.Snapshot, c, 1)
 	l.Outlook.Enter(c)
 	l.refresh(c)
@@ -161,25 +161,21 @@ func (l *Ledger) Arrivals(n *snapshot.Node) int { return l.arrivals[n.ID] }
 
 // Rivals returns the other commands that could make c's moves fail, by running first.
 func (l *Ledger) Rivals(c *command.Command) []*command.Command {
-	return l.listed(l.writers, c.Footprint.Reads, c)
+	return listed(l.writers, c.Footprint.Reads, c)
 }
 
 // Dependents returns the other commands that c is a rival of.
 func (l *Ledger) Dependents(c *command.Command) []*command.Command {
-	return l.listed(l.readers, c.Footprint.Writes, c)
+	return listed(l.readers, c.Footprint.Writes, c)
 }
 
-func (l *Ledger) listed(index map[fit.Cell][]*command.Command, cells map[fit.Cell]bool, except *command.Command) []*command.Command {
-	found := map[*command.Command]bool{}
+func listed(index map[fit.Cell][]*command.Command, cells map[fit.Cell]bool, except *command.Command) []*command.Command {
+	var found []*command.Command
 	for cell := range cells {
-		for _, c := range index[cell] {
-			found[c] = c != except
-		}
+		found = append(found, index[cell]...)
 	}
-	if len(found) == 0 {
-		return nil
-	}
-	return lo.Filter(l.Commands, func(c *command.Command, _ int) bool { return found[c] })
+	slices.SortFunc(found, func(a, b *command.Command) int { return a.Turn - b.Turn })
+	return slices.DeleteFunc(slices.Compact(found), func(c *command.Command) bool { return c == except })
 }
 
 // Stock returns how many more launches an offering has.
