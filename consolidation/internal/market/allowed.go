@@ -5,6 +5,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/samber/lo"
@@ -25,10 +26,15 @@ type restriction struct {
 	images []scheduling.Requirements
 	// shunned are the keys for which keepWhereKnown has narrowed a scope.
 	shunned []string
+	// passingTypes lists, by index, those that meet all this. The rounds of a simulation ask again and again.
+	passingTypes func() []int
 }
 
 func (b *Blueprint) learnRestrictions(s *survey) {
 	b.within = map[nodelabel.Scope][]string{}
+	b.passingTypes = sync.OnceValue(func() []int {
+		return lo.Filter(lo.Range(len(b.Types)), func(i, _ int) bool { return b.passesType(&b.Types[i]) })
+	})
 	for _, r := range b.template.Requirements {
 		switch {
 		case b.Decides(r.Key) && b.ByOffering(r.Key):
@@ -107,11 +113,8 @@ func (b *Blueprint) Allowed() iter.Seq2[int, *cloudprovider.Offering] {
 		if b.classFault != nil || b.pool.Inferred && len(b.witnesses) == 0 {
 			return
 		}
-		for i := range b.Types {
+		for _, i := range b.passingTypes() {
 			t := &b.Types[i]
-			if !b.passesType(t) {
-				continue
-			}
 			for j := range t.Offerings {
 				if o := &t.Offerings[j]; b.passesOffering(t, o) && !yield(i, o) {
 					return

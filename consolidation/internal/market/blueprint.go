@@ -2,6 +2,7 @@ package market
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -92,8 +93,13 @@ func classOf(pool *nodepool.NodePool, classes []nodepool.NodeClass) *nodepool.No
 	return matches[0]
 }
 
-// Witnessed reports whether the pool runs a node of the type. If not, a new one has the taints and features of any other such type.
-func (b *Blueprint) Witnessed(t *cloudprovider.InstanceType) bool { return len(b.byType[t.Name]) > 0 }
+// Traits is the same only for types whose new nodes have the same taints and features.
+func (b *Blueprint) Traits(t *cloudprovider.InstanceType) string {
+	if len(b.byType[t.Name]) == 0 { // no witness sets it apart
+		return ""
+	}
+	return fmt.Sprintf("%#v", []any{b.Taints(t), b.features(t)})
+}
 
 // features returns those that all witnesses of the type declare. They come with the image, and another type may boot another.
 func (b *Blueprint) features(t *cloudprovider.InstanceType) []string {

@@ -185,10 +185,7 @@ func (l *LabelSet) addOptions(c *fit.Compiler, offers []*Offer) {
 	for _, o := range offers {
 		t := &types[o.TypeID]
 		if t.size == nil {
-			*t = common{c.Vector(p.Allocatable(o.Type)), p.VolumeLimits(o.Type), o.appendLabels(nil, typeKeys)}
-			if p.Witnessed(o.Type) {
-				t.signature = append(t.signature, o.Type.Name...)
-			}
+			*t = common{c.Vector(p.Allocatable(o.Type)), p.VolumeLimits(o.Type), append(o.appendLabels(nil, typeKeys), p.Traits(o.Type)...)}
 		}
 		signature = o.appendLabels(append(signature[:0], t.signature...), offeringKeys)
 		var known bool
