@@ -180,8 +180,9 @@ func modelled(nodes int) []consolidation.Cluster {
 func TestPlansAreIdenticalOnAnyNumberOfCores(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	planner := lo.Must(consolidation.NewPlanner(consolidation.Options{SpotToSpot: true}))
-	// The last is large enough for every stage to share out its work.
-	for i, cluster := range append(modelled(40), lo.Must(synth.Generate(synth.Web, 600, 1))) {
+	// The last two are large enough for every stage to share out its work: in a settled cluster, single nodes are tried side by side.
+	settled := lo.Must(consolidation.Simulate(t.Context(), planner, lo.Must(synth.Generate(synth.Web, 300, 1)), consolidation.SimulateOptions{MaxRounds: 8}))
+	for i, cluster := range append(modelled(40), settled.Final, lo.Must(synth.Generate(synth.Web, 600, 1))) {
 		plans := lo.Map([]int{1, 2, 8}, func(cores, _ int) string {
 			runtime.GOMAXPROCS(cores)
 			return untimedJSON(planner.Plan(t.Context(), cluster))

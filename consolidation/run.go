@@ -45,7 +45,7 @@ func (p *Planner) compile(ctx context.Context, s *series, v validation) (*run, e
 		options.DisruptionCost, options.Compare = plugins.disruptionCost, plugins.compare
 	}
 	timer := clock.New(ctx)
-	blueprints, err := s.blueprints(timer.Overdue)
+	blueprints, err := s.prepare(timer.Overdue)
 	if err != nil {
 		return nil, err
 	}

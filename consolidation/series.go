@@ -1,11 +1,13 @@
 package consolidation
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 	"github.com/dovetail/dovetail/consolidation/internal/market"
 	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
+	"github.com/dovetail/dovetail/internal/parallel"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
@@ -17,9 +19,10 @@ type series struct {
 	// gaps lists the pods that have gone with their nodes. Each stays as a finished pod, so that the rest keep their places.
 	gaps []int
 
-	origin *Cluster            // has the nodes that show what new ones are like
-	learnt []*market.Blueprint // nil until they are needed, and again once the catalog has changed
-	census fit.Census
+	origin         *Cluster            // has the nodes that show what new ones are like
+	learnt         []*market.Blueprint // nil until they are needed, and again once the catalog has changed
+	census         fit.Census
+	catalogIsValid bool
 }
 
 func seriesOf(c *Cluster) *series { return &series{now: *c, origin: c} }
@@ -29,6 +32,19 @@ func (s *series) blueprints(abandon func() bool) (_ []*market.Blueprint, err err
 		s.learnt, err = snapshot.Learn(s.now.input(), s.origin.input(), abandon)
 	}
 	return s.learnt, err
+}
+
+// prepare is blueprints for a plan, which also needs a valid catalog. Restocking leaves it so.
+func (s *series) prepare(abandon func() bool) (blueprints []*market.Blueprint, err error) {
+	if s.catalogIsValid {
+		return s.blueprints(abandon)
+	}
+	var fault error
+	parallel.Do(func() { blueprints, err = s.blueprints(abandon) }, func() { fault = s.now.Catalog.Validate() })
+	if s.catalogIsValid = fault == nil; err == nil && fault != nil {
+		return nil, fmt.Errorf("catalog: %w", fault)
+	}
+	return blueprints, err
 }
 
 // ownPods returns the pods, to be changed in place.

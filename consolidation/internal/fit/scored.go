@@ -21,7 +21,7 @@ func setScoredApart(m *Model, enforced []bool) {
 			note(term.counter)
 		}
 	}
-	lists := make([]counterID, 0, lo.SumBy(m.classes, func(cl class) int { return len(cl.counted) })) // side by side, for the cache
+	lists := make([]counterID, 0, lo.SumBy(lo.ToSlicePtr(m.classes), func(cl *class) int { return len(cl.counted) })) // side by side, for the cache
 	take := func(ids []counterID, ofScores bool) []counterID {
 		from := len(lists)
 		for _, id := range ids {

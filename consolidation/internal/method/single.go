@@ -17,15 +17,18 @@ const maxStranded = 5000
 // SingleNode tries each node that is left, also where its policy allows
 // multi-node commands only: the attempt is what tells why the node stays.
 func SingleNode(r *Run) {
-	stranded := 0
-	for _, n := range r.Candidates {
-		if len(n.Movers) == 0 || !r.Available(n, snapshot.SingleNode) || r.Clock.Expired() || r.Barred(n) {
+	ahead, stranded := lookahead{run: r}, 0
+	open := func(n *snapshot.Node) bool {
+		return len(n.Movers) > 0 && r.Available(n, snapshot.SingleNode) && !r.Clock.Expired() && !r.Barred(n)
+	}
+	due := func(n *snapshot.Node) bool { return open(n) && postponement(r, n, stranded) == nil }
+	for i, n := range r.Candidates {
+		if !open(n) {
 			continue
 		}
-		d := command.Consolidating(n)
 		if why := postponement(r, n, stranded); why != nil {
-			r.Note(d.Nodes, why)
-		} else if why := r.attempt(d, r.removeAlone); why != nil && why.Code == refusal.Stranding {
+			r.Note([]*snapshot.Node{n}, why)
+		} else if why := ahead.attempt(r.Candidates[i:], due); why != nil && why.Code == refusal.Stranding {
 			stranded += len(n.Movers)
 		} else if by := r.Removal(n); by != nil && len(by.Launches) > 0 {
 			stranded = 0

@@ -37,6 +37,13 @@ func (o *Outlook) Clone() *Outlook {
 	return clone
 }
 
+// Twin is a Clone that also knows whether a plug-in has looked at the plan.
+func (o *Outlook) Twin() *Outlook {
+	twin := o.Clone()
+	twin.seen = o.seen
+	return twin
+}
+
 // Enter adds a command.
 func (o *Outlook) Enter(c *command.Command) {
 	o.tally.commands, o.span = append(o.tally.commands, c), o.spanWith(o.span, c, 1)

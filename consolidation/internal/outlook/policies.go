@@ -135,8 +135,7 @@ func (o *Outlook) consolidating() *Outlook {
 	if lo.EveryBy(o.tally.commands, func(c *command.Command) bool { return c.Method.Consolidates() }) {
 		return o
 	}
-	only := o.Clone()
-	only.seen = o.seen
+	only := o.Twin()
 	for _, c := range o.tally.commands {
 		if !c.Method.Consolidates() {
 			only.Withdraw(c)

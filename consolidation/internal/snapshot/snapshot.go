@@ -116,7 +116,7 @@ type Snapshot struct {
 
 var drainTaint = scheduling.Taint{Key: nodepool.TaintDisrupted, Effect: scheduling.NoSchedule}
 
-// Compile reads the cluster.
+// Compile reads the cluster, whose catalog must be valid.
 func Compile(in Input) (*Snapshot, error) {
 	s := &Snapshot{Input: in}
 	if s.Clock.Overdue() { // the blueprints may be missing
@@ -129,8 +129,8 @@ func Compile(in Input) (*Snapshot, error) {
 	s.NamespaceLabels = lo.SliceToMap(s.Cluster.Namespaces, func(n scheduling.Namespace) (string, map[string]string) { return n.Name, n.Labels })
 	s.readPDBs()
 	s.readBuffers()
-	if err := s.compileModel(); err != nil || s.Model == nil {
-		return s, err
+	if s.compileModel(); s.Model == nil {
+		return s, nil
 	}
 	var state *fit.State
 	var faults [][]string
@@ -155,28 +155,24 @@ func Compile(in Input) (*Snapshot, error) {
 }
 
 // compileModel leaves no model if time runs out.
-func (s *Snapshot) compileModel() (err error) {
+func (s *Snapshot) compileModel() {
 	if s.Clock.Overdue() {
-		return nil
+		return
 	}
 	var compiler *fit.Compiler
 	parallel.Do(
 		func() { compiler = fit.NewCompiler(s.fitInput()) },
 		func() {
-			if err = s.Cluster.Catalog.Validate(); err == nil && !s.DeleteOnly {
+			if !s.DeleteOnly {
 				listOffers(s.Pools, slices.Concat(s.Running, s.Validating), s.Clock)
 			}
 			s.countReplicas()
 		},
 	)
-	if err != nil {
-		return fmt.Errorf("catalog: %w", err)
-	}
 	if !s.Clock.Overdue() {
 		s.addOptions(compiler, s.Pools, s.Clock)
 		s.Model = compiler.Model()
 	}
-	return nil
 }
 
 func (s *Snapshot) fitInput() fit.Input {
