@@ -72,6 +72,7 @@ type Model struct {
 
 	pods    []pod
 	objects []*scheduling.Pod // by PodID
+	asGiven []PodID
 	strays  []*scheduling.Pod
 	nodes   []node
 	options []option
@@ -162,6 +163,10 @@ func (m *Model) NumKinds() int { return len(m.kinds) }
 
 // Pod returns the pod as it was given.
 func (m *Model) Pod(p PodID) *scheduling.Pod { return m.objects[p] }
+
+// AsGiven returns the pods in the order of the input. That is where they lie in memory, and mostly has replicas
+// side by side, so it is the quickest in which to visit them all. No result may depend on it.
+func (m *Model) AsGiven() []PodID { return m.asGiven }
 
 // Strays returns the pods that have not finished, and whose node is not in the input. They have no PodID.
 func (m *Model) Strays() []*scheduling.Pod { return m.strays }

@@ -86,6 +86,7 @@ func (c *Census) orderPods(m *Model) (v variants) {
 	order, starts := groupByNode(scanned, len(m.in.Nodes))
 	m.nodes = make([]node, len(m.in.Nodes))
 	m.pods, m.objects, v.of = make([]pod, len(order)), make([]*scheduling.Pod, len(order)), make([]variantID, len(order))
+	m.asGiven = slices.Repeat([]PodID{-1}, len(scanned))
 	byName := func(i, j int32) int {
 		switch a, b := &scanned[i].initials, &scanned[j].initials; {
 		case a[0] != b[0]:
@@ -101,6 +102,7 @@ func (c *Census) orderPods(m *Model) (v variants) {
 			slices.SortFunc(order[first:end], byName)
 			for p := first; p < end; p++ {
 				m.pods[p], m.objects[p], v.of[p] = scanned[order[p]].pod, m.in.pod(order[p]), scanned[order[p]].variant
+				m.asGiven[order[p]] = p
 			}
 			if n < len(m.nodes) {
 				m.nodes[n].first, m.nodes[n].end = first, end
@@ -110,6 +112,7 @@ func (c *Census) orderPods(m *Model) (v variants) {
 	if !done {
 		return variants{}
 	}
+	m.asGiven = slices.DeleteFunc(m.asGiven, func(p PodID) bool { return p < 0 })
 	seen := make([]bool, len(c.variants)+1)
 	for p, id := range v.of {
 		if !seen[id] {

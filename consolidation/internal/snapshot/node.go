@@ -57,7 +57,7 @@ type Node struct {
 	// would refuse, that would not come back whole, and that cannot be placed.
 	Protected, Unevictable, Unsafe, Immovable []*refusal.Refusal
 
-	lastArrival  time.Time // the latest start of a pod that would need a home
+	lastArrival  time.Time // if it has no claim, the latest start of a pod that would need a home
 	couldRelieve *Node     // a dearer node whose pods it could take, if it is empty and paid for
 }
 

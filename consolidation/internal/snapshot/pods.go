@@ -17,7 +17,7 @@ const (
 	KindBuffer = "CapacityBuffer"
 	// maxBufferPods bounds the places that are held for all buffers together. It is what Kubernetes supports in a cluster.
 	maxBufferPods = 150_000
-	// podsPerLook is how many pods are counted between looks at the clock: about 2 ms of work.
+	// podsPerLook is how many pods are read between looks at the clock: about 2 ms of work.
 	podsPerLook = 8192
 )
 

@@ -133,11 +133,11 @@ func Compile(in Input) (*Snapshot, error) {
 		return s, nil
 	}
 	var state *fit.State
-	var faults [][]string
+	var residents []resident
 	parallel.Do(func() { state = fit.NewState(s.Model) }, func() {
 		s.indexOffers(s.Model, s.Pools)
 		s.computePDBStatuses()
-		faults = s.readResidents()
+		residents = s.readPods()
 	})
 	if s.Clock.Overdue() {
 		return s, nil
@@ -145,7 +145,7 @@ func Compile(in Input) (*Snapshot, error) {
 	s.Initial = state
 	s.coverOffers()
 	s.rankClasses()
-	s.sumUpResidents(faults)
+	s.enterResidents(residents)
 	for _, p := range s.Pools {
 		p.chooseSurplus(s.Cluster.Now)
 	}
