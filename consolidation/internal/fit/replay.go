@@ -32,14 +32,9 @@ func (sc *Scheduler) Replay(s *State, r Replay, order int) (stranded []PodID) {
 // ReplayUntilStranded tries the first count orders, and stops at one that strands a pod. It returns how many it tried.
 func (sc *Scheduler) ReplayUntilStranded(s *State, r Replay, count int) (stranded []PodID, tried int) {
 	sc.Open(s, r.Nodes)
-	sc.opened = sc.opened[:0]
-	for _, k := range sc.kinds {
-		sc.opened = append(sc.opened, sc.rankings[k]...)
-	}
 	for ; tried < count && len(stranded) == 0; tried++ {
-		ranks := sc.opened
 		for _, k := range sc.kinds {
-			ranks = ranks[copy(sc.rankings[k], ranks):]
+			copy(sc.rankings[k], sc.opened[k])
 		}
 		clear(sc.shortlists)
 		stranded = sc.replay(r, tried)

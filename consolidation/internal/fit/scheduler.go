@@ -35,15 +35,20 @@ type Scheduler struct {
 	kinds    []KindID       // whose rankings are in use
 	sample   []NodeID
 	usable   []KindID
-	opened   []rankedNode // the rankings as Open left them
-	// shortlists holds, for each class that the front of the rankings had no node for, all of a kind that might still take it.
-	// Placing pods only ever shortens them.
-	shortlists map[shortlistKey][]NodeID
+	opened   [][]rankedNode // the rankings as Open left them
+	// shortlists are for the classes that the front of the rankings had no node for.
+	shortlists map[shortlistKey]shortlist
 }
 
 type shortlistKey struct {
 	class ClassID
 	kind  KindID
+}
+
+// shortlist has all nodes of a kind that might still take a class. Placing pods only ever shortens it.
+type shortlist struct {
+	tried   []NodeID
+	untried []rankedNode
 }
 
 // rankedNode is a node's rank in the upper half, and the node in the lower, so that they sort by rank.
@@ -53,7 +58,7 @@ func (entry rankedNode) node() NodeID { return NodeID(uint32(entry)) }
 
 // NewScheduler returns a scheduler that scores by the LeastAllocated strategy, or by MostAllocated.
 func NewScheduler(mostAllocated bool) *Scheduler {
-	return &Scheduler{scorer: scorer{mostAllocated: mostAllocated}, shortlists: map[shortlistKey][]NodeID{}}
+	return &Scheduler{scorer: scorer{mostAllocated: mostAllocated}, shortlists: map[shortlistKey]shortlist{}}
 }
 
 // Open makes the scheduler place pods in the state, on those of the nodes that are up.
@@ -65,7 +70,7 @@ func (sc *Scheduler) Open(s *State, nodes []NodeID) {
 	}
 	sc.kinds = sc.kinds[:0]
 	if len(sc.rankings) < len(s.m.kinds) {
-		sc.rankings = make([][]rankedNode, len(s.m.kinds))
+		sc.rankings, sc.opened = make([][]rankedNode, len(s.m.kinds)), make([][]rankedNode, len(s.m.kinds))
 	}
 	for _, n := range nodes {
 		if k := s.Kind(n); s.Up(n) {
@@ -78,6 +83,7 @@ func (sc *Scheduler) Open(s *State, nodes []NodeID) {
 	for _, k := range sc.kinds {
 		slices.Sort(sc.rankings[k])
 		sc.rankings[k] = slices.Compact(sc.rankings[k])
+		sc.opened[k] = append(sc.opened[k][:0], sc.rankings[k]...)
 	}
 }
 
@@ -140,27 +146,36 @@ func (sc *Scheduler) sampleShortlist(p PodID, k KindID) (visited int) {
 	of := shortlistKey{sc.s.m.Class(p), k}
 	list, known := sc.shortlists[of]
 	if !known {
-		requests := sc.s.m.Requests(p)
-		for _, entry := range sc.rankings[k] {
-			if sc.s.Free(entry.node()).Holds(requests) {
-				list = append(list, entry.node())
-			}
-		}
+		list.untried = sc.opened[k]
 	}
-	// A node that is struck off swaps places with the first, which is then cut off.
-	for i, wholeKind := 0, false; i < len(list) && len(sc.sample) < minSamplePerKind && !wholeKind; i++ {
+	for i, wholeKind := 0, false; len(sc.sample) < minSamplePerKind && !wholeKind; i++ {
+		if i == len(list.tried) && !list.extend(sc.s, sc.s.m.Requests(p)) {
+			break
+		}
 		visited++
 		var rule Rule
-		switch rule, wholeKind = sc.s.filter(p, list[i]); rule { //nolint:exhaustive // the others can pass for a later pod
+		switch rule, wholeKind = sc.s.filter(p, list.tried[i]); rule { //nolint:exhaustive // the others can pass for a later pod
 		case None:
-			sc.sample = append(sc.sample, list[i])
+			sc.sample = append(sc.sample, list.tried[i])
 		case Room, HostPort, PodAntiAffinity, ExistingAntiAffinity, notAdmitted:
-			list[i] = list[0]
-			list, i = list[1:], i-1
+			list.tried[i] = list.tried[0] // it swaps places with the first, which is then cut off
+			list.tried, i = list.tried[1:], i-1
 		}
 	}
 	sc.shortlists[of] = list
 	return visited
+}
+
+// extend takes up the next node that has the room, and reports whether there is one.
+func (l *shortlist) extend(s *State, requests Vector) bool {
+	for i, entry := range l.untried {
+		if s.Free(entry.node()).Holds(requests) {
+			l.tried, l.untried = append(l.tried, entry.node()), l.untried[i+1:]
+			return true
+		}
+	}
+	l.untried = nil
+	return false
 }
 
 func (sc *Scheduler) best(p PodID, population, visited int, random *rand.Rand) NodeID {
