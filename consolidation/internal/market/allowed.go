@@ -26,15 +26,12 @@ type restriction struct {
 	images []scheduling.Requirements
 	// shunned are the keys for which keepWhereKnown has narrowed a scope.
 	shunned []string
-	// passingTypes lists, by index, those that meet all this. The rounds of a simulation ask again and again.
-	passingTypes func() []int
+	onSale  func() []Launch
 }
 
 func (b *Blueprint) learnRestrictions(s *survey) {
 	b.within = map[nodelabel.Scope][]string{}
-	b.passingTypes = sync.OnceValue(func() []int {
-		return lo.Filter(lo.Range(len(b.Types)), func(i, _ int) bool { return b.passesType(&b.Types[i]) })
-	})
+	b.onSale = sync.OnceValue(b.findOnSale) // the rounds of a simulation ask again and again
 	for _, r := range b.template.Requirements {
 		switch {
 		case b.Decides(r.Key) && b.ByOffering(r.Key):
@@ -113,8 +110,11 @@ func (b *Blueprint) Allowed() iter.Seq2[int, *cloudprovider.Offering] {
 		if b.classFault != nil || b.pool.Inferred && len(b.witnesses) == 0 {
 			return
 		}
-		for _, i := range b.passingTypes() {
+		for i := range b.Types {
 			t := &b.Types[i]
+			if !b.passesType(t) {
+				continue
+			}
 			for j := range t.Offerings {
 				if o := &t.Offerings[j]; b.passesOffering(t, o) && !yield(i, o) {
 					return
@@ -122,6 +122,34 @@ func (b *Blueprint) Allowed() iter.Seq2[int, *cloudprovider.Offering] {
 			}
 		}
 	}
+}
+
+// Launch is an offering of a listing.
+type Launch struct {
+	*cloudprovider.Offering
+	Cost   Money
+	TypeID int32 // the index of its type
+}
+
+// OnSale returns those of the allowed offerings that can be launched: by price, type, zone and reservation. The caller must not change it.
+func (b *Blueprint) OnSale() []Launch { return b.onSale() }
+
+func (b *Blueprint) findOnSale() (launches []Launch) {
+	for i, o := range b.Allowed() {
+		if o.Launchable() {
+			launches = append(launches, Launch{o, ToMoney(o.Price), int32(i)})
+		}
+	}
+	slices.SortFunc(launches, func(x, y Launch) int {
+		switch {
+		case x.Cost != y.Cost:
+			return cmp.Compare(x.Cost, y.Cost)
+		case x.TypeID != y.TypeID:
+			return cmp.Compare(b.Types[x.TypeID].Name, b.Types[y.TypeID].Name)
+		}
+		return cmp.Or(cmp.Compare(x.Zone, y.Zone), cmp.Compare(x.ReservationID, y.ReservationID))
+	})
+	return launches
 }
 
 func (b *Blueprint) passesType(t *cloudprovider.InstanceType) bool {

@@ -262,8 +262,8 @@ func (b *Blueprint) findAbsent(s *survey, carried map[string]bool) {
 	if b.pool.IsGroup() {
 		b.absent = append(b.absent, nodepool.LabelRegistered, nodepool.LabelInitialized)
 	}
-	for _, key := range nodelabel.DriverZoneKeys {
-		if !carried[key] && slices.ContainsFunc(s.witnesses, func(w *witness) bool { return w.Labels[key] != "" }) {
+	for _, key := range s.driverZoneKeys {
+		if !carried[key] {
 			b.absent = append(b.absent, key)
 		}
 	}

@@ -53,6 +53,7 @@ type survey struct {
 	byPool    map[*Blueprint][]*witness
 	// lowestVolumeLimits is by CSI driver, over all nodes.
 	lowestVolumeLimits map[string]int
+	driverZoneKeys     []string // those that some witness has
 	daemonSets         map[owner]*scheduling.Pod
 	asked              func() askedLabels
 }
@@ -74,6 +75,9 @@ func takeSurvey(in *Input, blueprints []*Blueprint) *survey {
 	}
 	s.findWitnesses(lo.KeyBy(blueprints, func(b *Blueprint) string { return b.pool.Name }))
 	s.byPool = lo.GroupBy(s.witnesses, func(w *witness) *Blueprint { return w.of })
+	s.driverZoneKeys = lo.Filter(nodelabel.DriverZoneKeys, func(key string, _ int) bool {
+		return slices.ContainsFunc(s.witnesses, func(w *witness) bool { return w.Labels[key] != "" })
+	})
 	return s
 }
 

@@ -139,18 +139,12 @@ func (p *Pool) LabelSetOf(custom map[string]string) *LabelSet {
 }
 
 func (p *Pool) addLabelSet(custom map[string]string) {
-	l := &LabelSet{Pool: p, Custom: custom, rank: len(p.LabelSets)}
-	var offers []Offer
-	for i, o := range p.Allowed() {
-		if o.Launchable() {
-			tier := tierOf(o.CapacityType)
-			offers = append(offers, Offer{Offering: o, LabelSet: l, Type: &p.Types[i], Cost: market.ToMoney(o.Price), TypeID: int32(i), Tier: tier})
-		}
-	}
-	// They are searched in order of price, so they are laid out in it.
-	offers = lo.FromSlicePtr(slices.SortedFunc(slices.Values(lo.ToSlicePtr(offers)), CompareOffers))
-	for i := range offers {
-		l.Tiers[offers[i].Tier] = append(l.Tiers[offers[i].Tier], &offers[i])
+	l, launches := &LabelSet{Pool: p, Custom: custom, rank: len(p.LabelSets)}, p.OnSale()
+	offers := make([]Offer, len(launches)) // in one piece, since they are searched in this order
+	for i, launch := range launches {
+		o := &offers[i]
+		*o = Offer{Offering: launch.Offering, LabelSet: l, Type: &p.Types[launch.TypeID], Cost: launch.Cost, TypeID: launch.TypeID, Tier: tierOf(launch.CapacityType)}
+		l.Tiers[o.Tier] = append(l.Tiers[o.Tier], o)
 	}
 	p.LabelSets = append(p.LabelSets, l)
 }
