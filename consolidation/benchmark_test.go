@@ -54,16 +54,31 @@ func BenchmarkPlanAwkward(b *testing.B) {
 
 func BenchmarkSimulate(b *testing.B) {
 	for _, shape := range synth.Realistic() {
-		benchmarkEachPlanner(b, shape, 200, func(b *testing.B, planner *consolidation.Planner, cluster consolidation.Cluster) {
-			var sim consolidation.Simulation
-			for b.Loop() {
-				sim = converge(b, planner, cluster)
-			}
-			b.ReportMetric(sim.CostAfter, "cost")
-			b.ReportMetric(float64(sim.Evictions), "evictions")
-			b.ReportMetric(float64(len(sim.Rounds)), "rounds")
-		})
+		benchmarkEachPlanner(b, shape, 200, benchmarkOneSimulation)
 	}
+	benchmarkEachPlanner(b, synth.Web, 5000, benchmarkOneSimulation)
+}
+
+func benchmarkOneSimulation(b *testing.B, planner *consolidation.Planner, cluster consolidation.Cluster) {
+	var sim consolidation.Simulation
+	for b.Loop() {
+		sim = converge(b, planner, cluster)
+	}
+	b.ReportMetric(sim.CostAfter, "cost")
+	b.ReportMetric(float64(sim.Evictions), "evictions")
+	b.ReportMetric(float64(len(sim.Rounds)), "rounds")
+}
+
+// BenchmarkSettled is what a controller does in most turns: it tries every node, and finds nothing.
+func BenchmarkSettled(b *testing.B) {
+	benchmarkEachPlanner(b, synth.Web, 5000, func(b *testing.B, planner *consolidation.Planner, cluster consolidation.Cluster) {
+		settled := converge(b, planner, cluster).Final
+		for b.Loop() {
+			_, err := planner.Plan(b.Context(), settled)
+			require.NoError(b, err)
+		}
+		b.ReportMetric(float64(len(settled.Nodes)), "nodes")
+	})
 }
 
 // BenchmarkPriceJitter converges a spot cluster, moves every spot price by up to 1%, and converges it again.
