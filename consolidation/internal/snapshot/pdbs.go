@@ -48,7 +48,10 @@ func (s *Snapshot) computePDBStatuses() {
 		return
 	}
 	pods, healthy := make([]int, len(s.PDBs)), make([]int, len(s.PDBs))
-	for p := range fit.PodID(s.Model.NumPods()) {
+	for read, p := range s.Model.AsGiven() {
+		if read%podsPerLook == 0 && s.Clock.Overdue() {
+			return
+		}
 		if s.Model.Pod(p).Owner.Kind == KindBuffer {
 			continue
 		}

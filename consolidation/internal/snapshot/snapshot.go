@@ -139,19 +139,24 @@ func Compile(in Input) (*Snapshot, error) {
 		s.computePDBStatuses()
 		residents = s.readPods()
 	})
-	if s.Clock.Overdue() {
-		return s, nil
-	}
 	s.Initial = state
-	s.coverOffers()
-	s.rankClasses()
-	s.enterResidents(residents)
+	for _, stage := range []func(){
+		s.coverOffers, s.rankClasses, func() { s.enterResidents(residents) }, s.chooseSurpluses, s.rankNodes,
+		func() { s.Warnings = append(s.Warnings, warningsOf(s)...) },
+	} {
+		if s.Clock.Overdue() {
+			s.Initial = nil
+			break
+		}
+		stage()
+	}
+	return s, nil
+}
+
+func (s *Snapshot) chooseSurpluses() {
 	for _, p := range s.Pools {
 		p.chooseSurplus(s.Cluster.Now)
 	}
-	s.rankNodes()
-	s.Warnings = append(s.Warnings, warningsOf(s)...)
-	return s, nil
 }
 
 // compileModel leaves no model if time runs out.
