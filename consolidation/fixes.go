@@ -40,7 +40,7 @@ var fixes = map[Code]string{
 	CodeMinValues:             "Lower minValues, or allow more instance types in the NodePool.",
 	CodePoolLimit:             "Raise the NodePool's limits, or the node group's maximum size.",
 	CodeDestination:           "Nothing: a later plan considers it again.",
-	CodePreference:            "Drop the pod's soft constraint, or plan with preferences ignored.",
+	CodePreference:            "Drop the pod's soft constraint, give it a zone spread that allows the skew, or plan with preferences ignored.",
 	CodeStranding:             "Have kube-scheduler score by MostAllocated, or bind the pods as planned and use exact placement.",
 	CodeOutage:                "Run a second replica elsewhere, with a PodDisruptionBudget, or allow outages.",
 	CodeExpiring:              "Nothing: its expiry removes it.",

@@ -49,7 +49,7 @@ const (
 	CodeCloudsZone         Code = "CloudsZone"         // a node group could launch the replacement in a zone that will not do
 	CodeSharedDisk         Code = "SharedDisk"         // pods that share a ReadWriteOnce disk could be parted
 	CodeDestination        Code = "Destination"        // it receives pods in this plan
-	CodePreference         Code = "Preference"         // a soft constraint would be given up
+	CodePreference         Code = "Preference"         // a soft constraint, or a workload's balance over zones, would be given up
 	CodeStranding          Code = "Stranding"          // the pods fit, but kube-scheduler could leave one Pending
 	CodeOutage             Code = "Outage"             // a workload would lose all its ready replicas
 	CodeExpiring           Code = "Expiring"           // it expires too soon to be worth a replacement

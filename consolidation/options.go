@@ -72,8 +72,9 @@ const (
 type Preferences string
 
 const (
-	// PreferencesDefault refuses only to gather a workload: one that would rather be
-	// spread, and is, must not end up on a single node or in a single zone.
+	// PreferencesDefault refuses to gather a workload: one that would rather be
+	// spread, and is, must not end up on a single node or in a single zone. And one
+	// that is balanced over zones must stay as balanced.
 	PreferencesDefault Preferences = ""
 	// PreferencesIgnore refuses nothing.
 	PreferencesIgnore Preferences = "ignore"

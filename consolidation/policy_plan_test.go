@@ -254,7 +254,7 @@ func TestARefusalSteersALargerSearch(t *testing.T) {
 			node := s.Node(fmt.Sprintf("n%02d", i), "default", "medium", []string{"zone-a", "zone-b", "zone-c"}[i%3])
 			s.Pod(fmt.Sprint("web-", i), node.Name, 3000, 1)
 		}
-		s.options.Search, s.options.Policy = search, consolidation.OneZoneAtATime()
+		s.options.Search, s.options.Policy, s.options.Preferences = search, consolidation.OneZoneAtATime(), consolidation.PreferencesIgnore
 
 		assert.Len(t, removed(s.plan(t)), 12, "all of one zone")
 	})

@@ -40,7 +40,7 @@ const convergence = "convergence"
 //	pods-placed      every pod has a home, whichever permitted launch comes up and whichever other commands run
 //	disks            pods that share a ReadWriteOnce disk stay together
 //	waiting-pods     a pod that is waiting for a node keeps its room
-//	preferences      no workload that prefers to spread is gathered in one place
+//	preferences      no workload that prefers to spread is gathered in one place, or loses its balance over zones
 //	price            even the dearest launches are cheaper, and the figures are right
 //	bill             under commitments, a command lowers the bill whichever others run, and the savings add up
 //	spot             spot replaces spot only where allowed, and with enough types

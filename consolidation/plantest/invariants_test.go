@@ -241,6 +241,7 @@ var brokenPlacements = []breakage{
 	{"disks", "web-1 goes to c without default/web-2", (*scene).shareDisk},
 	{"disks", "kube-scheduler could part", func(s *scene) { s.shareDisk(); s.cmd.Moves[0].To, s.cmd.MovesPredicted = "new", true }},
 	{"waiting-pods", "default/job-1 had room on a", func(s *scene) { s.Pod("job-1", "", 4000, 1) }},
+	{"preferences", "had at most 1 pods in a zone, and ends up with 2", func(s *scene) { s.replacement.Cheapest.Zone = "zone-a" }},
 	{"preferences", "on one kubernetes.io/hostname", func(s *scene) {
 		s.cmd.Moves[0].To = "new"
 		s.web1.Spread = []scheduling.SpreadConstraint{{TopologyKey: scheduling.LabelHostname, MaxSkew: 1, Selector: app("web"), ScheduleAnyway: true}}

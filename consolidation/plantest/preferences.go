@@ -25,9 +25,30 @@ func checkPreferences(c *clusterView, cmd *command) error {
 				return fmt.Errorf("pod %s and all its siblings end up on one %s", pod.Key(), g.key)
 			}
 		}
+		if was, is := before.zoneCounts(pod), after.zoneCounts(pod); seeksBalance(pod) && even(now.zoneCounts(pod)) && even(was) &&
+			lo.Max(is) > max(lo.Max(was), lo.Max(now.zoneCounts(pod))) {
+			return fmt.Errorf("the workload of pod %s had at most %d pods in a zone, and ends up with %d", pod.Key(), lo.Max(was), lo.Max(is))
+		}
 	}
 	return nil
 }
+
+// zoneCounts returns how many pods of its controller are in each zone that has some.
+func (w *world) zoneCounts(pod *scheduling.Pod) []int {
+	return lo.Values(lo.CountValues(w.domainsOf(spreadGroup{scheduling.LabelZone, func(other *scheduling.Pod) bool {
+		return other.Namespace == pod.Namespace && other.Owner == pod.Owner && seeksBalance(other)
+	}})))
+}
+
+// seeksBalance reports whether the pod is a replica with no rule of its own for zones.
+func seeksBalance(pod *scheduling.Pod) bool {
+	ruled := lo.SomeBy(pod.Spread, func(s scheduling.SpreadConstraint) bool {
+		return s.TopologyKey == scheduling.LabelZone && !s.ScheduleAnyway
+	})
+	return !ruled && (pod.Owner.Kind == scheduling.KindReplicaSet || pod.Owner.Kind == scheduling.KindStatefulSet)
+}
+
+func even(counts []int) bool { return len(counts) > 1 && lo.Max(counts)-lo.Min(counts) <= 1 }
 
 // A spreadGroup is the pods, itself among them, that a pod would like to see spread over a node label.
 type spreadGroup struct {

@@ -71,7 +71,7 @@ func (c *Compiler) classKey(k *key, p *scheduling.Pod) string {
 	k.start(&p.Namespace, &p.Invalid, &p.HostPorts, &p.Affinity, &p.AntiAffinity, p.TiedToNode())
 	k.labels(p.Labels, c.read.pod)
 	k.resources(p.Requests)
-	owned := p.Owner.Kind == scheduling.KindDaemonSet || c.m.in.Scores && spreadsByDefault(p)
+	owned := p.Owner.Kind == scheduling.KindDaemonSet || c.m.in.Scores && spreadsByDefault(p) || seeksBalance(&c.m.in, p)
 	k.add(lo.Ternary(owned, &p.Owner, nil))
 	if !p.TiedToNode() {
 		k.add(&p.Spread)

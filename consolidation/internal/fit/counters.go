@@ -30,7 +30,9 @@ func (c *Compiler) compileSelectors() {
 		}
 		c.census.keepTies(m, volumeCounters)
 	}
-	// A rule that depends on where the pods are belongs here, after what the census keeps.
+	if m.in.Preferences != IgnorePreferences {
+		counters.compileBalance() // which depends on where the pods are, so the census cannot keep it
+	}
 	setScoredApart(m, markTopological(m))
 }
 
@@ -136,7 +138,7 @@ func markTopological(m *Model) []bool {
 	}
 	for i := range m.classes {
 		cl := &m.classes[i]
-		for _, id := range slices.Concat(cl.hard.counters(), cl.soft.counters(), cl.apart) {
+		for _, id := range slices.Concat(cl.hard.counters(), cl.soft.counters(), cl.apart, cl.balance.counters()) {
 			enforced[id] = true
 			mark(cl, id)
 		}

@@ -93,7 +93,7 @@ func (s *State) brakes(c *class, n NodeID) Rule {
 			return Preference
 		}
 	}
-	if len(c.apart) > 0 && concentrates(s, c.apart, n) {
+	if len(c.apart) > 0 && concentrates(s, c.apart, n) || c.balance != nil && !c.balance.holds(s, n) {
 		return Preference
 	}
 	return None

@@ -104,6 +104,9 @@ func (f Footprint) read(s *State, c *Change, cl *class, n NodeID, bin bool) {
 	for _, id := range cl.apart {
 		here(id)
 	}
+	if cl.balance != nil {
+		f.Reads[Cell{int32(cl.balance.counter), anyDomain}] = true
+	}
 }
 
 // readDomains adds that the scope gains no domain, nor keeps one that might go with the change's own nodes.

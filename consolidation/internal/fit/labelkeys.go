@@ -19,8 +19,10 @@ type labelKeys struct {
 
 func findLabelKeys(in *Input, pods []*scheduling.Pod) labelKeys {
 	pod, node, topology, features := keySet{}, keySet{}, keySet{}, keySet{}
-	if in.Scores { // for the default spread
+	if in.Scores || in.Preferences != IgnorePreferences { // for the default spread, and for balance
 		topology.add(scheduling.LabelZone)
+	}
+	if in.Scores {
 		for _, s := range in.Services {
 			pod.addSelector(&scheduling.Selector{MatchLabels: s.Selector})
 		}

@@ -129,6 +129,7 @@ type class struct {
 	solitary           bool
 	affine             bool        // it is on either side of an enforced affinity
 	scored             []counterID // the counters that its pods add to, and only scores read. They are not among the counted
+	balance            *balance    // nil unless a braked State keeps its workload even over zones
 	ties
 
 	example  *scheduling.Pod

@@ -11,7 +11,8 @@ import (
 type Preferences uint8
 
 const (
-	// KeepApart only stops a group that prefers to spread from ending up on one node or in one zone.
+	// KeepApart only stops a group that prefers to spread from ending up on one node or in
+	// one zone, and a workload that is balanced over zones from becoming less so.
 	KeepApart Preferences = iota
 	// IgnorePreferences enforces none.
 	IgnorePreferences
@@ -23,10 +24,13 @@ const (
 func (c *counterCompiler) keepApart(cl *class, topologyKey string, s selection) {
 	if c.m.in.Preferences != IgnorePreferences && c.index.picks(s, cl.example) &&
 		(topologyKey == scheduling.LabelHostname || topologyKey == scheduling.LabelZone) {
-		// A scope of all nodes, for its overlooking terminating pods.
-		everywhere := c.scopeOf(cl.example, &scheduling.SpreadConstraint{TopologyKey: topologyKey, IgnoreNodeAffinity: true}, []string{topologyKey})
-		cl.apart = append(cl.apart, c.countSelected(c.keyOf(topologyKey), everywhere, s))
+		cl.apart = append(cl.apart, c.countSelected(c.keyOf(topologyKey), c.everywhere(topologyKey), s))
 	}
+}
+
+// everywhere returns a scope of all nodes, for its overlooking terminating pods.
+func (c *counterCompiler) everywhere(topologyKey string) scopeID {
+	return c.scopeOf(&scheduling.Pod{}, &scheduling.SpreadConstraint{TopologyKey: topologyKey, IgnoreNodeAffinity: true}, []string{topologyKey})
 }
 
 // concentrates reports whether a pod on the node would be the last of a group that was spread, joining all the others.
@@ -63,5 +67,5 @@ func meetsPreferences(p *scheduling.Pod, n *scheduling.Node) bool {
 
 // Picky reports whether a braked State enforces any preference of the pod.
 func (m *Model) Picky(p PodID) bool {
-	return m.in.Preferences == RespectPreferences || len(m.class(p).apart) > 0
+	return m.in.Preferences == RespectPreferences || len(m.class(p).apart) > 0 || m.class(p).balance != nil
 }

@@ -23,7 +23,7 @@ var reasons = map[Rule]string{
 	ExistingAntiAffinity: "node(s) didn't satisfy existing pods anti-affinity rules",
 	DeclaredFeature:      "node(s) didn't match Pod's required features",
 	Headroom:             "node(s) would have too little headroom left",
-	Preference:           "node(s) would break a soft constraint of the pod",
+	Preference:           "node(s) would break a soft constraint of the pod, or its balance over zones",
 }
 
 // Refusal is why a node does not take a pod.
