@@ -50,6 +50,7 @@ func (s *series) apply(commands []Command) error {
 		if err := a.read(&commands[i]); err != nil {
 			return err
 		}
+		s.evicted += len(commands[i].Moves)
 	}
 	comers := a.podsOfNewNodes()
 	a.replaceNodes()

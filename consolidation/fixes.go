@@ -45,6 +45,7 @@ var fixes = map[Code]string{
 	CodeOutage:                "Run a second replica elsewhere, with a PodDisruptionBudget, or allow outages.",
 	CodeExpiring:              "Nothing: its expiry removes it.",
 	CodeMinSavings:            "Lower the minimum saving.",
+	CodeEvictionCap:           "Raise the cap on evictions.",
 	CodeEvictionPrice:         "Lower the price per eviction.",
 	CodeCommandSize:           "Raise the cap on nodes or replacements per command.",
 	CodeHeadroom:              "Lower the headroom.",

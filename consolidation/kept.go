@@ -54,6 +54,7 @@ const (
 	CodeOutage             Code = "Outage"             // a workload would lose all its ready replicas
 	CodeExpiring           Code = "Expiring"           // it expires too soon to be worth a replacement
 	CodeMinSavings         Code = "MinSavings"         // the saving is below the minimum
+	CodeEvictionCap        Code = "EvictionCap"        // its pods are more than the cap on evictions has left
 	CodeEvictionPrice      Code = "EvictionPrice"      // the saving does not pay for the evictions
 	CodeCommandSize        Code = "CommandSize"        // it would take more nodes or replacements than a command may have
 	CodeHeadroom           Code = "Headroom"           // the pods fit only by using up the headroom

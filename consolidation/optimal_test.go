@@ -96,7 +96,8 @@ func TestRepackIsNearTheOptimumOfSmallClusters(t *testing.T) {
 	}).Filter(func(c consolidation.Cluster) bool { return len(c.Pods) >= 5 && len(c.Pods) <= maxPods })
 	// The optimum pays nothing for evictions, so neither does the planner.
 	planner := lo.Must(consolidation.NewPlanner(consolidation.Options{
-		Search: consolidation.Repack(), Placement: consolidation.PlacementExact, Brakes: nodepool.Brakes{EvictionPrice: new(float64)},
+		Search: consolidation.Repack(), Placement: consolidation.PlacementExact, Preferences: consolidation.PreferencesIgnore,
+		Brakes: nodepool.Brakes{EvictionPrice: new(float64)},
 	}))
 
 	gaps := lo.Times(clusters, func(seed int) float64 {

@@ -27,6 +27,9 @@ type Options struct {
 
 	// Brakes apply to the pools that do not override them by annotation.
 	Brakes nodepool.Brakes
+	// EvictionCap, if not zero, is the most pods to move: in a plan together with the commands in flight, or in a whole
+	// simulation. Repack aims at the cheapest cluster within that many. Drift and static pools count, but are never held back.
+	EvictionCap int
 	// ForbidOutages refuses to consolidate when a workload would lose all its ready replicas at once.
 	ForbidOutages bool
 	// EvictUnsafePods lets pods go that have no controller, that safe-to-evict holds, or that a node group's rules do.

@@ -49,6 +49,7 @@ func (o *Options) validate() error {
 	}
 	check(o.Effort >= 0 && o.Effort <= maxEffort, "Effort", "%v is not between 0 and %d", o.Effort, maxEffort)
 	check(o.MinSpotTypes >= 0, "MinSpotTypes", "%d is negative", o.MinSpotTypes)
+	check(o.EvictionCap >= 0, "EvictionCap", "%d is negative", o.EvictionCap)
 	check(slices.Contains([]Placement{"", PlacementScheduler, PlacementExact}, o.Placement), "Placement", "%q is unknown", o.Placement)
 	check(slices.Contains([]Scoring{"", LeastAllocated, MostAllocated}, o.Scoring), "Scoring", "%q is unknown", o.Scoring)
 	check(lo.HasKey(preferences, o.Preferences), "Preferences", "%q is unknown", o.Preferences)

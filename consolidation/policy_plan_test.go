@@ -270,7 +270,8 @@ func TestAPlanAwarePolicyGivesOnePlanInAnyOrderAndOnAnyNumberOfCores(t *testing.
 	cluster.InFlight = lo.Must(planner.Plan(t.Context(), cluster)).Commands[:8]
 	want := lo.Must(planner.Plan(t.Context(), cluster))
 	require.Greater(t, len(want.Commands), 8)
-	require.True(t, slices.ContainsFunc(want.Kept, func(k consolidation.Kept) bool { return k.Code == consolidation.CodePolicy }))
+	unguarded := lo.Must(lo.Must(consolidation.NewPlanner(consolidation.Options{})).Plan(t.Context(), cluster))
+	require.Less(t, len(removed(want)), len(removed(unguarded)), "the policy holds it back")
 
 	random := rand.New(rand.NewPCG(0, 0))
 	for _, cores := range []int{1, 2, 8} {

@@ -37,6 +37,7 @@ func (p *Planner) compile(ctx context.Context, s *series, v validation) (*run, e
 		Seed: o.Seed, Effort: o.Effort, MinSpotTypes: o.MinSpotTypes, Brakes: o.Brakes,
 		SpotToSpot: o.SpotToSpot, ForbidOutages: o.ForbidOutages, EvictUnsafePods: o.EvictUnsafePods, DeleteOnly: o.DeleteOnly,
 		Predicts: o.Placement == PlacementScheduler, MostAllocated: o.Scoring == MostAllocated, Preferences: preferences[o.Preferences],
+		EvictionCap: o.EvictionCap, Evicted: s.evicted,
 		CustomPolicies: slices.Sorted(maps.Keys(o.Policies)),
 		Vetoes:         lo.Map(slices.Sorted(maps.Keys(o.Constraints)), func(name string, _ int) fit.Veto { return plugins.veto(name) }),
 	}

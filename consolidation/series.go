@@ -18,6 +18,8 @@ type series struct {
 	ownsPods bool
 	// gaps lists the pods that have gone with their nodes. Each stays as a finished pod, so that the rest keep their places.
 	gaps []int
+	// evicted counts the moves of the rounds so far.
+	evicted int
 
 	origin         *Cluster            // has the nodes that show what new ones are like
 	learnt         []*market.Blueprint // nil until they are needed, and again once the catalog has changed

@@ -82,8 +82,7 @@ func Simulate(ctx context.Context, planner *Planner, cluster Cluster, options Si
 		}
 		round := Round{plan.Commands, plan.Avoid, bill.Total, plan.PlanSeconds, plan.Incomplete}
 		sim.Rounds, sim.Kept, sim.Warnings = append(sim.Rounds, round), plan.Kept, append(sim.Warnings, plan.Warnings...)
-		sim.Evictions += lo.SumBy(plan.Commands, func(c Command) int { return len(c.Moves) })
-		sim.PlanSeconds += plan.PlanSeconds
+		sim.Evictions, sim.PlanSeconds = s.evicted, sim.PlanSeconds+plan.PlanSeconds
 		if options.OnRound != nil {
 			options.OnRound(round)
 		}

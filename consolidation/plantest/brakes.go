@@ -11,6 +11,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -26,7 +27,7 @@ func checkBrakes(c *clusterView, cmd *command) error {
 			return fmt.Errorf("pool %s: %w", pool.Name, err)
 		}
 	}
-	return cmp.Or(checkHeadroom(c, cmd), checkOutages(c, cmd))
+	return cmp.Or(checkHeadroom(c, cmd), checkEvictionCap(cmd), checkOutages(c, cmd))
 }
 
 // brakesOf lays the pool's annotations over the planner's brakes.
@@ -90,6 +91,14 @@ func checkHeadroom(c *clusterView, cmd *command) error {
 				return fmt.Errorf("%s is left with less than %g%% of its %s", node.Name, brakes.HeadroomPercent, resource)
 			}
 		}
+	}
+	return nil
+}
+
+func checkEvictionCap(cmd *command) error {
+	moves := lo.SumBy(cmd.soFar, func(c consolidation.Command) int { return len(c.Moves) })
+	if most := cmd.options.EvictionCap; most > 0 && len(cmd.Moves) > 0 && moves > most {
+		return fmt.Errorf("it brings the evictions to %d, and the cap is %d", moves, most)
 	}
 	return nil
 }

@@ -42,6 +42,7 @@ func newScene() *scene {
 	s.pool = s.Pool("default")
 	s.a, s.b, s.c = s.Node("a", "default", "large"), s.Node("b", "default", "large", "zone-c"), s.Node("c", "default", "small")
 	s.web1, s.web2, s.db1 = s.Pod("web-1", "a", 500, 512), s.Pod("web-2", "b", 500, 512), s.Pod("db-1", "c", 1000, 512)
+	s.web1.Owner.Kind, s.web2.Owner.Kind = "Job", "Job" // which need no balance over zones
 	s.cmd = consolidation.Command{
 		ID: "merge", Method: consolidation.MethodMultiNode, Reason: nodepool.ReasonUnderutilized, Nodes: []string{"a", "b"},
 		Targets: []consolidation.Target{{Node: "a", UID: s.a.UID, NodePool: "default"}, {Node: "b", UID: s.b.UID, NodePool: "default"}},
@@ -177,6 +178,7 @@ var brokenCommands = []breakage{
 	{"brakes", "2 nodes into 1", func(s *scene) { s.options.Brakes.MaxNodes = 1 }},
 	{"brakes", "must be 48h", func(s *scene) { s.options.Brakes.MinNodeAge = 48 * time.Hour }},
 	{"brakes", "c is left with less than 30%", func(s *scene) { s.options.Brakes.HeadroomPercent = 30 }},
+	{"brakes", "evictions to 2, and the cap is 1", func(s *scene) { s.options.EvictionCap = 1 }},
 	{"brakes", "default/web would lose all", func(s *scene) { s.options.ForbidOutages = true }},
 
 	{"static", "from 3 nodes to 2, and wants 3", func(s *scene) { s.pool.Replicas, s.cmd.Method = lo.ToPtr(3), consolidation.MethodStatic }},
@@ -241,7 +243,9 @@ var brokenPlacements = []breakage{
 	{"disks", "web-1 goes to c without default/web-2", (*scene).shareDisk},
 	{"disks", "kube-scheduler could part", func(s *scene) { s.shareDisk(); s.cmd.Moves[0].To, s.cmd.MovesPredicted = "new", true }},
 	{"waiting-pods", "default/job-1 had room on a", func(s *scene) { s.Pod("job-1", "", 4000, 1) }},
-	{"preferences", "had at most 1 pods in a zone, and ends up with 2", func(s *scene) { s.replacement.Cheapest.Zone = "zone-a" }},
+	{"preferences", "had at most 1 pods in a zone, and ends up with 2", func(s *scene) {
+		s.web1.Owner.Kind, s.web2.Owner.Kind, s.replacement.Cheapest.Zone = scheduling.KindReplicaSet, scheduling.KindReplicaSet, "zone-a"
+	}},
 	{"preferences", "on one kubernetes.io/hostname", func(s *scene) {
 		s.cmd.Moves[0].To = "new"
 		s.web1.Spread = []scheduling.SpreadConstraint{{TopologyKey: scheduling.LabelHostname, MaxSkew: 1, Selector: app("web"), ScheduleAnyway: true}}

@@ -156,6 +156,9 @@ func checkConvergence(c Case) error {
 	if !slices.Equal(expectations(viewOf(&c.Cluster)), expectations(viewOf(&simulation.Final))) {
 		return nil // a simulation keeps what it learnt from the nodes that it removed
 	}
+	if c.Options.EvictionCap > 0 {
+		return nil // the next plan has the whole cap again
+	}
 	for range reruns {
 		plan, err := planner.Plan(context.Background(), simulation.Final)
 		if err != nil {

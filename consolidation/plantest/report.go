@@ -77,7 +77,7 @@ func flagsFor(o consolidation.Options, now time.Time) string {
 	for name, value := range map[string]any{
 		"seed": o.Seed, "effort": o.Effort, "spot-to-spot": o.SpotToSpot, "min-spot-types": o.MinSpotTypes,
 		"placement": o.Placement, "scoring": o.Scoring, "preferences": o.Preferences,
-		"forbid-outages": o.ForbidOutages, "evict-unsafe-pods": o.EvictUnsafePods, "delete-only": o.DeleteOnly,
+		"forbid-outages": o.ForbidOutages, "evict-unsafe-pods": o.EvictUnsafePods, "delete-only": o.DeleteOnly, "eviction-cap": o.EvictionCap,
 		"min-savings": o.Brakes.MinSavings, "min-savings-percent": o.Brakes.MinSavingsPercent, "eviction-price": o.Brakes.EvictionPrice,
 		"max-nodes-per-command": o.Brakes.MaxNodes, "max-replacements-per-command": o.Brakes.MaxReplacements,
 		"min-node-age": o.Brakes.MinNodeAge, "headroom-percent": o.Brakes.HeadroomPercent, "node-surcharge": o.Brakes.NodeSurcharge,

@@ -28,6 +28,7 @@ var reasons = map[consolidation.Code]struct {
 	consolidation.CodeSharedDisk:          {anObject, "shares a disk that attaches to one node"},
 	consolidation.CodeNotReady:            {anObject, "is not ready"},
 	consolidation.CodePreference:          {anObject, "would give up a preference"},
+	consolidation.CodeEvictionCap:         {thePool, "nodes would pass the cap on evictions"},
 	consolidation.CodeOutage:              {anObject, "would lose all ready replicas"},
 
 	consolidation.CodeConsolidationDisabled: {thePool, "consolidateAfter is Never"},

@@ -10,6 +10,7 @@ import (
 
 func TestLabelsThatNothingReadsSplitNoClassOrKind(t *testing.T) {
 	in := threeNodes(podOf("web"), podOf("db"), podOf("cache"))
+	in.Preferences = IgnorePreferences // balance reads the zone
 	m := Compile(named(in)).Model()
 	assert.Equal(t, []int{1, 1}, []int{m.NumClasses(), m.NumKinds()})
 

@@ -133,6 +133,7 @@ func (c *counterCompiler) countSelected(key keyID, scope scopeID, selections ...
 // markTopological returns, by counter, whether a filter or a brake reads it.
 func markTopological(m *Model) []bool {
 	enforced, needed := make([]bool, len(m.counters)), make([]bool, len(m.counters))
+	hostnames := lo.EveryBy(m.in.Nodes, func(n *scheduling.Node) bool { return lo.HasKey(n.Labels, scheduling.LabelHostname) })
 	mark := func(cl *class, id counterID) {
 		cl.topological, cl.zonal = true, cl.zonal || m.counters[id].key >= 0
 	}
@@ -144,6 +145,11 @@ func markTopological(m *Model) []bool {
 		}
 		byNode := func(id counterID) bool { return m.counters[id].key < 0 }
 		cl.solitary = len(cl.hard.ports) > 0 || slices.ContainsFunc(cl.hard.antiAffinity, byNode) || slices.ContainsFunc(cl.soft.antiAffinity, byNode)
+		for _, id := range slices.Concat(cl.hard.ports, cl.hard.antiAffinity) {
+			if key := m.counters[id].key; slices.Contains(cl.counted, id) && (key == keyNode || key == keyHostname && hostnames) {
+				cl.exclusion = ExclusionID(id + 1)
+			}
+		}
 		for _, id := range slices.Concat(cl.hard.affinityCounters(), cl.soft.affinityCounters()) {
 			needed[id], cl.affine = true, true
 		}

@@ -16,6 +16,8 @@ type (
 	KindID int32
 	// SiteID is shared by kinds that are in the same topology domains, of those wider than a node. Mostly it is a zone.
 	SiteID int32
+	// ExclusionID is shared by pods of which no two may go to one node. Zero is none.
+	ExclusionID int32
 	// OptionID is a node that could be launched.
 	OptionID int32
 )
@@ -130,6 +132,7 @@ type class struct {
 	affine             bool        // it is on either side of an enforced affinity
 	scored             []counterID // the counters that its pods add to, and only scores read. They are not among the counted
 	balance            *balance    // nil unless a braked State keeps its workload even over zones
+	exclusion          ExclusionID
 	ties
 
 	example  *scheduling.Pod
@@ -201,6 +204,9 @@ func (m *Model) Zonal(p PodID) bool { return m.class(p).zonal }
 
 // Solitary reports whether the pod keeps others off its node, by anti-affinity or a host port.
 func (m *Model) Solitary(p PodID) bool { return m.class(p).solitary }
+
+// Exclusion returns the pods with which this one, by anti-affinity or a host port, may share no node.
+func (m *Model) Exclusion(p PodID) ExclusionID { return m.class(p).exclusion }
 
 // Affine reports whether the pod must run beside others, or others beside it.
 func (m *Model) Affine(p PodID) bool { return m.class(p).affine }

@@ -29,6 +29,8 @@ const (
 // resource scores add up to a function of the fuller of CPU and memory, so the
 // best nodes are at the front and the rest need not be visited.
 type Scheduler struct {
+	// SampleSize may be raised, for a better prediction at more cost.
+	SampleSize int
 	scorer
 	s        *State
 	rankings [][]rankedNode // by kind
@@ -58,7 +60,7 @@ func (entry rankedNode) node() NodeID { return NodeID(uint32(entry)) }
 
 // NewScheduler returns a scheduler that scores by the LeastAllocated strategy, or by MostAllocated.
 func NewScheduler(mostAllocated bool) *Scheduler {
-	return &Scheduler{scorer: scorer{mostAllocated: mostAllocated}, shortlists: map[shortlistKey]shortlist{}}
+	return &Scheduler{SampleSize: sampleSize, scorer: scorer{mostAllocated: mostAllocated}, shortlists: map[shortlistKey]shortlist{}}
 }
 
 // Open makes the scheduler place pods in the state, on those of the nodes that are up.
@@ -128,8 +130,8 @@ func (sc *Scheduler) sampleFront(p PodID, allowed func(NodeID) bool) (population
 	if population == 0 {
 		return 0, 0
 	}
-	wanted := max(sampleSize/len(sc.usable), minSamplePerKind)
-	if population <= 2*sampleSize {
+	wanted := max(sc.SampleSize/len(sc.usable), minSamplePerKind)
+	if population <= 2*sc.SampleSize {
 		wanted = population
 	}
 	return population, sc.takeSample(p, wanted, visitsPerSample*wanted, allowed)

@@ -46,6 +46,7 @@ func (g *Gate) leaner(c *command.Command) (drafts []command.Draft) {
 func (g *Gate) keeping(c *command.Command, n *snapshot.Node, bin int) (d command.Draft, ok bool) {
 	d = command.Consolidating(lo.Without(c.Nodes, n)...)
 	d.Only, d.Filling, d.Change.Bins = c.Only, c.Filling, lo.DropByIndex(c.Change.Bins, bin)
+	d.Slack = lo.MapKeys(lo.OmitByKeys(c.Slack, []int{bin}), func(_ fit.Vector, other int) int { return lo.Ternary(other > bin, other-1, other) })
 	for _, mv := range c.Change.Moves {
 		if to, toBin := mv.To.Bin(); toBin && to >= bin {
 			mv.To = lo.Ternary(to == bin, fit.ToNode(n.ID), fit.ToBin(to-1))

@@ -87,7 +87,7 @@ func brakesAllow(g *Gate, c *command.Command) *refusal.Refusal {
 	if c.Method != snapshot.SingleNode && c.Method != snapshot.MultiNode {
 		return nil
 	}
-	why := cmp.Or(expiryRefusal(g, c), savingsRefusal(g.Outlook, c), outageRefusal(g, c))
+	why := cmp.Or(expiryRefusal(g, c), savingsRefusal(g.Outlook, c), capRefusal(g, c), outageRefusal(g, c))
 	if why != nil && len(c.Launches) > 0 {
 		return c.Launches[0].Cheapest().Missed(why)
 	}
@@ -120,6 +120,14 @@ func savingsRefusal(o *outlook.Outlook, c *command.Command) *refusal.Refusal {
 		return refusal.New(refusal.MinSavings, "it would save %s, and the minimum is %s", min(net, savings), least)
 	case net < price:
 		return refusal.New(refusal.EvictionPrice, "it would save %s, and %s must save %s", net, words.Plural(evictions, "eviction"), price)
+	}
+	return nil
+}
+
+// capRefusal spares a command in flight: drift may have passed the cap since.
+func capRefusal(g *Gate, c *command.Command) *refusal.Refusal {
+	if left := g.Outlook.EvictionsLeft(); len(c.Change.Moves) > left && (c.Saved == nil || !g.InFlight(c.Saved)) {
+		return refusal.New(refusal.EvictionCap, "it would take %s, and the cap of %d has %d left", words.Plural(len(c.Change.Moves), "eviction"), g.EvictionCap, left)
 	}
 	return nil
 }

@@ -50,7 +50,7 @@ func LowerBound(s *snapshot.Snapshot) market.Money {
 	if s.Bill.Committed() {
 		return boundOnBill(s, problem)
 	}
-	return market.ToMoney(pack.LowerBound(problem))
+	return market.ToMoney(pack.LowerBound(problem, s.Clock.Expired))
 }
 
 const (
@@ -63,7 +63,7 @@ const (
 // boundOnBill lifts the limit on each commitment, and charges for its use instead. Any shadow prices give a true bound, so it looks for good ones.
 func boundOnBill(s *snapshot.Snapshot, listed pack.Problem) market.Money {
 	b := s.Bill
-	boundAt := func(prices market.ShadowPrices) market.Money {
+	boundAt := func(prices market.ShadowPrices, bound func(pack.Problem) float64) market.Money {
 		p := pack.Problem{State: listed.State, Nodes: slices.Clone(listed.Nodes), Options: slices.Clone(listed.Options)}
 		for i, n := range s.Nodes {
 			if p.Nodes[i].Price > 0 {
@@ -74,7 +74,7 @@ func boundOnBill(s *snapshot.Snapshot, listed pack.Problem) market.Money {
 			o := s.Offers[option.ID]
 			p.Options[i].Price = (o.Cost - b.Relaxed(o.Usage(), prices)).Float()
 		}
-		return market.ToMoney(pack.LowerBound(p)) - b.Worth(prices) + b.Covered(s.Foreign) - b.Relaxed(s.Foreign, prices)
+		return market.ToMoney(bound(p)) - b.Worth(prices) + b.Covered(s.Foreign) - b.Relaxed(s.Foreign, prices)
 	}
 	// It starts from the lowest price at which some island would use each commitment, or else from the list price.
 	prices := lo.Map(b.Commitments, func(c *market.Commitment, _ int) float64 { return 1 / c.Rate })
@@ -87,7 +87,7 @@ func boundOnBill(s *snapshot.Snapshot, listed pack.Problem) market.Money {
 	all := lo.Range(len(prices))
 	largest := slices.SortedStableFunc(slices.Values(all), func(x, y int) int { return cmp.Compare(b.Commitments[y].Fee, b.Commitments[x].Fee) })
 	groups := lo.UniqBy(append([][]int{all}, lo.Chunk(lo.Slice(largest, 0, tunedCommitments), 1)...), func(g []int) [2]int { return [2]int{len(g), g[0]} })
-	best := boundAt(prices)
+	best := boundAt(prices, pack.QuickBound)
 	for round := range tuningRounds {
 		for _, group := range groups {
 			for _, direction := range []float64{1, -1} {
@@ -95,7 +95,7 @@ func boundOnBill(s *snapshot.Snapshot, listed pack.Problem) market.Money {
 				for _, i := range group {
 					other[i] *= math.Exp2(direction / float64(int(1)<<round))
 				}
-				if bound := boundAt(other); bound > best {
+				if bound := boundAt(other, pack.QuickBound); bound > best {
 					best, prices = bound, other
 					break
 				}
@@ -105,5 +105,5 @@ func boundOnBill(s *snapshot.Snapshot, listed pack.Problem) market.Money {
 			}
 		}
 	}
-	return b.Fees() + max(best, 0)
+	return b.Fees() + max(boundAt(prices, func(p pack.Problem) float64 { return pack.LowerBound(p, s.Clock.Expired) }), 0)
 }

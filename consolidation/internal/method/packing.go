@@ -69,7 +69,7 @@ func (r *Run) consolidationProblem(braked bool, off *discounts) pack.Problem {
 		}
 		pn := &problem.Nodes[n.ID]
 		pn.Removable, pn.Pods, pn.Pool, pn.Disruption = true, n.Movers, n.Pool.Index, n.DisruptionCost
-		pn.Price, pn.IgnoreFullness = n.Price.Float(), n.Pool.Braking.EvictionPrice != nil
+		pn.Price, pn.PricesEvictions = n.Price.Float(), n.Pool.Braking.EvictionPrice != nil
 		pn.Menu = r.menuFor([]*snapshot.Node{n}, braked)
 		if braked {
 			pn.Price, pn.MinSaving = (n.Price - off.nodes[n] + n.Pool.Surcharge()).Float(), n.EvictionPrice().Float()

@@ -13,10 +13,6 @@ import (
 	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
 )
 
-// deferShare is how much of a pool's budget must be used after a pass, for the rest to be left unused.
-// Never to defer takes 1% to 3% more evictions, and always to defer 15% more plans. With 0.6 for both, spot costs 1.2% more.
-var deferShare = map[pack.Aim]float64{pack.Strict: 0.6, pack.Loose: 0}
-
 // Repack takes the proposals of package pack to the gate.
 func Repack(ctx context.Context, r *Run) {
 	stop := func() bool { return r.Clock.ExpiredFor(ctx) }
@@ -26,11 +22,11 @@ func Repack(ctx context.Context, r *Run) {
 	inherited := r.Mark()
 	braked := rulesFor(r)
 	k := &repacker{run: r, stop: stop, rules: func() pack.Rules { return braked() }, appraisal: r.appraise()}
+	k.appraisal.ChooseTarget(r.quest(stop))
 	r.ExpectToRemove(k.appraisal.Leaving)
 	for _, aim := range k.appraisal.Aims() {
-		k.search(aim)
-		if share, defers := deferShare[aim]; defers {
-			deferToLaterPlans(r, share)
+		if k.search(aim); aim == pack.Strict {
+			deferToLaterPlans(r)
 		}
 	}
 	k.trade()
@@ -40,6 +36,10 @@ func Repack(ctx context.Context, r *Run) {
 	if r.Mark() == inherited && (k.appraisal.Small() || slices.ContainsFunc(r.Pools, capped)) && !stop() {
 		k.noteBrakes()
 	}
+}
+
+func (r *Run) quest(stop func() bool) pack.Quest {
+	return pack.Quest{Seed: r.Seed, Effort: r.Effort, Evictions: r.Outlook.EvictionsLeft(), Stop: stop}
 }
 
 type repacker struct {
@@ -101,14 +101,14 @@ func (r *Run) draftOf(p *pack.Command) command.Draft {
 	return command.Draft{Method: command.MethodFor(nodes), Nodes: nodes, Change: p.Change, Slack: p.Spare, Filling: filling}
 }
 
-// deferToLaterPlans closes the pools that have used that share of their budget, and need more plans
+// deferToLaterPlans closes the pools that have used half of their budget, and need more plans
 // anyway. What is left would buy a poor node, which a later plan would remove again.
-func deferToLaterPlans(r *Run, share float64) {
+func deferToLaterPlans(r *Run) {
 	r.deferring = map[*snapshot.Pool]bool{}
 	for _, p := range r.Pools {
 		waiting := lo.CountBy(r.Candidates, func(n *snapshot.Node) bool { return n.Pool == p && r.Unwanted(n) && r.Removal(n) == nil })
 		used, left := r.Planned(p), r.BudgetLeft(p, snapshot.MultiNode)
-		r.deferring[p] = used > 0 && float64(used) >= share*float64(left+used) && waiting > max(left, 0)
+		r.deferring[p] = used > 0 && used >= left && waiting > max(left, 0)
 	}
 }
 

@@ -4,6 +4,7 @@
 package outlook
 
 import (
+	"math"
 	"slices"
 
 	"github.com/samber/lo"
@@ -19,6 +20,7 @@ type Outlook struct {
 	policies Policies
 	span     market.Span
 	tally    Tally
+	moves    int // of its commands
 	// seen means that a plug-in has looked at the plan.
 	seen bool
 	// removals are kept, as a policy is asked about each node many times.
@@ -33,7 +35,7 @@ func New(s *snapshot.Snapshot, policies Policies) *Outlook {
 // Clone is safe for concurrent calls.
 func (o *Outlook) Clone() *Outlook {
 	clone := New(o.Snapshot, o.policies)
-	clone.tally.commands, clone.span = slices.Clone(o.tally.commands), o.span
+	clone.tally.commands, clone.span, clone.moves = slices.Clone(o.tally.commands), o.span, o.moves
 	return clone
 }
 
@@ -48,6 +50,7 @@ func (o *Outlook) Twin() *Outlook {
 func (o *Outlook) Enter(c *command.Command) {
 	o.tally.commands, o.span = append(o.tally.commands, c), o.spanWith(o.span, c, 1)
 	o.tally.counts.enter(o.Snapshot, c, 1)
+	o.moves += len(c.Change.Moves)
 }
 
 // Withdraw takes a command out again.
@@ -58,6 +61,12 @@ func (o *Outlook) Withdraw(c *command.Command) {
 	}
 	o.tally.commands, o.span = slices.Delete(o.tally.commands, i, i+1), o.spanWith(o.span, c, -1)
 	o.tally.counts.enter(o.Snapshot, c, -1)
+	o.moves -= len(c.Change.Moves)
+}
+
+// EvictionsLeft returns how many more pods the cap lets consolidation move, which is math.MaxInt without one.
+func (o *Outlook) EvictionsLeft() int {
+	return lo.Ternary(o.Snapshot.EvictionCap == 0, math.MaxInt, max(o.Snapshot.EvictionCap-o.Snapshot.Evicted-o.moves, 0))
 }
 
 // AsSeenBy hides drift from empty commands, until restore is called. No policy has a say in

@@ -10,15 +10,15 @@ import (
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
-// Appraisal is a Problem with a value on each pod and a fate for each node.
+// Appraisal is a Problem with a value on each pod. ChooseTarget adds a fate for each node.
 type Appraisal struct {
 	Problem
-	model      *fit.Model
-	thresholds thresholds
-	islands    []*island
-	islandOf   []int   // by fit.KindID: an index of islands, or -1
-	nodes      []node  // by fit.NodeID
-	classes    []class // by fit.ClassID
+	model    *fit.Model
+	islands  []*island
+	islandOf []int     // by fit.KindID: an index of islands, or -1
+	nodes    []node    // by fit.NodeID
+	classes  []class   // by fit.ClassID
+	shapeOf  []shapeID // by fit.PodID, once there is a target
 	// movable lists the classes that have pods on removable nodes.
 	movable   []fit.ClassID
 	boundless fit.Vector
@@ -34,11 +34,11 @@ type node struct {
 	site   fit.SiteID
 	load   fit.Vector // of its Pods, if it is removable
 	value  float64    // of the same
-	used   float64    // the share that is taken of its scarcest resource, of those that its Pods ask for
-	// minSaving is the MinSaving and the margin for a full node, for the pass at hand.
-	minSaving float64
+	// margin is what evicting its pods must save beyond MinSaving, and minSaving what the pass at hand asks.
+	margin, minSaving float64
 	// leaving nodes are likely to be removed, in this plan or a later one.
 	leaving bool
+	holder  *holder // nil if the target has no use for it
 }
 
 func (n *node) waste() float64 { return n.Price - n.value }
@@ -55,28 +55,25 @@ type class struct {
 	homeless bool
 	// rank orders the pods of a trial: see rankClasses.
 	rank uint32
+	// batches has the indexes of those that its pods are in.
+	batches []int
 }
 
 // Appraise prices the problem. It keeps the problem's slices, and reads its State only during the call.
 func Appraise(p Problem) *Appraisal {
 	a := newAppraisal(p, true)
 	a.setValues()
-	a.thresholds = exactThresholds
-	if p.Scheduler != nil {
-		a.thresholds = scheduledThresholds
-	}
 	a.rankClasses()
-	a.setMinSavings(Strict)
 	for _, is := range a.islands {
 		is.measureYields(a)
-		is.chooseTarget(a)
+		is.setMargins(a, 0)
 	}
 	return a
 }
 
 func newAppraisal(p Problem, braked bool) *Appraisal {
 	m := p.State.Model()
-	a := &Appraisal{Problem: p, model: m, boundless: m.Boundless(), unbraked: !braked}
+	a := &Appraisal{Problem: p, model: m, boundless: m.Boundless(), unbraked: !braked, shapeOf: make([]shapeID, m.NumPods())}
 	a.stocked = slices.ContainsFunc(p.Options, func(o Option) bool { return o.Stock > 0 })
 	a.takeInventory()
 	a.findIslands()
@@ -125,11 +122,6 @@ func (a *Appraisal) takeInventory() {
 				c.sample, a.movable = p, append(a.movable, a.model.Class(p))
 			}
 			n.load.Add(a.model.Requests(p))
-		}
-		for d, size := range a.State.Allocatable(id) {
-			if n.load[d] > 0 && size > 0 {
-				n.used = max(n.used, 1-float64(a.State.Free(id)[d])/float64(size))
-			}
 		}
 	}
 }

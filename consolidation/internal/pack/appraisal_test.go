@@ -51,18 +51,6 @@ func TestAFamilyKeepsTheCheapestOptionForEveryLoad(t *testing.T) {
 	})
 }
 
-func TestTheTargetDropsPoorBuysAndSurplus(t *testing.T) {
-	good, poor := machine{size{8, 8}, 8}, machine{size{8, 8}, 12}
-	one := []size{{1, 1}}
-	a := Appraise(problemOf([]machine{good, poor},
-		host{machine: poor, pods: slices.Repeat(one, 6)},
-		host{machine: good, pods: one},
-		host{machine: good, pods: slices.Repeat(one, 5)},
-		host{machine: good, pods: slices.Repeat(one, 4)},
-	))
-	assert.Equal(t, []bool{true, true, false, false}, []bool{a.Leaving(0), a.Leaving(1), a.Leaving(2), a.Leaving(3)})
-}
-
 func TestRoomWithoutItsCounterpartIsStranded(t *testing.T) {
 	is := island{resourcePrices: resourcePrices{unit: []float64{1, 1}}, yield: []float64{2, 2}}
 	for free, want := range map[size][2]float64{{4, 4}: {8, 0}, {10, 2}: {4, 8}, {10, 0}: {0, 10}, {-3, 5}: {0, 5}} {
@@ -80,12 +68,13 @@ func TestLowerBound(t *testing.T) {
 	}{
 		"small pods cost their share":        {ten(host{machine: box, pods: []size{{1, 1}}}), 10},
 		"a large pod costs its whole node":   {ten(host{machine: box, pods: []size{{6, 6}}}), 100},
+		"only two fit of those over a third": {ten(host{machine: box, pods: []size{{4, 1}}}), 50},
 		"a fixed node's free room is free":   {append(ten(host{machine: box, pods: []size{{1, 1}}}), host{box, []size{{4, 4}}, true}), 14},
 		"a bargain that exists is used once": {append(ten(host{machine: box, pods: []size{{2, 2}}}), host{machine{box.size, 1}, nil, false}), 11},
 	}
 	for name, tt := range tests {
 		t.Run(name, func(t *testing.T) {
-			assert.InDelta(t, tt.want, LowerBound(problemOf([]machine{box}, tt.hosts...)), 1e-6)
+			assert.InDelta(t, tt.want, LowerBound(problemOf([]machine{box}, tt.hosts...), never), 1e-4)
 		})
 	}
 }

@@ -22,8 +22,6 @@ type covering struct {
 type filling struct {
 	podSet
 	option *option
-	family *family
-	roomy  bool // a cheaper option would hold the pods
 	score  float64
 }
 
@@ -44,7 +42,7 @@ func (k *packer) cover(pods []fit.PodID) bool {
 		}
 		k.best.option, k.best.score = nil, math.Inf(1)
 		for _, sameSite := range []bool{true, false} {
-			if k.best.option == nil || k.aim != Strict && slices.ContainsFunc(pods, k.model.Zonal) {
+			if k.best.option == nil || slices.ContainsFunc(pods, k.model.Zonal) {
 				for _, fam := range k.familiesFor(pods, sameSite) {
 					k.weighFamily(fam, sameSite)
 				}
@@ -142,29 +140,19 @@ func (k *packer) weighPods(fam *family, b *podSet) {
 		return
 	}
 	rest := k.lossOfRest(fam, b)
-	premium := k.island.premiumOf(b.load, b.value)
 	lowest := math.Inf(1)
-	// A dearer node is worth a look only if later commands will fill it, and this one can pay for it.
-	tooDear := func(price float64) bool {
-		return price >= lowest && (k.refillAt(fam.site) == 0 || t.spent+price+k.all.value-b.value >= t.price-t.minSaving)
-	}
 	for _, o := range options[first:] {
-		if tooDear(o.Price) && t.pricing == nil {
+		if o.Price >= lowest && t.pricing == nil {
 			break
 		}
-		if tooDear(o.Price-o.Rebate) || !o.room.Holds(need) || !k.inStock(o) {
+		if o.Price-o.Rebate >= lowest || !o.room.Holds(need) || !k.inStock(o) {
 			continue
 		}
-		price := t.priceOf(o)
-		if tooDear(price) {
-			continue
-		}
-		usable := k.usableOn(o, fam.site, b.load, premium)
-		if score := price - b.value - k.refillAt(fam.site)*usable + rest; score < k.best.score {
-			k.best.option, k.best.family, k.best.roomy, k.best.score = o, fam, price >= lowest || t.mode.cushion > 0, score
+		lowest = min(lowest, t.priceOf(o))
+		if score := lowest - b.value + rest; score < k.best.score {
+			k.best.option, k.best.score = o, score
 			k.best.set(b)
 		}
-		lowest = min(lowest, price)
 	}
 }
 
@@ -175,17 +163,12 @@ func (k *packer) launch(pods []fit.PodID) []fit.PodID {
 	k.chosen.reset()
 	for _, p := range f.pods {
 		if k.state.Fits(p, n) {
-			k.place(p, n, fit.ToBin(len(t.bins)), f.family.site)
+			k.place(p, n, fit.ToBin(len(t.bins)), f.option.site)
 			k.add(&k.chosen, p)
 		}
 	}
-	b := bin{option: f.option, site: f.family.site, price: t.priceOf(f.option), value: k.chosen.value}
-	if p, found := lo.Find(k.chosen.pods, k.model.Solitary); found {
-		options := f.family.menus[t.terms.Menu]
-		b.forced = max(options[k.cheapest(options, k.model.Requests(p))].Price-k.class(p).value, 0)
-	}
-	b.usable = k.usableOn(f.option, b.site, k.chosen.load, k.island.premiumOf(k.chosen.load, b.value))
-	if f.roomy {
+	b := bin{option: f.option}
+	if t.mode.cushion > 0 {
 		b.spare = slices.Clone(f.option.room)
 		b.spare.Subtract(k.chosen.load)
 		// Of resources that few pods ask for, a smaller option may have less without being the worse for it.
@@ -195,9 +178,6 @@ func (k *packer) launch(pods []fit.PodID) []fit.PodID {
 			}
 		}
 	}
-	t.bins, t.spent, t.loss = append(t.bins, b), t.spent+b.price, t.loss+b.price-b.value-k.refillAt(b.site)*b.usable
-	if t.pricing != nil {
-		t.pricing = t.pricing.After(b.ID)
-	}
+	t.loss += t.addBin(b) - k.chosen.value
 	return slices.DeleteFunc(pods, func(p fit.PodID) bool { return k.state.At(p) != fit.Nowhere })
 }

@@ -38,14 +38,6 @@ func (k *packer) cheapest(options []*option, load fit.Vector) int {
 	return i
 }
 
-// usableOn returns the value of the pods that later commands could add to the option.
-func (k *packer) usableOn(o *option, site fit.SiteID, load fit.Vector, premium float64) float64 {
-	copy(k.free, o.room)
-	k.free.Subtract(load)
-	usable, _ := k.island.split(k.free)
-	return min(usable*premium, max(k.backlog[site]-k.trial.value, 0))
-}
-
 // lossOfRest guesses what the bins for the pods outside the set will lose.
 func (k *packer) lossOfRest(fam *family, b *podSet) float64 {
 	if len(b.pods) == len(k.all.pods) || k.trial.mode.greedy {
@@ -61,7 +53,7 @@ func (k *packer) likelyLoss(fam *family, menu Menu, load fit.Vector, premium flo
 	options, value := fam.menus[menu], premium*k.island.worth(load)
 	loss := 2*lastBinLoss*options[0].Price + splitLoss*value + podLoss*value/float64(max(load[fit.Slots], 1))
 	if i := k.cheapest(options, load); i < len(options) {
-		loss = min(loss, options[i].Price-value-k.refillAt(fam.site)*k.usableOn(options[i], fam.site, load, premium))
+		loss = min(loss, options[i].Price-value)
 	}
 	return loss
 }

@@ -22,9 +22,11 @@ type family struct {
 
 type option struct {
 	*Option
+	site fit.SiteID
 	room fit.Vector // less any headroom
 	// worth is that of its room, and premium its price over that.
 	worth, premium float64
+	bought         int // by the target
 }
 
 func (a *Appraisal) groupFamilies(reaches []*reach, islandOf func(fit.KindID) *island) {
@@ -71,7 +73,7 @@ func (a *Appraisal) groupFamilies(reaches []*reach, islandOf func(fit.KindID) *i
 }
 
 func (a *Appraisal) newOption(o *Option) option {
-	made := option{Option: o, room: a.model.OptionRoom(o.ID)}
+	made := option{Option: o, site: a.model.Site(a.model.OptionKind(o.ID)), room: a.model.OptionRoom(o.ID)}
 	if keep := a.model.OptionHeadroom(o.ID); keep != [2]int64{} && !a.unbraked {
 		made.room = slices.Clone(made.room)
 		for d, amount := range keep {

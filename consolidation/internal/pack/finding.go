@@ -7,15 +7,6 @@ import (
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
-const (
-	// strictLeeway is how far beyond leaveAt a Strict pass goes: about what the new node's own minimum saving will make up for.
-	// At 0 the cost is 0.7% higher.
-	strictLeeway = 0.025
-	// looseLeeway is how far above par a Loose pass goes.
-	// With no limit, pools costs 3.4% more.
-	looseLeeway = 0.2
-)
-
 // finding is a trial that makes a command.
 type finding struct {
 	Command
@@ -25,7 +16,7 @@ type finding struct {
 
 // finding returns the trial as a command, or nil if it may not be one.
 func (s *searcher) finding(t *trial) *finding {
-	if !t.placed || t.price-t.minSaving-t.spent <= 0 || !s.binsMeetAim(t) {
+	if !t.placed || t.price-t.minSaving-t.spent <= 0 {
 		return nil
 	}
 	f := &finding{Command: t.command(), bins: slices.Clone(t.bins), score: t.score}
@@ -55,23 +46,6 @@ func (t *trial) command() (c Command) {
 		}
 	}
 	return c
-}
-
-// binsMeetAim reports whether the bins are, on the whole, as close to par as the pass wants.
-// Forced waste is not held against them: if it is, spot costs 2.2% more.
-func (s *searcher) binsMeetAim(t *trial) bool {
-	var price, value, holds float64
-	for _, b := range t.bins {
-		price, value, holds = price+b.price, value+b.value, holds+b.value+max(b.usable, b.forced)
-	}
-	if price == 0 || s.pass.Aim == Free {
-		return true
-	}
-	leeway := looseLeeway
-	if s.pass.Aim == Strict {
-		leeway = s.thresholds.leaveAt + strictLeeway
-	}
-	return unitCost(price, 0, value, holds) <= s.shard.island.parAt(t.set[0].site, t.set[0].Menu)+leeway
 }
 
 // holdsAlone reports whether the change works if no other command runs.

@@ -3,6 +3,7 @@ package pack
 import (
 	"flag"
 	"fmt"
+	"math"
 	"os"
 	"testing"
 
@@ -82,9 +83,18 @@ func (l listPrices) Quote(c *Command) (price float64, ok bool) {
 
 var anyShape = Terms{MaxNodes: 100, MaxBins: 8}
 
+func never() bool { return false }
+
+// targeted chooses a target that takes no more than so many evictions.
+func targeted(p Problem, evictions int) *Appraisal {
+	a := Appraise(p)
+	a.ChooseTarget(Quest{Effort: 1, Evictions: evictions, Stop: never})
+	return a
+}
+
 func propose(p Problem, aim Aim, terms Terms) Result {
-	return Appraise(p).Propose(Pass{
-		State: p.State, Rules: func() Rules { return listPrices{p, terms} }, Budgets: p.Budgets, Aim: aim, Effort: 1, Stop: func() bool { return false },
+	return targeted(p, math.MaxInt).Propose(Pass{
+		State: p.State, Rules: func() Rules { return listPrices{p, terms} }, Budgets: p.Budgets, Aim: aim, Effort: 1, Stop: never,
 	})
 }
 

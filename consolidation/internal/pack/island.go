@@ -1,6 +1,8 @@
 package pack
 
 import (
+	"fmt"
+
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
@@ -17,7 +19,18 @@ type island struct {
 	// yield is the worth that a unit of each resource brings in with the pods that need least
 	// of it. Zero means that they need none.
 	yield []float64
-	par   map[siteMenu]float64
+	// shapes are those of the same pods. target is nil until it is chosen, and bound 0 until it is worked out.
+	shapes []shape
+	target *auction
+	bound  float64
+}
+
+func (is *island) removable(yield func(*node) bool) {
+	for _, n := range is.nodes {
+		if n.Removable && !yield(n) {
+			return
+		}
+	}
 }
 
 // reach is where the pods of some classes could go, if there were room.
@@ -67,7 +80,7 @@ func (a *Appraisal) findIslands() {
 		c := &a.classes[id]
 		root := sets.find(int(c.reach.kinds[0]))
 		if byRoot[root] == nil {
-			byRoot[root] = &island{par: map[siteMenu]float64{}}
+			byRoot[root] = &island{}
 			a.islands = append(a.islands, byRoot[root])
 		}
 		c.island, byRoot[root].classes = byRoot[root], append(byRoot[root].classes, id)
@@ -92,7 +105,7 @@ func (a *Appraisal) findReaches() (all []*reach) {
 	for i := range a.nodes {
 		has[a.State.Kind(fit.NodeID(i))] |= dimensionsOf(a.State.Allocatable(fit.NodeID(i)))
 	}
-	known := map[reachKey]*reach{}
+	known, byKinds := map[reachKey]*reach{}, map[string]*reach{}
 	for _, id := range a.movable {
 		c := &a.classes[id]
 		key := reachKey{a.model.Profile(c.sample), dimensionsOf(a.model.ClassRequests(id))}
@@ -108,7 +121,11 @@ func (a *Appraisal) findReaches() (all []*reach) {
 		if len(c.reach.kinds) == 0 {
 			c.reach.kinds = []fit.KindID{a.State.Kind(a.model.Home(c.sample))}
 		}
-		known[key], all = c.reach, append(all, c.reach)
+		kinds := fmt.Sprint(c.reach.kinds)
+		if byKinds[kinds] == nil {
+			byKinds[kinds], all = c.reach, append(all, c.reach)
+		}
+		c.reach, known[key] = byKinds[kinds], byKinds[kinds]
 	}
 	return all
 }

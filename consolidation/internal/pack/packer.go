@@ -8,14 +8,11 @@ import (
 type packer struct {
 	*Appraisal
 	state  *fit.State
-	aim    Aim
 	island *island
 
 	// launched is the bins of the commands so far.
 	launched []bin
 	holes    holes
-	// backlog says, by site, how much value the leaving nodes hold that the holes of the others have no room for.
-	backlog map[fit.SiteID]float64
 
 	trial trial
 	// The rest is memory that trials reuse.
@@ -42,10 +39,10 @@ type packMode struct {
 // packModes are the tightest way, and then those to fall back on if the scheduler would strand a pod.
 var packModes = []packMode{{}, {skipHoles: true, single: true}, {skipHoles: true, cushion: 0.4}, {skipHoles: true, cushion: 1}}
 
-func newPacker(a *Appraisal, state *fit.State, aim Aim) *packer {
+func newPacker(a *Appraisal, state *fit.State) *packer {
 	state.Brake(!a.unbraked)
 	return &packer{
-		Appraisal: a, state: state, aim: aim, backlog: map[fit.SiteID]float64{},
+		Appraisal: a, state: state,
 		trial: trial{leftover: a.vector(), cushion: a.vector()}, free: a.vector(), covering: newCovering(a),
 	}
 }

@@ -48,7 +48,7 @@ func (s *searcher) draw(set []*node, count int, anySite bool) iter.Seq[*node] {
 func (s *searcher) pickPartner(set []*node, leftover fit.Vector) (best *node) {
 	terms := s.termsFor(set)
 	family := s.familyFor(set[0], terms.Menu)
-	if family == nil && !terms.LinkByDestination || len(set) >= s.maxNodes(terms) {
+	if family == nil && !terms.LinkByDestination || len(set) >= terms.MaxNodes {
 		return nil
 	}
 	highest := math.Inf(-1)
@@ -66,17 +66,9 @@ func (s *searcher) pickPartner(set []*node, leftover fit.Vector) (best *node) {
 	return best
 }
 
-// maxNodes lets a Free pass alone go beyond usualNodes, for the merges that pay only if they are larger.
-func (s *searcher) maxNodes(terms Terms) int {
-	if s.pass.Aim == Free {
-		return terms.MaxNodes
-	}
-	return min(terms.MaxNodes, usualNodes)
-}
-
 // slotsFor returns the most nodes that a command around the start may remove.
 func (s *searcher) slotsFor(start *node) int {
-	return min(s.maxNodes(s.termsFor([]*node{start})), s.budgets[start.Pool])
+	return min(s.termsFor([]*node{start}).MaxNodes, s.budgets[start.Pool])
 }
 
 // goalFor returns the best buy, or nil, of those that the start and its partners could pay for.

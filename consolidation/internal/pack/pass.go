@@ -12,9 +12,10 @@ import (
 
 // Work is counted in pods placed and lifted again. If sums and glances were free, planning would take 15% longer for the same cost.
 const (
-	workPerFilter = 1.0 / 4
-	workPerSum    = 1.0 / 8
-	workPerGlance = 1.0 / 32
+	workPerFilter    = 1.0 / 4
+	workPerSum       = 1.0 / 8
+	workPerGlance    = 1.0 / 32
+	workPerIntrusion = 2.0
 	// workPerNode is what a pass spends, at an Effort of 1, on improving commands and on failed tries.
 	// With 70, and a leastWork of 6,000, the cost is 0.3% higher and planning takes 10% less time.
 	workPerNode = 120
@@ -37,15 +38,13 @@ type Pass struct {
 	Stop func() bool
 }
 
-// Aim says how closely a pass keeps to the target, so that no pod moves twice.
+// Aim says whether a pass keeps to the target, so that no pod moves twice.
 type Aim uint8
 
 const (
-	// Strict removes leaving nodes only, and sends their pods only to nodes that will stay, old or new.
+	// Strict removes leaving nodes only, and sends their pods only to the target's nodes, old or new. It uses the target up.
 	Strict Aim = iota
-	// Loose also launches nodes that are less likely to stay.
-	Loose
-	// Free makes any command that saves money.
+	// Free makes any command that saves enough by itself.
 	Free
 )
 
@@ -58,13 +57,22 @@ func (a *Appraisal) Aims() []Aim {
 	if direct {
 		return []Aim{Free}
 	}
-	return []Aim{Strict, Loose, Free}
+	return []Aim{Strict, Free}
 }
 
 // Small reports whether the removable nodes are so few that a Free pass tries every set of them.
 func (a *Appraisal) Small() bool { return lo.Sum(lo.Values(a.removable)) <= fewNodes }
 
 func (a *Appraisal) enumerates(aim Aim) bool { return aim == Free && a.Small() }
+
+// setMinSavings asks for the margins only of a command that stands alone. The target has earned them as a whole.
+func (a *Appraisal) setMinSavings(aim Aim) {
+	alone := aim == Free && !a.Small()
+	for i := range a.nodes {
+		n := &a.nodes[i]
+		n.minSaving = n.MinSaving + lo.Ternary(alone, n.margin, 0)
+	}
+}
 
 // Result is what a pass finds.
 type Result struct {

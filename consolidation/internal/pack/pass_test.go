@@ -15,7 +15,7 @@ func TestProposalsHoldTogetherAndStayAboveTheBound(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p := drawProblem(t)
 		terms := Terms{MaxNodes: rapid.IntRange(1, 6).Draw(t, "nodes"), MaxBins: rapid.IntRange(0, 3).Draw(t, "bins")}
-		aim := rapid.SampledFrom([]Aim{Strict, Loose, Free}).Draw(t, "aim")
+		aim := rapid.SampledFrom([]Aim{Strict, Free}).Draw(t, "aim")
 		cost, state := 0.0, p.State.Clone()
 		for _, n := range p.Nodes {
 			cost += n.Price
@@ -39,35 +39,34 @@ func TestProposalsHoldTogetherAndStayAboveTheBound(t *testing.T) {
 			state.Apply(&c.Change)
 			cost += price
 		}
-		require.LessOrEqual(t, LowerBound(p), cost+1e-9)
+		require.LessOrEqual(t, LowerBound(p, never), cost+1e-9)
 	})
 }
 
 func TestManySmallNodesLeapToALargeBargain(t *testing.T) {
 	small, bargain := machine{size{2, 2}, 2}, machine{size{32, 32}, 24}
 	p := problemOf([]machine{small, bargain}, slices.Repeat([]host{{machine: small, pods: []size{{2, 2}}}}, 16)...)
-	found := propose(p, Strict, anyShape).Commands
+	found := propose(p, Free, anyShape).Commands
 	require.Len(t, found, 1)
 	assert.Len(t, found[0].Nodes, 16)
 	assert.Equal(t, []fit.Bin{{Option: 1}}, found[0].Bins)
 }
 
-func TestAmongManyNodesAFullOneGoesOnlyForALargerSaving(t *testing.T) {
+func TestAmongManyNodesASavingMustPayForItsEvictions(t *testing.T) {
 	own := machine{size{10, 10}, 100}
-	replaced := func(nodes int, price float64, load int, ignoreFullness bool) bool {
-		hosts := slices.Repeat([]host{{machine: own, pods: slices.Repeat([]size{{1, 1}}, load)}}, nodes)
+	replaced := func(nodes int, price float64, pricesEvictions bool) bool {
+		hosts := slices.Repeat([]host{{machine: own, pods: slices.Repeat([]size{{1, 1}}, 10)}}, nodes)
 		p := problemOf([]machine{{own.size, price}}, hosts...)
 		for i := range p.Nodes {
-			p.Nodes[i].IgnoreFullness, p.Nodes[i].Receives = ignoreFullness, false
+			p.Nodes[i].PricesEvictions = pricesEvictions
 		}
 		return len(propose(p, Free, Terms{MaxNodes: 1, MaxBins: 1}).Commands) > 0
 	}
 	const many = fewNodes + 1
-	assert.True(t, replaced(many, 97, 5, false))
-	assert.False(t, replaced(many, 97, 10, false))
-	assert.True(t, replaced(many, 97, 10, true))
-	assert.True(t, replaced(many, 80, 10, false))
-	assert.True(t, replaced(fewNodes, 97, 10, false))
+	assert.False(t, replaced(many, 97, false))
+	assert.True(t, replaced(many, 97, true))
+	assert.True(t, replaced(many, 80, false))
+	assert.True(t, replaced(fewNodes, 97, false))
 }
 
 func TestAPackingThatTheSchedulerWouldSpoilIsALoss(t *testing.T) {

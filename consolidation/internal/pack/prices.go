@@ -15,35 +15,11 @@ const leastDemand = 0.1
 type resourcePrices struct {
 	// unit is a price for each resource, at which no option is worth more than it costs.
 	unit []float64
-	// steps have prices in the same way. Only the lower bound uses them.
-	steps []step
-}
-
-// step is a resource counted in whole lumps of one size. No node holds more lumps than its room
-// has, so this is a resource like any other, and one that knows that large pods cannot be split.
-type step struct {
-	dimension int
-	size      int64
-	price     float64
-}
-
-func (st step) lumps(v fit.Vector) int64 { return max(v[st.dimension], 0) / st.size }
-
-// stepped returns v with a further dimension for each step.
-func (t *resourcePrices) stepped(v fit.Vector) fit.Vector {
-	v = slices.Clip(v)
-	for _, st := range t.steps {
-		v = append(v, st.lumps(v))
-	}
-	return v
 }
 
 func (t *resourcePrices) worth(v fit.Vector) (sum float64) {
 	for d, price := range t.unit {
 		sum += price * float64(max(v[d], 0))
-	}
-	for _, st := range t.steps {
-		sum += st.price * float64(st.lumps(v))
 	}
 	return sum
 }
@@ -56,7 +32,7 @@ func (is *island) setPrices(a *Appraisal) {
 	for _, fam := range is.families {
 		for _, o := range fam.options {
 			if o.Stock == 0 && o.Price > 0 {
-				rooms, prices = append(rooms, is.stepped(o.room)), append(prices, o.Price)
+				rooms, prices = append(rooms, o.room), append(prices, o.Price)
 			}
 		}
 	}
@@ -64,15 +40,11 @@ func (is *island) setPrices(a *Appraisal) {
 		// Nothing can be bought, so the nodes are measured against each other.
 		for _, n := range is.nodes {
 			if n.Removable && n.Price > 0 {
-				rooms, prices = append(rooms, is.stepped(a.room(n))), append(prices, n.Price)
+				rooms, prices = append(rooms, a.room(n)), append(prices, n.Price)
 			}
 		}
 	}
-	unit, width := unitPrices(demand, rooms, prices), len(a.boundless)
-	is.unit = unit[:width]
-	for i, price := range unit[width:] {
-		is.steps[i].price = price
-	}
+	is.unit = unitPrices(demand, rooms, prices)
 	for _, fam := range is.families {
 		fam.appraise(&is.resourcePrices)
 	}
@@ -80,16 +52,16 @@ func (is *island) setPrices(a *Appraisal) {
 
 // demand is what the pods that can move ask for, less the holes that cost nothing to fill.
 func (is *island) demand(a *Appraisal) []float64 {
-	width := len(a.boundless) + len(is.steps)
+	width := len(a.boundless)
 	load, holes := make([]float64, width), make([]float64, width)
 	for _, id := range is.classes {
-		for d, amount := range is.stepped(a.model.ClassRequests(id)) {
+		for d, amount := range a.model.ClassRequests(id) {
 			load[d] += float64(amount) * float64(a.classes[id].count)
 		}
 	}
 	for _, n := range is.nodes {
 		if !n.Removable && n.Receives {
-			for d, free := range is.stepped(a.State.Free(n.id)) {
+			for d, free := range a.State.Free(n.id) {
 				holes[d] += float64(max(free, 0))
 			}
 		}
@@ -124,7 +96,7 @@ func unitPrices(demand []float64, rooms []fit.Vector, prices []float64) []float6
 	for i := range cells {
 		cells[i] /= largest
 	}
-	unit := maximize(rows, width)
+	unit, _ := maximize(slices.Repeat([]float64{1}, width), rows, slices.Repeat([]float64{1}, len(rows)))
 	for d, amount := range demand {
 		if amount > 0 {
 			unit[d] /= amount * largest

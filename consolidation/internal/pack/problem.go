@@ -17,8 +17,8 @@ type Node struct {
 	Price float64
 	// MinSaving is the least saving that is worth evicting its pods.
 	MinSaving float64
-	// IgnoreFullness lets the search remove it for the MinSaving alone, however well it is filled.
-	IgnoreFullness bool
+	// PricesEvictions means that MinSaving is all that they must save. Else the search asks for more.
+	PricesEvictions bool
 	// Disruption is what it costs its pods to lose it. It must be above 0.
 	Disruption float64
 	// Precedence, lowest first, orders the nodes ahead of their waste for each unit of Disruption.

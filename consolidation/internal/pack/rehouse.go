@@ -18,7 +18,7 @@ func Rehouse(p Problem, id fit.NodeID, maxBins int) (change fit.Change, ok bool)
 	}
 	a.rankClasses()
 	n.island.measureYields(a)
-	k := newPacker(a, p.State.Clone(), Free)
+	k := newPacker(a, p.State.Clone())
 	k.open(n.island, n.island.nodes)
 	t := k.try([]*node{n}, Terms{MaxNodes: 1, MaxBins: maxBins}, packMode{})
 	return t.command().Change, t.placed
@@ -33,7 +33,7 @@ func (a *Appraisal) Packings(state *fit.State, ids []fit.NodeID, terms Terms) (w
 		return nil
 	}
 	defer state.Brake(state.Brake(true))
-	k := newPacker(a, state, Free)
+	k := newPacker(a, state)
 	k.open(is, is.nodes)
 	for _, mode := range packModes {
 		if t := k.try(set, terms, mode); t.placed {

@@ -3,6 +3,8 @@ package pack
 import (
 	"math/rand/v2"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
@@ -18,6 +20,8 @@ const (
 	// A small command is spared a replay only if it has room to spare beside pods of earlier commands, up to this many in all.
 	// Replaying every command gives the same cost, and took 7% longer.
 	maxRivals = 32
+	// maxReceivers is how many of the emptiest nodes take part, beside those that the moves name. It is more than a shard has.
+	maxReceivers = shardSize * 3 / 2
 )
 
 // replayer runs changes as kube-scheduler would. That fills the emptiest node first,
@@ -49,6 +53,7 @@ func (r *replayer) open(nodes []*node, random *rand.Rand) {
 		}
 	}
 	r.state.SortByRoom(r.receivers)
+	r.receivers = lo.Slice(r.receivers, 0, maxReceivers)
 }
 
 // add takes note of a change that has been applied.
@@ -77,10 +82,16 @@ func (r *replayer) replay(c *fit.Change) (stranded []fit.PodID, work float64) {
 	}
 	defer r.state.Rollback(r.state.Mark())
 	earlier := r.moved[max(len(r.moved)-maxEarlier, 0):]
+	pods, nodes := appendChange(append(r.last.Pods[:0], earlier...), append(r.last.Nodes[:0], r.receivers...), c, r.state.Prepare(c))
+	for _, mv := range c.Moves {
+		if _, toBin := mv.To.Bin(); !toBin {
+			nodes = append(nodes, fit.NodeID(mv.To))
+		}
+	}
 	for _, p := range earlier {
+		nodes = append(nodes, r.state.At(p))
 		r.state.Lift(p)
 	}
-	pods, nodes := appendChange(append(r.last.Pods[:0], earlier...), append(r.last.Nodes[:0], r.receivers...), c, r.state.Prepare(c))
 	r.last = fit.Replay{Pods: pods, Nodes: nodes, Seed: r.random.Uint64()}
 	stranded, tried := r.scheduler.ReplayUntilStranded(r.state, r.last, min(max(replayedPlacements/len(pods), minOrders), maxOrders))
 	return stranded, work + float64(tried*len(pods)) + workPerSum*float64(len(nodes))

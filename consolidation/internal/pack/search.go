@@ -37,7 +37,7 @@ type searcher struct {
 func newSearcher(a *Appraisal, pass *Pass) *searcher {
 	state := pass.State.Clone()
 	return &searcher{
-		Appraisal: a, pass: pass, state: state, packer: newPacker(a, state, pass.Aim), replayer: newReplayer(a, state),
+		Appraisal: a, pass: pass, state: state, packer: newPacker(a, state), replayer: newReplayer(a, state),
 		filled: make([]bool, len(a.nodes)), need: a.vector(), load: a.vector(),
 	}
 }
@@ -50,9 +50,12 @@ func (s *searcher) search(sh *shard, stream uint64) Result {
 	clear(s.filled)
 	s.packer.open(sh.island, sh.nodes)
 	s.replayer.open(sh.nodes, s.random)
-	if s.enumerates(s.pass.Aim) {
+	switch {
+	case s.pass.Aim == Strict:
+		follow(s)
+	case s.enumerates(s.pass.Aim):
 		enumerate(s)
-	} else {
+	default:
 		walkFromEach(s)
 	}
 	return s.found
@@ -77,7 +80,10 @@ func (s *searcher) termsFor(set []*node) Terms {
 
 // try counts a trial, which is valid until the next.
 func (s *searcher) try(set []*node, terms Terms, mode packMode) *trial {
-	t := s.packer.try(set, terms, mode)
+	return s.count(s.packer.try(set, terms, mode))
+}
+
+func (s *searcher) count(t *trial) *trial {
 	s.found.Trials++
 	s.work += t.work
 	return t
@@ -98,7 +104,9 @@ func (s *searcher) commit(f *finding) {
 	s.rules.Take(&f.Command)
 	s.replayer.add(&f.Change, s.state.Apply(&f.Change))
 	s.packer.launched = append(s.packer.launched, f.bins...)
-	s.packer.survey(s.shard.nodes)
+	if s.pass.Aim == Free {
+		s.packer.survey(s.shard.nodes)
+	}
 	for _, id := range f.Nodes {
 		s.budgets[s.nodes[id].Pool]--
 	}

@@ -29,7 +29,7 @@ type shard struct {
 func (a *Appraisal) cutShards(pass *Pass) (shards []*shard) {
 	candidates := map[int]int{} // by pool
 	for _, is := range a.islands {
-		for _, nodes := range is.cut() {
+		for _, nodes := range is.cut(pass.Aim) {
 			sh := &shard{island: is, nodes: nodes, budgets: map[int]int{}}
 			for _, n := range nodes {
 				if n.Removable && !n.Claimed && len(n.Pods) > 0 && pass.Budgets[n.Pool] > 0 && (n.leaving || pass.Aim == Free) {
@@ -59,11 +59,11 @@ func byGain(x, y *node) int {
 	return cmp.Or(x.Precedence-y.Precedence, cmp.Compare((y.waste()-y.minSaving)/y.Disruption, (x.waste()-x.minSaving)/x.Disruption))
 }
 
-// cut keeps a site's nodes together where it can, since pods that spread over zones stay in theirs.
-// Dealt out regardless of site, 5,000 nodes of web take 28 plans rather than 20, and 1.7 times as long.
-func (is *island) cut() (parts [][]*node) {
+// cut keeps a site's nodes together where it can, since pods that spread over zones mostly stay in theirs.
+// A Strict pass has the whole island, as its target does.
+func (is *island) cut(aim Aim) (parts [][]*node) {
 	nodes := slices.DeleteFunc(slices.Clone(is.nodes), func(n *node) bool { return !n.Removable && !n.Receives })
-	if len(nodes) <= shardSize*3/2 {
+	if aim == Strict || len(nodes) <= shardSize*3/2 {
 		return [][]*node{nodes}
 	}
 	slices.SortStableFunc(nodes, func(x, y *node) int { return cmp.Compare(x.site, y.site) })

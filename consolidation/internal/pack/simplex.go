@@ -2,7 +2,6 @@ package pack
 
 import (
 	"math"
-	"slices"
 
 	"github.com/samber/lo"
 )
@@ -10,19 +9,19 @@ import (
 const (
 	// pivotTolerance is what counts as zero in a tableau whose entries are near 1.
 	pivotTolerance = 1e-9
-	// maxPivots is far above the dozen that a catalog takes. Every vertex on the way is feasible, so stopping early is safe.
-	maxPivots = 200
+	// pivotsPerVariable is far above the two or three that it takes. It only stops a cycle.
+	pivotsPerVariable = 20
 )
 
-// maximize returns the x >= 0 with the largest sum, such that row·x <= 1 for every row.
-// The rows' entries must not be negative. A variable that no row bounds stays 0. It overwrites the rows.
-func maximize(rows [][]float64, width int) []float64 {
+// maximize returns the x >= 0 with the largest gains·x, such that row·x <= bound for every row, and whether that is the very
+// largest. The bounds must not be negative. A variable that no row bounds stays 0. It overwrites its arguments.
+func maximize(gains []float64, rows [][]float64, bounds []float64) (x []float64, optimal bool) {
 	// The dictionary form: variables below width are x, and the others the rows' slacks.
-	bounds, basic := slices.Repeat([]float64{1}, len(rows)), lo.RangeFrom(width, len(rows))
-	gains, free := slices.Repeat([]float64{1}, width), lo.Range(width)
-	for range maxPivots {
+	width := len(gains)
+	basic, free := lo.RangeFrom(width, len(rows)), lo.Range(width)
+	for range pivotsPerVariable * (width + 1) {
 		gain, column := lo.MaxIndex(gains)
-		if gain <= pivotTolerance {
+		if optimal = gain <= pivotTolerance; optimal {
 			break
 		}
 		row, tightest := -1, math.Inf(1)
@@ -38,13 +37,13 @@ func maximize(rows [][]float64, width int) []float64 {
 		pivot(rows, bounds, gains, row, column)
 		basic[row], free[column] = free[column], basic[row]
 	}
-	x := make([]float64, width)
+	x = make([]float64, width)
 	for i, variable := range basic {
 		if variable < width {
 			x[variable] = max(bounds[i], 0)
 		}
 	}
-	return x
+	return x, optimal
 }
 
 func pivot(rows [][]float64, bounds, gains []float64, row, column int) {
@@ -55,7 +54,9 @@ func pivot(rows [][]float64, bounds, gains []float64, row, column int) {
 	}
 	bounds[row] *= scale
 	eliminate := func(other []float64) (factor float64) {
-		factor, other[column] = other[column], 0
+		if factor, other[column] = other[column], 0; factor == 0 {
+			return 0
+		}
 		for j := range other {
 			other[j] -= factor * lead[j]
 		}

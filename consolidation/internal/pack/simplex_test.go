@@ -39,7 +39,8 @@ func TestMaximizeFindsTheBestVertex(t *testing.T) {
 		for _, row := range rows {
 			scratch = append(scratch, slices.Clone(row))
 		}
-		x := maximize(scratch, 2)
+		x, optimal := maximize([]float64{1, 1}, scratch, slices.Repeat([]float64{1}, len(rows)))
+		require.True(t, optimal)
 		require.InDelta(t, bestVertex(rows), x[0]+x[1], 1e-9)
 		for _, row := range rows {
 			require.LessOrEqual(t, row[0]*x[0]+row[1]*x[1], 1+1e-9)
@@ -48,5 +49,6 @@ func TestMaximizeFindsTheBestVertex(t *testing.T) {
 }
 
 func TestAVariableThatNothingBoundsStaysZero(t *testing.T) {
-	assert.Equal(t, []float64{0, 0.5}, maximize([][]float64{{0, 2}}, 2))
+	x, _ := maximize([]float64{1, 1}, [][]float64{{0, 2}}, []float64{1})
+	assert.Equal(t, []float64{0, 0.5}, x)
 }

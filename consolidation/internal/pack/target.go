@@ -1,148 +1,111 @@
 package pack
 
 import (
-	"cmp"
 	"math"
-	"slices"
 
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
+	"github.com/dovetail/dovetail/internal/parallel"
 )
 
+// maxShapes is about how many an auction tells apart.
+const maxShapes = 256
+
+// A cap on evictions is met by a price for each. capProbes tries narrow that down, from a range of a factor of capRange to one of 5%.
 const (
-	// fullerBonus favours the fuller of two equally good nodes, by this share of its pods' value.
-	// At 0 there are 5% more evictions.
-	fullerBonus = 0.015
-	// reachableFill is how full the nodes that stay can be expected to get.
-	// With no regard for how full they get, 108 clusters of 20 nodes cost 0.4% more.
-	reachableFill = 0.98
-	// mixFreedom is how far the shape of some pods can be steered by picking among them.
-	// At 1 the cost is 0.6% higher, and zones' 2.9%. At 1.2 there are 6% more evictions, at the same cost.
-	mixFreedom = 1.1
+	capProbes = 7
+	capRange  = 512
 )
 
-// rating is a removable node, judged as it would be if it were filled.
-type rating struct {
-	*node
-	holds, unitCost float64
+// ambition is how hard the search tries, which depends on who places the pods.
+type ambition struct {
+	// evictionShare is what an eviction must save, as a share of the value of the island's average pod.
+	evictionShare float64
+	// turns, times the root of an island's nodes, is how many its auction has.
+	turns float64
+	// markup is added to what is bought, as a share of its price, for being filled less well than planned.
+	markup float64
+	// inertia times its share of the island is what a node's pods are worth more on it than elsewhere. An auction errs by about
+	// one node, so without it each plan would give up large nodes that the last had bought.
+	inertia float64
+	// buysFirst launches the target's nodes before it fills the holes, while the budgets and the waste can still pay for large ones.
+	buysFirst bool
 }
 
-// chooseTarget marks as leaving the nodes that would be a poor buy even when full, and those that the pods will not need.
-func (is *island) chooseTarget(a *Appraisal) {
-	var order []rating
-	needed := 0.0
-	for _, n := range is.nodes {
-		var usable, stranded float64
-		if n.Receives {
-			usable, stranded = is.split(a.State.Free(n.id))
-		}
-		needed += n.value
-		switch {
-		case n.Leaving:
-			n.leaving = true
-		case n.Removable:
-			holds := n.value + usable*is.premiumOf(n.load, n.value)
-			order, n.leaving = append(order, rating{n, holds, unitCost(n.Price, n.minSaving, n.value, holds+a.thresholds.strandedDiscount*stranded)}), true
-		default:
-			needed -= usable
-		}
-	}
-	slices.SortStableFunc(order, func(x, y rating) int { return cmp.Compare(x.unitCost, y.unitCost) })
-	// Par depends on what the leaving nodes can pay for, and they on par.
-	for range 2 {
-		is.setPar(a)
-		left := needed
-		for _, n := range order {
-			// A node that the others leave too little to fill is dearer for it, and at less than half it is surplus.
-			unfilled := max(reachableFill*n.holds/left, 1)
-			n.leaving = left < n.holds/2 || n.unitCost*unfilled > is.parAt(n.site, n.Menu)+a.thresholds.leaveAt
-			if !n.leaving {
-				left -= reachableFill * n.holds
-			}
-		}
-	}
+var (
+	// At an evictionShare of 0.165, web-5000 costs 0.4% more for 7% fewer evictions. With a third of the turns, web-1000 costs 0.3% more.
+	// Without buysFirst, zones costs 0.7% more.
+	exactAmbition = ambition{evictionShare: 0.15, turns: 500, inertia: 1, buysFirst: true}
+	// A scheduler fills nodes less well, so a target that costs as little needs more evictions. Without inertia, spot takes 77% more of them.
+	scheduledAmbition = ambition{evictionShare: 0.07, turns: 85, markup: 0.01, inertia: 2}
+)
+
+// leastTurns is how many each node of a large island gets.
+const leastTurns = 4
+
+func (a *Appraisal) ambition() ambition {
+	return lo.Ternary(a.Scheduler == nil, exactAmbition, scheduledAmbition)
 }
 
-// unitCost is what it costs to keep a node, for each unit of value that it can hold.
-func unitCost(price, minSaving, value, holds float64) float64 {
-	if holds <= 0 {
-		return 2 + price
+// Quest is how to look for a target.
+type Quest struct {
+	Seed   uint64
+	Effort float64
+	// Evictions is the most that the way there may take.
+	Evictions int
+	// Stop must be safe for concurrent calls.
+	Stop func() bool
+}
+
+// ChooseTarget decides which nodes are to stay, which to buy, and what each is to take.
+func (a *Appraisal) ChooseTarget(q Quest) {
+	a.onEachIsland(func(is *island) { is.shapes = is.sortIntoShapes(a, maxShapes, a.originOf) })
+	if a.aimAt(0, q) <= q.Evictions {
+		return
 	}
-	return (price - minSaving - fullerBonus*value) / holds
-}
-
-// premiumOf returns the average premium of some pods, from their load and value.
-func (t *resourcePrices) premiumOf(load fit.Vector, value float64) float64 {
-	if worth := t.worth(load); worth > 0 {
-		return value / worth
-	}
-	return 1
-}
-
-// siteMenu is where and how a replacement is bought.
-type siteMenu struct {
-	site fit.SiteID
-	menu Menu
-}
-
-// parAt returns the unit cost that a replacement can be expected to reach. It is infinite if there is none.
-func (is *island) parAt(site fit.SiteID, menu Menu) float64 {
-	return lo.ValueOr(is.par, siteMenu{site, menu}, math.Inf(1))
-}
-
-// setPar finds the best buy for the island's mix of pods, of those that one command's nodes can pay for.
-// Under a small budget that is a small node, and the nodes that beat it may as well stay.
-// At a budget of two nodes, that saves 8% of the evictions on modelled clusters of 60 to 80.
-func (is *island) setPar(a *Appraisal) {
-	prices, slots := map[siteMenu][]float64{}, map[siteMenu]int{}
-	for _, n := range is.nodes {
-		if at := (siteMenu{n.site, n.Menu}); n.Removable && n.leaving {
-			prices[at], slots[at] = append(prices[at], n.Price), max(slots[at], min(a.Budgets[n.Pool], usualNodes))
+	high := lo.Max(lo.Map(a.Nodes, func(n Node, _ int) float64 { return n.Price / float64(max(len(n.Pods), 1)) }))
+	low := high / capRange
+	for range capProbes {
+		if middle := math.Sqrt(low * high); a.aimAt(middle, q) <= q.Evictions {
+			high = middle
+		} else {
+			low = middle
 		}
 	}
-	for at, own := range prices {
-		funds := sumOfHighest(own, slots[at])
-		here, anywhere := math.Inf(1), math.Inf(1)
-		for _, fam := range is.families {
-			for _, o := range fam.menus[at.menu] {
-				if o.Price < funds {
-					par := o.Price / max(is.likelyFill(o, &is.mix), o.worth/2)
-					anywhere = min(anywhere, par)
-					if fam.site == at.site {
-						here = min(here, par)
-					}
-				}
-			}
-		}
-		is.par[at] = here
-		if math.IsInf(here, 1) {
-			is.par[at] = anywhere
-		}
-	}
-}
-
-// likelyFill returns the value that the option would hold of pods like the set's, if their mix can be steered.
-func (t *resourcePrices) likelyFill(o *option, b *podSet) float64 {
-	holds := min(o.worth*t.premiumOf(b.load, b.value), b.value)
-	for d, amount := range b.load {
-		if amount > 0 {
-			holds = min(holds, mixFreedom*b.value*float64(o.room[d])/float64(amount))
-		}
-	}
-	return max(holds, math.SmallestNonzeroFloat64)
+	a.aimAt(high, q)
 }
 
 // Leaving reports whether the node is likely to be removed, in this plan or a later one.
 func (a *Appraisal) Leaving(n fit.NodeID) bool { return a.nodes[n].leaving }
 
-// Holds returns the value of the pods that an option can be expected to hold, or 0 if none has a use for it.
-// With it, the caller can compare options that the search itself would pass over.
-func (a *Appraisal) Holds(id fit.OptionID) float64 {
-	i := a.Island(a.model.OptionKind(id))
-	if i < 0 {
-		return 0
+// aimAt chooses the target at which an eviction costs at least so much, and returns its evictions.
+func (a *Appraisal) aimAt(evictionPrice float64, q Quest) (evictions int) {
+	a.onEachIsland(func(is *island) {
+		is.setMargins(a, evictionPrice)
+		is.target = is.newAuction(a, q.Seed)
+		size := float64(len(is.target.holders))
+		is.target.run(int(q.Effort*max(a.ambition().turns*math.Sqrt(size), leastTurns*size)), q.Stop)
+		for _, n := range is.nodes {
+			n.leaving = n.Leaving || n.holder != nil && !n.holder.open
+		}
+	})
+	return lo.SumBy(a.nodes, func(n node) int { return lo.Ternary(n.leaving && n.Removable, len(n.Pods), 0) })
+}
+
+func (a *Appraisal) onEachIsland(do func(*island)) {
+	parallel.For(len(a.islands), parallel.Workers(len(a.islands)), func(_, i int) { do(a.islands[i]) })
+}
+
+// originOf keeps a pod whose zone matters to others in its own. Commands whose pods do not stray cannot upset each other's spread.
+func (a *Appraisal) originOf(p fit.PodID, n *node) (origin, bool) {
+	return origin{reach: a.class(p).reach, menu: n.Menu, site: lo.Ternary(a.model.Zonal(p), n.site, anySite)}, true
+}
+
+// setMargins prices the evictions of the nodes that have no price of their own for them, and all at no less than so much.
+func (is *island) setMargins(a *Appraisal, least float64) {
+	usual := a.ambition().evictionShare * is.mix.value / float64(max(is.mix.load[fit.Slots], 1))
+	for n := range is.removable {
+		n.margin = max(lo.Ternary(n.PricesEvictions, 0, usual), least) * float64(len(n.Pods))
 	}
-	is, room := a.islands[i], a.model.OptionRoom(id)
-	return is.likelyFill(&option{room: room, worth: is.worth(room)}, &is.mix)
 }

@@ -41,12 +41,6 @@ type trial struct {
 // bin is a node that a trial launches.
 type bin struct {
 	*option
-	site  fit.SiteID
-	price float64 // in this command
-	// value is that of its pods, and usable that of the room which others could fill.
-	value, usable float64
-	// forced is the waste that it has in any case, as the smallest node for a pod that excludes others.
-	forced float64
 	// spare is the room that it is bought to have left, if a cheaper option would hold its pods.
 	spare fit.Vector
 }
@@ -60,16 +54,10 @@ func (n *node) credit() float64 {
 // try places the set's pods in holes and then on new nodes. It leaves no trace in the state.
 func (k *packer) try(set []*node, terms Terms, mode packMode) *trial {
 	defer k.state.Rollback(k.state.Mark())
-	t := &k.trial
-	*t = trial{set: set, terms: terms, mode: mode, cushion: t.cushion, moves: t.moves[:0], bins: t.bins[:0], pricing: terms.Pricing, leftover: t.leftover}
+	t := k.begin(set, terms, mode)
 	if len(set) > t.terms.MaxNodes {
 		return t
 	}
-	for _, n := range set {
-		k.state.Drain(n.id)
-		t.price, t.minSaving, t.value, t.score = t.price+n.Price, t.minSaving+n.minSaving, t.value+n.value, t.score+n.credit()
-	}
-	t.price, t.score = t.price+terms.Extra, t.score+terms.Extra
 	pods := k.lineUp(set)
 	t.work += float64(len(pods))
 	k.setCushion(pods)
@@ -81,6 +69,28 @@ func (k *packer) try(set []*node, terms Terms, mode packMode) *trial {
 	t.placed = k.cover(pods)
 	t.score -= t.loss
 	return t
+}
+
+// begin starts a trial, and drains the set.
+func (k *packer) begin(set []*node, terms Terms, mode packMode) *trial {
+	t := &k.trial
+	*t = trial{set: set, terms: terms, mode: mode, cushion: t.cushion, moves: t.moves[:0], bins: t.bins[:0], pricing: terms.Pricing, leftover: t.leftover}
+	clear(t.cushion)
+	for _, n := range set {
+		k.state.Drain(n.id)
+		t.price, t.minSaving, t.value, t.score = t.price+n.Price, t.minSaving+n.minSaving, t.value+n.value, t.score+n.credit()
+	}
+	t.price, t.score = t.price+terms.Extra, t.score+terms.Extra
+	return t
+}
+
+// addBin returns the bin's price.
+func (t *trial) addBin(b bin) (price float64) {
+	price = t.priceOf(b.option)
+	if t.bins, t.spent = append(t.bins, b), t.spent+price; t.pricing != nil {
+		t.pricing = t.pricing.After(b.ID)
+	}
+	return price
 }
 
 // priceOf returns what the option costs as the trial's next bin.
@@ -120,7 +130,6 @@ func (k *packer) changesSite(p fit.PodID, site fit.SiteID) bool {
 
 func (k *packer) setCushion(pods []fit.PodID) {
 	t := &k.trial
-	clear(t.cushion)
 	if t.mode.cushion == 0 {
 		return
 	}

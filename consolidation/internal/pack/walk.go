@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// usualNodes keeps a command small enough to carry out in one piece. With 100, spot costs 0.7% more.
+	// usualNodes keeps a command on the way to the target small enough to carry out in one piece.
 	usualNodes = 20
 	// maxGrowth is the size up to which a set is grown one trial at a time.
 	// With no growth the cost is 0.5% higher, and pools' 2.3%.

@@ -55,6 +55,7 @@ const (
 	Preference         Code = "Preference"
 	Expiring           Code = "Expiring"
 	EvictionPrice      Code = "EvictionPrice"
+	EvictionCap        Code = "EvictionCap"
 	MinSavings         Code = "MinSavings"
 	Outage             Code = "Outage"
 	Policy             Code = "Policy"
@@ -66,7 +67,7 @@ const (
 var closeness = []Code{
 	Unschedulable, NotCheaper, CommandSize, NodeSurcharge, CloudsZone, PoolLimit, Nominated, MinValues,
 	SpotToSpotDisabled, SpotFlexibility, GroupMinimum, SharedDisk, Headroom, Preference, Expiring,
-	EvictionPrice, MinSavings, Outage, Policy, Stranding, Deferred,
+	EvictionPrice, MinSavings, EvictionCap, Outage, Policy, Stranding, Deferred,
 }
 
 // Refusal is a result, not an error. Nil is a yes.

@@ -50,6 +50,8 @@ type Options struct {
 	Predicts, MostAllocated bool
 	Preferences             fit.Preferences
 	Brakes                  nodepool.Brakes
+	// EvictionCap is 0 for none. Evicted is what earlier rounds have used of it.
+	EvictionCap, Evicted int
 
 	Vetoes         []fit.Veto
 	CustomPolicies []nodepool.PolicyName

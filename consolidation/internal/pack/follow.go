@@ -1,0 +1,132 @@
+package pack
+
+import (
+	"math"
+	"slices"
+
+	"github.com/samber/lo"
+)
+
+const (
+	// So much work may go on the nodes that it fails to remove, at an Effort of 1: leastWaste, and wastePerNode for each of the island.
+	leastWaste   = 30_000
+	wastePerNode = 20
+	// partnersCompared is how many nodes are drawn for each partner.
+	partnersCompared = 48
+	// expectedShare is how much of a partner's value must be expected on the bins, once they are paid for.
+	expectedShare = 0.5
+	// strayWeight is how much of the value of a partner's pods that no holder expects counts against it, if the bins have room for them.
+	strayWeight = 0.5
+)
+
+// follower makes commands that lead to an island's target.
+type follower struct {
+	*searcher
+	usher *usher
+	// expected has, by shape, the guests that a trial's bins still expect.
+	expected []int
+}
+
+// follow commits a command around each leaving node in turn, until the budget or the work runs out.
+func follow(s *searcher) {
+	target := s.shard.island.target
+	f := &follower{searcher: s, usher: newUsher(s.packer, target, s.random), expected: make([]int, len(target.shapes))}
+	wasted, buys := 0.0, s.ambition().buysFirst
+	for _, start := range s.shard.candidates {
+		if wasted > s.pass.Effort*float64(leastWaste+wastePerNode*len(s.shard.nodes)) || s.pass.Stop() {
+			return
+		}
+		if before := s.work; s.available(start) && !f.from(start, buys) && !f.from(start, !buys) {
+			wasted += s.work - before
+		}
+	}
+}
+
+// stage is a command on the way to the target.
+type stage struct {
+	*finding
+	bought []*holder
+}
+
+// from commits a command that removes the start, and reports whether there is one. One that buys takes partners to pay for its bins and fill them.
+func (f *follower) from(start *node, buys bool) bool {
+	var stages []stage
+	for set, grown := []*node{start}, true; grown && !f.pass.Stop(); {
+		mark := len(f.usher.log)
+		t := f.usher.try(set, f.termsFor(set), buys)
+		f.count(t)
+		var found *finding
+		if t.loss <= mostLoss*t.value {
+			found = f.finding(t)
+		}
+		if found != nil {
+			stages = append(stages, stage{found, slices.Clone(f.usher.bought)})
+		}
+		if t.placed && len(f.usher.bought) > 0 && (found != nil || stages == nil) {
+			set = f.recruit(t)
+		}
+		grown = len(set) > len(t.set)
+		f.usher.rollback(mark)
+	}
+	for _, st := range slices.Backward(stages) {
+		if f.strands(st.finding) == nil {
+			f.usher.accept(st.Moves, st.bought)
+			f.commit(st.finding)
+			return true
+		}
+	}
+	return false
+}
+
+// recruit returns the trial's set with some partners. It adds up to half as many again, since each trial starts afresh.
+func (f *follower) recruit(t *trial) []*node {
+	room := f.need
+	clear(room)
+	clear(f.expected)
+	for bin, h := range f.usher.bought {
+		room.Add(t.bins[bin].spare)
+		for _, id := range h.guests {
+			f.expected[id]++
+		}
+	}
+	set, funds := slices.Clip(t.set), t.price-t.minSaving-t.spent
+	for len(set) < min(len(t.set)+1+len(t.set)/2, t.terms.MaxNodes, usualNodes) {
+		partner := f.partnerFor(set, funds > 0)
+		if partner == nil {
+			break
+		}
+		set, funds = append(set, partner), funds+partner.Price-partner.minSaving
+		room.Subtract(partner.load)
+		for _, id := range partner.holder.own {
+			f.expected[id] = max(f.expected[id]-1, 0)
+		}
+	}
+	return set
+}
+
+// partnerFor returns the node that pays most towards the bins, or once they are paid for one that suits them, or nil.
+func (f *follower) partnerFor(set []*node, paid bool) (best *node) {
+	u, highest := f.usher, math.Inf(-1)
+	for n := range f.draw(set, partnersCompared, false) {
+		var welcome, stray float64
+		for _, id := range n.holder.own {
+			if f.expected[id]--; f.expected[id] >= 0 {
+				welcome += u.shapes[id].value
+			} else if -f.expected[id] > len(u.expecting[id]) {
+				stray += u.shapes[id].value
+			}
+		}
+		for _, id := range n.holder.own {
+			f.expected[id]++
+		}
+		fits := f.need.Holds(n.load)
+		score := n.Price - n.minSaving - (strayWeight+lo.Ternary(fits, 0.0, 1))*stray
+		if paid {
+			score *= welcome / n.value
+		}
+		if lo.Ternary(paid, fits && welcome >= expectedShare*n.value, fits || welcome > 0) && score > highest {
+			best, highest = n, score
+		}
+	}
+	return best
+}

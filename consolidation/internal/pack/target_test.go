@@ -1,0 +1,88 @@
+package pack
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/samber/lo"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
+)
+
+func leaving(a *Appraisal) []int {
+	return lo.Filter(lo.Range(len(a.nodes)), func(n, _ int) bool { return a.Leaving(fit.NodeID(n)) })
+}
+
+func TestTheTargetDropsPoorBuysAndSurplus(t *testing.T) {
+	good, poor := machine{size{8, 8}, 8}, machine{size{8, 8}, 12}
+	one := []size{{1, 1}}
+	p := problemOf([]machine{good, poor},
+		host{machine: poor, pods: slices.Repeat(one, 6)},
+		host{machine: good, pods: one},
+		host{machine: good, pods: slices.Repeat(one, 5)},
+		host{machine: good, pods: slices.Repeat(one, 4)},
+	)
+	assert.Equal(t, []int{0, 1}, leaving(targeted(p, math.MaxInt)))
+}
+
+// Each hole takes either of the leaving node's pairs, but all fit only if each takes the one of its own shape.
+func TestLopsidedHolesAreFilledExactly(t *testing.T) {
+	box, dear := machine{size{12, 12}, 10}, machine{size{12, 12}, 30}
+	var hosts []host
+	for range 8 {
+		hosts = append(hosts, host{box, []size{{4, 8}}, true}, host{box, []size{{8, 4}}, true}, host{machine: dear, pods: []size{{4, 2}, {4, 2}, {2, 4}, {2, 4}}})
+	}
+	found := propose(problemOf([]machine{box}, hosts...), Strict, anyShape).Commands
+	assert.Len(t, found, 8)
+	assert.Zero(t, lo.SumBy(found, func(c *Command) int { return len(c.Bins) }))
+}
+
+func TestACapGoesToTheNodesThatSaveMostForEachPod(t *testing.T) {
+	box := machine{size{10, 10}, 10}
+	hosts := []host{{machine{size{100, 100}, 1}, nil, true}}
+	for _, pods := range []int{5, 1, 4, 2, 3} {
+		hosts = append(hosts, host{machine: box, pods: slices.Repeat([]size{{1, 1}}, pods)})
+	}
+	p := problemOf([]machine{box}, hosts...)
+	for evictions, want := range map[int][]int{15: {1, 2, 3, 4, 5}, 7: {2, 4, 5}, 3: {2, 4}, 0: {}} {
+		assert.Equal(t, want, leaving(targeted(p, evictions)), "%d evictions", evictions)
+	}
+}
+
+func TestPodsOfManySizesShareShapes(t *testing.T) {
+	box := machine{size{1 << 20, 1 << 20}, 1}
+	hosts := lo.Times(4*maxShapes, func(i int) host { return host{machine: box, pods: []size{{int64(1000 + i), int64(5000 - i)}}} })
+	a := targeted(problemOf([]machine{box}, hosts...), math.MaxInt)
+	shapes := a.islands[0].shapes
+	assert.Less(t, len(shapes), maxShapes)
+	for i, h := range hosts {
+		s := shapes[a.shapeOf[i]]
+		require.InEpsilon(t, h.pods[0].cpu, s.need[fit.CPU], 0.05)
+		require.LessOrEqual(t, s.least[fit.CPU], h.pods[0].cpu)
+	}
+}
+
+func TestAnAuctionKeepsItsBooks(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		p := drawProblem(t)
+		for _, is := range targeted(p, math.MaxInt).islands {
+			homeless := lo.Map(is.shapes, func(s shape, _ int) int { return s.count })
+			for _, h := range is.target.holders {
+				room := slices.Clone(lo.TernaryF(h.node != nil, func() fit.Vector { return p.State.Free(h.node.id) }, func() fit.Vector { return h.option.room }))
+				for _, id := range h.guests {
+					room.Subtract(is.shapes[id].least)
+				}
+				require.GreaterOrEqual(t, slices.Min(room), int64(0))
+				require.True(t, h.open || h.node.Removable)
+				for _, id := range slices.Concat(h.own, h.guests) {
+					homeless[id] -= lo.Ternary(h.open, 1, 0)
+				}
+			}
+			require.Equal(t, homeless, is.target.homeless)
+		}
+	})
+}

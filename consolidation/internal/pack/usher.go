@@ -1,0 +1,237 @@
+package pack
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
+)
+
+const (
+	// mostLoss is the share of its pods' value that a command may lose to the target. At 0.03, spot takes 4% more evictions.
+	mostLoss = 0.01
+	// For each pod, up to holesTried nodes are tried. Where it is not expected, intrusionsCompared of those that take it are compared.
+	holesTried         = 300
+	intrusionsCompared = 12
+	// binsCompared is how many of the bins that expect a pod are compared. One in the pod's own site counts homeSiteWeight times.
+	binsCompared   = 16
+	homeSiteWeight = 4.0
+)
+
+// usher places pods where the target expects them. Its trials' loss is the value of the guests that others displace.
+type usher struct {
+	*packer
+	*auction
+	random *rand.Rand
+	// staying is the nodes that receive pods, and expecting has by shape one of them for each guest.
+	staying   []*holder
+	expecting [][]*holder
+	// toBuy is the target's bins that no command has yet. bought is those of the trial, and binNodes what they are in the state.
+	toBuy, bought []*holder
+	binNodes      []fit.NodeID
+	counts        []int // by shape, and zero between uses
+}
+
+func newUsher(k *packer, target *auction, random *rand.Rand) *usher {
+	u := &usher{packer: k, auction: target, random: random, expecting: make([][]*holder, len(target.shapes)), counts: make([]int, len(target.shapes))}
+	for _, h := range target.holders {
+		if h.node == nil {
+			u.toBuy = append(u.toBuy, h)
+		} else if h.open && h.node.Receives {
+			if len(h.takes) > 0 {
+				u.staying = append(u.staying, h)
+			}
+			for _, id := range h.guests {
+				u.expecting[id] = append(u.expecting[id], h)
+			}
+		}
+	}
+	return u
+}
+
+// try places the set's pods. It leaves no trace in the state, but the caller must roll the target back.
+func (u *usher) try(set []*node, terms Terms, buys bool) *trial {
+	defer u.state.Rollback(u.state.Mark())
+	t := u.begin(set, terms, packMode{})
+	u.bought, u.binNodes = u.bought[:0], u.binNodes[:0]
+	if len(set) > terms.MaxNodes {
+		return t
+	}
+	pods := u.lineUp(set)
+	t.work += float64(len(pods))
+	placeEach := func(way func(fit.PodID) bool) {
+		pods = slices.DeleteFunc(pods, func(p fit.PodID) bool { return u.state.At(p) != fit.Nowhere || way(p) })
+	}
+	if buys {
+		if !slices.ContainsFunc(pods, func(p fit.PodID) bool { return u.model.Home(p) == set[0].id && u.onNewBin(p) }) {
+			return t
+		}
+		placeEach(u.onExpectingBin)
+		placeEach(func(p fit.PodID) bool {
+			return u.onExpectingBin(p) || u.onIdleRoom(p) || u.onExpectingNode(p) || u.onNewBin(p)
+		})
+	} else {
+		placeEach(u.onExpectingNode)
+	}
+	// One pod can make way for another, by affinity or spread.
+	for before := -1; len(pods) != before && !t.strays(); {
+		before = len(pods)
+		placeEach(func(p fit.PodID) bool { return !t.strays() && u.intrude(p) })
+	}
+	for i, h := range u.bought {
+		t.bins[i].spare = u.spareOn(h, u.state.Free(u.binNodes[i]))
+	}
+	t.placed = len(pods) == 0 || buys && !t.strays() && u.cover(pods)
+	return t
+}
+
+// strays reports whether the trial has lost too much to the target. Its bins stand for the partners that will join it.
+func (t *trial) strays() bool { return t.loss > mostLoss*max(t.value, t.spent) }
+
+// spareOn returns the room that a bin is to keep for later commands. Of the lesser resources, that is only what its guests need.
+func (u *usher) spareOn(h *holder, free fit.Vector) fit.Vector {
+	spare := slices.Clone(free)
+	for d := fit.Slots; d < len(spare); d++ {
+		spare[d] = min(spare[d], int64(lo.SumBy(h.guests, func(id shapeID) float64 { return u.shapes[id].need[d] })))
+	}
+	return spare
+}
+
+// accept takes a command's pods and bins out of what the target expects.
+func (u *usher) accept(moves []fit.Move, bought []*holder) {
+	for _, mv := range moves {
+		if bin, toBin := mv.To.Bin(); !toBin {
+			u.seat(u.nodes[mv.To].holder, u.shapeOf[mv.Pod])
+		} else if bin < len(bought) {
+			u.seat(bought[bin], u.shapeOf[mv.Pod])
+		}
+	}
+	for _, mv := range moves {
+		id := u.shapeOf[mv.Pod]
+		u.expecting[id] = lo.DropWhile(u.expecting[id], func(h *holder) bool { return !slices.Contains(h.guests, id) })
+	}
+	u.toBuy, u.log = lo.Without(u.toBuy, bought...), u.log[:0]
+}
+
+func (u *usher) putOnNode(p fit.PodID, h *holder) {
+	u.trial.loss += u.seat(h, u.shapeOf[p])
+	u.place(p, h.node.id, fit.ToNode(h.node.id), h.site())
+}
+
+func (u *usher) putOnBin(p fit.PodID, bin int) {
+	u.trial.loss += u.seat(u.bought[bin], u.shapeOf[p])
+	u.place(p, u.binNodes[bin], fit.ToBin(bin), u.bought[bin].site())
+}
+
+func (u *usher) onExpectingNode(p fit.PodID) bool {
+	h, found := lo.Find(lo.Slice(u.expecting[u.shapeOf[p]], 0, holesTried), func(h *holder) bool {
+		return u.state.Fits(p, h.node.id) && slices.Contains(h.guests, u.shapeOf[p])
+	})
+	if found {
+		u.putOnNode(p, h)
+	}
+	return found
+}
+
+func (u *usher) onExpectingBin(p fit.PodID) bool {
+	for bin, h := range u.bought {
+		if u.state.Fits(p, u.binNodes[bin]) && slices.Contains(h.guests, u.shapeOf[p]) {
+			u.putOnBin(p, bin)
+			return true
+		}
+	}
+	return false
+}
+
+// onIdleRoom uses room on the trial's bins that the target has no guest for.
+func (u *usher) onIdleRoom(p fit.PodID) bool {
+	for bin, h := range u.bought {
+		if holds(h.free, u.shapes[u.shapeOf[p]].need) && !u.changesSite(p, h.site()) && u.state.Fits(p, u.binNodes[bin]) {
+			u.putOnBin(p, bin)
+			return true
+		}
+	}
+	return false
+}
+
+// intrude puts the pod where it loses least, of the trial's bins and a few holes. It leaves its site only if it must.
+func (u *usher) intrude(p fit.PodID) bool {
+	id, lowest, best := u.shapeOf[p], math.Inf(1), (*holder)(nil)
+	compare := func(h *holder, n fit.NodeID) (fits bool) {
+		u.trial.work += workPerGlance
+		if fits = u.state.Fits(p, n); fits {
+			u.trial.work += workPerIntrusion
+			if loss := u.lossOn(h, id) + lo.Ternary(u.changesSite(p, h.site()), u.shapes[id].value, 0); loss < lowest {
+				lowest, best = loss, h
+			}
+		}
+		return fits
+	}
+	for bin, h := range u.bought {
+		compare(h, u.binNodes[bin])
+	}
+	first, compared := u.random.IntN(len(u.staying)+1), 0
+	for i := 0; i < min(len(u.staying), holesTried) && compared < intrusionsCompared && lowest > 0; i++ {
+		if h := u.staying[(first+i)%len(u.staying)]; compare(h, h.node.id) {
+			compared++
+		}
+	}
+	switch {
+	case best == nil:
+	case best.node != nil:
+		u.putOnNode(p, best)
+	default:
+		u.putOnBin(p, slices.Index(u.bought, best))
+	}
+	return best != nil
+}
+
+// onNewBin launches a bin that expects the pod: of a few, the one that expects most of the trial's other pods too.
+func (u *usher) onNewBin(p fit.PodID) bool {
+	t := &u.trial
+	var best *holder
+	for i, compared, highest := 0, 0, -1.0; i < len(u.toBuy) && compared < binsCompared && len(t.bins) < t.terms.MaxBins; i++ {
+		h := u.toBuy[i]
+		if !h.option.On[t.terms.Menu] || !slices.Contains(h.guests, u.shapeOf[p]) || slices.Contains(u.bought, h) {
+			continue
+		}
+		compared++
+		near := lo.Ternary(h.site() == u.nodes[u.model.Home(p)].site, homeSiteWeight, 1)
+		if score := near * u.expectedValue(h) / math.Sqrt(h.price); score > highest {
+			best, highest = h, score
+		}
+	}
+	if best == nil {
+		return false
+	}
+	mark := u.state.Mark()
+	n := u.state.Launch(best.option.ID, nil)
+	if !u.state.Fits(p, n) {
+		u.state.Rollback(mark)
+		return false
+	}
+	u.bought, u.binNodes = append(u.bought, best), append(u.binNodes, n)
+	t.addBin(bin{option: best.option})
+	u.putOnBin(p, len(u.bought)-1)
+	return true
+}
+
+// expectedValue returns the value of the trial's pods that have no place yet, and that the holder expects.
+func (u *usher) expectedValue(h *holder) (value float64) {
+	for _, id := range h.guests {
+		u.counts[id]++
+	}
+	for _, n := range u.trial.set {
+		for _, p := range n.Pods {
+			if id := u.shapeOf[p]; u.counts[id] > 0 && u.state.At(p) == fit.Nowhere {
+				u.counts[id]--
+				value += u.shapes[id].value
+			}
+		}
+	}
+	clear(u.counts)
+	return value
+}
