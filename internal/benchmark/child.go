@@ -26,10 +26,10 @@ const childVariable = "DOVETAIL_BENCHMARK_CHILD"
 
 // job is one planner's run on one cluster. Without a planner, it is to describe the cluster.
 type job struct {
-	Subject       subject
-	Planner       planner
-	EvictionPrice *float64
-	Deadline      time.Duration
+	Subject     subject
+	Planner     planner
+	EvictionCap int
+	Deadline    time.Duration
 }
 
 type answer struct {
@@ -41,16 +41,16 @@ type answer struct {
 // result is where a run ended, and what it took.
 type result struct {
 	Planner planner `json:"planner"`
-	// EvictionPrice is set in the runs of a sweep.
-	EvictionPrice *float64 `json:"evictionPrice,omitempty"`
-	Cost          float64  `json:"cost"`
-	LowerBound    float64  `json:"lowerBound,omitempty"`
-	Evictions     int      `json:"evictions"`
-	PodsMoved     int      `json:"podsMoved"`
-	Rounds        int      `json:"rounds"`
-	Converged     bool     `json:"converged"`
-	PlanSeconds   float64  `json:"planSeconds"`
-	PeakBytes     int64    `json:"peakBytes"`
+	// EvictionCap is set in the runs of a sweep.
+	EvictionCap int     `json:"evictionCap,omitempty"`
+	Cost        float64 `json:"cost"`
+	LowerBound  float64 `json:"lowerBound,omitempty"`
+	Evictions   int     `json:"evictions"`
+	PodsMoved   int     `json:"podsMoved"`
+	Rounds      int     `json:"rounds"`
+	Converged   bool    `json:"converged"`
+	PlanSeconds float64 `json:"planSeconds"`
+	PeakBytes   int64   `json:"peakBytes"`
 	// Reused means that the figures are from an earlier run, so that times are not to be compared.
 	Reused bool `json:"reused,omitempty"`
 }
@@ -108,7 +108,7 @@ func (j job) do() (answer, error) {
 	runtime.GC() // or the planner would pay for collecting what loading left
 	s, err := j.simulate(cluster)
 	return answer{Warnings: s.Warnings, Result: result{
-		Planner: j.Planner, EvictionPrice: j.EvictionPrice, Cost: s.CostAfter, LowerBound: s.LowerBound,
+		Planner: j.Planner, EvictionCap: j.EvictionCap, Cost: s.CostAfter, LowerBound: s.LowerBound,
 		Evictions: s.Evictions, PodsMoved: podsMoved(s), Rounds: len(s.Rounds), Converged: s.Converged, PlanSeconds: s.PlanSeconds,
 	}}, err
 }

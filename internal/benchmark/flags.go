@@ -47,7 +47,7 @@ func parseFlags(args []string, stderr io.Writer) (config, error) {
 	flags.DurationVar(&c.deadline, "deadline", 30*time.Minute, "longest run of one planner on one cluster")
 	flags.StringVar(&c.savePath, "save", "", "also write the results to this JSON `file`")
 	flags.StringVar(&c.reusePath, "reuse", "", "take Karpenter's results from this saved `file`")
-	flags.StringVar(&c.sweepPath, "sweep", "", "also try a range of eviction prices, and plot them in this SVG `file`")
+	flags.StringVar(&c.sweepPath, "sweep", "", "also try a range of caps on evictions, and plot them in this SVG `file`")
 	flags.StringVar(&c.exportDir, "export", "", "run nothing, but write the generated clusters and their catalog to this `folder`")
 	if err := flags.Parse(args); err != nil {
 		return config{}, err

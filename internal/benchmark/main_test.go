@@ -62,9 +62,10 @@ func TestCompareThenSweep(t *testing.T) {
 	want := compared.Results[0]
 	want.Reused = true
 	assert.Equal(t, want, swept.Results[0])
-	last := 1 + len(swept.sweptPrices())
-	require.Greater(t, len(swept.Results), last)
-	assert.Greater(t, swept.Results[2].Evictions, swept.Results[last].Evictions, "a price should brake")
+	require.NotEmpty(t, swept.swept(plannerExact))
+	for _, r := range swept.swept(plannerExact) {
+		assert.LessOrEqual(t, r.Evictions, r.EvictionCap)
+	}
 	picture, err := os.ReadFile(svg)
 	require.NoError(t, err)
 	assert.Equal(t, plot([]report{swept}), string(picture))
@@ -126,16 +127,7 @@ func TestBadInput(t *testing.T) {
 	}
 }
 
-func TestASweepClosesInOnKarpentersEvictions(t *testing.T) {
-	r := report{Results: []result{{Planner: plannerKarpenter, Evictions: 50}}}
-	for price, evictions := range map[float64]int{0: 90, 1: 60, 2: 40, 4: 10} {
-		r.Results = append(r.Results, result{Planner: "exact", EvictionPrice: &price, Evictions: evictions})
-	}
-	price, ok := r.crossing("exact")
-	require.True(t, ok)
-	assert.InDelta(t, 1.5, price, 0)
-
-	r.Results[0].Evictions = 5
-	_, ok = r.crossing("exact")
-	assert.False(t, ok, "no price gets below it")
+func TestASweepHasKarpentersEvictionsAmongItsCaps(t *testing.T) {
+	r := report{Results: []result{{Planner: plannerKarpenter, Evictions: 55}, {Planner: plannerExact, Evictions: 80}}}
+	assert.Equal(t, []int{10, 20, 30, 40, 50, 60, 70, 55}, r.caps(plannerExact))
 }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"iter"
 	"os"
-	"slices"
 
 	"github.com/samber/lo"
 )
@@ -19,14 +18,14 @@ type report struct {
 	Results []result `json:"results"`
 }
 
-// plain returns the planner's result with its own eviction price.
+// plain returns the planner's result without a cap.
 func (r report) plain(p planner) (result, bool) {
-	return lo.Find(r.Results, func(res result) bool { return res.Planner == p && res.EvictionPrice == nil })
+	return lo.Find(r.Results, func(res result) bool { return res.Planner == p && res.EvictionCap == 0 })
 }
 
-// swept returns the planner's results at the prices of a sweep.
+// swept returns the planner's results at the caps of a sweep.
 func (r report) swept(p planner) []result {
-	return lo.Filter(r.Results, func(res result, _ int) bool { return res.Planner == p && res.EvictionPrice != nil })
+	return lo.Filter(r.Results, func(res result, _ int) bool { return res.Planner == p && res.EvictionCap > 0 })
 }
 
 // lowerBound is the least that any of Dovetail's runs reported, or 0 if there was none.
@@ -34,10 +33,14 @@ func (r report) lowerBound() float64 {
 	return lo.Min(lo.FilterMap(r.Results, func(res result, _ int) (float64, bool) { return res.LowerBound, res.LowerBound > 0 }))
 }
 
-// sweptPrices spans from no brake to one that stops most commands, in shares of what a pod costs to run.
-func (d description) sweptPrices() []float64 {
-	perPod := d.Cost / float64(max(1, d.MovablePods))
-	return lo.Map([]float64{0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.6, 0.8, 1.2, 2}, func(share float64, _ int) float64 { return share * perPod })
+// sweepSteps is into how many parts a sweep divides the evictions that a planner takes without a cap.
+const sweepSteps = 8
+
+// caps returns those of a planner's sweep, Karpenter's own number of evictions among them.
+func (r report) caps(p planner) []int {
+	free, _ := r.plain(p)
+	peer, _ := r.plain(plannerKarpenter)
+	return lo.Uniq(lo.Compact(append(lo.Times(sweepSteps, func(i int) int { return i * free.Evictions / sweepSteps }), peer.Evictions)))
 }
 
 // measureAll runs one job at a time, so that none slows another.
@@ -73,7 +76,7 @@ func measureAll(ctx context.Context, c config, progress io.Writer) ([]report, er
 	return reports, nil
 }
 
-// jobs yields what is still to run on a cluster. The last prices of a sweep depend on the results before them.
+// jobs yields what is still to run on a cluster. The caps of a sweep depend on the results before them.
 func (c config) jobs(s subject, r *report) iter.Seq[job] {
 	return func(yield func(job) bool) {
 		for _, p := range c.planners {
@@ -85,36 +88,13 @@ func (c config) jobs(s subject, r *report) iter.Seq[job] {
 			if c.sweepPath == "" || !p.swept() {
 				continue
 			}
-			at := func(price float64) job {
-				return job{Subject: s, Planner: p, Deadline: c.deadline, EvictionPrice: &price}
-			}
-			for _, price := range r.sweptPrices() {
-				if !yield(at(price)) {
-					return
-				}
-			}
-			for range bisections {
-				if price, ok := r.crossing(p); ok && !yield(at(price)) {
+			for _, most := range r.caps(p) {
+				if !yield(job{Subject: s, Planner: p, Deadline: c.deadline, EvictionCap: most}) {
 					return
 				}
 			}
 		}
 	}
-}
-
-// bisections is how often a sweep halves the gap in which its evictions fall below Karpenter's.
-const bisections = 5
-
-// crossing returns the price halfway between the lowest that gave fewer evictions than Karpenter, and the next below it.
-func (r report) crossing(p planner) (price float64, ok bool) {
-	peer, ok := r.plain(plannerKarpenter)
-	runs := r.swept(p)
-	slices.SortFunc(runs, func(a, b result) int { return cmp.Compare(*a.EvictionPrice, *b.EvictionPrice) })
-	i := slices.IndexFunc(runs, func(res result) bool { return res.Evictions < peer.Evictions })
-	if !ok || i < 1 {
-		return 0, false
-	}
-	return (*runs[i-1].EvictionPrice + *runs[i].EvictionPrice) / 2, true
 }
 
 // reuse gives each report the result that Karpenter had on the very same cluster.

@@ -13,7 +13,7 @@ func sampleReport() report {
 	return report{description{Name: "a|<b>\n", Pods: 90, Cost: 20}, []result{
 		{Planner: plannerKarpenter, Cost: 15, Evictions: 100, PodsMoved: 80, Rounds: 9, Converged: true, PlanSeconds: 120, PeakBytes: 300 << 20},
 		{Planner: plannerDefault, Cost: 11, LowerBound: 10, Evictions: 60, PodsMoved: 60, Rounds: 4, Converged: true, PlanSeconds: 0.05, PeakBytes: 40 << 20},
-		{Planner: plannerDefault, EvictionPrice: lo.ToPtr(0.002), Cost: 12, LowerBound: 10.5, Evictions: 0, Rounds: 1, PlanSeconds: 2, PeakBytes: 40 << 20},
+		{Planner: plannerDefault, EvictionCap: 100, Cost: 12, LowerBound: 10.5, Evictions: 0, Rounds: 1, PlanSeconds: 2, PeakBytes: 40 << 20},
 	}}
 }
 
@@ -22,23 +22,18 @@ func TestTables(t *testing.T) {
 |  | Karpenter | 15.00 | 50.0% | 100 | 1.25 | 9 | 120 s |  | 300 MiB |
 |  | Dovetail, default | 11.00 | 10.0% | 60 | 1.00 | 4 | 50.0 ms | 2400× | 40 MiB |
 
-`+sweepHeader+`| a\|\<b\>� | Dovetail, default | 0.00200 | -20.0% | -100.0% |
+`+sweepHeader+`| a\|\<b\>� | Dovetail, default | 100 | -20.0% | -100.0% |
 `, tables([]report{sampleReport()}))
 }
 
-func TestSweepNamesTheCheapestRunThatIsBetterOnBoth(t *testing.T) {
-	run := func(p planner, price, cost float64, evictions int) result {
-		return result{Planner: p, EvictionPrice: &price, Cost: cost, Evictions: evictions}
-	}
+func TestSweepNamesTheRunsAtKarpentersEvictions(t *testing.T) {
 	r := report{description{Name: "web"}, []result{
 		{Planner: plannerKarpenter, Cost: 10, Evictions: 100},
-		run(plannerDefault, 1, 7, 100), run(plannerDefault, 2, 8, 90), run(plannerDefault, 3, 9, 50),
-		run(plannerExact, 1, 7, 120), run(plannerExact, 2, 10, 50),
+		{Planner: plannerDefault, Cost: 7, Evictions: 100},
+		{Planner: plannerDefault, EvictionCap: 50, Cost: 11, Evictions: 50},
+		{Planner: plannerDefault, EvictionCap: 100, Cost: 8, Evictions: 90},
 	}}
-	assert.Equal(t, []string{
-		"| web | Dovetail, default | 2.00 | -20.0% | -10.0% |\n",
-		"| web | Dovetail, exact | none is better on both |  |  |\n",
-	}, r.sweepRows())
+	assert.Equal(t, []string{"| web | Dovetail, default | 100 | -20.0% | -10.0% |\n"}, r.sweepRows())
 }
 
 func TestSpeedUpClaimsNoMoreThanWasMeasured(t *testing.T) {

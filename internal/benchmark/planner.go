@@ -35,8 +35,7 @@ func (j job) simulate(cluster consolidation.Cluster) (consolidation.Simulation, 
 	ctx, cancel := context.WithTimeout(context.Background(), j.Deadline)
 	defer cancel()
 
-	options := consolidation.Options{Seed: j.Subject.Seed, SpotToSpot: j.Subject.SpotToSpot}
-	options.Brakes.EvictionPrice = j.EvictionPrice
+	options := consolidation.Options{Seed: j.Subject.Seed, SpotToSpot: j.Subject.SpotToSpot, EvictionCap: j.EvictionCap}
 	switch j.Planner {
 	case plannerKarpenter:
 		return karpenter.Simulate(ctx, cluster, j.Subject.SpotToSpot)

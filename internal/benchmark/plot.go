@@ -62,7 +62,7 @@ func plot(reports []report) string {
 	rows := (len(reports) + panelsPerRow - 1) / panelsPerRow
 	width, height := panelWidth*min(max(len(reports), 2), panelsPerRow), legendHeight+rows*panelHeight
 	c.add(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" font-family="sans-serif" font-size="12" fill="#222">`, width, height)
-	c.add(`<title>Cost against evictions, as the price per eviction varies</title>`)
+	c.add(`<title>Cost against evictions, as the cap on evictions varies</title>`)
 	c.add(`<rect width="100%%" height="100%%" fill="#fff"/>`)
 	c.legend()
 	for i, r := range reports {
@@ -83,7 +83,7 @@ func (c *canvas) legend() {
 	}
 	c.line(x, 16, x+22, 16, boundStyle)
 	c.text(x+28, 20, "", "lower bound")
-	c.text(marginLeft, 42, `fill="#555"`, "Dots are prices per eviction, rings the default price. The shaded area beats Karpenter on both.")
+	c.text(marginLeft, 42, `fill="#555"`, "Dots are runs with a cap on evictions, rings without. The shaded area beats Karpenter on both.")
 }
 
 func (c *canvas) panel(r report) {
@@ -121,7 +121,7 @@ func (c *canvas) panel(r report) {
 		}
 	}
 	for _, res := range slices.Backward(shown) { // Karpenter's is first, and must not be hidden
-		if res.EvictionPrice == nil {
+		if res.EvictionCap == 0 {
 			px, py := at(res)
 			c.mark(px, py, res.Planner)
 		}

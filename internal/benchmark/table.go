@@ -14,7 +14,7 @@ const (
 	comparisonHeader = `| cluster | planner | cost per hour | above bound | evictions | per pod moved | rounds | planning time | speed-up | peak memory |
 |---|---|--:|--:|--:|--:|--:|--:|--:|--:|
 `
-	sweepHeader = `| cluster | planner | price per eviction | cost against Karpenter | evictions against Karpenter |
+	sweepHeader = `| cluster | planner | cap | cost against Karpenter | evictions against Karpenter |
 |---|---|--:|--:|--:|
 `
 )
@@ -34,7 +34,7 @@ func (r report) comparisonRows() []string {
 	cluster := fmt.Sprintf("**%s**, %d pods", escapeMarkdown(r.Name), r.Pods)
 	rows := []string{row(cluster, "before", fmt.Sprintf("%.2f", r.Cost), r.aboveBound(r.Cost), "", "", "", "", "", "")}
 	for _, res := range r.Results {
-		if res.EvictionPrice == nil {
+		if res.EvictionCap == 0 {
 			rows = append(rows, row("", res.title(), fmt.Sprintf("%.2f", res.Cost), r.aboveBound(res.Cost), strconv.Itoa(res.Evictions),
 				res.evictionsPerPod(), strconv.Itoa(res.Rounds), seconds(res.PlanSeconds), r.speedUp(res), fmt.Sprintf("%d MiB", res.PeakBytes>>20)))
 		}
@@ -42,26 +42,13 @@ func (r report) comparisonRows() []string {
 	return rows
 }
 
-// sweepRows gives, for each swept planner, its cheapest run that beats Karpenter on cost and on evictions at once.
+// sweepRows gives each swept planner's run that was held to Karpenter's own number of evictions.
 func (r report) sweepRows() []string {
-	peer, ok := r.plain(plannerKarpenter)
-	if !ok {
-		return nil
-	}
-	var rows []string
-	for _, p := range allPlanners() {
-		runs := r.swept(p)
-		better := lo.Filter(runs, func(res result, _ int) bool { return res.Cost < peer.Cost && res.Evictions < peer.Evictions })
-		switch {
-		case len(better) > 0:
-			best := lo.MinBy(better, func(a, b result) bool { return a.Cost < b.Cost })
-			rows = append(rows, row(escapeMarkdown(r.Name), p.title(), significant(*best.EvictionPrice),
-				change(best.Cost, peer.Cost), change(float64(best.Evictions), float64(peer.Evictions))))
-		case len(runs) > 0:
-			rows = append(rows, row(escapeMarkdown(r.Name), p.title(), "none is better on both", "", ""))
-		}
-	}
-	return rows
+	peer, _ := r.plain(plannerKarpenter)
+	return lo.FilterMap(r.Results, func(res result, _ int) (string, bool) {
+		return row(escapeMarkdown(r.Name), res.Planner.title(), strconv.Itoa(res.EvictionCap), change(res.Cost, peer.Cost),
+			change(float64(res.Evictions), float64(peer.Evictions))), res.EvictionCap > 0 && res.EvictionCap == peer.Evictions
+	})
 }
 
 func change(value, base float64) string { return fmt.Sprintf("%+.1f%%", 100*(value/base-1)) }
@@ -75,8 +62,8 @@ func (res result) evictionsPerPod() string {
 
 func (res result) title() string {
 	title := res.Planner.title()
-	if res.EvictionPrice != nil {
-		title += ", " + significant(*res.EvictionPrice) + " per eviction"
+	if res.EvictionCap > 0 {
+		title += fmt.Sprintf(", at most %d evictions", res.EvictionCap)
 	}
 	if res.Reused {
 		title += " (earlier run)"
