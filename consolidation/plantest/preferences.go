@@ -26,7 +26,7 @@ func checkPreferences(c *clusterView, cmd *command) error {
 			}
 		}
 		if was, is := before.zoneCounts(pod), after.zoneCounts(pod); seeksBalance(pod) && even(now.zoneCounts(pod)) && even(was) &&
-			lo.Max(is) > max(lo.Max(was), lo.Max(now.zoneCounts(pod))) {
+			lo.Max(is) > max(lo.Max(was), lo.Max(now.zoneCounts(pod)))+waitingSiblings(c, pod) {
 			return fmt.Errorf("the workload of pod %s had at most %d pods in a zone, and ends up with %d", pod.Key(), lo.Max(was), lo.Max(is))
 		}
 	}
@@ -38,6 +38,10 @@ func (w *world) zoneCounts(pod *scheduling.Pod) []int {
 	return lo.Values(lo.CountValues(w.domainsOf(spreadGroup{scheduling.LabelZone, func(other *scheduling.Pod) bool {
 		return other.Namespace == pod.Namespace && other.Owner == pod.Owner && seeksBalance(other)
 	}})))
+}
+
+func waitingSiblings(c *clusterView, pod *scheduling.Pod) int {
+	return lo.CountBy(c.Pods, func(other scheduling.Pod) bool { return other.NodeName == "" && sameWorkload(&other, pod) })
 }
 
 // seeksBalance reports whether the pod is a replica with no rule of its own for zones.

@@ -16,6 +16,7 @@ const podsPerSkew = 20
 type balance struct {
 	counter      counterID
 	fewest, most int32
+	zones        int32
 	extra        int32 // the pods beyond the fewest, in all zones together
 }
 
@@ -34,12 +35,14 @@ func (c *counterCompiler) compileBalance() {
 	}), func(id ClassID) workload { return workloadOf(m.classes[id].example) })
 	key, scope := c.keyOf(scheduling.LabelZone), c.everywhere(scheduling.LabelZone)
 	for i, counts := range countByZone(m, workloads) {
-		counts = lo.Compact(counts)
+		waiting, counts := counts[0], lo.Compact(counts[1:])
 		fewest, most, total := lo.Min(counts), lo.Max(counts), lo.Sum(counts)
 		if len(counts) < 2 || most-fewest > max(total/podsPerSkew, 1) {
 			continue
 		}
-		rule := &balance{m.newCounter(key, scope), fewest, most, total - fewest*int32(len(counts))}
+		// Pods that wait are seated wherever they fit, and that must not keep the others out of their own zones.
+		zones := int32(len(counts))
+		rule := &balance{m.newCounter(key, scope), fewest, most + waiting, zones, total - fewest*zones + waiting}
 		for _, id := range workloads[i] {
 			cl := &m.classes[id]
 			cl.balance, cl.counted = rule, append(slices.Clip(cl.counted), rule.counter) // the census has the same slice
@@ -47,7 +50,7 @@ func (c *counterCompiler) compileBalance() {
 	}
 }
 
-// countByZone returns how many pods of each set of classes are in each zone, but for terminating ones.
+// countByZone returns how many pods of each set of classes are unbound, and then how many are in each zone, but for terminating ones.
 func countByZone(m *Model, sets [][]ClassID) [][]int32 {
 	zones := map[string]int32{}
 	zoneOf := lo.Map(m.in.Nodes, func(n *scheduling.Node, _ int) int32 {
@@ -60,14 +63,18 @@ func countByZone(m *Model, sets [][]ClassID) [][]int32 {
 	})
 	counts, ofClass := make([][]int32, len(sets)), make([][]int32, len(m.classes))
 	for i, set := range sets {
-		counts[i] = make([]int32, len(zones))
+		counts[i] = make([]int32, 1+len(zones))
 		for _, id := range set {
 			ofClass[id] = counts[i]
 		}
 	}
 	for _, p := range m.pods {
-		if ofClass[p.class] != nil && p.home != Nowhere && !p.terminating && zoneOf[p.home] != noDomain {
-			ofClass[p.class][zoneOf[p.home]]++
+		switch {
+		case ofClass[p.class] == nil || p.terminating:
+		case p.home == Nowhere:
+			ofClass[p.class][0]++
+		case zoneOf[p.home] != noDomain:
+			ofClass[p.class][1+zoneOf[p.home]]++
 		}
 	}
 	return counts
@@ -79,6 +86,8 @@ func (b *balance) holds(s *State, n NodeID) bool {
 	switch {
 	case s.domain(s.m.counters[b.counter].key, n) == noDomain:
 		return true
+	case here == 0 && b.most > 2 && s.tallies[b.counter].domains >= b.zones:
+		return false // one pod in a further zone would be far fewer than the others have
 	case here < b.fewest || here >= b.most:
 		return here < b.fewest
 	}

@@ -59,7 +59,7 @@ type class struct {
 	batches []int
 }
 
-// Appraise prices the problem. It keeps the problem's slices, and reads its State only during the call.
+// Appraise prices the problem. It keeps the problem's slices. Its State must not change before ChooseTarget has returned.
 func Appraise(p Problem) *Appraisal {
 	a := newAppraisal(p, true)
 	a.setValues()

@@ -41,6 +41,8 @@ const (
 	hopelessOdds = 4
 	// firstFill is how much of their usable room the holders that start open are expected to fill.
 	firstFill = 0.95
+	// lowestLevel lets the bids recover, where room that costs nothing turns out not to hold all pods.
+	lowestLevel = 0.25
 )
 
 type auction struct {
@@ -68,7 +70,7 @@ func openAuction(shapes []shape, holders, wares []*holder, seed uint64) *auction
 		homeless: lo.Map(shapes, func(s shape, _ int) int { return s.count }),
 		worth:    lo.SumBy(shapes, func(s shape) float64 { return s.value * float64(s.count) }),
 	}
-	par := lo.Max(lo.Map(wares, func(h *holder, _ int) float64 { return h.yield }))
+	par := lo.Max(lo.Map(wares, func(h *holder, _ int) float64 { return lo.Ternary(h.option.Stock == 0, h.yield, 0) }))
 	needed, marginal := au.worth, max(par, 1)
 	slices.SortStableFunc(holders, func(x, y *holder) int { return cmp.Compare(y.yield, x.yield) })
 	for _, h := range holders {
@@ -79,7 +81,7 @@ func openAuction(shapes []shape, holders, wares []*holder, seed uint64) *auction
 			marginal = max(marginal, h.yield)
 		}
 	}
-	au.level = 1 / marginal
+	au.level = max(1/marginal, lowestLevel)
 	for id := range shapes {
 		au.bids[id] = au.level * shapes[id].value
 	}

@@ -59,6 +59,7 @@ func (r *replayer) open(nodes []*node, random *rand.Rand) {
 // add takes note of a change that has been applied.
 func (r *replayer) add(c *fit.Change, firstBin fit.NodeID) {
 	r.moved, r.receivers = appendChange(r.moved, r.receivers, c, firstBin)
+	r.receivers = r.receivers[max(len(r.receivers)-2*maxReceivers, 0):]
 }
 
 func appendChange(pods []fit.PodID, nodes []fit.NodeID, c *fit.Change, firstBin fit.NodeID) ([]fit.PodID, []fit.NodeID) {

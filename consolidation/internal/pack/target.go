@@ -12,10 +12,11 @@ import (
 // maxShapes is about how many an auction tells apart.
 const maxShapes = 256
 
-// A cap on evictions is met by a price for each. capProbes tries narrow that down, from a range of a factor of capRange to one of 5%.
+// A cap on evictions is met by a price for each, which is narrowed down to a factor of capPrecision.
+// It lies between what the dearest node costs for each of its pods, and capFloor of what the cheapest does.
 const (
-	capProbes = 7
-	capRange  = 512
+	capPrecision = 1.05
+	capFloor     = 1.0 / 32
 )
 
 // ambition is how hard the search tries, which depends on who places the pods.
@@ -64,9 +65,11 @@ func (a *Appraisal) ChooseTarget(q Quest) {
 	if a.aimAt(0, q) <= q.Evictions {
 		return
 	}
-	high := lo.Max(lo.Map(a.Nodes, func(n Node, _ int) float64 { return n.Price / float64(max(len(n.Pods), 1)) }))
-	low := high / capRange
-	for range capProbes {
+	perPod := lo.FilterMap(a.Nodes, func(n Node, _ int) (float64, bool) {
+		return n.Price / float64(len(n.Pods)), n.Price > 0 && len(n.Pods) > 0
+	})
+	low, high := capFloor*lo.Min(perPod), lo.Max(perPod)
+	for high > capPrecision*low && !q.Stop() {
 		if middle := math.Sqrt(low * high); a.aimAt(middle, q) <= q.Evictions {
 			high = middle
 		} else {

@@ -86,3 +86,20 @@ func TestAnAuctionKeepsItsBooks(t *testing.T) {
 		}
 	})
 }
+
+func TestAFreeReservationLeavesTheOtherNodesTheirWorth(t *testing.T) {
+	box := machine{size{10, 10}, 10}
+	hosts := append(slices.Repeat([]host{{machine: box, pods: slices.Repeat([]size{{1, 1}}, 10)}}, 20), host{machine: box, pods: []size{{1, 1}}})
+	p := problemOf([]machine{{box.size, 0}, box}, hosts...)
+	p.Options[0].Stock = 1
+	assert.InDelta(t, 1.5, len(leaving(targeted(p, math.MaxInt))), 0.5, "the nearly empty one, and at most one for the reservation")
+}
+
+func TestOneDearNodeDoesNotPriceTheOthersOutOfACap(t *testing.T) {
+	box := machine{size{10, 10}, 0.1}
+	hosts := []host{{machine{size{100, 100}, 1}, nil, true}, {machine: machine{box.size, 1000}, pods: []size{{1, 1}}}}
+	for pods := range 4 {
+		hosts = append(hosts, host{machine: box, pods: slices.Repeat([]size{{1, 1}}, pods+1)})
+	}
+	assert.Equal(t, []int{1, 2, 3, 4}, leaving(targeted(problemOf([]machine{box}, hosts...), 10)))
+}

@@ -13,8 +13,8 @@ import (
 const (
 	// mostLoss is the share of its pods' value that a command may lose to the target. At 0.03, spot takes 4% more evictions.
 	mostLoss = 0.01
-	// For each pod, up to holesTried nodes are tried. Where it is not expected, intrusionsCompared of those that take it are compared.
-	holesTried         = 300
+	// For each pod, up to holdersTried nodes or bins are tried. Where it is not expected, intrusionsCompared of those that take it are compared.
+	holdersTried       = 300
 	intrusionsCompared = 12
 	// binsCompared is how many of the bins that expect a pod are compared. One in the pod's own site counts homeSiteWeight times.
 	binsCompared   = 16
@@ -111,7 +111,9 @@ func (u *usher) accept(moves []fit.Move, bought []*holder) {
 	}
 	for _, mv := range moves {
 		id := u.shapeOf[mv.Pod]
-		u.expecting[id] = lo.DropWhile(u.expecting[id], func(h *holder) bool { return !slices.Contains(h.guests, id) })
+		for len(u.expecting[id]) > 0 && !slices.Contains(u.expecting[id][0].guests, id) {
+			u.expecting[id] = u.expecting[id][1:]
+		}
 	}
 	u.toBuy, u.log = lo.Without(u.toBuy, bought...), u.log[:0]
 }
@@ -127,7 +129,7 @@ func (u *usher) putOnBin(p fit.PodID, bin int) {
 }
 
 func (u *usher) onExpectingNode(p fit.PodID) bool {
-	h, found := lo.Find(lo.Slice(u.expecting[u.shapeOf[p]], 0, holesTried), func(h *holder) bool {
+	h, found := lo.Find(lo.Slice(u.expecting[u.shapeOf[p]], 0, holdersTried), func(h *holder) bool {
 		return u.state.Fits(p, h.node.id) && slices.Contains(h.guests, u.shapeOf[p])
 	})
 	if found {
@@ -174,7 +176,7 @@ func (u *usher) intrude(p fit.PodID) bool {
 		compare(h, u.binNodes[bin])
 	}
 	first, compared := u.random.IntN(len(u.staying)+1), 0
-	for i := 0; i < min(len(u.staying), holesTried) && compared < intrusionsCompared && lowest > 0; i++ {
+	for i := 0; i < min(len(u.staying), holdersTried) && compared < intrusionsCompared && lowest > 0; i++ {
 		if h := u.staying[(first+i)%len(u.staying)]; compare(h, h.node.id) {
 			compared++
 		}
@@ -193,8 +195,9 @@ func (u *usher) intrude(p fit.PodID) bool {
 func (u *usher) onNewBin(p fit.PodID) bool {
 	t := &u.trial
 	var best *holder
-	for i, compared, highest := 0, 0, -1.0; i < len(u.toBuy) && compared < binsCompared && len(t.bins) < t.terms.MaxBins; i++ {
+	for i, compared, highest := 0, 0, -1.0; i < min(len(u.toBuy), holdersTried) && compared < binsCompared && len(t.bins) < t.terms.MaxBins; i++ {
 		h := u.toBuy[i]
+		t.work += workPerGlance
 		if !h.option.On[t.terms.Menu] || !slices.Contains(h.guests, u.shapeOf[p]) || slices.Contains(u.bought, h) {
 			continue
 		}
