@@ -15,7 +15,7 @@ import (
 
 const (
 	// fewNodes is the most removable nodes whose sets are enumerated: each further one doubles the sets.
-	// With none, the 200 clusters of the test against exhaustive search end 0.32% above the optimum, not 0.08%.
+	// With none, the 200 clusters of the test against exhaustive search end four times as far above the optimum.
 	fewNodes = 10
 	// enumerationWork bounds the trials on those sets, at an Effort of 1.
 	// With 50,000, clusters of up to 20 nodes end no cheaper.

@@ -17,9 +17,9 @@ import (
 // The figures are of three seeds of each shape, beside the same program as a general solver leaves it.
 const (
 	// boundShapes is about how many the bound tells apart.
-	boundShapes = 96
-	// boundRounds bounds the proposals: with 40, the bound is up to 1.1% lower. boundGap is how close is close enough.
-	boundRounds = 60
+	boundShapes = 160
+	// boundRounds bounds the proposals: with 60, the bound on 1,000 nodes of openb is 5% lower. boundGap is how close is close enough.
+	boundRounds = 150
 	boundGap    = 0.003
 	// fillsPerRound is how many of the options that are worth most beyond their price give a fill. With 30 the bound is no higher.
 	fillsPerRound = 8
