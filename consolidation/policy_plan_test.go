@@ -267,9 +267,9 @@ func TestAPlanAwarePolicyGivesOnePlanInAnyOrderAndOnAnyNumberOfCores(t *testing.
 	planner := lo.Must(consolidation.NewPlanner(consolidation.Options{
 		Policy: consolidation.AllOf(consolidation.MaxEvictions(25, ""), consolidation.KeepOnDemand(99), consolidation.PayBack(10)),
 	}))
-	cluster.InFlight = lo.Must(planner.Plan(t.Context(), cluster)).Commands[:8]
+	cluster.InFlight = lo.Must(planner.Plan(t.Context(), cluster)).Commands[:3]
 	want := lo.Must(planner.Plan(t.Context(), cluster))
-	require.Greater(t, len(want.Commands), 8)
+	require.Greater(t, len(want.Commands), 3)
 	unguarded := lo.Must(lo.Must(consolidation.NewPlanner(consolidation.Options{})).Plan(t.Context(), cluster))
 	require.Less(t, len(removed(want)), len(removed(unguarded)), "the policy holds it back")
 

@@ -21,6 +21,8 @@ const (
 	// boundRounds bounds the proposals: with 60, the bound on 1,000 nodes of openb is 5% lower. boundGap is how close is close enough.
 	boundRounds = 150
 	boundGap    = 0.003
+	// boundFills bounds the fills of all rounds. Without it web-5000 takes 11 s of CPU longer, for the same bound.
+	boundFills = 12_000
 	// fillsPerRound is how many of the options that are worth most beyond their price give a fill. With 30 the bound is no higher.
 	fillsPerRound = 8
 	// mostRise is by how much a proposal may raise a value. With no limit, the bound on openb is 5% lower.
@@ -68,10 +70,12 @@ func (is *island) boundByFills(a *Appraisal, stop func() bool) (bound float64) {
 	if v.scale <= 0 || len(v.shapes) == 0 {
 		return 0
 	}
-	v.vessels = is.vessels(a, v.shapes)
+	if v.vessels = is.vessels(a, v.shapes); len(v.vessels) == 0 {
+		return 0
+	}
 	best := lo.Map(v.shapes, func(s shape, _ int) float64 { return s.value })
 	bound = v.appraise(best)
-	for range boundRounds {
+	for range min(boundRounds, max(boundFills/len(v.vessels), 1)) {
 		values, highest := v.propose(best)
 		if highest <= bound*(1+boundGap) || stop() {
 			break
