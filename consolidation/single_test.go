@@ -7,16 +7,17 @@ import (
 
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/dovetail/dovetail/consolidation"
 )
 
-// newStranding has 60 nodes of 100 pods, each of which would do with a smaller one if its small pods went to the spare node.
+// newStranding has nodes of 100 pods, each of which would do with a smaller one if its small pods went to the spare node.
 // But kube-scheduler gives them the new node first.
-func newStranding() *scene {
+func newStranding(nodes int) *scene {
 	s := newScene()
 	s.options.Search = consolidation.Prefix()
-	for i := range 60 {
+	for i := range nodes {
 		s.loaded(fmt.Sprint("node", i), "default", "large", append(slices.Repeat([]int64{10}, 99), 3900)...)
 	}
 	s.Pod("db-1", s.spare("spare", "small").Name, 1000, 1)
@@ -28,22 +29,55 @@ func codesOf(plan consolidation.Plan) map[consolidation.Code]int {
 }
 
 func TestAnEmptyPlanTriesEveryReplacement(t *testing.T) {
-	plan := newStranding().plan(t)
+	plan := newStranding(60).plan(t)
 
 	assert.Empty(t, plan.Commands)
 	assert.Equal(t, 60, codesOf(plan)[consolidation.CodeStranding])
 }
 
-func TestAPlanWithCommandsLeavesReplacementsAfterManyThatStrandAPod(t *testing.T) {
-	s := newStranding()
-	s.Type("tiny", 1, 1, 0.0001)
+func TestOnceTheBestNodesAreFutileThoseWithSmallPodsComeFirst(t *testing.T) {
+	for name, c := range map[string]struct {
+		stranding int
+		want      string
+	}{"few failures": {2, "dear"}, "many failures": {60, "easy"}} {
+		t.Run(name, func(t *testing.T) {
+			s := newStranding(c.stranding)
+			s.Type("slim", 1, 1, 0.0002)
+			s.Type("tiny", 1, 1, 0.0001)
+			s.loaded("dear", "default", "slim", 700)
+			s.loaded("easy", "default", "tiny", 600)
+			s.options.Brakes.MaxNodes = 1
+
+			plan := s.plan(t)
+
+			require.NotEmpty(t, plan.Commands)
+			assert.Equal(t, []string{c.want}, plan.Commands[0].Nodes)
+		})
+	}
+}
+
+func TestAfterRepackAPlanWithCommandsLeavesFutileAttemptsToTheNext(t *testing.T) {
+	s := newStranding(60)
 	s.loaded("first", "default", "small", 1)
-	s.loaded("last", "default", "tiny", 1)
-	s.options.Brakes.MaxNodes = 1
+	s.options.Search, s.options.Brakes.MaxNodes, s.options.Brakes.MaxReplacements = nil, 1, 1
 
 	plan := s.plan(t)
 
-	assert.Equal(t, []string{"first", "last"}, lo.FlatMap(plan.Commands, func(c consolidation.Command, _ int) []string { return c.Nodes }))
-	assert.Equal(t, 51, codesOf(plan)[consolidation.CodeStranding])
-	assert.Equal(t, 9, codesOf(plan)[consolidation.CodeDeferred])
+	require.Len(t, plan.Commands, 1)
+	codes := codesOf(plan)
+	assert.Positive(t, codes[consolidation.CodeDeferred])
+	assert.Equal(t, 60, codes[consolidation.CodeDeferred]+codes[consolidation.CodeStranding]+codes[consolidation.CodeDestination])
+}
+
+// Either small pod has room on the spare node, so neither counts.
+func TestThePodsWithoutRoomAloneCanKeepANode(t *testing.T) {
+	s := newScene()
+	s.loaded("full", "default", "large", 3000, 3000, 600, 600)
+	s.Pod("db-1", s.spare("spare", "small").Name, 1000, 1)
+
+	kept := s.plan(t).Kept[0]
+
+	assert.Equal(t, "full", kept.Node)
+	assert.Equal(t, consolidation.CodeNotCheaper, kept.Code)
+	assert.Contains(t, kept.Message, "2 pods have no room on other nodes, and the cheapest node that would do, large at")
 }

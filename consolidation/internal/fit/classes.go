@@ -35,7 +35,7 @@ func (c *Compiler) classify(v variants, templates []*scheduling.Pod) {
 	})
 	for p, variant := range v.of {
 		m.pods[p].class = classOf[variant]
-		m.classes[classOf[variant]].size++
+		m.classes[classOf[variant]].pods++
 	}
 	for i, p := range slices.Concat(templates, m.in.Agents) {
 		id, agent := ClassID(len(m.classes)), i >= len(templates)

@@ -2,6 +2,7 @@ package fit
 
 import (
 	"cmp"
+	"encoding/binary"
 	"slices"
 
 	"github.com/samber/lo"
@@ -40,7 +41,7 @@ func NewCompiler(in Input) *Compiler {
 			c.read = findLabelKeys(&in, slices.Concat(examples, templates, in.Agents))
 		},
 		func() { c.classify(v, templates) },
-		c.findResources, m.compileVolumes, c.compileNodes,
+		c.findResources, c.shareSizes, m.compileVolumes, c.compileNodes,
 	)
 	return c
 }
@@ -151,6 +152,25 @@ func (c *Compiler) findResources() {
 			cl.requests[Slots] = 1
 		}
 	})
+}
+
+// shareSizes gives classes with the same requests one copy of them, which then stays in the cache.
+func (c *Compiler) shareSizes() {
+	firsts := map[string]*class{}
+	var amounts []byte
+	for i := range c.m.classes {
+		cl := &c.m.classes[i]
+		amounts = amounts[:0]
+		for _, amount := range cl.requests {
+			amounts = binary.AppendVarint(amounts, amount)
+		}
+		if first := firsts[string(amounts)]; first != nil {
+			cl.requests, cl.size = first.requests, first.size
+		} else {
+			cl.size = SizeID(len(firsts))
+			firsts[string(amounts)] = cl
+		}
+	}
 }
 
 func (c *Compiler) compileNodes() {

@@ -79,7 +79,7 @@ func (c *Compiler) placeCounters() {
 	for i := range m.classes {
 		for _, ids := range [...][]counterID{m.classes[i].counted, m.classes[i].scored} {
 			for _, id := range ids {
-				m.members[id] += m.classes[i].size
+				m.members[id] += m.classes[i].pods
 			}
 		}
 	}

@@ -10,6 +10,8 @@ type (
 	NodeID int32
 	// ClassID is shared by pods that the scheduler cannot tell apart, but for their volumes' names.
 	ClassID int32
+	// SizeID is shared by classes that have the same requests.
+	SizeID int32
 	// ProfileID is shared by classes that the same nodes admit, whatever runs there.
 	ProfileID int32
 	// KindID is shared by nodes with the same taints and features, and the same values of the labels that anything reads.
@@ -130,17 +132,18 @@ type class struct {
 	topological, zonal bool
 	solitary           bool
 	affine             bool        // it is on either side of an enforced affinity
-	scored             []counterID // the counters that its pods add to, and only scores read. They are not among the counted
 	balance            *balance    // nil unless a braked State keeps its workload even over zones
-	exclusion          ExclusionID
+	scored             []counterID // the counters that its pods add to, and only scores read. They are not among the counted
 	ties
 
-	example  *scheduling.Pod
-	identity classIdentity
-	fault    error
-	movable  bool
-	agent    bool  // it is one of Input.Agents
-	size     int32 // its number of pods
+	exclusion ExclusionID
+	size      SizeID
+	example   *scheduling.Pod
+	identity  classIdentity
+	fault     error
+	movable   bool
+	agent     bool // it is one of Input.Agents
+	pods      int32
 }
 
 // ties are what a class has to do with others, and with watches. They follow from the classes alone, so a Census keeps them.
@@ -186,6 +189,9 @@ func (m *Model) Profile(p PodID) ProfileID { return m.class(p).profile }
 
 // Requests returns what the pod asks for, its slot included.
 func (m *Model) Requests(p PodID) Vector { return m.class(p).requests }
+
+// ClassSize returns what stands for ClassRequests.
+func (m *Model) ClassSize(c ClassID) SizeID { return m.classes[c].size }
 
 // ClassRequests returns what each pod of the class asks for.
 func (m *Model) ClassRequests(c ClassID) Vector { return m.classes[c].requests }

@@ -96,13 +96,13 @@ func (x *RoomIndex) Refresh(n NodeID) {
 // Find returns the first node on which the pod fits, or Nowhere.
 func (x *RoomIndex) Find(p PodID) NodeID { return x.FindBeside(p, nil) }
 
-// HasRoom reports whether some node admits the pod and has room for it, whatever the rules between pods say.
-func (x *RoomIndex) HasRoom(p PodID) bool {
+// HasRoom reports whether some node but those that go admits the pod and has room for it, whatever the rules between pods say.
+func (x *RoomIndex) HasRoom(p PodID, going []NodeID) bool {
 	c := x.s.m.class(p)
 	cpu, memory, admitted := x.masksFor(c)
 	for w := range cpu {
 		for word := cpu[w] & memory[w] & admitted[w]; word != 0; word &= word - 1 {
-			if x.s.Free(x.order[w*64+bits.TrailingZeros64(word)]).Holds(c.requests) {
+			if n := x.order[w*64+bits.TrailingZeros64(word)]; x.s.Free(n).Holds(c.requests) && !slices.Contains(going, n) {
 				return true
 			}
 		}

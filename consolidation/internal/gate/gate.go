@@ -166,14 +166,6 @@ func (g *Gate) Fork() *Gate {
 	return &Gate{Ledger: &l}
 }
 
-// Twin returns a gate that makes the commands that this one would, but must book none. They may be used side by side, until one is booked.
-func (g *Gate) Twin() *Gate {
-	twin := *g
-	twin.Ledger, twin.starts = g.Ledger.Twin(), lo.Map(g.starts, func(s *fit.State, _ int) *fit.State { return s.Clone() })
-	twin.Alone, twin.scheduler = twin.starts[0], fit.NewScheduler(g.MostAllocated)
-	return &twin
-}
-
 // Quote is Make for a search that has placed the pods itself. Unless told to widen the launches, it takes the suggested ones if they pass.
 func (g *Gate) Quote(d command.Draft, widen bool) (c *command.Command, why *refusal.Refusal) {
 	c = &command.Command{Draft: d}

@@ -10,6 +10,7 @@ import (
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 	"github.com/dovetail/dovetail/consolidation/internal/ledger"
 	"github.com/dovetail/dovetail/consolidation/internal/market"
+	"github.com/dovetail/dovetail/consolidation/internal/refusal"
 	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
 )
 
@@ -101,4 +102,37 @@ func (q *request) relief() string {
 		return list.String()
 	}
 	return "the " + relief.String() + " that commitments leave of " + list.String()
+}
+
+// TooDear refuses a draft if no offer that holds the pods is a saving, whatever the other rules say. If none holds them, it has no verdict.
+func TooDear(l *ledger.Ledger, d command.Draft, pods []fit.PodID) *refusal.Refusal {
+	if len(pods) == 0 || !d.Method.Consolidates() {
+		return nil
+	}
+	q := &request{Ledger: l, command: &command.Command{Draft: d}, pods: pods}
+	load, removal, profiles := l.Model.Demand(pods), d.Removal(), lo.UniqBy(pods, l.Model.Profile)
+	var cheapest *snapshot.Offer
+	for k := range l.Model.KindsAdmitting(pods[0]) {
+		if !lo.EveryBy(profiles, func(p fit.PodID) bool { return l.Model.KindAdmits(k, p) }) {
+			continue
+		}
+		for _, o := range l.ByKind[k] {
+			if cheapest != nil && o.Cost >= cheapest.Cost && !l.Bill.Committed() { // they are in order of price
+				break
+			}
+			if !o.Room.Holds(load) || !d.BuysFrom(o.Pool) {
+				continue
+			}
+			if l.Outlook.Worth(removal.Buying(o.Cover, o.Cost)) > 0 {
+				return nil
+			}
+			if cheapest == nil || o.Cost < cheapest.Cost {
+				cheapest = o
+			}
+		}
+	}
+	if cheapest == nil {
+		return nil
+	}
+	return q.notCheaper(cheapest)
 }

@@ -49,13 +49,6 @@ func New(s *snapshot.Snapshot, policies outlook.Policies) *Ledger {
 	return &Ledger{Snapshot: s, State: s.Initial.Clone(), Outlook: outlook.New(s, policies), totals: newTotals(s), room: newRoom(s)}
 }
 
-// Twin returns a ledger with its own copy of all that a what-if touches. It shares the rest, so it holds only until either books a command.
-func (l *Ledger) Twin() *Ledger {
-	twin := *l
-	twin.State, twin.Outlook, twin.indexes = l.State.Clone(), l.Outlook.Twin(), map[snapshot.Method]*fit.RoomIndex{}
-	return &twin
-}
-
 func newTotals(s *snapshot.Snapshot) totals {
 	return totals{
 		accounts: lo.Map(s.Pools, func(p *snapshot.Pool, _ int) account { return newAccount(p, s.Cluster.Now) }),

@@ -15,8 +15,12 @@ type Run struct {
 	*gate.Gate
 	// WhatIfs counts the trial removals.
 	WhatIfs int
+	// placements counts the pods that those have tried to place.
+	placements int
 	// Shortfalls says which static pools stay below their replicas, and why.
 	Shortfalls []string
+	// repacked means that a search has looked at single nodes too.
+	repacked bool
 	// deferring holds the pools whose best commands a search has left for later plans.
 	deferring map[*snapshot.Pool]bool
 	// appraisal is kept for WhatIfInto.

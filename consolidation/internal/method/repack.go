@@ -16,15 +16,19 @@ import (
 // Repack takes the proposals of package pack to the gate.
 func Repack(ctx context.Context, r *Run) {
 	stop := func() bool { return r.Clock.ExpiredFor(ctx) }
-	if !slices.ContainsFunc(r.Candidates, func(n *snapshot.Node) bool { return len(n.Movers) > 0 && r.Available(n, snapshot.MultiNode) }) || stop() {
+	mayGo := func(n *snapshot.Node) bool {
+		return len(n.Movers) > 0 && len(n.Movers) <= r.Outlook.EvictionsLeft() && r.Available(n, snapshot.MultiNode)
+	}
+	if !slices.ContainsFunc(r.Candidates, mayGo) || stop() {
 		return
 	}
 	inherited := r.Mark()
+	r.repacked = true
 	braked := rulesFor(r)
 	k := &repacker{run: r, stop: stop, rules: func() pack.Rules { return braked() }, appraisal: r.appraise()}
-	k.appraisal.ChooseTarget(r.quest(stop))
+	aims := k.appraisal.ChooseTarget(r.quest(stop))
 	r.ExpectToRemove(k.appraisal.Leaving)
-	for _, aim := range k.appraisal.Aims() {
+	for _, aim := range aims {
 		if k.search(aim); aim == pack.Strict {
 			deferToLaterPlans(r)
 		}

@@ -10,31 +10,44 @@ import (
 	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
 )
 
-// maxStranded is how many pods the attempts that strand one may hold, since the last replacement that passed, before a plan
-// that has commands tries no more replacements. Without it, the same plans of web-5000 spend three times as long here.
-const maxStranded = 5000
+// These are how many pods the attempts on a pool may place without the plan growing: with the best nodes first, and then with the easiest.
+// Attempts are futile once they have placed so many pods, and placementsPerMove more for each move that they have added to the plan.
+const (
+	futileForBest     = 1000
+	futileForEasiest  = 8000
+	placementsPerMove = 10
+)
 
-// SingleNode tries each node that is left, also where its policy allows
-// multi-node commands only: the attempt is what tells why the node stays.
+// SingleNode tries each node that is left, also where its policy allows multi-node commands only: the attempt is what tells why the node stays.
+//
+// The best nodes tend to have large pods, and kube-scheduler leaves its room in small holes. So once those are futile, it goes on
+// with the nodes that have the smallest pods. If those are too, and Repack has had its pick, a plan with commands leaves the rest to the next.
 func SingleNode(r *Run) {
-	ahead, stranded := lookahead{run: r}, 0
-	open := func(n *snapshot.Node) bool {
-		return len(n.Movers) > 0 && r.Available(n, snapshot.SingleNode) && !r.Clock.Expired() && !r.Barred(n)
+	placements, moves := r.placements, r.Outlook.Moves()
+	futile := func(limit int) bool { return r.placements-placements > limit+placementsPerMove*(r.Outlook.Moves()-moves) }
+	nodes := lo.Filter(r.Candidates, func(n *snapshot.Node, _ int) bool { return len(n.Movers) > 0 })
+	for ; len(nodes) > 0 && (!r.Predicts || !futile(futileForBest)); nodes = nodes[1:] {
+		r.tryAlone(nodes[0], false)
 	}
-	due := func(n *snapshot.Node) bool { return open(n) && postponement(r, n, stranded) == nil }
-	for i, n := range r.Candidates {
-		if !open(n) {
-			continue
-		}
-		if why := postponement(r, n, stranded); why != nil {
-			r.Note([]*snapshot.Node{n}, why)
-		} else if why := ahead.attempt(r.Candidates[i:], due); why != nil && why.Code == refusal.Stranding {
-			stranded += len(n.Movers)
-		} else if by := r.Removal(n); by != nil && len(by.Launches) > 0 {
-			stranded = 0
-		}
+	r.SmallPodsFirst(nodes)
+	for _, n := range nodes {
+		r.tryAlone(n, r.repacked && futile(futileForEasiest) && r.Evicts())
 	}
 	r.Settle()
+}
+
+func (r *Run) tryAlone(n *snapshot.Node, futile bool) {
+	if !r.Available(n, snapshot.SingleNode) || r.Clock.Expired() || r.Barred(n) {
+		return
+	}
+	switch d := command.Consolidating(n); {
+	case r.deferring[n.Pool] && r.Unwanted(n):
+		r.Note(d.Nodes, refusal.New(refusal.Deferred, "a later plan is to remove it: what is left of the budget is too little for a good command"))
+	case futile || r.Saturated():
+		r.Note(d.Nodes, cmp.Or(r.tooDear(d), refusal.New(refusal.Deferred, "this plan's commands need the room that is left; a later plan tries it")))
+	default:
+		r.attempt(d, r.removeAlone)
+	}
 }
 
 func (r *Run) removeAlone(d command.Draft) (*command.Command, *refusal.Refusal) {
@@ -52,17 +65,4 @@ func (r *Run) removeAlone(d command.Draft) (*command.Command, *refusal.Refusal) 
 		return nil, why
 	}
 	return nil, refusal.New(refusal.Deferred, "it might go for a saving of %s, but is held for a better command in a later plan", r.Outlook.Savings(c))
-}
-
-// postponement says why the node is left to a later plan without an attempt, or returns nil.
-func postponement(r *Run, n *snapshot.Node, stranded int) *refusal.Refusal {
-	switch {
-	case r.deferring[n.Pool] && r.Unwanted(n):
-		return refusal.New(refusal.Deferred, "a later plan is to remove it: what is left of the budget is too little for a good command")
-	case r.Saturated():
-		return refusal.New(refusal.Deferred, "this plan's commands need the room that is left; a later plan tries it")
-	case stranded > maxStranded && r.Evicts() && !lo.EveryBy(n.Movers, r.Index(snapshot.SingleNode).HasRoom):
-		return refusal.New(refusal.Deferred, "it needs a replacement, and the last ones that this plan tried could strand a pod; a later plan tries it")
-	}
-	return nil
 }

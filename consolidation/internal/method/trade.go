@@ -30,10 +30,9 @@ func (k *repacker) trade() {
 	d.nodes = lo.SliceToMap(covered, func(n *snapshot.Node) (*snapshot.Node, market.Money) { return n, d.onNode(r, idle, n) })
 	r.discounts = d
 	trader := &repacker{run: r, stop: k.stop, passes: k.passes, appraisal: pack.Appraise(r.consolidationProblem(true, d))}
-	trader.appraisal.ChooseTarget(r.quest(k.stop))
 	braked := rulesFor(r)
 	trader.rules = func() pack.Rules { return tradeRules{braked()} }
-	for _, aim := range trader.appraisal.Aims() {
+	for _, aim := range trader.appraisal.ChooseTarget(r.quest(k.stop)) {
 		drafts := lo.Map(trader.propose(aim).Commands, func(p *pack.Command, _ int) command.Draft { return r.draftOf(p) })
 		if k.stop() || r.pairUp(drafts) {
 			return

@@ -34,6 +34,9 @@ var ofPlacement = []refusal.Code{
 	refusal.Deferred,
 }
 
+// maxBlamed is the most pods of several nodes that are tried again without the brakes. With more, one brake says little about any node.
+const maxBlamed = 100
+
 // A maker turns a draft into a command, or says why not.
 type maker func(command.Draft) (*command.Command, *refusal.Refusal)
 
@@ -70,6 +73,9 @@ func (r *Run) estimate(d command.Draft) (*command.Command, *refusal.Refusal) {
 
 func (r *Run) whatIf(d command.Draft, complete maker) (c *command.Command, closest *refusal.Refusal) {
 	r.WhatIfs++
+	if why := r.tooDear(d); why != nil {
+		return nil, why
+	}
 	// Nodes that a group cannot spare are tried without refilling it too, to tell whether that is all that keeps them.
 	for _, d.Only = range append(lo.Compact([]*snapshot.Pool{r.groupToRefill(d.Nodes)}), d.Only) {
 		c, why := r.tryStrategies(d, complete)
@@ -81,6 +87,20 @@ func (r *Run) whatIf(d command.Draft, complete maker) (c *command.Command, close
 	return nil, closest
 }
 
+// tooDear looks only at the pods that no other node has room for. In a cluster
+// that has settled they alone keep most nodes, and that is far quicker to show.
+func (r *Run) tooDear(d command.Draft) *refusal.Refusal {
+	index, roomless := r.Index(d.Method), []fit.PodID(nil)
+	for _, n := range d.Nodes {
+		for _, p := range n.Movers {
+			if !index.HasRoom(p, d.Change.Nodes) {
+				roomless = append(roomless, p)
+			}
+		}
+	}
+	return launch.TooDear(r.Ledger, d, roomless)
+}
+
 // groupToRefill returns a group that cannot spare these of its nodes, and so must get the replacement, or nil.
 func (r *Run) groupToRefill(nodes []*snapshot.Node) *snapshot.Pool {
 	return lo.FindOrElse(snapshot.PoolsIn(nodes), nil, func(p *snapshot.Pool) bool { return snapshot.CountIn(nodes, p) > r.Spare(p) })
@@ -88,9 +108,12 @@ func (r *Run) groupToRefill(nodes []*snapshot.Node) *snapshot.Pool {
 
 // blameBrakes returns the draft's refusal, or the headroom or preference without which it would pass.
 func (r *Run) blameBrakes(d command.Draft, why *refusal.Refusal) *refusal.Refusal {
-	binding := r.Brakes.HeadroomPercent > 0 || slices.ContainsFunc(r.Pools, func(p *snapshot.Pool) bool { return p.Braking.HeadroomPercent > 0 }) ||
-		slices.ContainsFunc(d.Nodes, func(n *snapshot.Node) bool { return slices.ContainsFunc(n.Movers, r.Model.Picky) })
-	if d.Braked() && binding && (why.Code == refusal.Unschedulable || why.Code == refusal.NotCheaper) {
+	if !d.Braked() || why.Code != refusal.Unschedulable && why.Code != refusal.NotCheaper {
+		return why
+	}
+	pods := lo.FlatMap(d.Nodes, func(n *snapshot.Node, _ int) []fit.PodID { return n.Movers })
+	headroom := r.Brakes.HeadroomPercent > 0 || slices.ContainsFunc(r.Pools, func(p *snapshot.Pool) bool { return p.Braking.HeadroomPercent > 0 })
+	if (len(d.Nodes) == 1 || len(pods) <= maxBlamed) && (headroom || slices.ContainsFunc(pods, r.Model.Picky)) {
 		d.Unbraked = true
 		if c, _ := r.tryStrategies(d, r.Make); c != nil {
 			return refusal.Closer(why, r.BrakeRefusal(c))
@@ -105,6 +128,7 @@ func (r *Run) tryStrategies(d command.Draft, complete maker) (c *command.Command
 		if s == fussyFirst && closest.Code == refusal.Stranding {
 			continue
 		}
+		r.placements += len(pods)
 		t, left := place.Begin(r.State, r.Index(d.Method), &d.Change, d.Braked()), pods
 		if s == leftovers {
 			left = place.All(r.Model, pods, t.OnNodes)

@@ -39,13 +39,6 @@ func (o *Outlook) Clone() *Outlook {
 	return clone
 }
 
-// Twin is a Clone that also knows whether a plug-in has looked at the plan.
-func (o *Outlook) Twin() *Outlook {
-	twin := o.Clone()
-	twin.seen = o.seen
-	return twin
-}
-
 // Enter adds a command.
 func (o *Outlook) Enter(c *command.Command) {
 	o.tally.commands, o.span = append(o.tally.commands, c), o.spanWith(o.span, c, 1)
@@ -105,3 +98,6 @@ func (o *Outlook) Removing(n *snapshot.Node) *Tally {
 
 // Sound reports whether the totals are what entering the commands afresh would make them.
 func (o *Outlook) Sound() bool { return o.tally.sound() }
+
+// Moves returns how many pods the commands move.
+func (o *Outlook) Moves() int { return o.moves }

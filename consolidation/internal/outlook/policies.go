@@ -135,7 +135,8 @@ func (o *Outlook) consolidating() *Outlook {
 	if lo.EveryBy(o.tally.commands, func(c *command.Command) bool { return c.Method.Consolidates() }) {
 		return o
 	}
-	only := o.Twin()
+	only := o.Clone()
+	only.seen = o.seen
 	for _, c := range o.tally.commands {
 		if !c.Method.Consolidates() {
 			only.Withdraw(c)

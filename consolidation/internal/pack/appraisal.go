@@ -15,10 +15,10 @@ type Appraisal struct {
 	Problem
 	model    *fit.Model
 	islands  []*island
-	islandOf []int     // by fit.KindID: an index of islands, or -1
+	islandOf []*island // by fit.KindID; nil if no pod that can move could use it
 	nodes    []node    // by fit.NodeID
 	classes  []class   // by fit.ClassID
-	shapeOf  []shapeID // by fit.PodID, once there is a target
+	target   target
 	// movable lists the classes that have pods on removable nodes.
 	movable   []fit.ClassID
 	boundless fit.Vector
@@ -34,11 +34,11 @@ type node struct {
 	site   fit.SiteID
 	load   fit.Vector // of its Pods, if it is removable
 	value  float64    // of the same
-	// margin is what evicting its pods must save beyond MinSaving, and minSaving what the pass at hand asks.
-	margin, minSaving float64
+	grain  float64    // the value of one of them, on average over their value
+	// minSaving is what the pass at hand asks for evicting its pods.
+	minSaving float64
 	// leaving nodes are likely to be removed, in this plan or a later one.
 	leaving bool
-	holder  *holder // nil if the target has no use for it
 }
 
 func (n *node) waste() float64 { return n.Price - n.value }
@@ -55,8 +55,7 @@ type class struct {
 	homeless bool
 	// rank orders the pods of a trial: see rankClasses.
 	rank uint32
-	// batches has the indexes of those that its pods are in.
-	batches []int
+	size fit.SizeID
 }
 
 // Appraise prices the problem. It keeps the problem's slices. Its State must not change before ChooseTarget has returned.
@@ -66,14 +65,13 @@ func Appraise(p Problem) *Appraisal {
 	a.rankClasses()
 	for _, is := range a.islands {
 		is.measureYields(a)
-		is.setMargins(a, 0)
 	}
 	return a
 }
 
 func newAppraisal(p Problem, braked bool) *Appraisal {
 	m := p.State.Model()
-	a := &Appraisal{Problem: p, model: m, boundless: m.Boundless(), unbraked: !braked, shapeOf: make([]shapeID, m.NumPods())}
+	a := &Appraisal{Problem: p, model: m, boundless: m.Boundless(), unbraked: !braked}
 	a.stocked = slices.ContainsFunc(p.Options, func(o Option) bool { return o.Stock > 0 })
 	a.takeInventory()
 	a.findIslands()
@@ -87,7 +85,11 @@ func (a *Appraisal) setValues() {
 	a.valueClasses()
 	for i := range a.nodes {
 		if n := &a.nodes[i]; n.Removable {
-			n.value = lo.SumBy(n.Pods, func(p fit.PodID) float64 { return a.class(p).value })
+			for _, p := range n.Pods {
+				value := a.class(p).value
+				n.value, n.grain = n.value+value, n.grain+value*value
+			}
+			n.grain /= max(n.value, math.SmallestNonzeroFloat64)
 		}
 	}
 	for _, is := range a.islands {
@@ -112,6 +114,7 @@ func (a *Appraisal) takeInventory() {
 		id := fit.NodeID(i)
 		n := &a.nodes[i]
 		*n = node{Node: &a.Nodes[i], id: id, site: a.model.Site(a.State.Kind(id)), load: loads[i*width:][:width:width]}
+		n.leaving = n.Leaving
 		if !n.Removable {
 			continue
 		}
@@ -119,7 +122,7 @@ func (a *Appraisal) takeInventory() {
 		for _, p := range n.Pods {
 			c := a.class(p)
 			if c.count++; c.count == 1 {
-				c.sample, a.movable = p, append(a.movable, a.model.Class(p))
+				c.sample, c.size, a.movable = p, a.model.ClassSize(a.model.Class(p)), append(a.movable, a.model.Class(p))
 			}
 			n.load.Add(a.model.Requests(p))
 		}

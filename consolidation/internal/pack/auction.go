@@ -55,6 +55,8 @@ type auction struct {
 
 	// level is what a unit of value bids at first, and worth the value of all pods.
 	level, worth float64
+	// funds is what one command can expect to spend.
+	funds float64
 
 	random  *rand.Rand
 	log     []edit
@@ -107,7 +109,7 @@ func (au *auction) unhouse(id shapeID) (loss float64) {
 // setOpen returns the profit that the holder makes, or made.
 func (au *auction) setOpen(h *holder, open bool) (profit float64) {
 	if h.open = open; h.option != nil {
-		h.option.bought += lo.Ternary(open, 1, -1)
+		*h.bought += lo.Ternary(open, 1, -1)
 	}
 	for _, ids := range [...][]shapeID{h.own, h.guests} {
 		for _, id := range ids {
@@ -186,7 +188,7 @@ func (au *auction) pick(from []*holder, draws int, score func(*holder) (float64,
 	return best
 }
 
-func (h *holder) inStock() bool { return h.option.Stock == 0 || h.option.bought < h.option.Stock }
+func (h *holder) inStock() bool { return h.option.Stock == 0 || *h.bought < h.option.Stock }
 
 // shop buys a promising ware for as long as that pays.
 func (au *auction) shop() {

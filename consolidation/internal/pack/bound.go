@@ -30,9 +30,9 @@ func LowerBound(p Problem, stop func() bool) float64 {
 func boundBy(p Problem, method func(*island, *Appraisal) float64) float64 {
 	a := newAppraisal(p, false)
 	a.setValues()
-	a.onEachIsland(func(is *island) { is.bound = method(is, a) })
+	bounds := eachIsland(a, func(is *island) float64 { return method(is, a) })
 	fixed := lo.SumBy(p.Nodes, func(n Node) float64 { return lo.Ternary(n.Removable, 0, n.Price) })
-	return (fixed + lo.SumBy(a.islands, func(is *island) float64 { return is.bound })) * (1 - roundingMargin)
+	return (fixed + lo.Sum(bounds)) * (1 - roundingMargin)
 }
 
 // supply is room that is there to be had at a price, but only once.

@@ -67,6 +67,7 @@ type enumeration struct {
 // enumerate commits the choices that save most together. Only those that would be among them are replayed.
 func enumerate(s *searcher) {
 	e := &enumeration{searcher: s}
+	s.packer.survey(s.shard.nodes)
 	e.listChoices()
 	for confirmations := 0; ; confirmations++ {
 		if confirmations == maxConfirmations || s.pass.Stop() {

@@ -26,10 +26,9 @@ type option struct {
 	room fit.Vector // less any headroom
 	// worth is that of its room, and premium its price over that.
 	worth, premium float64
-	bought         int // by the target
 }
 
-func (a *Appraisal) groupFamilies(reaches []*reach, islandOf func(fit.KindID) *island) {
+func (a *Appraisal) groupFamilies(reaches []*reach) {
 	// Kinds that the same pods can reach get the same signature. A collision would only cost a failed trial.
 	const mix = 0x9e3779b97f4a7c15
 	signatures := make([]uint64, a.model.NumKinds())
@@ -52,7 +51,7 @@ func (a *Appraisal) groupFamilies(reaches []*reach, islandOf func(fit.KindID) *i
 			continue
 		}
 		if byKind[k] == nil {
-			key := familyKey{islandOf(k), a.model.Site(k), signatures[k]}
+			key := familyKey{a.islandOf[k], a.model.Site(k), signatures[k]}
 			if known[key] == nil {
 				known[key] = &family{site: key.site}
 				key.island.families = append(key.island.families, known[key])

@@ -61,16 +61,17 @@ type valuation struct {
 }
 
 func (is *island) boundByFills(a *Appraisal, stop func() bool) (bound float64) {
-	v := valuation{shapes: is.sortIntoShapes(a, boundShapes, func(p fit.PodID, _ *node) (origin, bool) {
+	pods := is.sortIntoShapes(a, boundShapes, func(p fit.PodID, _ *node) (origin, bool) {
 		return origin{reach: a.class(p).reach}, a.staysOnIsland(p)
-	})}
+	})
+	v := valuation{shapes: pods.shapes}
 	for n := range is.removable {
 		v.scale += n.Price
 	}
 	if v.scale <= 0 || len(v.shapes) == 0 {
 		return 0
 	}
-	if v.vessels = is.vessels(a, v.shapes); len(v.vessels) == 0 {
+	if v.vessels = is.vessels(a, pods); len(v.vessels) == 0 {
 		return 0
 	}
 	best := lo.Map(v.shapes, func(s shape, _ int) float64 { return s.value })
@@ -87,8 +88,8 @@ func (is *island) boundByFills(a *Appraisal, stop func() bool) (bound float64) {
 	return bound
 }
 
-func (is *island) vessels(a *Appraisal, shapes []shape) (all []*vessel) {
-	known := map[string]*vessel{}
+func (is *island) vessels(a *Appraisal, pods shaping) (all []*vessel) {
+	shapes, known := pods.shapes, map[string]*vessel{}
 	add := func(room fit.Vector, price float64, count int, admits func(shapeID) bool) {
 		takes := lo.Filter(lo.RangeFrom(shapeID(0), len(shapes)), func(id shapeID, _ int) bool { return room.Holds(shapes[id].least) && admits(id) })
 		if len(takes) == 0 {
@@ -109,8 +110,7 @@ func (is *island) vessels(a *Appraisal, shapes []shape) (all []*vessel) {
 	for _, n := range is.nodes {
 		add(a.room(n), lo.Ternary(n.Removable, n.Price, 0), 1, func(id shapeID) bool {
 			// A node keeps its own pods, whatever rules they break.
-			return slices.Contains(shapes[id].reach.kinds, a.State.Kind(n.id)) ||
-				n.Removable && slices.ContainsFunc(n.Pods, func(p fit.PodID) bool { return a.shapeOf[p] == id })
+			return slices.Contains(shapes[id].reach.kinds, a.State.Kind(n.id)) || slices.Contains(pods.own[n], id)
 		})
 	}
 	return all

@@ -92,10 +92,12 @@ func targeted(p Problem, evictions int) *Appraisal {
 	return a
 }
 
+func passOn(p Problem, aim Aim, terms Terms) Pass {
+	return Pass{State: p.State, Rules: func() Rules { return listPrices{p, terms} }, Budgets: p.Budgets, Aim: aim, Effort: 1, Stop: never}
+}
+
 func propose(p Problem, aim Aim, terms Terms) Result {
-	return targeted(p, math.MaxInt).Propose(Pass{
-		State: p.State, Rules: func() Rules { return listPrices{p, terms} }, Budgets: p.Budgets, Aim: aim, Effort: 1, Stop: never,
-	})
+	return targeted(p, math.MaxInt).Propose(passOn(p, aim, terms))
 }
 
 func drawProblem(t *rapid.T) Problem {

@@ -23,14 +23,11 @@ const (
 type follower struct {
 	*searcher
 	usher *usher
-	// expected has, by shape, the guests that a trial's bins still expect.
-	expected []int
 }
 
 // follow commits a command around each leaving node in turn, until the budget or the work runs out.
 func follow(s *searcher) {
-	target := s.shard.island.target
-	f := &follower{searcher: s, usher: newUsher(s.packer, target, s.random), expected: make([]int, len(target.shapes))}
+	f := &follower{searcher: s, usher: newUsher(s.packer, s.target.auctions[s.shard.island.index])}
 	wasted, buys := 0.0, s.ambition().buysFirst
 	for _, start := range s.shard.candidates {
 		if wasted > s.pass.Effort*float64(leastWaste+wastePerNode*len(s.shard.nodes)) || s.pass.Stop() {
@@ -80,44 +77,45 @@ func (f *follower) from(start *node, buys bool) bool {
 
 // recruit returns the trial's set with some partners. It adds up to half as many again, since each trial starts afresh.
 func (f *follower) recruit(t *trial) []*node {
-	room := f.need
+	room, expected := f.need, f.usher.counts
 	clear(room)
-	clear(f.expected)
+	defer clear(expected)
 	for bin, h := range f.usher.bought {
 		room.Add(t.bins[bin].spare)
 		for _, id := range h.guests {
-			f.expected[id]++
+			expected[id]++
 		}
 	}
 	set, funds := slices.Clip(t.set), t.price-t.minSaving-t.spent
 	for len(set) < min(len(t.set)+1+len(t.set)/2, t.terms.MaxNodes, usualNodes) {
-		partner := f.partnerFor(set, funds > 0)
+		partner := f.partnerFor(set, expected, funds > 0)
 		if partner == nil {
 			break
 		}
 		set, funds = append(set, partner), funds+partner.Price-partner.minSaving
 		room.Subtract(partner.load)
-		for _, id := range partner.holder.own {
-			f.expected[id] = max(f.expected[id]-1, 0)
+		for _, id := range f.usher.holderOf[partner.id].own {
+			expected[id] = max(expected[id]-1, 0)
 		}
 	}
 	return set
 }
 
 // partnerFor returns the node that pays most towards the bins, or once they are paid for one that suits them, or nil.
-func (f *follower) partnerFor(set []*node, paid bool) (best *node) {
+// expected has, by shape, the guests that the bins still wait for.
+func (f *follower) partnerFor(set []*node, expected []int, paid bool) (best *node) {
 	u, highest := f.usher, math.Inf(-1)
 	for n := range f.draw(set, partnersCompared, false) {
 		var welcome, stray float64
-		for _, id := range n.holder.own {
-			if f.expected[id]--; f.expected[id] >= 0 {
+		for _, id := range u.holderOf[n.id].own {
+			if expected[id]--; expected[id] >= 0 {
 				welcome += u.shapes[id].value
-			} else if -f.expected[id] > len(u.expecting[id]) {
+			} else if -expected[id] > len(u.expecting[id]) {
 				stray += u.shapes[id].value
 			}
 		}
-		for _, id := range n.holder.own {
-			f.expected[id]++
+		for _, id := range u.holderOf[n.id].own {
+			expected[id]++
 		}
 		fits := f.need.Holds(n.load)
 		score := n.Price - n.minSaving - (strayWeight+lo.Ternary(fits, 0.0, 1))*stray

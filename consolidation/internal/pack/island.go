@@ -6,10 +6,12 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
+	"github.com/dovetail/dovetail/internal/parallel"
 )
 
 // island is a part of the cluster that no pod can leave. Each has its own prices.
 type island struct {
+	index    int
 	nodes    []*node
 	classes  []fit.ClassID
 	families []*family
@@ -19,10 +21,6 @@ type island struct {
 	// yield is the worth that a unit of each resource brings in with the pods that need least
 	// of it. Zero means that they need none.
 	yield []float64
-	// shapes are those of the same pods. target is nil until it is chosen, and bound 0 until it is worked out.
-	shapes []shape
-	target *auction
-	bound  float64
 }
 
 func (is *island) removable(yield func(*node) bool) {
@@ -55,8 +53,20 @@ func dimensionsOf(v fit.Vector) (mask uint64) {
 	return mask
 }
 
-// Island returns a number for the part of the cluster that the kind is in. Prices matter only within one.
-func (a *Appraisal) Island(k fit.KindID) int { return a.islandOf[k] }
+// Island returns a number for the part of the cluster that the kind is in, or -1. Prices matter only within one.
+func (a *Appraisal) Island(k fit.KindID) int {
+	if is := a.islandOf[k]; is != nil {
+		return is.index
+	}
+	return -1
+}
+
+// eachIsland works on the islands side by side, and returns the results by their index.
+func eachIsland[T any](a *Appraisal, do func(*island) T) []T {
+	results := make([]T, len(a.islands))
+	parallel.For(len(results), parallel.Workers(len(results)), func(_, i int) { results[i] = do(a.islands[i]) })
+	return results
+}
 
 // findIslands joins the kinds of node that some pod could move between.
 func (a *Appraisal) findIslands() {
@@ -80,21 +90,19 @@ func (a *Appraisal) findIslands() {
 		c := &a.classes[id]
 		root := sets.find(int(c.reach.kinds[0]))
 		if byRoot[root] == nil {
-			byRoot[root] = &island{}
+			byRoot[root] = &island{index: len(a.islands)}
 			a.islands = append(a.islands, byRoot[root])
 		}
 		c.island, byRoot[root].classes = byRoot[root], append(byRoot[root].classes, id)
 	}
-	islandOf := func(k fit.KindID) *island { return byRoot[sets.find(int(k))] }
-	indexOf := lo.SliceToMap(lo.Range(len(a.islands)), func(i int) (*island, int) { return a.islands[i], i })
-	a.islandOf = lo.Times(len(byRoot), func(k int) int { return lo.ValueOr(indexOf, islandOf(fit.KindID(k)), -1) })
+	a.islandOf = lo.Times(len(byRoot), func(k int) *island { return byRoot[sets.find(k)] })
 	for i := range a.nodes {
 		n := &a.nodes[i]
-		if n.island = islandOf(a.State.Kind(n.id)); n.island != nil {
+		if n.island = a.islandOf[a.State.Kind(n.id)]; n.island != nil {
 			n.island.nodes = append(n.island.nodes, n)
 		}
 	}
-	a.groupFamilies(reaches, islandOf)
+	a.groupFamilies(reaches)
 }
 
 func (a *Appraisal) findReaches() (all []*reach) {

@@ -42,13 +42,10 @@ var packModes = []packMode{{}, {skipHoles: true, single: true}, {skipHoles: true
 func newPacker(a *Appraisal, state *fit.State) *packer {
 	state.Brake(!a.unbraked)
 	return &packer{
-		Appraisal: a, state: state,
+		Appraisal: a, state: state, pods: []fit.PodID{},
 		trial: trial{leftover: a.vector(), cushion: a.vector()}, free: a.vector(), covering: newCovering(a),
 	}
 }
 
-// open starts afresh on some nodes of the island.
-func (k *packer) open(is *island, nodes []*node) {
-	k.island, k.launched = is, nil
-	k.survey(nodes)
-}
+// open starts afresh on the island. It knows no holes until it has surveyed them.
+func (k *packer) open(is *island) { k.island, k.launched = is, nil }

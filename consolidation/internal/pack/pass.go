@@ -48,18 +48,6 @@ const (
 	Free
 )
 
-// Aims returns the passes to make, in order. A few nodes that the budgets cover need no target: one plan can go straight to the end.
-func (a *Appraisal) Aims() []Aim {
-	direct := a.Small()
-	for pool, count := range a.removable {
-		direct = direct && count <= a.Budgets[pool]
-	}
-	if direct {
-		return []Aim{Free}
-	}
-	return []Aim{Strict, Free}
-}
-
 // Small reports whether the removable nodes are so few that a Free pass tries every set of them.
 func (a *Appraisal) Small() bool { return lo.Sum(lo.Values(a.removable)) <= fewNodes }
 
@@ -70,7 +58,7 @@ func (a *Appraisal) setMinSavings(aim Aim) {
 	alone := aim == Free && !a.Small()
 	for i := range a.nodes {
 		n := &a.nodes[i]
-		n.minSaving = n.MinSaving + lo.Ternary(alone, n.margin, 0)
+		n.minSaving = n.MinSaving + lo.Ternary(alone, n.margin(a.ambition().aloneShare, a.target.evictionPrice), 0)
 	}
 }
 

@@ -19,7 +19,8 @@ func Rehouse(p Problem, id fit.NodeID, maxBins int) (change fit.Change, ok bool)
 	a.rankClasses()
 	n.island.measureYields(a)
 	k := newPacker(a, p.State.Clone())
-	k.open(n.island, n.island.nodes)
+	k.open(n.island)
+	k.survey(n.island.nodes)
 	t := k.try([]*node{n}, Terms{MaxNodes: 1, MaxBins: maxBins}, packMode{})
 	return t.command().Change, t.placed
 }
@@ -34,7 +35,8 @@ func (a *Appraisal) Packings(state *fit.State, ids []fit.NodeID, terms Terms) (w
 	}
 	defer state.Brake(state.Brake(true))
 	k := newPacker(a, state)
-	k.open(is, is.nodes)
+	k.open(is)
+	k.survey(is.nodes)
 	for _, mode := range packModes {
 		if t := k.try(set, terms, mode); t.placed {
 			if c := t.command(); Linked(a.model, &c.Change, terms.LinkByDestination) {

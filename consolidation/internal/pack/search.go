@@ -48,7 +48,7 @@ func (s *searcher) search(sh *shard, stream uint64) Result {
 	s.random = rand.New(rand.NewPCG(s.pass.Seed, stream))
 	s.partners = lo.GroupBy(sh.candidates, func(n *node) fit.SiteID { return n.site })
 	clear(s.filled)
-	s.packer.open(sh.island, sh.nodes)
+	s.packer.open(sh.island)
 	s.replayer.open(sh.nodes, s.random)
 	switch {
 	case s.pass.Aim == Strict:
@@ -104,9 +104,6 @@ func (s *searcher) commit(f *finding) {
 	s.rules.Take(&f.Command)
 	s.replayer.add(&f.Change, s.state.Apply(&f.Change))
 	s.packer.launched = append(s.packer.launched, f.bins...)
-	if s.pass.Aim == Free {
-		s.packer.survey(s.shard.nodes)
-	}
 	for _, id := range f.Nodes {
 		s.budgets[s.nodes[id].Pool]--
 	}

@@ -41,70 +41,79 @@ type origin struct {
 	exclusion fit.ExclusionID
 }
 
-// batch is the pods of one class and origin.
+// batch is the pods of one size and origin.
 type batch struct {
 	origin
-	sample fit.PodID
-	count  int
+	size fit.SizeID
 }
 
 // An originFunc returns the origin of a pod on a node, but for its exclusion, or false to leave the pod out.
 type originFunc func(fit.PodID, *node) (origin, bool)
 
-// sortIntoShapes returns the shapes of the island's pods, and notes each pod's in a.shapeOf.
-// Pods of nearly the same size share one, if there would otherwise be more than so many.
-func (is *island) sortIntoShapes(a *Appraisal, most int, originOf originFunc) (shapes []shape) {
-	batches := is.sortIntoBatches(a, originOf)
-	ids, count := mergeBatches(a.model, batches, 0)
+// shaping is the pods of an island, sorted into shapes.
+type shaping struct {
+	shapes []shape
+	// own has the shapes of each removable node's pods, in their order.
+	own map[*node][]shapeID
+}
+
+// sortIntoShapes lets pods of nearly the same size share a shape, if there would otherwise be more than so many.
+func (is *island) sortIntoShapes(a *Appraisal, most int, originOf originFunc) shaping {
+	exact := is.sortByExactSize(a, originOf)
+	ids, count := lo.RangeFrom(shapeID(0), len(exact.shapes)), len(exact.shapes)
 	for grid := float64(finestGrid); count > most && grid >= coarsestGrid; grid /= 2 {
-		ids, count = mergeBatches(a.model, batches, grid)
+		ids, count = roundSizes(exact.shapes, grid)
 	}
-	shapes = make([]shape, count)
-	for i, b := range batches {
-		s, requests := &shapes[ids[i]], a.model.Requests(b.sample)
-		if s.count == 0 {
-			*s = shape{origin: b.origin, sample: b.sample, need: make([]float64, len(requests)), least: slices.Clone(requests)}
-		}
-		s.count += b.count
-		s.least.LowerTo(requests)
-		weight := float64(b.count) / float64(s.count)
-		s.value += weight * (a.class(b.sample).value - s.value)
-		for d, amount := range requests {
-			s.need[d] += weight * (float64(amount) - s.need[d])
-		}
+	merged := make([]shape, count)
+	for i, id := range ids {
+		merged[id].absorb(&exact.shapes[i])
 	}
-	for n := range is.removable {
-		for _, p := range n.Pods {
-			if a.shapeOf[p] != noShape {
-				a.shapeOf[p] = ids[a.shapeOf[p]]
+	for _, own := range exact.own {
+		for i, id := range own {
+			if id != noShape {
+				own[i] = ids[id]
 			}
 		}
 	}
-	return shapes
+	return shaping{merged, exact.own}
 }
 
-// sortIntoBatches notes the index of each pod's batch in a.shapeOf.
-func (is *island) sortIntoBatches(a *Appraisal, originOf originFunc) (batches []batch) {
-	exclusions := is.largestExclusions(a)
+func (s *shape) absorb(other *shape) {
+	if s.count == 0 {
+		*s = shape{origin: other.origin, sample: other.sample, need: make([]float64, len(other.least)), least: slices.Clone(other.least)}
+	}
+	s.count += other.count
+	s.least.LowerTo(other.least)
+	weight := float64(other.count) / float64(s.count)
+	s.value += weight * (other.value - s.value)
+	for d, amount := range other.least {
+		s.need[d] += weight * (float64(amount) - s.need[d])
+	}
+}
+
+// sortByExactSize leaves the shapes' needs to absorb.
+func (is *island) sortByExactSize(a *Appraisal, originOf originFunc) shaping {
+	exclusions, known, sorted := is.largestExclusions(a), map[batch]shapeID{}, shaping{own: make(map[*node][]shapeID, len(is.nodes))}
 	for n := range is.removable {
-		for _, p := range n.Pods {
+		sorted.own[n] = lo.Map(n.Pods, func(p fit.PodID, _ int) shapeID {
 			o, counts := originOf(p, n)
-			if a.shapeOf[p] = noShape; !counts {
-				continue
+			if !counts {
+				return noShape
 			}
 			if id := a.model.Exclusion(p); id != 0 && slices.Contains(exclusions, id) {
 				o.exclusion = id
 			}
 			c := a.class(p)
-			i := slices.IndexFunc(c.batches, func(i int) bool { return batches[i].origin == o })
-			if i < 0 {
-				i, c.batches, batches = len(c.batches), append(c.batches, len(batches)), append(batches, batch{origin: o, sample: p})
+			id, found := known[batch{o, c.size}]
+			if !found {
+				id, known[batch{o, c.size}] = shapeID(len(sorted.shapes)), shapeID(len(sorted.shapes))
+				sorted.shapes = append(sorted.shapes, shape{origin: o, sample: p, value: c.value, least: a.model.Requests(p)})
 			}
-			batches[c.batches[i]].count++
-			a.shapeOf[p] = shapeID(c.batches[i])
-		}
+			sorted.shapes[id].count++
+			return id
+		})
 	}
-	return batches
+	return sorted
 }
 
 // largestExclusions leaves out those that some node breaks already. Ties go by the nodes, as the IDs are in no fixed order.
@@ -119,23 +128,23 @@ func (is *island) largestExclusions(a *Appraisal) []fit.ExclusionID {
 	return lo.Slice(ids, 0, maxExclusions)
 }
 
-// mergeBatches returns the shape of each batch, if sizes are rounded to the grid. A grid of 0 rounds nothing.
-func mergeBatches(m *fit.Model, batches []batch, grid float64) (ids []shapeID, count int) {
+// roundSizes returns what becomes of each shape, if sizes are rounded to the grid.
+func roundSizes(shapes []shape, grid float64) (ids []shapeID, count int) {
 	type key struct {
 		origin
 		size string
 	}
 	known := map[key]shapeID{}
 	var size []byte
-	for _, b := range batches {
+	for _, s := range shapes {
 		size = size[:0]
-		for _, amount := range m.Requests(b.sample) {
-			if grid > 0 && amount > 0 {
+		for _, amount := range s.least {
+			if amount > 0 {
 				amount = 1 + int64(math.Round(math.Log2(float64(amount))*grid))
 			}
 			size = binary.AppendVarint(size, amount)
 		}
-		k := key{b.origin, string(size)}
+		k := key{s.origin, string(size)}
 		if !lo.HasKey(known, k) {
 			known[k] = shapeID(len(known))
 		}

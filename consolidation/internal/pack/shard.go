@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/internal/arith"
 )
 
@@ -39,7 +41,7 @@ func (a *Appraisal) cutShards(pass *Pass) (shards []*shard) {
 				}
 			}
 			if len(sh.candidates) > 0 {
-				slices.SortStableFunc(sh.candidates, byGain)
+				slices.SortStableFunc(sh.candidates, lo.Ternary(pass.Aim == Strict && a.Scheduler != nil, byGrain, byGain))
 				shards = append(shards, sh)
 			}
 		}
@@ -57,6 +59,11 @@ func (a *Appraisal) cutShards(pass *Pass) (shards []*shard) {
 // byGain puts first the nodes from which there is most to gain, for the disruption.
 func byGain(x, y *node) int {
 	return cmp.Or(x.Precedence-y.Precedence, cmp.Compare((y.waste()-y.minSaving)/y.Disruption, (x.waste()-x.minSaving)/x.Disruption))
+}
+
+// byGrain puts first the nodes with large pods. A scheduler uses up the large holes first, with whatever pods come.
+func byGrain(x, y *node) int {
+	return cmp.Or(x.Precedence-y.Precedence, cmp.Compare(y.grain, x.grain), byGain(x, y))
 }
 
 // cut keeps a site's nodes together where it can, since pods that spread over zones mostly stay in theirs.

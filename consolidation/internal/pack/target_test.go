@@ -57,24 +57,26 @@ func TestPodsOfManySizesShareShapes(t *testing.T) {
 	box := machine{size{1 << 20, 1 << 20}, 1}
 	hosts := lo.Times(4*maxShapes, func(i int) host { return host{machine: box, pods: []size{{int64(1000 + i), int64(5000 - i)}}} })
 	a := targeted(problemOf([]machine{box}, hosts...), math.MaxInt)
-	shapes := a.islands[0].shapes
+	shapes := a.target.auctions[0].shapes
 	assert.Less(t, len(shapes), maxShapes)
-	for i, h := range hosts {
-		s := shapes[a.shapeOf[i]]
-		require.InEpsilon(t, h.pods[0].cpu, s.need[fit.CPU], 0.05)
-		require.LessOrEqual(t, s.least[fit.CPU], h.pods[0].cpu)
+	nodes := lo.Filter(a.target.auctions[0].holders, func(h *holder, _ int) bool { return h.node != nil })
+	require.Len(t, nodes, len(hosts))
+	for _, h := range nodes {
+		s, cpu := shapes[h.own[0]], hosts[h.node.id].pods[0].cpu
+		require.InEpsilon(t, cpu, s.need[fit.CPU], 0.05)
+		require.LessOrEqual(t, s.least[fit.CPU], cpu)
 	}
 }
 
 func TestAnAuctionKeepsItsBooks(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p := drawProblem(t)
-		for _, is := range targeted(p, math.MaxInt).islands {
-			homeless := lo.Map(is.shapes, func(s shape, _ int) int { return s.count })
-			for _, h := range is.target.holders {
+		for _, au := range targeted(p, math.MaxInt).target.auctions {
+			homeless := lo.Map(au.shapes, func(s shape, _ int) int { return s.count })
+			for _, h := range au.holders {
 				room := slices.Clone(lo.TernaryF(h.node != nil, func() fit.Vector { return p.State.Free(h.node.id) }, func() fit.Vector { return h.option.room }))
 				for _, id := range h.guests {
-					room.Subtract(is.shapes[id].least)
+					room.Subtract(au.shapes[id].least)
 				}
 				require.GreaterOrEqual(t, slices.Min(room), int64(0))
 				require.True(t, h.open || h.node.Removable)
@@ -82,7 +84,7 @@ func TestAnAuctionKeepsItsBooks(t *testing.T) {
 					homeless[id] -= lo.Ternary(h.open, 1, 0)
 				}
 			}
-			require.Equal(t, homeless, is.target.homeless)
+			require.Equal(t, homeless, au.homeless)
 		}
 	})
 }
@@ -102,4 +104,39 @@ func TestOneDearNodeDoesNotPriceTheOthersOutOfACap(t *testing.T) {
 		hosts = append(hosts, host{machine: box, pods: slices.Repeat([]size{{1, 1}}, pods+1)})
 	}
 	assert.Equal(t, []int{1, 2, 3, 4}, leaving(targeted(problemOf([]machine{box}, hosts...), 10)))
+}
+
+// Each of the large nodes expects one shape, and the budget can pay for only one of them.
+func TestACommandBuysNoMoreOfTheTargetThanItCanPayFor(t *testing.T) {
+	box, bargain := machine{size{36, 36}, 10}, machine{size{360, 360}, 50}
+	pods := lo.Times(8, func(i int) size { return size{int64(1 + i), int64(8 - i)} })
+	p := problemOf([]machine{box, bargain}, slices.Repeat([]host{{machine: box, pods: pods}}, 80)...)
+	p.Budgets[0] = 9
+
+	a := targeted(p, math.MaxInt)
+	au := a.target.auctions[0]
+	for i, h := range lo.Filter(au.holders, func(h *holder, _ int) bool { return h.node == nil }) {
+		for len(h.guests) > 0 {
+			au.dismiss(h, 0)
+		}
+		for id := shapeID(i % len(pods)); holds(h.free, au.shapes[id].need); {
+			au.invite(h, id)
+		}
+	}
+
+	found := a.Propose(passOn(p, Strict, anyShape)).Commands
+
+	require.NotEmpty(t, found)
+	assert.Len(t, found[0].Bins, 1)
+}
+
+func TestForASchedulerTheNodesWithLargePodsGoFirst(t *testing.T) {
+	box := machine{size{10, 10}, 10}
+	p := problemOf([]machine{box}, host{machine{size{100, 100}, 1}, nil, true},
+		host{machine: box, pods: []size{{1, 1}}}, host{machine: box, pods: []size{{4, 4}}})
+	p.Budgets[0] = 1
+	assert.Equal(t, []fit.NodeID{1}, propose(p, Strict, anyShape).Commands[0].Nodes)
+
+	p.Scheduler = func() *fit.Scheduler { return fit.NewScheduler(false) }
+	assert.Equal(t, []fit.NodeID{2}, propose(p, Strict, anyShape).Commands[0].Nodes)
 }

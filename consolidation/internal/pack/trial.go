@@ -54,12 +54,10 @@ func (n *node) credit() float64 {
 // try places the set's pods in holes and then on new nodes. It leaves no trace in the state.
 func (k *packer) try(set []*node, terms Terms, mode packMode) *trial {
 	defer k.state.Rollback(k.state.Mark())
-	t := k.begin(set, terms, mode)
-	if len(set) > t.terms.MaxNodes {
+	t, pods := k.begin(set, terms, mode)
+	if pods == nil {
 		return t
 	}
-	pods := k.lineUp(set)
-	t.work += float64(len(pods))
 	k.setCushion(pods)
 	pods = k.fillHoles(pods)
 	clear(t.leftover)
@@ -71,8 +69,8 @@ func (k *packer) try(set []*node, terms Terms, mode packMode) *trial {
 	return t
 }
 
-// begin starts a trial, and drains the set.
-func (k *packer) begin(set []*node, terms Terms, mode packMode) *trial {
+// begin starts a trial, and drains the set. It returns the pods to place, which are nil only if the set is too large.
+func (k *packer) begin(set []*node, terms Terms, mode packMode) (*trial, []fit.PodID) {
 	t := &k.trial
 	*t = trial{set: set, terms: terms, mode: mode, cushion: t.cushion, moves: t.moves[:0], bins: t.bins[:0], pricing: terms.Pricing, leftover: t.leftover}
 	clear(t.cushion)
@@ -81,7 +79,12 @@ func (k *packer) begin(set []*node, terms Terms, mode packMode) *trial {
 		t.price, t.minSaving, t.value, t.score = t.price+n.Price, t.minSaving+n.minSaving, t.value+n.value, t.score+n.credit()
 	}
 	t.price, t.score = t.price+terms.Extra, t.score+terms.Extra
-	return t
+	if len(set) > terms.MaxNodes {
+		return t, nil
+	}
+	pods := k.lineUp(set)
+	t.work += float64(len(pods))
+	return t, pods
 }
 
 // addBin returns the bin's price.

@@ -77,10 +77,9 @@ func (t *resourcePrices) likelyFill(o *option, b *podSet) float64 {
 // Holds returns the value of the pods that an option can be expected to hold, or 0 if none has a use for it.
 // With it, the caller can compare options that the search itself would pass over.
 func (a *Appraisal) Holds(id fit.OptionID) float64 {
-	i := a.Island(a.model.OptionKind(id))
-	if i < 0 {
+	is, room := a.islandOf[a.model.OptionKind(id)], a.model.OptionRoom(id)
+	if is == nil {
 		return 0
 	}
-	is, room := a.islands[i], a.model.OptionRoom(id)
 	return is.likelyFill(&option{room: room, worth: is.worth(room)}, &is.mix)
 }

@@ -2,12 +2,12 @@ package pack
 
 import (
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/place"
 )
 
 const (
@@ -25,7 +25,8 @@ const (
 type usher struct {
 	*packer
 	*auction
-	random *rand.Rand
+	shapeOf  []shapeID // by fit.PodID
+	holderOf []*holder // by fit.NodeID
 	// staying is the nodes that receive pods, and expecting has by shape one of them for each guest.
 	staying   []*holder
 	expecting [][]*holder
@@ -35,12 +36,21 @@ type usher struct {
 	counts        []int // by shape, and zero between uses
 }
 
-func newUsher(k *packer, target *auction, random *rand.Rand) *usher {
-	u := &usher{packer: k, auction: target, random: random, expecting: make([][]*holder, len(target.shapes)), counts: make([]int, len(target.shapes))}
+func newUsher(k *packer, target *auction) *usher {
+	u := &usher{
+		packer: k, auction: target, shapeOf: make([]shapeID, k.model.NumPods()), holderOf: make([]*holder, len(k.nodes)),
+		expecting: make([][]*holder, len(target.shapes)), counts: make([]int, len(target.shapes)),
+	}
 	for _, h := range target.holders {
 		if h.node == nil {
 			u.toBuy = append(u.toBuy, h)
-		} else if h.open && h.node.Receives {
+			continue
+		}
+		u.holderOf[h.node.id] = h
+		for i, id := range h.own {
+			u.shapeOf[h.node.Pods[i]] = id
+		}
+		if h.open && h.node.Receives {
 			if len(h.takes) > 0 {
 				u.staying = append(u.staying, h)
 			}
@@ -55,13 +65,10 @@ func newUsher(k *packer, target *auction, random *rand.Rand) *usher {
 // try places the set's pods. It leaves no trace in the state, but the caller must roll the target back.
 func (u *usher) try(set []*node, terms Terms, buys bool) *trial {
 	defer u.state.Rollback(u.state.Mark())
-	t := u.begin(set, terms, packMode{})
-	u.bought, u.binNodes = u.bought[:0], u.binNodes[:0]
-	if len(set) > terms.MaxNodes {
+	t, pods := u.begin(set, terms, packMode{})
+	if u.bought, u.binNodes = u.bought[:0], u.binNodes[:0]; pods == nil {
 		return t
 	}
-	pods := u.lineUp(set)
-	t.work += float64(len(pods))
 	placeEach := func(way func(fit.PodID) bool) {
 		pods = slices.DeleteFunc(pods, func(p fit.PodID) bool { return u.state.At(p) != fit.Nowhere || way(p) })
 	}
@@ -76,11 +83,7 @@ func (u *usher) try(set []*node, terms Terms, buys bool) *trial {
 	} else {
 		placeEach(u.onExpectingNode)
 	}
-	// One pod can make way for another, by affinity or spread.
-	for before := -1; len(pods) != before && !t.strays(); {
-		before = len(pods)
-		placeEach(func(p fit.PodID) bool { return !t.strays() && u.intrude(p) })
-	}
+	pods = place.All(u.model, pods, func(p fit.PodID) bool { return !t.strays() && u.intrude(p) })
 	for i, h := range u.bought {
 		t.bins[i].spare = u.spareOn(h, u.state.Free(u.binNodes[i]))
 	}
@@ -104,7 +107,7 @@ func (u *usher) spareOn(h *holder, free fit.Vector) fit.Vector {
 func (u *usher) accept(moves []fit.Move, bought []*holder) {
 	for _, mv := range moves {
 		if bin, toBin := mv.To.Bin(); !toBin {
-			u.seat(u.nodes[mv.To].holder, u.shapeOf[mv.Pod])
+			u.seat(u.holderOf[mv.To], u.shapeOf[mv.Pod])
 		} else if bin < len(bought) {
 			u.seat(bought[bin], u.shapeOf[mv.Pod])
 		}
@@ -194,11 +197,13 @@ func (u *usher) intrude(p fit.PodID) bool {
 // onNewBin launches a bin that expects the pod: of a few, the one that expects most of the trial's other pods too.
 func (u *usher) onNewBin(p fit.PodID) bool {
 	t := &u.trial
+	// Each bin expects few shapes, so one node's pods could call for more bins than any command can pay for.
+	affords := func(h *holder) bool { return len(t.bins) == 0 || t.spent+h.price <= max(u.funds, t.price) }
 	var best *holder
 	for i, compared, highest := 0, 0, -1.0; i < min(len(u.toBuy), holdersTried) && compared < binsCompared && len(t.bins) < t.terms.MaxBins; i++ {
 		h := u.toBuy[i]
 		t.work += workPerGlance
-		if !h.option.On[t.terms.Menu] || !slices.Contains(h.guests, u.shapeOf[p]) || slices.Contains(u.bought, h) {
+		if !h.option.On[t.terms.Menu] || !slices.Contains(h.guests, u.shapeOf[p]) || slices.Contains(u.bought, h) || !affords(h) {
 			continue
 		}
 		compared++

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/samber/lo"
@@ -133,6 +134,18 @@ func (s *Snapshot) LargestFirst(pods []fit.PodID) []fit.PodID {
 		pods[i] = fit.PodID(uint32(key))
 	}
 	return pods
+}
+
+// SmallPodsFirst sorts nodes with movers by the largest of those.
+func (s *Snapshot) SmallPodsFirst(nodes []*Node) {
+	ranks := make([]int32, len(s.Nodes))
+	for _, n := range nodes {
+		ranks[n.ID] = math.MaxInt32
+		for _, p := range n.Movers {
+			ranks[n.ID] = min(ranks[n.ID], s.sizes[s.Model.Class(p)])
+		}
+	}
+	slices.SortStableFunc(nodes, func(a, b *Node) int { return cmp.Compare(ranks[b.ID], ranks[a.ID]) })
 }
 
 // MoversOf returns the pods that need a home if the nodes go, largest first.
