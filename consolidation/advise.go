@@ -64,7 +64,7 @@ type Change struct {
 
 // Advise simulates the cluster as it is and then, from where that ends, one change at a time:
 // a PodDisruptionBudget, a workload that asks to stay, a wider requirement, spot-to-spot,
-// another policy. The changes that hold the dearest nodes go first. It takes several times
+// another policy. The changes that hold the dearest nodes go first, and no EvictionCap holds them back. It takes several times
 // as long as [Simulate]. If the context ends first, it returns what it has found and no error.
 func (p *Planner) Advise(ctx context.Context, cluster Cluster, options AdviseOptions) (Advice, error) {
 	if options.MaxTrials < 0 || options.PlanTimeout < 0 {
@@ -81,8 +81,10 @@ func (p *Planner) Advise(ctx context.Context, cluster Cluster, options AdviseOpt
 		Version: PlanVersion, CostBefore: base.CostBefore, CostAfter: base.CostAfter,
 		Suggestions: []Suggestion{}, Incomplete: !base.Converged, Warnings: base.Warnings,
 	}}
-	// What the search finds merely by going on at that pace must not be credited to a change.
-	a.start, err = a.settle(ctx, scenario{hastened(base.Final), p.options, &cluster})
+	// What the search finds merely by going on, at that pace or past the cap, must not be credited to a change.
+	uncapped := p.options
+	uncapped.EvictionCap = 0
+	a.start, err = a.settle(ctx, scenario{hastened(base.Final), uncapped, &cluster})
 	if err == nil {
 		err = a.tryAll(ctx)
 	}

@@ -260,3 +260,19 @@ func TestAdviseLeavesItsInputAloneAndIgnoresItsOrder(t *testing.T) {
 	}
 	assert.Positive(t, suggestions)
 }
+
+func TestWhatACapHoldsBackIsNotCreditedToAChange(t *testing.T) {
+	b, _ := oversized()
+	b.PDB("db", "0")
+	for _, name := range []string{"b", "c", "d", "e"} {
+		b.Pod(name+"-0", b.Node(name, "default", "large").Name, 1500, 1024)
+	}
+	uncapped := adviceOn(t, b.Cluster(), consolidation.Options{}, consolidation.AdviseOptions{})
+
+	capped := adviceOn(t, b.Cluster(), consolidation.Options{EvictionCap: 1}, consolidation.AdviseOptions{})
+
+	require.NotEmpty(t, uncapped.Suggestions)
+	assert.Greater(t, capped.CostAfter, uncapped.CostAfter)
+	assert.Equal(t, adviceLines(uncapped), adviceLines(capped))
+	assert.InDelta(t, uncapped.SavingsTogether, capped.SavingsTogether, 1e-9)
+}

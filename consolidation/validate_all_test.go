@@ -77,3 +77,18 @@ func TestBudgetsCountInTheOrderOfTheMethods(t *testing.T) {
 	s.budgets(nodepool.Budget{Nodes: "1", Reasons: []nodepool.Reason{nodepool.ReasonUnderutilized}})
 	assert.Equal(t, []consolidation.Code{"", consolidation.CodeBudget}, s.codes(t, empty, deletion("a")), "no plan has both")
 }
+
+func TestValidationNamesTheBrakeThatLeavesAPodWithoutAHome(t *testing.T) {
+	s := newScene()
+	s.Pod("web-1", s.Node("a", "default", "small", "zone-a").Name, 500, 512)
+	s.Pod("web-2", s.Node("b", "default", "small", "zone-b").Name, 500, 512)
+	s.options.Preferences = consolidation.PreferencesIgnore
+	s.noLaunches()
+	gathering := s.command(t)
+
+	assert.Equal(t, []consolidation.Code{""}, s.codes(t, gathering))
+	s.options.Brakes.HeadroomPercent = 60
+	assert.Equal(t, []consolidation.Code{consolidation.CodeHeadroom}, s.codes(t, gathering))
+	s.options.Brakes.HeadroomPercent, s.options.Preferences = 0, consolidation.PreferencesDefault
+	assert.Equal(t, []consolidation.Code{consolidation.CodePreference}, s.codes(t, gathering))
+}

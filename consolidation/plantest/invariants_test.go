@@ -165,6 +165,13 @@ var brokenCommands = []breakage{
 
 	{"policy", "policy WhenCheaper", func(s *scene) { s.pool.Disruption.Policy = nodepool.WhenCheaper }},
 	{"policy", "policy WhenUnderutilized", func(s *scene) { s.onlyB(); s.pool.Disruption.Policy = nodepool.WhenUnderutilized }},
+	{"preferences", "one of them loses some", func(s *scene) { // from 2, 1 and 1 to 2 and 2
+		s.web1.Owner = scheduling.Owner{Kind: scheduling.KindReplicaSet, Name: "web"}
+		s.web2.Owner = s.web1.Owner
+		s.Pod("web-3", "c", 10, 10).Owner = s.web1.Owner
+		s.Pod("web-4", s.Node("d", "default", "small", "zone-b").Name, 10, 10).Owner = s.web1.Owner
+		s.kept = append(s.kept, consolidation.Kept{Node: "d", Code: consolidation.CodeNotCheaper, Message: "it is full"})
+	}},
 	{"policy", "policy Balanced", func(s *scene) { s.pool.Disruption.Policy, s.cmd.Savings = nodepool.Balanced, 0.2 }},
 	{"policy", "policy Never", func(s *scene) {
 		s.pool.Disruption.Policy = "Never"

@@ -25,10 +25,27 @@ func checkPreferences(c *clusterView, cmd *command) error {
 				return fmt.Errorf("pod %s and all its siblings end up on one %s", pod.Key(), g.key)
 			}
 		}
-		if was, is := before.zoneCounts(pod), after.zoneCounts(pod); seeksBalance(pod) && even(now.zoneCounts(pod)) && even(was) &&
-			lo.Max(is) > max(lo.Max(was), lo.Max(now.zoneCounts(pod)))+waitingSiblings(c, pod) {
-			return fmt.Errorf("the workload of pod %s had at most %d pods in a zone, and ends up with %d", pod.Key(), lo.Max(was), lo.Max(is))
+		if err := checkBalance(pod, now.zoneCounts(pod), before.zoneCounts(pod), after.zoneCounts(pod), waitingSiblings(c, pod)); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+// checkBalance asks of a workload that is even now, and was before the command, that no zone gets more pods than the
+// fullest had, and that no more zones get so many. Pods that wait may be seated anywhere, so each makes room for one more.
+func checkBalance(pod *scheduling.Pod, now, was, is []int, waiting int) error {
+	if !seeksBalance(pod) || !even(now) || !even(was) {
+		return nil
+	}
+	if lo.Max(is) > max(lo.Max(was), lo.Max(now))+waiting {
+		return fmt.Errorf("the workload of pod %s had at most %d pods in a zone, and ends up with %d", pod.Key(), lo.Max(was), lo.Max(is))
+	}
+	beyond := func(counts []int) int {
+		return lo.SumBy(counts, func(count int) int { return max(count-lo.Min(now), 0) })
+	}
+	if beyond(is) > max(beyond(was), beyond(now))+waiting {
+		return fmt.Errorf("the workload of pod %s had at least %d pods in each of its zones, and one of them loses some", pod.Key(), lo.Min(now))
 	}
 	return nil
 }
@@ -36,7 +53,7 @@ func checkPreferences(c *clusterView, cmd *command) error {
 // zoneCounts returns how many pods of its controller are in each zone that has some.
 func (w *world) zoneCounts(pod *scheduling.Pod) []int {
 	return lo.Values(lo.CountValues(w.domainsOf(spreadGroup{scheduling.LabelZone, func(other *scheduling.Pod) bool {
-		return other.Namespace == pod.Namespace && other.Owner == pod.Owner && seeksBalance(other)
+		return sameWorkload(other, pod) && seeksBalance(other)
 	}})))
 }
 

@@ -45,3 +45,14 @@ func (c *Clock) ExpiredFor(ctx context.Context) bool {
 	}
 	return false
 }
+
+// InTurn runs the stages until the work is abandoned, and reports whether it never was.
+func InTurn(abandoned func() bool, stages ...func()) bool {
+	for _, stage := range stages {
+		if abandoned() {
+			return false
+		}
+		stage()
+	}
+	return !abandoned()
+}

@@ -30,6 +30,9 @@ func seeksBalance(in *Input, p *scheduling.Pod) bool {
 // compileBalance gives a rule to each workload that has about as many pods in each of its zones, and several zones.
 func (c *counterCompiler) compileBalance() {
 	m := c.m
+	if m.in.Preferences == IgnorePreferences {
+		return
+	}
 	workloads := lo.PartitionBy(lo.Filter(lo.RangeFrom(ClassID(0), len(m.classes)), func(id ClassID, _ int) bool {
 		return m.classes[id].movable && seeksBalance(&m.in, m.classes[id].example)
 	}), func(id ClassID) workload { return workloadOf(m.classes[id].example) })

@@ -7,6 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/dovetail/dovetail/consolidation/internal/clock"
 	"github.com/dovetail/dovetail/internal/parallel"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -55,16 +56,7 @@ func (in *Input) abandoned() bool { return in.Abandon != nil && in.Abandon() }
 // abandonedAt is for a loop: it asks once in itemsPerTask rounds.
 func (in *Input) abandonedAt(i int) bool { return (i+1)%itemsPerTask == 0 && in.abandoned() }
 
-// inTurn runs the stages until the work is abandoned, and reports whether all ran.
-func (in *Input) inTurn(stages ...func()) bool {
-	for _, stage := range stages {
-		if in.abandoned() {
-			return false
-		}
-		stage()
-	}
-	return !in.abandoned()
-}
+func (in *Input) inTurn(stages ...func()) bool { return clock.InTurn(in.abandoned, stages...) }
 
 // inParallel is inTurn for the ranges of [parallel.Ranges].
 func (in *Input) inParallel(n, size int, task func(from, to int)) bool {

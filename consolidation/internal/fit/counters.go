@@ -30,10 +30,12 @@ func (c *Compiler) compileSelectors() {
 		}
 		c.census.keepTies(m, volumeCounters)
 	}
-	if m.in.Preferences != IgnorePreferences {
-		counters.compileBalance() // which depends on where the pods are, so the census cannot keep it
-	}
-	setScoredApart(m, markTopological(m))
+	var enforced []bool
+	m.in.inTurn(
+		counters.compileBalance, // which depends on where the pods are, so the census cannot keep it
+		func() { enforced = markTopological(m) },
+		func() { setScoredApart(m, enforced) },
+	)
 }
 
 // compileTies reports false if it is abandoned. It must look at no node, nor at where a pod is.

@@ -210,11 +210,11 @@ func (sc *Scheduler) takeSample(p PodID, wanted, limit int, allowed func(NodeID)
 		for _, entry := range sc.rankings[k][:min(limit, len(sc.rankings[k]))] {
 			visited++
 			n := entry.node()
-			if !sc.s.Free(n).Holds(requests) {
+			if !sc.s.Free(n).Holds(requests) || allowed != nil && !allowed(n) {
 				continue
 			}
 			rule, wholeKind := sc.s.filter(p, n)
-			if rule == None && (allowed == nil || allowed(n)) {
+			if rule == None {
 				sc.sample = append(sc.sample, n)
 			}
 			if wholeKind || len(sc.sample) == enough {

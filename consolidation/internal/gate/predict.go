@@ -50,10 +50,11 @@ type predictor struct {
 	gate *Gate
 	// first has the nodes that will stay, and last those that are leaving.
 	first, last *fit.Scheduler
+	receivers   map[snapshot.Method][]bool // by node
 }
 
 func newPredictor(g *Gate) *predictor {
-	p := &predictor{g, fit.NewScheduler(g.MostAllocated), fit.NewScheduler(g.MostAllocated)}
+	p := &predictor{g, fit.NewScheduler(g.MostAllocated), fit.NewScheduler(g.MostAllocated), map[snapshot.Method][]bool{}}
 	p.first.SampleSize, p.last.SampleSize = predictedSample, predictedSample
 	last, first := lo.FilterReject(g.open, func(n fit.NodeID, _ int) bool { return g.Leaving(g.Nodes[n]) })
 	p.first.Open(g.State, first)
@@ -65,6 +66,9 @@ func newPredictor(g *Gate) *predictor {
 // without room, it moves them one by one instead, which cannot fail.
 func (p *predictor) predict(c *command.Command) []fit.Move {
 	s := p.gate.State
+	if p.receivers[c.Method] == nil {
+		p.receivers[c.Method] = lo.Map(p.gate.Nodes, func(n *snapshot.Node, _ int) bool { return p.gate.Receives(n, c.Method) })
+	}
 	defer s.Brake(s.Brake(c.Braked()))
 	for _, n := range lo.RangeFrom(c.FirstBin, len(c.Change.Bins)) {
 		p.first.Admit(n)
@@ -98,13 +102,12 @@ func (p *predictor) predict(c *command.Command) []fit.Move {
 
 // arrive places the pod on the best node that the command may use, and changes the move to match.
 func (p *predictor) arrive(c *command.Command, mv *fit.Move) bool {
-	g, planned := p.gate, mv.To.Node(c.FirstBin)
-	inZone := func(k fit.KindID) bool {
-		return !g.Model.Zonal(mv.Pod) || g.Model.SameDomains(k, g.State.Kind(planned))
-	}
+	g, planned, receivers := p.gate, mv.To.Node(c.FirstBin), p.receivers[c.Method]
+	zonal, plannedKind := g.Model.Zonal(mv.Pod), g.State.Kind(planned)
+	inZone := func(k fit.KindID) bool { return !zonal || g.Model.SameDomains(k, plannedKind) }
 	allowed := func(n fit.NodeID) bool {
 		if int(n) < len(g.Nodes) {
-			return inZone(g.State.Kind(n)) && g.Receives(g.Nodes[n], c.Method)
+			return receivers[n] && inZone(g.State.Kind(n))
 		}
 		// A pod that the launches were not chosen for must suit each of them.
 		suits := func(o *snapshot.Offer) bool { return launch.Takes(g.Model, c, o.Kind, mv.Pod) && inZone(o.Kind) }

@@ -189,6 +189,11 @@ func (r resolved) arrivalRefusal(name string, n *snapshot.Node) *refusal.Refusal
 
 func (r resolved) placeAndCheck(hints []snapshot.Move) *refusal.Refusal {
 	r.place(hints)
+	if len(r.Unplaced) > 0 && r.Braked() { // if they fit without the brakes, the check then names the one in the way
+		r.Unbraked = true
+		r.place(hints)
+		r.Unbraked = false
+	}
 	if r.Method == snapshot.Static {
 		r.Draft = r.gate.Shed(r.Draft)
 	}

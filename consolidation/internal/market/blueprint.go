@@ -10,6 +10,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/cloudprovider"
+	"github.com/dovetail/dovetail/consolidation/internal/clock"
 	"github.com/dovetail/dovetail/internal/nodelabel"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
@@ -61,7 +62,7 @@ func Learn(in Input) []*Blueprint {
 	}
 	s := takeSurvey(&in, blueprints)
 	for _, b := range blueprints {
-		for _, stage := range []func(){
+		if !clock.InTurn(in.abandoned,
 			func() { b.evidence = s.evidenceFor(b) },
 			func() { b.learnLabels(s) },
 			func() { b.learnCustom(s) },
@@ -71,11 +72,8 @@ func Learn(in Input) []*Blueprint {
 			func() { b.learnRestrictions(s) },
 			func() { b.tainting = learnTaints(b.template, lo.Ternary(b.pool.IsGroup(), b.evidence, evidence{})) },
 			func() { b.agentSets = learnAgents(b, s) },
-		} {
-			if in.abandoned() {
-				return nil
-			}
-			stage()
+		) {
+			return nil
 		}
 	}
 	return blueprints

@@ -24,7 +24,9 @@ const (
 // with the nodes that have the smallest pods. If those are too, and Repack has had its pick, a plan with commands leaves the rest to the next.
 func SingleNode(r *Run) {
 	placements, moves := r.placements, r.Outlook.Moves()
-	futile := func(limit int) bool { return r.placements-placements > limit+placementsPerMove*(r.Outlook.Moves()-moves) }
+	futile := func(limit int) bool {
+		return r.placements-placements > limit+placementsPerMove*(r.Outlook.Moves()-moves)
+	}
 	nodes := lo.Filter(r.Candidates, func(n *snapshot.Node, _ int) bool { return len(n.Movers) > 0 })
 	for ; len(nodes) > 0 && (!r.Predicts || !futile(futileForBest)); nodes = nodes[1:] {
 		r.tryAlone(nodes[0], false)

@@ -126,7 +126,7 @@ func (au *auction) setOpen(h *holder, open bool) (profit float64) {
 // run holds the auction for so many turns, unless it is stopped.
 func (au *auction) run(turns int, stop func() bool) {
 	size := len(au.holders)
-	period, extraOdds := min(size, turnsPerStep), min(1.0/turnsPerExtra, mostExtras/float64(size))
+	period, extraOdds := lo.Clamp(size, 1, turnsPerStep), min(1.0/turnsPerExtra, mostExtras/float64(size))
 	var queue []*holder
 	for step, steps := 0, max(turns/period, 2); step < steps && au.worth > 0 && !stop(); step++ {
 		au.stiffen(firstStiffness*math.Pow(lastStiffness/firstStiffness, float64(step)/float64(steps-1)), size)

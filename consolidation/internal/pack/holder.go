@@ -48,17 +48,17 @@ func (h *holder) site() fit.SiteID {
 }
 
 // newAuction has a holder for each node that may go or receive pods, and for each option.
-func (is *island) newAuction(a *Appraisal, pods shaping, evictionPrice float64, seed uint64) *auction {
+func (is *island) newAuction(a *Appraisal, pods shaping, evictionPrice float64, q Quest) *auction {
 	l := &listing{Appraisal: a, island: is, shaping: pods, evictionPrice: evictionPrice, order: lo.RangeFrom(shapeID(0), len(pods.shapes))}
 	slices.SortStableFunc(l.order, func(x, y shapeID) int { return cmp.Compare(l.shapes[x].need[0], l.shapes[y].need[0]) })
 	var holders []*holder
 	for _, n := range is.nodes {
-		if n.Removable || n.Receives && !n.Leaving {
+		if (n.Removable || n.Receives && !n.Leaving) && !q.Stop() {
 			holders = append(holders, l.holderOf(n))
 		}
 	}
 	funds := l.funds()
-	au := openAuction(l.shapes, holders, l.wares(funds), seed)
+	au := openAuction(l.shapes, holders, l.wares(funds), q.Seed)
 	au.funds = funds
 	return au
 }

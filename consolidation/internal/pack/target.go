@@ -35,18 +35,27 @@ type Quest struct {
 	Stop func() bool
 }
 
-// ChooseTarget decides which nodes are to stay, which to buy, and what each is to take. It returns the passes to make, in order.
+// ChooseTarget decides which nodes are to stay, which to buy, and what each is to take. It returns the passes to make, in order: none if it is stopped.
 func (a *Appraisal) ChooseTarget(q Quest) []Aim {
+	if q.Stop() {
+		return nil
+	}
 	pods := eachIsland(a, func(is *island) shaping { return is.sortIntoShapes(a, maxShapes, a.originOf) })
+	if q.Stop() {
+		return nil
+	}
 	aim := func(evictionPrice float64) target {
 		return target{evictionPrice: evictionPrice, auctions: eachIsland(a, func(is *island) *auction {
-			au := is.newAuction(a, pods[is.index], evictionPrice, q.Seed)
+			au := is.newAuction(a, pods[is.index], evictionPrice, q)
 			au.run(int(q.Effort*a.ambition().turnsOn(is)), q.Stop)
 			return au
 		})}
 	}
 	if a.target = aim(0); a.target.evictions() > q.Evictions {
 		a.target = a.aimWithinCap(aim, q)
+	}
+	if q.Stop() {
+		return nil
 	}
 	for n := range a.target.leaving {
 		n.leaving = true

@@ -142,15 +142,11 @@ func Compile(in Input) (*Snapshot, error) {
 		residents = s.readPods()
 	})
 	s.Initial = state
-	for _, stage := range []func(){
+	if !clock.InTurn(s.Clock.Overdue,
 		s.coverOffers, s.rankClasses, func() { s.enterResidents(residents) }, s.chooseSurpluses, s.rankNodes,
 		func() { s.Warnings = append(s.Warnings, warningsOf(s)...) },
-	} {
-		if s.Clock.Overdue() {
-			s.Initial = nil
-			break
-		}
-		stage()
+	) {
+		s.Initial = nil
 	}
 	return s, nil
 }

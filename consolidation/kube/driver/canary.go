@@ -39,6 +39,12 @@ type canary struct {
 	until   time.Time
 }
 
+func (d *Driver) canaryIsDue(now time.Time) bool {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	return !now.Before(d.canary.until)
+}
+
 // CheckSteering finds out whether SteerPods works, for the observations that follow. Call it
 // after an Observe and before each plan, from one goroutine. At other levels it does nothing.
 //

@@ -28,7 +28,7 @@ type sighting struct {
 	// pods has, by "namespace/name", those that an action can name: the ones on closed nodes, and on none.
 	pods     map[string]*corev1.Pod
 	warnings []kube.Warning
-	// perches are the nodes that a canary may land on.
+	// perches are the nodes that a canary may land on, if one is due.
 	perches []string
 }
 
@@ -81,7 +81,7 @@ func (d *Driver) observe(ctx context.Context, record execute.Record) (execute.Ob
 			seen.Gated = append(seen.Gated, keyOf(p))
 		}
 	}
-	if d.config.Steering == execute.SteerPods {
+	if d.config.Steering == execute.SteerPods && d.canaryIsDue(now) {
 		left.perches = perches(&seen)
 	}
 
