@@ -261,11 +261,12 @@ func TestAdviseLeavesItsInputAloneAndIgnoresItsOrder(t *testing.T) {
 	assert.Positive(t, suggestions)
 }
 
-func TestWhatACapHoldsBackIsNotCreditedToAChange(t *testing.T) {
+func TestACapChangesNoSuggestion(t *testing.T) {
 	b, _ := oversized()
+	b.Pod("db-1", "a", 100, 100)
 	b.PDB("db", "0")
 	for _, name := range []string{"b", "c", "d", "e"} {
-		b.Pod(name+"-0", b.Node(name, "default", "large").Name, 1500, 1024)
+		b.Pod(name+"-0", b.Node(name, "default", "large", "zone-b").Name, 1500, 1024).NodeSelector = map[string]string{scheduling.LabelZone: "zone-b"}
 	}
 	uncapped := adviceOn(t, b.Cluster(), consolidation.Options{}, consolidation.AdviseOptions{})
 
