@@ -84,7 +84,7 @@ func (p *Planner) Advise(ctx context.Context, cluster Cluster, options AdviseOpt
 	// What the search finds merely by going on, at that pace or past the cap, must not be credited to a change.
 	uncapped := p.options
 	uncapped.EvictionCap = 0
-	a.start, err = a.settle(ctx, scenario{hastened(base.Final), uncapped, &cluster})
+	a.start, err = a.settle(ctx, scenario{hastened(base.Final), uncapped, &cluster}, defaultMaxRounds)
 	if err == nil {
 		err = a.tryAll(ctx)
 	}

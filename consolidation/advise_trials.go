@@ -134,7 +134,7 @@ func (a *adviser) reach(ctx context.Context, t trial) (*attempt, error) {
 	if err != nil {
 		return nil, err
 	}
-	end, err := a.settle(ctx, before)
+	end, err := a.settle(ctx, before, trialRounds)
 	if err != nil {
 		return nil, err
 	}
@@ -169,7 +169,7 @@ func (a *adviser) tryTogether(ctx context.Context) error {
 		best, levers = max(best, s.total), append(levers, s.levers...)
 	}
 	if levers = lo.Uniq(levers); len(levers) > 0 && a.reached[keyOf(levers)] == nil {
-		end, err := a.settle(ctx, pull(a.start.scenario, levers))
+		end, err := a.settle(ctx, pull(a.start.scenario, levers), trialRounds)
 		if err != nil {
 			return err
 		}
@@ -179,10 +179,10 @@ func (a *adviser) tryTogether(ctx context.Context) error {
 	return nil
 }
 
-// settle plans and applies until a plan is empty, or for trialRounds.
-func (a *adviser) settle(ctx context.Context, s scenario) (*outcome, error) {
+// settle plans and applies until a plan is empty, or so many times.
+func (a *adviser) settle(ctx context.Context, s scenario, maxRounds int) (*outcome, error) {
 	planner, rounds, end := &Planner{options: s.options}, s.series(), &outcome{scenario: s}
-	for range trialRounds {
+	for range maxRounds {
 		plan, err := planWithin(ctx, planner, rounds, a.PlanTimeout)
 		if err != nil {
 			return nil, err

@@ -1,6 +1,7 @@
 package consolidation_test
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"testing"
@@ -35,18 +36,26 @@ func TestAnEmptyPlanTriesEveryReplacement(t *testing.T) {
 	assert.Equal(t, 60, codesOf(plan)[consolidation.CodeStranding])
 }
 
+type dearestFirst struct{}
+
+func (dearestFirst) DisruptionCost(consolidation.Candidate) float64 { return 1 }
+func (dearestFirst) Compare(a, b consolidation.Candidate) int {
+	return cmp.Compare(b.Price(), a.Price())
+}
+
 func TestOnceTheBestNodesAreFutileThoseWithSmallPodsComeFirst(t *testing.T) {
 	for name, c := range map[string]struct {
 		stranding int
+		ranker    consolidation.Ranker
 		want      string
-	}{"few failures": {2, "dear"}, "many failures": {60, "easy"}} {
+	}{"few failures": {2, nil, "dear"}, "many failures": {60, nil, "easy"}, "a ranker": {60, dearestFirst{}, "dear"}} {
 		t.Run(name, func(t *testing.T) {
 			s := newStranding(c.stranding)
 			s.Type("slim", 1, 1, 0.0002)
 			s.Type("tiny", 1, 1, 0.0001)
 			s.loaded("dear", "default", "slim", 700)
 			s.loaded("easy", "default", "tiny", 600)
-			s.options.Brakes.MaxNodes = 1
+			s.options.Brakes.MaxNodes, s.options.Ranker = 1, c.ranker
 
 			plan := s.plan(t)
 

@@ -104,9 +104,9 @@ func (q *request) relief() string {
 	return "the " + relief.String() + " that commitments leave of " + list.String()
 }
 
-// TooDear refuses a draft if no offer that holds the pods is a saving, whatever the other rules say. If none holds them, it has no verdict.
+// TooDear refuses a consolidating draft if no offer that holds the pods is a saving, whatever the other rules say. If none holds them, it has no verdict.
 func TooDear(l *ledger.Ledger, d command.Draft, pods []fit.PodID) *refusal.Refusal {
-	if len(pods) == 0 || !d.Method.Consolidates() {
+	if len(pods) == 0 {
 		return nil
 	}
 	q := &request{Ledger: l, command: &command.Command{Draft: d}, pods: pods}

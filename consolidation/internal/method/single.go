@@ -11,7 +11,7 @@ import (
 )
 
 // These are how many pods the attempts on a pool may place without the plan growing: with the best nodes first, and then with the easiest.
-// Attempts are futile once they have placed so many pods, and placementsPerMove more for each move that they have added to the plan.
+// A plan's attempts are futile once they have placed so many pods, and placementsPerMove more for each move that they have added to it.
 const (
 	futileForBest     = 1000
 	futileForEasiest  = 8000
@@ -31,7 +31,9 @@ func SingleNode(r *Run) {
 	for ; len(nodes) > 0 && (!r.Predicts || !futile(futileForBest)); nodes = nodes[1:] {
 		r.tryAlone(nodes[0], false)
 	}
-	r.SmallPodsFirst(nodes)
+	if r.Compare == nil { // a Ranker's order stands
+		r.SmallPodsFirst(nodes)
+	}
 	for _, n := range nodes {
 		r.tryAlone(n, r.repacked && futile(futileForEasiest) && r.Evicts())
 	}
@@ -46,7 +48,7 @@ func (r *Run) tryAlone(n *snapshot.Node, futile bool) {
 	case r.deferring[n.Pool] && r.Unwanted(n):
 		r.Note(d.Nodes, refusal.New(refusal.Deferred, "a later plan is to remove it: what is left of the budget is too little for a good command"))
 	case futile || r.Saturated():
-		r.Note(d.Nodes, cmp.Or(r.tooDear(d), refusal.New(refusal.Deferred, "this plan's commands need the room that is left; a later plan tries it")))
+		r.Note(d.Nodes, cmp.Or(r.tooDear(d), refusal.New(refusal.Deferred, "beside this plan's commands the attempts on other nodes kept failing; a later plan tries it")))
 	default:
 		r.attempt(d, r.removeAlone)
 	}

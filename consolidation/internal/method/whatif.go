@@ -90,6 +90,9 @@ func (r *Run) whatIf(d command.Draft, complete maker) (c *command.Command, close
 // tooDear looks only at the pods that no other node has room for. In a cluster
 // that has settled they alone keep most nodes, and that is far quicker to show.
 func (r *Run) tooDear(d command.Draft) *refusal.Refusal {
+	if !d.Method.Consolidates() || d.Hypothetical { // an explanation wants all that is in the way
+		return nil
+	}
 	index, roomless := r.Index(d.Method), []fit.PodID(nil)
 	for _, n := range d.Nodes {
 		for _, p := range n.Movers {

@@ -32,11 +32,12 @@ var (
 )
 
 const (
-	// Each node of a large island gets leastTurns. Nodes with fewer pods than usualPods get more turns, as those are short and fall less evenly.
+	// leastTurns is how many each node of a large island gets.
 	leastTurns = 4
-	usualPods  = 16
+	// Nodes with fewer pods than usualPods get more turns, as those are short and fall less evenly.
+	usualPods = 16
 	// The markup grows by itself for every nodesPerMarkup, up to mostMarkups. A large island has holes
-	// enough, and its auction buys by chance: with one markup, web-5000 takes a quarter more evictions for the same cost.
+	// enough, and its auction buys by chance: with one markup, web-5000 takes a fifth more evictions for the same cost.
 	nodesPerMarkup = 400
 	mostMarkups    = 6
 )
@@ -46,8 +47,9 @@ func (a *Appraisal) ambition() ambition {
 }
 
 func (m ambition) turnsOn(is *island) float64 {
-	nodes := float64(len(is.nodes))
-	return max(m.turns*nodes*math.Sqrt(usualPods/float64(max(is.mix.load[fit.Slots], 1))), leastTurns*nodes)
+	nodes, loaded := float64(len(is.nodes)), lo.CountBy(is.nodes, func(n *node) bool { return n.Removable && len(n.Pods) > 0 })
+	podsEach := float64(is.mix.load[fit.Slots]) / float64(loaded)
+	return max(m.turns*math.Sqrt(nodes*usualPods/podsEach), leastTurns*nodes)
 }
 
 func (m ambition) markupOn(is *island) float64 {

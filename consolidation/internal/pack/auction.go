@@ -19,10 +19,10 @@ import (
 // The bids start soft, so that nodes can open and close freely, and end stiff, so that the guests add up to the pods.
 
 const (
-	// Stiffness is by how much of its value a shape's bid would rise if all its pods were homeless. Starting at 1, zones costs 4% more.
+	// Stiffness is by how much of its value a shape's bid would rise if all its pods were homeless. A stiff start keeps poor nodes open.
 	firstStiffness = 0.1
 	lastStiffness  = 5
-	// softestIsland is the number of holders beyond which one holder's pods move the bids no less. At 100, web-1000 takes 6% more evictions.
+	// softestIsland is the number of holders beyond which one holder's pods move the bids no less.
 	softestIsland = 1000
 	// rareShare is added to each shape's value, in average holders, so that a rare shape is not far stiffer than the others.
 	rareShare = 0.5
@@ -30,7 +30,7 @@ const (
 	lastingShare = 0.35
 	turnsPerStep = 100
 	// In each round of turns there are so many for wares, and as many swaps: one for every turnsPerExtra holders, up to mostExtras.
-	// Without swaps, dlrm takes a third more evictions. With more of either, a large island buys nodes by chance.
+	// Swaps matter where pods are large. With more of either, a large island buys nodes by chance.
 	turnsPerExtra = 5
 	mostExtras    = 30
 	// swapDraws is how many holders are compared for each side of a swap, at most, and swapLuck how much chance may add to a yield.

@@ -16,8 +16,4 @@
 //
 // The result is only a proposal. The package knows nothing of Kubernetes: it
 // asks package fit where a pod may go, and the caller's [Rules] what may be bought.
-//
-// A figure beside a constant is the change in the final cost, or the evictions, of a simulation.
-// Unless it names one, it is the mean over seven shapes of 200 modelled nodes (web, spot, pools, zones, tight,
-// openb and dlrm), in 14 runs or more. Luck moves that mean by up to 0.3%, and one run by 1%, or on spot by 3%.
 package pack

@@ -20,7 +20,7 @@ const (
 	// enumerationWork bounds the trials on those sets, at an Effort of 1.
 	// With 50,000, clusters of up to 20 nodes end no cheaper.
 	enumerationWork = 15_000
-	// maxConfirmations bounds the replays where the scheduler spoils one set after another. With 4, clusters of 20 nodes cost 0.2% more.
+	// maxConfirmations bounds the replays where the scheduler spoils one set after another.
 	maxConfirmations = 32
 )
 

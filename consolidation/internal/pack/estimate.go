@@ -14,7 +14,6 @@ import (
 const (
 	// A load that is split over several bins is expected to lose splitLoss of its value,
 	// podLoss of one pod's, and at each end lastBinLoss of the cheapest option's price.
-	// Without splitLoss zones costs 0.7% more. Without podLoss the cost is 0.5% higher, and without lastBinLoss 0.8%.
 	splitLoss   = 0.03
 	podLoss     = 0.5
 	lastBinLoss = 0.9

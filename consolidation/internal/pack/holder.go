@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// fundsShare is how much of the price of a budget's worth of average nodes a command can spend on one bin. At 0.4, zones costs 2% more.
+	// fundsShare is how much of the price of a budget's worth of average nodes a command can spend on one bin.
 	fundsShare = 0.7
 	// mostInertia is the most by which inertia raises the value of a node's pods.
 	mostInertia = 0.2

@@ -11,7 +11,6 @@ import (
 )
 
 // holesCompared is how many of the smallest holes that take a pod are compared.
-// With 1 the cost is 0.4% higher, which is near the noise.
 const holesCompared = 6
 
 // holes lists the free room of a shard's nodes, smallest first. A trial only

@@ -12,10 +12,9 @@ import (
 
 const (
 	// screened is about how many partners are compared, by their totals alone, for each that gets a trial.
-	// With 2, pools and zones cost 1.7% more.
 	screened = 12
 	// anySiteOdds is the number of draws of which one is from any site.
-	// With none from any site pools costs 2.3% more, and with all spot costs 12% more.
+	// Some partners are only in other sites, but most merges need their pods to stay in theirs.
 	anySiteOdds = 6
 )
 

@@ -10,17 +10,15 @@ import (
 	"github.com/dovetail/dovetail/internal/parallel"
 )
 
-// Work is counted in pods placed and lifted again. If sums and glances were free, planning would take 15% longer for the same cost.
+// Work is counted in pods placed and lifted again.
 const (
 	workPerFilter    = 1.0 / 4
 	workPerSum       = 1.0 / 8
 	workPerGlance    = 1.0 / 32
 	workPerIntrusion = 2.0
 	// workPerNode is what a pass spends, at an Effort of 1, on improving commands and on failed tries.
-	// With 70, and a leastWork of 6,000, the cost is 0.3% higher and planning takes 10% less time.
 	workPerNode = 120
 	// leastWork lets a small cluster be searched almost exhaustively.
-	// Without it pools, whose islands are small, costs 1% more.
 	leastWork = 10_000
 )
 
@@ -32,8 +30,9 @@ type Pass struct {
 	Rules   func() Rules
 	Budgets []int // how many nodes each pool may lose
 	Aim     Aim
-	Seed    uint64
-	Effort  float64
+	// Seed is for all but where a Strict pass puts pods, which goes on from the target's draws.
+	Seed   uint64
+	Effort float64
 	// Stop is asked between trials. It must be safe for concurrent calls.
 	Stop func() bool
 }

@@ -4,10 +4,8 @@ import "github.com/dovetail/dovetail/consolidation/internal/fit"
 
 const (
 	// sizesCompared is how many options of a family get a trial filling.
-	// With 1 and exact placement, web, tight and openb cost 0.4% to 0.8% more.
 	sizesCompared = 3
 	// firstPickStranding is the share of its own worth that a pod may strand, and still be among the first picks for a bin.
-	// With no limit and exact placement, web costs 1.6% more and tight 2.6%.
 	firstPickStranding = 0.05
 )
 

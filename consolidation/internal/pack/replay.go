@@ -15,10 +15,9 @@ const (
 	minOrders          = 2
 	maxOrders          = 16
 	// maxEarlier is how many pods of earlier commands take part.
-	// With none, 800 modelled nodes (zones, spot) took 19% and 49% longer, in one run each.
+	// Without them the gate drops more of what is found.
 	maxEarlier = 100
 	// A small command is spared a replay only if it has room to spare beside pods of earlier commands, up to this many in all.
-	// Replaying every command gives the same cost, and took 7% longer.
 	maxRivals = 32
 	// maxReceivers is how many of the emptiest nodes take part, beside those that the moves name. It is more than a shard has.
 	maxReceivers = shardSize * 3 / 2

@@ -10,11 +10,9 @@ import (
 )
 
 const (
-	// shardSize is about how many nodes are searched together. More would add little choice, and make every trial slower:
-	// with one shard, a plan of web-5000 takes 23% longer and one of web-50000 2.4 times as long. With 64 nodes, it is 18% longer.
+	// shardSize is about how many nodes are searched together. More would add little choice, and make every trial slower.
 	shardSize = 256
 	// leastShardBudget lets a shard merge nodes even when the budget is spread thin. The caller takes the best commands.
-	// With 1, and a budget of 4 on 1,000 nodes of web, twelve plans end 0.8% dearer.
 	leastShardBudget = 12
 )
 

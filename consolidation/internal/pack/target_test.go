@@ -140,3 +140,10 @@ func TestForASchedulerTheNodesWithLargePodsGoFirst(t *testing.T) {
 	p.Scheduler = func() *fit.Scheduler { return fit.NewScheduler(false) }
 	assert.Equal(t, []fit.NodeID{2}, propose(p, Strict, anyShape).Commands[0].Nodes)
 }
+
+func TestNodesThatMustStayDoNotCountAsNodesWithFewPods(t *testing.T) {
+	box := machine{size{100, 100}, 10}
+	hosts := append(slices.Repeat([]host{{box, nil, true}}, 399), host{machine: box, pods: slices.Repeat([]size{{1, 1}}, usualPods)})
+	is := Appraise(problemOf([]machine{box}, hosts...)).islands[0]
+	assert.InDelta(t, 20*exactAmbition.turns, exactAmbition.turnsOn(is), 1e-6)
+}

@@ -8,10 +8,8 @@ import (
 
 const (
 	// usualLoss is the share of its pods' value that a well-chosen new node loses for good, to its size and its shape.
-	// At 0, zones and openb cost 1.1% more.
 	usualLoss = 0.015
 	// wasteWeight is the share of a node's waste that counts as lost if it is left to another command.
-	// At 0 the cost is 0.3% higher, with 4% more evictions.
 	wasteWeight = 0.2
 )
 

@@ -13,7 +13,7 @@ import (
 // Free room is worth something only if pods of its shape exist: CPU needs the memory to go with it.
 
 // fillerShare is the share of all pods, by value, that can be counted on to fill a lopsided hole.
-// With much less, holes look usable until it is too late to even them out. At 1 the cost is 1.5% higher.
+// With much less, holes look usable until it is too late to even them out.
 const fillerShare = 0.62
 
 // split divides the worth of free room into what pods can still use, and what is stranded.

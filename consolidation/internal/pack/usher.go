@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -11,7 +12,7 @@ import (
 )
 
 const (
-	// mostLoss is the share of its pods' value that a command may lose to the target. At 0.03, spot takes 4% more evictions.
+	// mostLoss is the share of its pods' value that a command may lose to the target.
 	mostLoss = 0.01
 	// For each pod, up to holdersTried nodes or bins are tried. Where it is not expected, intrusionsCompared of those that take it are compared.
 	holdersTried       = 300
@@ -41,7 +42,8 @@ func newUsher(k *packer, target *auction) *usher {
 		packer: k, auction: target, shapeOf: make([]shapeID, k.model.NumPods()), holderOf: make([]*holder, len(k.nodes)),
 		expecting: make([][]*holder, len(target.shapes)), counts: make([]int, len(target.shapes)),
 	}
-	for _, h := range target.holders {
+	// The nodes that pay best are filled first: the next plan's target may do without one of the others.
+	for _, h := range slices.SortedStableFunc(slices.Values(target.holders), func(x, y *holder) int { return cmp.Compare(y.yield, x.yield) }) {
 		if h.node == nil {
 			u.toBuy = append(u.toBuy, h)
 			continue

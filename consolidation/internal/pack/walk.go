@@ -15,13 +15,10 @@ const (
 	// walkedNodes is how many nodes of an island earn it work. In a larger one the target leaves little to find: with no limit, web-1000 ends no cheaper.
 	walkedNodes = 300
 	// maxGrowth is the size up to which a set is grown one trial at a time.
-	// With no growth the cost is 0.5% higher, and pools' 2.3%.
 	maxGrowth = 5
 	// growthPatience is how many nodes are added to a set that is getting no better.
-	// With no limit, openb costs 2.2% more.
 	growthPatience = 3
 	// polishPatience is how many changes in a row may fail to improve a set, at an Effort of 1.
-	// Ten times as many take 16% longer, and gain nothing.
 	polishPatience = 40
 )
 
@@ -48,7 +45,6 @@ func walkFromEach(s *searcher) {
 		if !s.available(start) {
 			continue
 		}
-		// Trying every candidate would gain 0.35% of the cost, for 40% more time and 8% more evictions.
 		if wasted > 2*work || s.pass.Stop() {
 			return
 		}

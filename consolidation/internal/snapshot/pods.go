@@ -3,7 +3,6 @@ package snapshot
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/samber/lo"
@@ -120,15 +119,15 @@ func (s *Snapshot) rankClasses() {
 		}
 	}
 	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(sizes[b], sizes[a]), a-b) })
-	s.sizes = make([]int32, len(order))
+	s.sizes, s.sizeRanks = sizes, make([]int32, len(order))
 	for rank, c := range order {
-		s.sizes[c] = int32(rank)
+		s.sizeRanks[c] = int32(rank)
 	}
 }
 
 // LargestFirst sorts the pods.
 func (s *Snapshot) LargestFirst(pods []fit.PodID) []fit.PodID {
-	keys := lo.Map(pods, func(p fit.PodID, _ int) uint64 { return uint64(s.sizes[s.Model.Class(p)])<<32 | uint64(p) })
+	keys := lo.Map(pods, func(p fit.PodID, _ int) uint64 { return uint64(s.sizeRanks[s.Model.Class(p)])<<32 | uint64(p) })
 	slices.Sort(keys)
 	for i, key := range keys {
 		pods[i] = fit.PodID(uint32(key))
@@ -136,16 +135,15 @@ func (s *Snapshot) LargestFirst(pods []fit.PodID) []fit.PodID {
 	return pods
 }
 
-// SmallPodsFirst sorts nodes with movers by the largest of those.
+// SmallPodsFirst sorts nodes by their largest movers.
 func (s *Snapshot) SmallPodsFirst(nodes []*Node) {
-	ranks := make([]int32, len(s.Nodes))
+	largest := make([]float64, len(s.Nodes))
 	for _, n := range nodes {
-		ranks[n.ID] = math.MaxInt32
 		for _, p := range n.Movers {
-			ranks[n.ID] = min(ranks[n.ID], s.sizes[s.Model.Class(p)])
+			largest[n.ID] = max(largest[n.ID], s.sizes[s.Model.Class(p)])
 		}
 	}
-	slices.SortStableFunc(nodes, func(a, b *Node) int { return cmp.Compare(ranks[b.ID], ranks[a.ID]) })
+	slices.SortStableFunc(nodes, func(a, b *Node) int { return cmp.Compare(largest[a.ID], largest[b.ID]) })
 }
 
 // MoversOf returns the pods that need a home if the nodes go, largest first.

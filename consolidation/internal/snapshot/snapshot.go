@@ -112,7 +112,8 @@ type Snapshot struct {
 
 	nodeByClaim   map[string]*Node
 	places        []scheduling.Pod // one pending for each place in the buffers
-	sizes         []int32          // by class: its rank, largest first
+	sizes         []float64        // by class
+	sizeRanks     []int32          // by class, largest first
 	unsizedBuffer *refusal.Refusal // for a CapacityBuffer whose room could be anywhere
 }
 
