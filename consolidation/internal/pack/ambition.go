@@ -26,7 +26,7 @@ type ambition struct {
 }
 
 var (
-	exactAmbition = ambition{targetShare: 0.15, aloneShare: 0.15, turns: 500, inertia: 1, buysFirst: true}
+	exactAmbition = ambition{targetShare: 0.14, aloneShare: 0.14, turns: 500, inertia: 1, buysFirst: true}
 	// A scheduler fills nodes less well, so a target that costs as little needs more evictions.
 	scheduledAmbition = ambition{targetShare: 0.07, aloneShare: 0.1, turns: 85, markup: 0.01, idleShare: 0.01, inertia: 2}
 )

@@ -33,6 +33,8 @@ const (
 	// Swaps matter where pods are large. With more of either, a large island buys nodes by chance.
 	turnsPerExtra = 5
 	mostExtras    = 30
+	// mostPerShop is how many of a ware are bought at once. In a large island the first bids overshoot, and would buy thousands.
+	mostPerShop = 25
 	// swapDraws is how many holders are compared for each side of a swap, at most, and swapLuck how much chance may add to a yield.
 	swapDraws = 16
 	swapLuck  = 0.2
@@ -193,7 +195,7 @@ func (h *holder) inStock() bool { return h.option.Stock == 0 || *h.bought < h.op
 // shop buys a promising ware for as long as that pays.
 func (au *auction) shop() {
 	h := au.pick(au.wares, 1+au.random.IntN(len(au.wares)/2+1), func(h *holder) (float64, bool) { return h.yield, h.inStock() })
-	for h != nil && h.inStock() {
+	for left := mostPerShop; h != nil && h.inStock() && left > 0; left-- {
 		if au.giveTurn(h); !h.open {
 			return
 		}

@@ -120,7 +120,11 @@ func (u *usher) accept(moves []fit.Move, bought []*holder) {
 			u.expecting[id] = u.expecting[id][1:]
 		}
 	}
-	u.toBuy, u.log = lo.Without(u.toBuy, bought...), u.log[:0]
+	for _, h := range bought { // they are near the front of what may be a long list
+		copy(u.toBuy[1:], u.toBuy[:slices.Index(u.toBuy, h)])
+		u.toBuy = u.toBuy[1:]
+	}
+	u.log = u.log[:0]
 }
 
 func (u *usher) putOnNode(p fit.PodID, h *holder) {
