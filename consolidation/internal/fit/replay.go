@@ -13,6 +13,9 @@ import (
 // simulation of web-200, 453 of 677 trials strand a pod, and 399 with as many random orders.
 var sizeBiases = []float64{1.5, 0, 0.5, 0}
 
+// podsPerLook is how many pods a replay places between asking whether to give up: a millisecond or two of work.
+const podsPerLook = 256
+
 // Replay is a trial of how kube-scheduler would place some pods, which must be nowhere.
 type Replay struct {
 	Pods  []PodID
@@ -23,6 +26,8 @@ type Replay struct {
 	Abandon func() bool
 }
 
+func (r *Replay) abandoned() bool { return r.Abandon != nil && r.Abandon() }
+
 // Replay places the pods in one arrival order and returns those left Pending. It leaves no trace in the state.
 func (sc *Scheduler) Replay(s *State, r Replay, order int) (stranded []PodID) {
 	sc.Open(s, r.Nodes)
@@ -32,7 +37,7 @@ func (sc *Scheduler) Replay(s *State, r Replay, order int) (stranded []PodID) {
 // ReplayUntilStranded tries the first count orders, and stops at one that strands a pod. It returns how many it tried.
 func (sc *Scheduler) ReplayUntilStranded(s *State, r Replay, count int) (stranded []PodID, tried int) {
 	sc.Open(s, r.Nodes)
-	for ; tried < count && len(stranded) == 0; tried++ {
+	for ; tried < count && len(stranded) == 0 && !r.abandoned(); tried++ {
 		for _, k := range sc.kinds {
 			copy(sc.rankings[k], sc.opened[k])
 		}
@@ -52,7 +57,7 @@ func (sc *Scheduler) replay(r Replay, order int) (stranded []PodID) {
 	for {
 		stranded = pending[:0]
 		for i, p := range pending {
-			if (i+1)%itemsPerTask == 0 && r.Abandon != nil && r.Abandon() {
+			if i%podsPerLook == 0 && r.abandoned() {
 				return nil
 			}
 			if n := sc.schedule(p, random); n != Nowhere {

@@ -11,10 +11,6 @@ import (
 	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
 )
 
-// predictedSample is the least number of nodes that kube-scheduler scores for a pod. With a replay's sample, pods
-// are predicted to sort themselves less well than they do, and a simulation of web-1000 ends 0.7% dearer.
-const predictedSample = 100
-
 // Close settles the plan, and redoes its moves by kube-scheduler's scores: the searches pack pods only to
 // prove that they fit. Each predicted command passes the gate anew. Should one fail, the plan keeps its first moves.
 func (g *Gate) Close() {
@@ -54,8 +50,7 @@ type predictor struct {
 }
 
 func newPredictor(g *Gate) *predictor {
-	p := &predictor{g, fit.NewScheduler(g.MostAllocated), fit.NewScheduler(g.MostAllocated), map[snapshot.Method][]bool{}}
-	p.first.SampleSize, p.last.SampleSize = predictedSample, predictedSample
+	p := &predictor{g, g.newFaithfulScheduler(), g.newFaithfulScheduler(), map[snapshot.Method][]bool{}}
 	last, first := lo.FilterReject(g.open, func(n fit.NodeID, _ int) bool { return g.Leaving(g.Nodes[n]) })
 	p.first.Open(g.State, first)
 	p.last.Open(g.State, last)

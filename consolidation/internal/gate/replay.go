@@ -13,13 +13,15 @@ import (
 )
 
 const (
-	// A replay places about this many pods over all its arrival orders, so that a small
-	// command, where one stranded pod weighs more, is tried in more of them. On web-200 and tight-200, the
-	// first order finds 78% of the strandings that four times this work does, 8 orders 95%, and 32 over 99%.
+	// A replay places about this many pods over all its arrival orders, so that a small command, where one stranded pod weighs more, is
+	// tried in more of them. The replay of the whole plan has the last word, and of the many close calls that it sees, some pass a few orders by luck.
 	alonePlacements    = 150
-	togetherPlacements = 800
+	togetherPlacements = 4000
 	minOrders          = 2
-	maxOrders          = 32
+	maxOrders          = 64
+	// faithfulSample is the least number of nodes that kube-scheduler scores for a pod. With the smaller sample
+	// of a command's own replay, pods land elsewhere, and five times as many plans of web-1000 strand one.
+	faithfulSample = 100
 	// recheckOrders is the least number of arrival orders in which a command that has passed before is tried, if one strands a pod.
 	// Of 3,535 sound drains, 22 are refused without it and 1 with it.
 	recheckOrders = 8
@@ -34,7 +36,7 @@ const (
 // replayer is where the gate tries commands as kube-scheduler would run them. Until a drain is about to
 // begin, it is as if no command were running, so that a replay gives the same in a plan and in its validation.
 type replayer struct {
-	scheduler *fit.Scheduler
+	quick, faithful *fit.Scheduler
 	// open is the nodes that can receive pods, and nearby the emptiest of them, by kind.
 	open   []fit.NodeID
 	nearby [][]fit.NodeID
@@ -44,7 +46,7 @@ func newReplayer(g *Gate) (a replayer) {
 	if !g.Predicts {
 		return a
 	}
-	a.scheduler = fit.NewScheduler(g.MostAllocated)
+	a.quick, a.faithful = fit.NewScheduler(g.MostAllocated), g.newFaithfulScheduler()
 	a.open = lo.FilterMap(g.Nodes, func(n *snapshot.Node, _ int) (fit.NodeID, bool) {
 		return n.ID, g.Open(n, snapshot.Drift) && lo.Ternary(g.BeforeDrain, !n.RemovalRunning, !n.IsReplacement)
 	})
@@ -53,6 +55,12 @@ func newReplayer(g *Gate) (a replayer) {
 		a.nearby = append(a.nearby, lo.Slice(nodes, 0, nearbyPerKind))
 	}
 	return a
+}
+
+func (g *Gate) newFaithfulScheduler() *fit.Scheduler {
+	sc := fit.NewScheduler(g.MostAllocated)
+	sc.SampleSize = faithfulSample
+	return sc
 }
 
 func needsReplay(g *Gate, c *command.Command) bool {
@@ -76,7 +84,7 @@ func noPodIsStranded(g *Gate, c *command.Command) *refusal.Refusal {
 	}
 	defer s.Rollback(s.Mark())
 	replay.Nodes = appendDestinations(replay.Nodes, c, s.Prepare(&c.Change))
-	return g.Strands(g.stranded(s, replay, alonePlacements, c.PassedBefore)...)
+	return g.Strands(g.stranded(g.quick, s, replay, alonePlacements, c.PassedBefore)...)
 }
 
 // drainsCoexist runs a command that is about to drain with those that are draining.
@@ -121,30 +129,34 @@ func (g *Gate) replayTogether(passedBefore bool) []fit.PodID {
 	for _, p := range replay.Pods {
 		g.State.Lift(p)
 	}
-	return g.stranded(g.State, replay, togetherPlacements, passedBefore)
+	return g.stranded(g.faithful, g.State, replay, togetherPlacements, passedBefore)
 }
 
 // stranded returns the pods that the first failing arrival order leaves Pending. What has passed before has survived many
 // orders, so one unlucky order more is no sign that the cluster has changed; stranding in over a quarter of them is.
-func (g *Gate) stranded(s *fit.State, replay fit.Replay, placements int, passedBefore bool) []fit.PodID {
+func (g *Gate) stranded(sc *fit.Scheduler, s *fit.State, replay fit.Replay, placements int, passedBefore bool) []fit.PodID {
 	orders := lo.Clamp(placements/max(len(replay.Pods), 1), minOrders, maxOrders)
-	pods := g.firstStranded(s, replay, orders)
+	pods := g.firstStranded(sc, s, replay, orders)
 	if len(pods) == 0 || !passedBefore {
 		return pods
 	}
 	orders = max(orders, recheckOrders)
-	failures := lo.CountBy(lo.Range(orders), func(order int) bool { return len(g.scheduler.Replay(s, replay, order)) > 0 })
+	failures := lo.CountBy(lo.Range(orders), func(order int) bool { return len(sc.Replay(s, replay, order)) > 0 })
 	return lo.Ternary(4*failures > orders, pods, nil)
 }
 
-func (g *Gate) firstStranded(s *fit.State, replay fit.Replay, orders int) (pods []fit.PodID) {
+func (g *Gate) firstStranded(sc *fit.Scheduler, s *fit.State, replay fit.Replay, orders int) (pods []fit.PodID) {
 	if orders*len(replay.Pods) < parallelPlacements {
-		pods, _ = g.scheduler.ReplayUntilStranded(s, replay, orders)
+		pods, _ = sc.ReplayUntilStranded(s, replay, orders)
 		return pods
 	}
 	states := lo.Times(orders, func(i int) *fit.State { return lo.TernaryF(i == 0, func() *fit.State { return s }, s.Clone) })
 	results := make([][]fit.PodID, orders)
-	parallel.For(orders, parallel.Workers(orders), func(_, i int) { results[i] = fit.NewScheduler(g.MostAllocated).Replay(states[i], replay, i) })
+	parallel.For(orders, parallel.Workers(orders), func(_, i int) {
+		own := fit.NewScheduler(g.MostAllocated)
+		own.SampleSize = sc.SampleSize
+		results[i] = own.Replay(states[i], replay, i)
+	})
 	pods, _ = lo.Find(results, func(pods []fit.PodID) bool { return len(pods) > 0 })
 	return pods
 }
