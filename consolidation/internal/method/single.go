@@ -10,7 +10,6 @@ import (
 	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
 )
 
-// These are how many pods the attempts on a pool may place without the plan growing: with the best nodes first, and then with the easiest.
 // A plan's attempts are futile once they have placed so many pods, and placementsPerMove more for each move that they have added to it.
 const (
 	futileForBest     = 1000
