@@ -18,8 +18,9 @@ const podsPerLook = 256
 
 // Replay is a trial of how kube-scheduler would place some pods, which must be nowhere.
 type Replay struct {
-	Pods  []PodID
-	Nodes []NodeID
+	Pods   []PodID
+	Nodes  []NodeID
+	Sample Sample
 	// Seed and the order's number decide each arrival order.
 	Seed uint64
 	// Abandon, if not nil, is asked now and then whether to give up. The result then means nothing.
@@ -30,14 +31,14 @@ func (r *Replay) abandoned() bool { return r.Abandon != nil && r.Abandon() }
 
 // Replay places the pods in one arrival order and returns those left Pending. It leaves no trace in the state.
 func (sc *Scheduler) Replay(s *State, r Replay, order int) (stranded []PodID) {
-	sc.Open(s, r.Nodes)
+	sc.Open(s, r.Nodes, r.Sample)
 	return sc.replay(r, order)
 }
 
 // ReplayUntilStranded tries the first count orders, and stops at one that strands a pod. It returns how many it tried.
 func (sc *Scheduler) ReplayUntilStranded(s *State, r Replay, count int) (stranded []PodID, tried int) {
-	sc.Open(s, r.Nodes)
-	for ; tried < count && len(stranded) == 0 && !r.abandoned(); tried++ {
+	sc.Open(s, r.Nodes, r.Sample)
+	for ; tried < count && len(stranded) == 0; tried++ {
 		for _, k := range sc.kinds {
 			copy(sc.rankings[k], sc.opened[k])
 		}

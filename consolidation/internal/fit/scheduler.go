@@ -5,13 +5,22 @@ import (
 	"slices"
 )
 
+// Sample says how many nodes are scored for a pod. kube-scheduler also scores only a sample of a large cluster.
+// This one leans to the nodes that its resource scores favour, which if anything uses up the large holes too early.
+type Sample uint8
+
+const (
+	// SmallSample is for searches. On web-1000, 6, 18 and 54 nodes give 46%, 54% and 83% hits, for 10, 18 and 51 visits a pod.
+	SmallSample Sample = iota
+	// FullSample is the least that kube-scheduler scores. Judged by the small one alone, five times as many plans of web-1000 strand a pod.
+	FullSample
+)
+
+// Size returns about how many nodes the sample has.
+func (s Sample) Size() int { return [...]int{SmallSample: 18, FullSample: 100}[s] }
+
 // The figures are of one plan of a synth cluster. A hit is a pod placed on a node with the top score of all.
 const (
-	// sampleSize is about how many nodes are scored for a pod. kube-scheduler also scores
-	// only a sample of a large cluster. This one leans to the nodes that its resource
-	// scores favour, which if anything uses up the large holes too early.
-	// On web-1000, 6, 18 and 54 give 46%, 54% and 83% hits, for 10, 18 and 51 visits a pod.
-	sampleSize = 18
 	// minSamplePerKind keeps a choice within each kind when kinds are many.
 	// On spot-1000, 1, 3 and 9 give 63%, 63% and 65% hits, for 19, 19 and 26 visits.
 	minSamplePerKind = 3
@@ -29,15 +38,14 @@ const (
 // resource scores add up to a function of the fuller of CPU and memory, so the
 // best nodes are at the front and the rest need not be visited.
 type Scheduler struct {
-	// SampleSize may be raised, for a better prediction at more cost.
-	SampleSize int
 	scorer
-	s        *State
-	rankings [][]rankedNode // by kind
-	kinds    []KindID       // whose rankings are in use
-	sample   []NodeID
-	usable   []KindID
-	opened   [][]rankedNode // the rankings as Open left them
+	sampleSize int
+	s          *State
+	rankings   [][]rankedNode // by kind
+	kinds      []KindID       // whose rankings are in use
+	sample     []NodeID
+	usable     []KindID
+	opened     [][]rankedNode // the rankings as Open left them
 	// shortlists are for the classes that the front of the rankings had no node for.
 	shortlists map[shortlistKey]shortlist
 }
@@ -60,12 +68,12 @@ func (entry rankedNode) node() NodeID { return NodeID(uint32(entry)) }
 
 // NewScheduler returns a scheduler that scores by the LeastAllocated strategy, or by MostAllocated.
 func NewScheduler(mostAllocated bool) *Scheduler {
-	return &Scheduler{SampleSize: sampleSize, scorer: scorer{mostAllocated: mostAllocated}, shortlists: map[shortlistKey]shortlist{}}
+	return &Scheduler{scorer: scorer{mostAllocated: mostAllocated}, shortlists: map[shortlistKey]shortlist{}}
 }
 
 // Open makes the scheduler place pods in the state, on those of the nodes that are up.
-func (sc *Scheduler) Open(s *State, nodes []NodeID) {
-	sc.s = s
+func (sc *Scheduler) Open(s *State, nodes []NodeID, sample Sample) {
+	sc.s, sc.sampleSize = s, sample.Size()
 	clear(sc.shortlists)
 	for _, k := range sc.kinds {
 		sc.rankings[k] = sc.rankings[k][:0]
@@ -130,8 +138,8 @@ func (sc *Scheduler) sampleFront(p PodID, allowed func(NodeID) bool) (population
 	if population == 0 {
 		return 0, 0
 	}
-	wanted := max(sc.SampleSize/len(sc.usable), minSamplePerKind)
-	if population <= 2*sc.SampleSize {
+	wanted := max(sc.sampleSize/len(sc.usable), minSamplePerKind)
+	if population <= 2*sc.sampleSize {
 		wanted = population
 	}
 	return population, sc.takeSample(p, wanted, visitsPerSample*wanted, allowed)

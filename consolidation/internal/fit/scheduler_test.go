@@ -20,7 +20,7 @@ func TestInASmallClusterTheSchedulerChoosesAFavourite(t *testing.T) {
 		}
 		mostAllocated := w.oneIn(2)
 		sc := NewScheduler(mostAllocated)
-		sc.Open(w.s, allNodes(w.s))
+		sc.Open(w.s, allNodes(w.s), SmallSample)
 		for _, p := range homeless(w.s) {
 			favourites, n := w.s.Favourites(p, mostAllocated), sc.Choose(p, nil)
 			if len(favourites) == 0 {
@@ -42,7 +42,7 @@ func TestTheSchedulerLooksPastTheEmptiestNodesOfThoseItMayUse(t *testing.T) {
 	in.Pods[50].Requests = sized(3000, 1).Requests // the fullest, and so the last to be visited
 	s, p := withPending(in, sized(100, 9))
 	sc := NewScheduler(false)
-	sc.Open(s, allNodes(s))
+	sc.Open(s, allNodes(s), SmallSample)
 	assert.Equal(t, NodeID(50), sc.Choose(p, nil))
 	assert.Equal(t, Nowhere, sc.Choose(p, func(n NodeID) bool { return n != 50 }))
 	sc.Dismiss(50)
@@ -74,7 +74,7 @@ func TestInALargeClusterAReplayOverlooksNoNode(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := enlarge(drawScenario(t), 40).compile()
 		sc, nodes := NewScheduler(rapid.Bool().Draw(t, "mostAllocated")), allNodes(s)
-		sc.Open(s, nodes)
+		sc.Open(s, nodes, SmallSample)
 		for _, p := range homeless(s) {
 			n := sc.schedule(p, nil)
 			if n == Nowhere {

@@ -14,7 +14,7 @@ import (
 // Close settles the plan, and redoes its moves by kube-scheduler's scores: the searches pack pods only to
 // prove that they fit. Each predicted command passes the gate anew. Should one fail, the plan keeps its first moves.
 func (g *Gate) Close() {
-	g.Settle()
+	g.Confirm()
 	if !g.Predicts || !g.Evicts() || g.Clock.Expired() {
 		return
 	}
@@ -50,10 +50,10 @@ type predictor struct {
 }
 
 func newPredictor(g *Gate) *predictor {
-	p := &predictor{g, g.newFaithfulScheduler(), g.newFaithfulScheduler(), map[snapshot.Method][]bool{}}
+	p := &predictor{g, fit.NewScheduler(g.MostAllocated), fit.NewScheduler(g.MostAllocated), map[snapshot.Method][]bool{}}
 	last, first := lo.FilterReject(g.open, func(n fit.NodeID, _ int) bool { return g.Leaving(g.Nodes[n]) })
-	p.first.Open(g.State, first)
-	p.last.Open(g.State, last)
+	p.first.Open(g.State, first, fit.FullSample)
+	p.last.Open(g.State, last, fit.FullSample)
 	return p
 }
 

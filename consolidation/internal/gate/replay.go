@@ -2,6 +2,7 @@ package gate
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/samber/lo"
 
@@ -12,31 +13,37 @@ import (
 	"github.com/dovetail/dovetail/internal/parallel"
 )
 
+// rigour is how hard a replay looks for a stranded pod. It places about so many pods over all its
+// arrival orders, so that a small command, where one stranded pod weighs more, is tried in more of them.
+type rigour struct {
+	sample                fit.Sample
+	placements, maxOrders int
+}
+
+var (
+	ofOneCommand = rigour{fit.SmallSample, 150, 32}
+	ofDraftPlan  = rigour{fit.SmallSample, 800, 32}
+	// ofFinalPlan has the last word. Of the many close calls that it sees, some pass a few orders by luck.
+	ofFinalPlan = rigour{fit.FullSample, 4000, 64}
+)
+
 const (
-	// A replay places about this many pods over all its arrival orders, so that a small command, where one stranded pod weighs more, is
-	// tried in more of them. The replay of the whole plan has the last word, and of the many close calls that it sees, some pass a few orders by luck.
-	alonePlacements    = 150
-	togetherPlacements = 4000
-	minOrders          = 2
-	maxOrders          = 64
-	// faithfulSample is the least number of nodes that kube-scheduler scores for a pod. With the smaller sample
-	// of a command's own replay, pods land elsewhere, and five times as many plans of web-1000 strand one.
-	faithfulSample = 100
+	minOrders = 2
 	// recheckOrders is the least number of arrival orders in which a command that has passed before is tried, if one strands a pod.
 	// Of 3,535 sound drains, 22 are refused without it and 1 with it.
 	recheckOrders = 8
 	// nearbyPerKind is how many of the emptiest nodes of each kind take part when one command is replayed alone.
 	// With all of them, prefix takes 17% longer on web-1000, for the same cost.
 	nearbyPerKind = 96
-	// parallelPlacements is the work from which arrival orders are worth a state of their own on each core.
+	// parallelScores is the number of nodes scored from which arrival orders are worth a state of their own on each core.
 	// Never to use both makes a plan of web-50000 take 18% longer, and always to, one of web-5000 20%.
-	parallelPlacements = 8000
+	parallelScores = 144_000
 )
 
 // replayer is where the gate tries commands as kube-scheduler would run them. Until a drain is about to
 // begin, it is as if no command were running, so that a replay gives the same in a plan and in its validation.
 type replayer struct {
-	quick, faithful *fit.Scheduler
+	scheduler *fit.Scheduler
 	// open is the nodes that can receive pods, and nearby the emptiest of them, by kind.
 	open   []fit.NodeID
 	nearby [][]fit.NodeID
@@ -46,7 +53,7 @@ func newReplayer(g *Gate) (a replayer) {
 	if !g.Predicts {
 		return a
 	}
-	a.quick, a.faithful = fit.NewScheduler(g.MostAllocated), g.newFaithfulScheduler()
+	a.scheduler = fit.NewScheduler(g.MostAllocated)
 	a.open = lo.FilterMap(g.Nodes, func(n *snapshot.Node, _ int) (fit.NodeID, bool) {
 		return n.ID, g.Open(n, snapshot.Drift) && lo.Ternary(g.BeforeDrain, !n.RemovalRunning, !n.IsReplacement)
 	})
@@ -55,12 +62,6 @@ func newReplayer(g *Gate) (a replayer) {
 		a.nearby = append(a.nearby, lo.Slice(nodes, 0, nearbyPerKind))
 	}
 	return a
-}
-
-func (g *Gate) newFaithfulScheduler() *fit.Scheduler {
-	sc := fit.NewScheduler(g.MostAllocated)
-	sc.SampleSize = faithfulSample
-	return sc
 }
 
 func needsReplay(g *Gate, c *command.Command) bool {
@@ -84,7 +85,7 @@ func noPodIsStranded(g *Gate, c *command.Command) *refusal.Refusal {
 	}
 	defer s.Rollback(s.Mark())
 	replay.Nodes = appendDestinations(replay.Nodes, c, s.Prepare(&c.Change))
-	return g.Strands(g.stranded(g.quick, s, replay, alonePlacements, c.PassedBefore)...)
+	return g.Strands(g.stranded(s, replay, ofOneCommand, c.PassedBefore)...)
 }
 
 // drainsCoexist runs a command that is about to drain with those that are draining.
@@ -95,9 +96,9 @@ func drainsCoexist(g *Gate, c *command.Command) *refusal.Refusal {
 	}
 	mark := g.Mark()
 	g.Book(c)
-	stranded := g.replayTogether(true)
+	stranded := g.replayTogether(ofFinalPlan, true)
 	g.Rollback(mark)
-	if len(stranded) > 0 && len(g.replayTogether(true)) > 0 {
+	if len(stranded) > 0 && len(g.replayTogether(ofFinalPlan, true)) > 0 {
 		stranded = lo.Intersect(c.Pods(), stranded)
 	}
 	return g.Strands(stranded...)
@@ -117,7 +118,7 @@ func appendDestinations(nodes []fit.NodeID, c *command.Command, firstBin fit.Nod
 
 // replayTogether runs the booked commands at once, and returns the pods that the first failing arrival order strands.
 // Scale-downs go ahead whatever happens, so their pods keep their room. Before a drain, so do those that wait for a launch.
-func (g *Gate) replayTogether(passedBefore bool) []fit.PodID {
+func (g *Gate) replayTogether(how rigour, passedBefore bool) []fit.PodID {
 	defer g.State.Rollback(g.State.Mark())
 	replay := fit.Replay{Nodes: slices.Clone(g.open), Seed: g.Seed + 1, Abandon: g.Clock.Overdue}
 	for _, c := range g.Commands {
@@ -129,33 +130,38 @@ func (g *Gate) replayTogether(passedBefore bool) []fit.PodID {
 	for _, p := range replay.Pods {
 		g.State.Lift(p)
 	}
-	return g.stranded(g.faithful, g.State, replay, togetherPlacements, passedBefore)
+	return g.stranded(g.State, replay, how, passedBefore)
 }
 
 // stranded returns the pods that the first failing arrival order leaves Pending. What has passed before has survived many
 // orders, so one unlucky order more is no sign that the cluster has changed; stranding in over a quarter of them is.
-func (g *Gate) stranded(sc *fit.Scheduler, s *fit.State, replay fit.Replay, placements int, passedBefore bool) []fit.PodID {
-	orders := lo.Clamp(placements/max(len(replay.Pods), 1), minOrders, maxOrders)
-	pods := g.firstStranded(sc, s, replay, orders)
+func (g *Gate) stranded(s *fit.State, replay fit.Replay, how rigour, passedBefore bool) []fit.PodID {
+	replay.Sample = how.sample
+	orders := lo.Clamp(how.placements/max(len(replay.Pods), 1), minOrders, how.maxOrders)
+	pods := g.firstStranded(s, replay, orders)
 	if len(pods) == 0 || !passedBefore {
 		return pods
 	}
 	orders = max(orders, recheckOrders)
-	failures := lo.CountBy(lo.Range(orders), func(order int) bool { return len(sc.Replay(s, replay, order)) > 0 })
+	failures := lo.CountBy(lo.Range(orders), func(order int) bool { return len(g.scheduler.Replay(s, replay, order)) > 0 })
 	return lo.Ternary(4*failures > orders, pods, nil)
 }
 
-func (g *Gate) firstStranded(sc *fit.Scheduler, s *fit.State, replay fit.Replay, orders int) (pods []fit.PodID) {
-	if orders*len(replay.Pods) < parallelPlacements {
-		pods, _ = sc.ReplayUntilStranded(s, replay, orders)
+func (g *Gate) firstStranded(s *fit.State, replay fit.Replay, orders int) (pods []fit.PodID) {
+	workers := parallel.Workers(orders)
+	if workers == 1 || orders*len(replay.Pods)*replay.Sample.Size() < parallelScores {
+		pods, _ = g.scheduler.ReplayUntilStranded(s, replay, orders)
 		return pods
 	}
-	states := lo.Times(orders, func(i int) *fit.State { return lo.TernaryF(i == 0, func() *fit.State { return s }, s.Clone) })
+	states := append(lo.Times(workers-1, func(int) *fit.State { return s.Clone() }), s)
 	results := make([][]fit.PodID, orders)
-	parallel.For(orders, parallel.Workers(orders), func(_, i int) {
-		own := fit.NewScheduler(g.MostAllocated)
-		own.SampleSize = sc.SampleSize
-		results[i] = own.Replay(states[i], replay, i)
+	var failed atomic.Bool // orders are begun in turn, so none that is skipped can be the first to fail
+	parallel.For(orders, workers, func(worker, order int) {
+		if !failed.Load() {
+			if results[order] = fit.NewScheduler(g.MostAllocated).Replay(states[worker], replay, order); len(results[order]) > 0 {
+				failed.Store(true)
+			}
+		}
 	})
 	pods, _ = lo.Find(results, func(pods []fit.PodID) bool { return len(pods) > 0 })
 	return pods

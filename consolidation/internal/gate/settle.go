@@ -24,9 +24,10 @@ const (
 
 // settling keeps track of the commands that have been accepted, but not yet replayed with all the others.
 type settling struct {
-	settled int // the ledger's mark from before those
-	Dropped int // commands that passed alone, but not with the others
-	futile  int // pods in the replays that showed it
+	settled   int // the ledger's mark from before those
+	confirmed int // and from before those that have had only the quick replay
+	Dropped   int // commands that passed alone, but not with the others
+	futile    int // pods in the replays that showed it
 }
 
 func evictions(commands []*command.Command) int {
@@ -34,8 +35,10 @@ func evictions(commands []*command.Command) int {
 }
 
 // Evicts reports whether the plan has a settled command that moves pods.
-func (g *Gate) Evicts() bool {
-	return slices.ContainsFunc(g.Commands[g.opened:g.settled], func(c *command.Command) bool { return len(c.Change.Moves) > 0 })
+func (g *Gate) Evicts() bool { return g.evictsBefore(g.settled) }
+
+func (g *Gate) evictsBefore(mark int) bool {
+	return slices.ContainsFunc(g.Commands[g.opened:mark], func(c *command.Command) bool { return len(c.Change.Moves) > 0 })
 }
 
 // Accept adds a command that Make has just returned to the plan. Settle may yet drop it.
@@ -56,18 +59,35 @@ func (g *Gate) Saturated() bool { return g.futile > maxFutile && g.Evicts() }
 
 // Reopen takes all of the plan's commands out again, and returns them.
 func (g *Gate) Reopen() []*command.Command {
-	g.settled = g.opened
+	g.settled, g.confirmed = g.opened, g.opened
 	return g.Rollback(g.opened)
 }
 
-// Settle replays the whole plan, and drops commands until no pod is stranded.
-// It leaves the settled ones as they were, unless what it ends with saves more.
+// Settle replays the whole plan, and drops commands until no pod is stranded. It does so quickly, and leaves the last word to Confirm,
+// but not before one command that moves pods has had it: otherwise a plan could end empty, with nodes that it has not tried.
 func (g *Gate) Settle() {
-	before := slices.Clone(g.Commands[:g.settled])
+	if !g.evictsBefore(g.confirmed) {
+		g.Confirm()
+		return
+	}
+	g.settleFrom(g.settled, ofDraftPlan)
+}
+
+// Confirm is Settle with the thorough replay.
+func (g *Gate) Confirm() {
+	g.futile = 0
+	g.settleFrom(g.confirmed, ofFinalPlan)
+	g.confirmed = g.settled
+}
+
+// settleFrom leaves the commands before the mark as they were, unless what it ends with saves more. If time runs out, those that had been settled stay.
+func (g *Gate) settleFrom(mark int, how rigour) {
+	before, inTime := slices.Clone(g.Commands[:mark]), slices.Clone(g.Commands[:g.settled])
+	g.settled = mark
 	for round := 0; g.Predicts && evictions(g.Commands[g.settled:]) > 0; round++ {
-		stranded := g.replayTogether(false)
+		stranded := g.replayTogether(how, false)
 		if g.Clock.Overdue() {
-			g.Rebook(before)
+			g.Rebook(inTime)
 		} else if len(stranded) > 0 {
 			g.futile += evictions(g.Plan())
 			g.reconsider(stranded, round)
@@ -96,6 +116,7 @@ func (g *Gate) reconsider(stranded []fit.PodID, round int) {
 	for c := range culprits {
 		g.settled = min(g.settled, slices.Index(g.Commands, c))
 	}
+	g.confirmed = min(g.confirmed, g.settled)
 	for _, c := range g.Rollback(g.settled) {
 		again, why := c, (*refusal.Refusal)(nil)
 		switch p, guilty := culprits[c]; {
