@@ -2,7 +2,6 @@ package fit
 
 import (
 	"cmp"
-	"encoding/binary"
 	"slices"
 
 	"github.com/samber/lo"
@@ -148,20 +147,18 @@ func (c *Compiler) findResources() {
 
 // shareSizes gives classes with the same requests one copy of them, which then stays in the cache.
 func (c *Compiler) shareSizes() {
-	firsts := map[string]*class{}
-	var amounts []byte
+	ids, sizes := map[string]SizeID{}, []Vector(nil)
 	for i := range c.m.classes {
 		cl := &c.m.classes[i]
-		amounts = amounts[:0]
+		c.key.start()
 		for _, amount := range cl.requests {
-			amounts = binary.AppendVarint(amounts, amount)
+			c.key.number(amount)
 		}
-		if first := firsts[string(amounts)]; first != nil {
-			cl.requests, cl.size = first.requests, first.size
-		} else {
-			cl.size = SizeID(len(firsts))
-			firsts[string(amounts)] = cl
+		id, isNew := intern(ids, c.key.bytes)
+		if isNew {
+			sizes = append(sizes, cl.requests)
 		}
+		cl.size, cl.requests = id, sizes[id]
 	}
 }
 

@@ -190,8 +190,8 @@ func (m *Model) Profile(p PodID) ProfileID { return m.class(p).profile }
 // Requests returns what the pod asks for, its slot included.
 func (m *Model) Requests(p PodID) Vector { return m.class(p).requests }
 
-// ClassSize returns what stands for ClassRequests.
-func (m *Model) ClassSize(c ClassID) SizeID { return m.classes[c].size }
+// Size returns what stands for Requests.
+func (m *Model) Size(p PodID) SizeID { return m.class(p).size }
 
 // ClassRequests returns what each pod of the class asks for.
 func (m *Model) ClassRequests(c ClassID) Vector { return m.classes[c].requests }

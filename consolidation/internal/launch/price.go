@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"iter"
 	"sort"
 
 	"github.com/samber/lo"
@@ -37,20 +38,26 @@ func (b Bid) Beats(other Bid) bool { return b[0] < other[0] || b[0] == other[0] 
 func Suggest(l *ledger.Ledger, d *command.Draft, load fit.Vector, kinds ...fit.KindID) (best *snapshot.Offer, lowest Bid) {
 	spot, idle, lowest := SpotRulesFor(l.Snapshot, d), IdleFor(l, d), Bid{market.AnyPrice}
 	for _, k := range kinds {
-		for _, o := range l.ByKind[k] {
-			if !l.Bill.Committed() && o.Cost >= lowest[0] { // they are in order of price
-				break
-			}
-			if !o.Room.Holds(load) {
-				continue
-			}
+		for o := range holding(l, d, k, load, &lowest[0]) {
 			bid := Bid{o.Cost - idle.Discount(o.Cover, o.Cost, nil), o.Cost}
-			if spot.Filling = bid[0] < o.Cost; bid.Beats(lowest) && d.BuysFrom(o.Pool) && spot.Permits(o) && l.InStock(o) && d.Permits(o) {
+			if spot.Filling = bid[0] < o.Cost; bid.Beats(lowest) && spot.Permits(o) && l.InStock(o) && d.Permits(o) {
 				best, lowest = o, bid
 			}
 		}
 	}
 	return best, lowest
+}
+
+// holding yields the offers of the kind that hold the load and that the draft could buy, cheapest first.
+// Unless a commitment could make a dearer one the better buy, it ends at the limit, which the caller may lower meanwhile.
+func holding(l *ledger.Ledger, d *command.Draft, k fit.KindID, load fit.Vector, limit *market.Money) iter.Seq[*snapshot.Offer] {
+	return func(yield func(*snapshot.Offer) bool) {
+		for _, o := range l.ByKind[k] {
+			if o.Cost >= *limit && !l.Bill.Committed() || o.Room.Holds(load) && d.BuysFrom(o.Pool) && !yield(o) {
+				return
+			}
+		}
+	}
 }
 
 // coverWanted returns the offer's cover if it has been suggested for that.
@@ -111,23 +118,17 @@ func TooDear(l *ledger.Ledger, d command.Draft, pods []fit.PodID) *refusal.Refus
 	}
 	q := &request{Ledger: l, command: &command.Command{Draft: d}, pods: pods}
 	load, removal, profiles := l.Model.Demand(pods), d.Removal(), lo.UniqBy(pods, l.Model.Profile)
-	var cheapest *snapshot.Offer
+	cheapest, lowest := (*snapshot.Offer)(nil), market.AnyPrice
 	for k := range l.Model.KindsAdmitting(pods[0]) {
 		if !lo.EveryBy(profiles, func(p fit.PodID) bool { return l.Model.KindAdmits(k, p) }) {
 			continue
 		}
-		for _, o := range l.ByKind[k] {
-			if cheapest != nil && o.Cost >= cheapest.Cost && !l.Bill.Committed() { // they are in order of price
-				break
-			}
-			if !o.Room.Holds(load) || !d.BuysFrom(o.Pool) {
-				continue
-			}
+		for o := range holding(l, &d, k, load, &lowest) {
 			if l.Outlook.Worth(removal.Buying(o.Cover, o.Cost)) > 0 {
 				return nil
 			}
-			if cheapest == nil || o.Cost < cheapest.Cost {
-				cheapest = o
+			if o.Cost < lowest {
+				cheapest, lowest = o, o.Cost
 			}
 		}
 	}

@@ -75,8 +75,7 @@ func (r *Run) discountsFor() *discounts {
 	kept, yielding := r.coveredCandidates(), []*snapshot.Node(nil)
 	if !listed.Small() {
 		d.allot(r, nil, kept)
-		hopeful := pack.Appraise(r.consolidationProblem(true, d))
-		hopeful.ChooseTarget(r.quest(r.Clock.Expired))
+		hopeful := pack.Appraise(r.consolidationProblem(true, d)).ChooseTarget(r.quest(r.Clock.Expired))
 		yielding, kept = lo.FilterReject(kept, func(n *snapshot.Node, _ int) bool { return hopeful.Leaving(n.ID) })
 	}
 	d.allot(r, kept, yielding)

@@ -25,10 +25,9 @@ func Repack(ctx context.Context, r *Run) {
 	inherited := r.Mark()
 	r.repacked = true
 	braked := rulesFor(r)
-	k := &repacker{run: r, stop: stop, rules: func() pack.Rules { return braked() }, appraisal: r.appraise()}
-	aims := k.appraisal.ChooseTarget(r.quest(stop))
-	r.ExpectToRemove(k.appraisal.Leaving)
-	for _, aim := range aims {
+	k := &repacker{run: r, stop: stop, rules: func() pack.Rules { return braked() }, target: r.appraise().ChooseTarget(r.quest(stop))}
+	r.ExpectToRemove(k.target.Leaving)
+	for _, aim := range k.target.Aims {
 		if k.search(aim); aim == pack.Strict {
 			deferToLaterPlans(r)
 		}
@@ -37,7 +36,7 @@ func Repack(ctx context.Context, r *Run) {
 	capped := func(p *snapshot.Pool) bool {
 		return p.Braking.MaxNodes > 0 || p.Braking.MaxReplacements > 0 || p.Braking.NodeSurcharge > 0
 	}
-	if r.Mark() == inherited && (k.appraisal.Small() || slices.ContainsFunc(r.Pools, capped)) && !stop() {
+	if r.Mark() == inherited && (k.target.Small() || slices.ContainsFunc(r.Pools, capped)) && !stop() {
 		k.noteBrakes()
 	}
 }
@@ -47,17 +46,17 @@ func (r *Run) quest(stop func() bool) pack.Quest {
 }
 
 type repacker struct {
-	run       *Run
-	appraisal *pack.Appraisal
-	rules     func() pack.Rules
-	stop      func() bool
-	passes    uint64
+	run    *Run
+	target *pack.Target
+	rules  func() pack.Rules
+	stop   func() bool
+	passes uint64
 }
 
 func (k *repacker) search(aim pack.Aim) {
 	r := k.run
 	for i, n := range r.Nodes {
-		pn, stays := &k.appraisal.Nodes[i], r.Removal(n) == nil
+		pn, stays := &k.target.Nodes[i], r.Removal(n) == nil
 		pn.Removable, pn.Receives, pn.Claimed = pn.Removable && stays, pn.Receives && stays, !r.Free(n)
 	}
 	found := k.propose(aim)
@@ -70,7 +69,7 @@ func (k *repacker) search(aim pack.Aim) {
 func (k *repacker) propose(aim pack.Aim) pack.Result {
 	r := k.run
 	k.passes++
-	found := k.appraisal.Propose(pack.Pass{
+	found := k.target.Propose(pack.Pass{
 		State: r.State, Alone: r.Alone, Rules: k.rules, Budgets: r.budgets(), Aim: aim, Seed: r.Seed + k.passes<<32, Effort: r.Effort, Stop: k.stop,
 	})
 	r.WhatIfs += found.Trials
@@ -120,7 +119,7 @@ func deferToLaterPlans(r *Run) {
 // breaks one, so it is asked again without them, and the gate refuses what it finds.
 func (k *repacker) noteBrakes() {
 	r := k.run
-	k.appraisal, k.rules = pack.Appraise(r.consolidationProblem(false, &discounts{})), func() pack.Rules { return unbrakedRules{r} }
+	k.target, k.rules = pack.Appraise(r.consolidationProblem(false, &discounts{})).NoTarget(), func() pack.Rules { return unbrakedRules{r} }
 	for _, p := range k.propose(pack.Free).Commands {
 		if r.Clock.Expired() {
 			return

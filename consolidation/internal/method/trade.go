@@ -29,10 +29,10 @@ func (k *repacker) trade() {
 	d.options = d.onOffers(r, idle)
 	d.nodes = lo.SliceToMap(covered, func(n *snapshot.Node) (*snapshot.Node, market.Money) { return n, d.onNode(r, idle, n) })
 	r.discounts = d
-	trader := &repacker{run: r, stop: k.stop, passes: k.passes, appraisal: pack.Appraise(r.consolidationProblem(true, d))}
+	trader := &repacker{run: r, stop: k.stop, passes: k.passes, target: pack.Appraise(r.consolidationProblem(true, d)).ChooseTarget(r.quest(k.stop))}
 	braked := rulesFor(r)
 	trader.rules = func() pack.Rules { return tradeRules{braked()} }
-	for _, aim := range trader.appraisal.ChooseTarget(r.quest(k.stop)) {
+	for _, aim := range trader.target.Aims {
 		drafts := lo.Map(trader.propose(aim).Commands, func(p *pack.Command, _ int) command.Draft { return r.draftOf(p) })
 		if k.stop() || r.pairUp(drafts) {
 			return

@@ -10,7 +10,7 @@ import (
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
-// Appraisal is a Problem with a value on each pod. ChooseTarget adds a fate for each node.
+// Appraisal is a Problem with a value on each pod.
 type Appraisal struct {
 	Problem
 	model    *fit.Model
@@ -18,7 +18,6 @@ type Appraisal struct {
 	islandOf []*island // by fit.KindID; nil if no pod that can move could use it
 	nodes    []node    // by fit.NodeID
 	classes  []class   // by fit.ClassID
-	target   target
 	// movable lists the classes that have pods on removable nodes.
 	movable   []fit.ClassID
 	boundless fit.Vector
@@ -37,8 +36,6 @@ type node struct {
 	grain  float64    // the value of one of them, on average over their value
 	// minSaving is what the pass at hand asks for evicting its pods.
 	minSaving float64
-	// leaving nodes are likely to be removed, in this plan or a later one.
-	leaving bool
 }
 
 func (n *node) waste() float64 { return n.Price - n.value }
@@ -55,7 +52,6 @@ type class struct {
 	homeless bool
 	// rank orders the pods of a trial: see rankClasses.
 	rank uint32
-	size fit.SizeID
 }
 
 // Appraise prices the problem. It keeps the problem's slices. Its State must not change before ChooseTarget has returned.
@@ -114,7 +110,6 @@ func (a *Appraisal) takeInventory() {
 		id := fit.NodeID(i)
 		n := &a.nodes[i]
 		*n = node{Node: &a.Nodes[i], id: id, site: a.model.Site(a.State.Kind(id)), load: loads[i*width:][:width:width]}
-		n.leaving = n.Leaving
 		if !n.Removable {
 			continue
 		}
@@ -122,7 +117,7 @@ func (a *Appraisal) takeInventory() {
 		for _, p := range n.Pods {
 			c := a.class(p)
 			if c.count++; c.count == 1 {
-				c.sample, c.size, a.movable = p, a.model.ClassSize(a.model.Class(p)), append(a.movable, a.model.Class(p))
+				c.sample, a.movable = p, append(a.movable, a.model.Class(p))
 			}
 			n.load.Add(a.model.Requests(p))
 		}

@@ -67,7 +67,7 @@ type enumeration struct {
 // enumerate commits the choices that save most together. Only those that would be among them are replayed.
 func enumerate(s *searcher) {
 	e := &enumeration{searcher: s}
-	s.packer.survey(s.shard.nodes)
+	s.packer.survey(s.shard.nodes, s.Target)
 	e.listChoices()
 	for confirmations := 0; ; confirmations++ {
 		if confirmations == maxConfirmations || s.pass.Stop() {
@@ -188,7 +188,7 @@ func (e *enumeration) confirm(c *choice) {
 // pack returns the best command on a part of the choice that strands no pod, or nil.
 // Of the candidates, it fills only those that the choice keeps for that.
 func (e *enumeration) pack(c *choice, part []fit.NodeID) (best *finding) {
-	e.packer.survey(slices.DeleteFunc(slices.Clone(e.shard.nodes), func(n *node) bool { return e.bit(n)&^(c.uses&^c.removes) != 0 }))
+	e.packer.survey(slices.DeleteFunc(slices.Clone(e.shard.nodes), func(n *node) bool { return e.bit(n)&^(c.uses&^c.removes) != 0 }), e.Target)
 	set := slices.DeleteFunc(e.members(c.removes), func(n *node) bool { return !slices.Contains(part, n.id) })
 	var stranding *Stranding
 	try := func(mode packMode) {

@@ -86,10 +86,8 @@ var anyShape = Terms{MaxNodes: 100, MaxBins: 8}
 func never() bool { return false }
 
 // targeted chooses a target that takes no more than so many evictions.
-func targeted(p Problem, evictions int) *Appraisal {
-	a := Appraise(p)
-	a.ChooseTarget(Quest{Effort: 1, Evictions: evictions, Stop: never})
-	return a
+func targeted(p Problem, evictions int) *Target {
+	return Appraise(p).ChooseTarget(Quest{Effort: 1, Evictions: evictions, Stop: never})
 }
 
 func passOn(p Problem, aim Aim, terms Terms) Pass {

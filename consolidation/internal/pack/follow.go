@@ -27,7 +27,7 @@ type follower struct {
 
 // follow commits a command around each leaving node in turn, until the budget or the work runs out.
 func follow(s *searcher) {
-	f := &follower{searcher: s, usher: newUsher(s.packer, s.target.auctions[s.shard.island.index])}
+	f := &follower{searcher: s, usher: newUsher(s.packer, s.auctions[s.shard.island.index])}
 	wasted, buys := 0.0, s.ambition().buysFirst
 	for _, start := range s.shard.candidates {
 		if wasted > s.pass.Effort*float64(leastWaste+wastePerNode*len(s.shard.nodes)) || s.pass.Stop() {

@@ -42,7 +42,7 @@ var packModes = []packMode{{}, {skipHoles: true, single: true}, {skipHoles: true
 func newPacker(a *Appraisal, state *fit.State) *packer {
 	state.Brake(!a.unbraked)
 	return &packer{
-		Appraisal: a, state: state, pods: []fit.PodID{},
+		Appraisal: a, state: state,
 		trial: trial{leftover: a.vector(), cushion: a.vector()}, free: a.vector(), covering: newCovering(a),
 	}
 }

@@ -53,11 +53,11 @@ func (a *Appraisal) Small() bool { return lo.Sum(lo.Values(a.removable)) <= fewN
 func (a *Appraisal) enumerates(aim Aim) bool { return aim == Free && a.Small() }
 
 // setMinSavings asks for the margins only of a command that stands alone. The target has earned them as a whole.
-func (a *Appraisal) setMinSavings(aim Aim) {
-	alone := aim == Free && !a.Small()
-	for i := range a.nodes {
-		n := &a.nodes[i]
-		n.minSaving = n.MinSaving + lo.Ternary(alone, n.margin(a.ambition().aloneShare, a.target.evictionPrice), 0)
+func (t *Target) setMinSavings(aim Aim) {
+	alone := aim == Free && !t.Small()
+	for i := range t.nodes {
+		n := &t.nodes[i]
+		n.minSaving = n.MinSaving + lo.Ternary(alone, n.margin(t.ambition().aloneShare, t.evictionPrice), 0)
 	}
 }
 
@@ -78,9 +78,9 @@ type Stranding struct {
 // Propose makes one pass. The result does not depend on the number of cores.
 //
 // Between calls, the caller may change Claimed, and clear Removable and Receives, on the problem's nodes.
-func (a *Appraisal) Propose(pass Pass) (all Result) {
-	a.setMinSavings(pass.Aim)
-	shards := a.cutShards(&pass)
+func (t *Target) Propose(pass Pass) (all Result) {
+	t.setMinSavings(pass.Aim)
+	shards := t.cutShards(&pass)
 	results := make([]Result, len(shards))
 	searchers := make([]*searcher, parallel.Workers(len(results)))
 	parallel.For(len(results), len(searchers), func(worker, i int) {
@@ -88,7 +88,7 @@ func (a *Appraisal) Propose(pass Pass) (all Result) {
 			return
 		}
 		if searchers[worker] == nil {
-			searchers[worker] = newSearcher(a, &pass)
+			searchers[worker] = newSearcher(t, &pass)
 		}
 		results[i] = searchers[worker].search(shards[i], uint64(i))
 	})

@@ -89,7 +89,7 @@ func TestAPackingThatTheSchedulerWouldSpoilIsALoss(t *testing.T) {
 func TestShardsShareOutTheNodesAndTheBudget(t *testing.T) {
 	box := machine{size{10, 10}, 1}
 	p := problemOf([]machine{box}, slices.Repeat([]host{{machine: box, pods: []size{{3, 3}}}}, 4*shardSize)...)
-	shards := Appraise(p).cutShards(&Pass{Budgets: []int{100}, Aim: Free})
+	shards := Appraise(p).NoTarget().cutShards(&Pass{Budgets: []int{100}, Aim: Free})
 	require.Len(t, shards, 4)
 	seen := map[fit.NodeID]bool{}
 	for _, sh := range shards {

@@ -32,7 +32,7 @@ type Node struct {
 	Removable, Receives bool
 	// Claimed nodes may not go in this pass, since an earlier one has a use for them.
 	Claimed bool
-	// Leaving nodes will soon go whatever the search decides. [Appraisal.Leaving] adds those that it means to remove.
+	// Leaving nodes will soon go whatever the search decides. [Target.Leaving] adds those that it means to remove.
 	Leaving bool
 }
 

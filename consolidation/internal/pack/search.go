@@ -13,7 +13,7 @@ import (
 // searcher chooses the sets of nodes to remove from one shard at a time, on a state of its own.
 // Its packer finds places for their pods, and its replayer asks whether the scheduler would too.
 type searcher struct {
-	*Appraisal
+	*Target
 	pass         *Pass
 	state, alone *fit.State
 	packer       *packer
@@ -34,10 +34,10 @@ type searcher struct {
 	need, load fit.Vector
 }
 
-func newSearcher(a *Appraisal, pass *Pass) *searcher {
-	state := pass.State.Clone()
+func newSearcher(t *Target, pass *Pass) *searcher {
+	a, state := t.Appraisal, pass.State.Clone()
 	return &searcher{
-		Appraisal: a, pass: pass, state: state, packer: newPacker(a, state), replayer: newReplayer(a, state),
+		Target: t, pass: pass, state: state, packer: newPacker(a, state), replayer: newReplayer(a, state),
 		filled: make([]bool, len(a.nodes)), need: a.vector(), load: a.vector(),
 	}
 }

@@ -103,11 +103,11 @@ func (is *island) sortByExactSize(a *Appraisal, originOf originFunc) shaping {
 			if id := a.model.Exclusion(p); id != 0 && slices.Contains(exclusions, id) {
 				o.exclusion = id
 			}
-			c := a.class(p)
-			id, found := known[batch{o, c.size}]
+			b := batch{o, a.model.Size(p)}
+			id, found := known[b]
 			if !found {
-				id, known[batch{o, c.size}] = shapeID(len(sorted.shapes)), shapeID(len(sorted.shapes))
-				sorted.shapes = append(sorted.shapes, shape{origin: o, sample: p, value: c.value, least: a.model.Requests(p)})
+				id, known[b] = shapeID(len(sorted.shapes)), shapeID(len(sorted.shapes))
+				sorted.shapes = append(sorted.shapes, shape{origin: o, sample: p, value: a.class(p).value, least: a.model.Requests(p)})
 			}
 			sorted.shapes[id].count++
 			return id

@@ -26,20 +26,20 @@ type shard struct {
 }
 
 // cutShards cuts the islands into shards, each with a like mix of nodes that stay and nodes that go.
-func (a *Appraisal) cutShards(pass *Pass) (shards []*shard) {
+func (t *Target) cutShards(pass *Pass) (shards []*shard) {
 	candidates := map[int]int{} // by pool
-	for _, is := range a.islands {
+	for _, is := range t.islands {
 		for _, nodes := range is.cut(pass.Aim) {
 			sh := &shard{island: is, nodes: nodes, budgets: map[int]int{}}
 			for _, n := range nodes {
-				if n.Removable && !n.Claimed && len(n.Pods) > 0 && pass.Budgets[n.Pool] > 0 && (n.leaving || pass.Aim == Free) {
+				if n.Removable && !n.Claimed && len(n.Pods) > 0 && pass.Budgets[n.Pool] > 0 && (t.Leaving(n.id) || pass.Aim == Free) {
 					sh.candidates = append(sh.candidates, n)
 					sh.budgets[n.Pool]++
 					candidates[n.Pool]++
 				}
 			}
 			if len(sh.candidates) > 0 {
-				slices.SortStableFunc(sh.candidates, lo.Ternary(pass.Aim == Strict && a.Scheduler != nil, byGrain, byGain))
+				slices.SortStableFunc(sh.candidates, lo.Ternary(pass.Aim == Strict && t.Scheduler != nil, byGrain, byGain))
 				shards = append(shards, sh)
 			}
 		}

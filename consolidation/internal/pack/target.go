@@ -18,10 +18,15 @@ const (
 	capFloor     = 1.0 / 32
 )
 
-// target is the cluster that the search is heading for.
-type target struct {
+// Target is the cluster that the search is heading for.
+type Target struct {
+	*Appraisal
+	// Aims are the passes that lead there, in order.
+	Aims     []Aim
 	auctions []*auction // by island
-	// evictionPrice is the least that each eviction must save, to keep within a cap.
+	leaving  []bool     // by fit.NodeID
+	// evictions is what the way there takes, and evictionPrice the least that each must save, to keep within a cap.
+	evictions     int
 	evictionPrice float64
 }
 
@@ -35,45 +40,60 @@ type Quest struct {
 	Stop func() bool
 }
 
-// ChooseTarget decides which nodes are to stay, which to buy, and what each is to take. It returns the passes to make, in order: none if it is stopped.
-func (a *Appraisal) ChooseTarget(q Quest) []Aim {
+// NoTarget does without only the nodes that go in any case. It is for a Free pass.
+func (a *Appraisal) NoTarget() *Target {
+	return &Target{Appraisal: a, leaving: lo.Map(a.Nodes, func(n Node, _ int) bool { return n.Leaving })}
+}
+
+// ChooseTarget decides which nodes are to stay, which to buy, and what each is to take. If it is stopped, it returns NoTarget.
+func (a *Appraisal) ChooseTarget(q Quest) *Target {
 	if q.Stop() {
-		return nil
+		return a.NoTarget()
 	}
 	pods := eachIsland(a, func(is *island) shaping { return is.sortIntoShapes(a, maxShapes, a.originOf) })
 	if q.Stop() {
-		return nil
+		return a.NoTarget()
 	}
-	aim := func(evictionPrice float64) target {
-		return target{evictionPrice: evictionPrice, auctions: eachIsland(a, func(is *island) *auction {
-			au := is.newAuction(a, pods[is.index], evictionPrice, q)
-			au.run(int(q.Effort*a.ambition().turnsOn(is)), q.Stop)
-			return au
-		})}
-	}
-	if a.target = aim(0); a.target.evictions() > q.Evictions {
-		a.target = a.aimWithinCap(aim, q)
+	t := a.targetAt(0, pods, q)
+	if t.evictions > q.Evictions {
+		t = a.targetWithinCap(pods, q)
 	}
 	if q.Stop() {
-		return nil
+		return a.NoTarget()
 	}
-	for n := range a.target.leaving {
-		n.leaving = true
-	}
+	t.Aims = []Aim{Strict, Free}
 	if a.Small() && lo.EveryBy(lo.Keys(a.removable), func(pool int) bool { return a.removable[pool] <= a.Budgets[pool] }) {
-		return []Aim{Free} // one plan can go straight to the end, and the target only says which holes to fill last
+		t.Aims = []Aim{Free} // one plan can go straight to the end, and the target only says which holes to fill last
 	}
-	return []Aim{Strict, Free}
+	return t
 }
 
-// aimWithinCap returns the target at the lowest price that keeps to the cap.
-func (a *Appraisal) aimWithinCap(aim func(evictionPrice float64) target, q Quest) target {
+// targetAt holds an auction on each island, whose pods are given by its index.
+func (a *Appraisal) targetAt(evictionPrice float64, pods []shaping, q Quest) *Target {
+	t := a.NoTarget()
+	t.evictionPrice, t.auctions = evictionPrice, eachIsland(a, func(is *island) *auction {
+		au := is.newAuction(a, pods[is.index], evictionPrice, q)
+		au.run(int(q.Effort*a.ambition().turnsOn(is)), q.Stop)
+		return au
+	})
+	for _, au := range t.auctions {
+		for _, h := range au.holders {
+			if n := h.node; n != nil && n.Removable && (!h.open || n.Leaving) {
+				t.leaving[n.id], t.evictions = true, t.evictions+len(n.Pods)
+			}
+		}
+	}
+	return t
+}
+
+// targetWithinCap returns the target at the lowest price that keeps to the cap.
+func (a *Appraisal) targetWithinCap(pods []shaping, q Quest) *Target {
 	perPod := lo.FilterMap(a.Nodes, func(n Node, _ int) (float64, bool) {
 		return n.Price / float64(len(n.Pods)), n.Price > 0 && len(n.Pods) > 0
 	})
-	low, best := capFloor*lo.Min(perPod), aim(lo.Max(perPod))
+	low, best := capFloor*lo.Min(perPod), a.targetAt(lo.Max(perPod), pods, q)
 	for best.evictionPrice > capPrecision*low && !q.Stop() {
-		if t := aim(math.Sqrt(low * best.evictionPrice)); t.evictions() <= q.Evictions {
+		if t := a.targetAt(math.Sqrt(low*best.evictionPrice), pods, q); t.evictions <= q.Evictions {
 			best = t
 		} else {
 			low = t.evictionPrice
@@ -82,26 +102,8 @@ func (a *Appraisal) aimWithinCap(aim func(evictionPrice float64) target, q Quest
 	return best
 }
 
-// leaving yields the nodes that the target does without.
-func (t target) leaving(yield func(*node) bool) {
-	for _, au := range t.auctions {
-		for _, h := range au.holders {
-			if h.node != nil && (!h.open || h.node.Leaving) && !yield(h.node) {
-				return
-			}
-		}
-	}
-}
-
-func (t target) evictions() (count int) {
-	for n := range t.leaving {
-		count += len(n.Pods)
-	}
-	return count
-}
-
 // Leaving reports whether the node is likely to be removed, in this plan or a later one.
-func (a *Appraisal) Leaving(n fit.NodeID) bool { return a.nodes[n].leaving }
+func (t *Target) Leaving(n fit.NodeID) bool { return t.leaving[n] }
 
 // originOf keeps a pod whose zone matters to others in its own. Commands whose pods do not stray cannot upset each other's spread.
 func (a *Appraisal) originOf(p fit.PodID, n *node) (origin, bool) {

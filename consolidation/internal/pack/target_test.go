@@ -13,7 +13,7 @@ import (
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
-func leaving(a *Appraisal) []int {
+func leaving(a *Target) []int {
 	return lo.Filter(lo.Range(len(a.nodes)), func(n, _ int) bool { return a.Leaving(fit.NodeID(n)) })
 }
 
@@ -57,9 +57,9 @@ func TestPodsOfManySizesShareShapes(t *testing.T) {
 	box := machine{size{1 << 20, 1 << 20}, 1}
 	hosts := lo.Times(4*maxShapes, func(i int) host { return host{machine: box, pods: []size{{int64(1000 + i), int64(5000 - i)}}} })
 	a := targeted(problemOf([]machine{box}, hosts...), math.MaxInt)
-	shapes := a.target.auctions[0].shapes
+	shapes := a.auctions[0].shapes
 	assert.Less(t, len(shapes), maxShapes)
-	nodes := lo.Filter(a.target.auctions[0].holders, func(h *holder, _ int) bool { return h.node != nil })
+	nodes := lo.Filter(a.auctions[0].holders, func(h *holder, _ int) bool { return h.node != nil })
 	require.Len(t, nodes, len(hosts))
 	for _, h := range nodes {
 		s, cpu := shapes[h.own[0]], hosts[h.node.id].pods[0].cpu
@@ -71,7 +71,7 @@ func TestPodsOfManySizesShareShapes(t *testing.T) {
 func TestAnAuctionKeepsItsBooks(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p := drawProblem(t)
-		for _, au := range targeted(p, math.MaxInt).target.auctions {
+		for _, au := range targeted(p, math.MaxInt).auctions {
 			homeless := lo.Map(au.shapes, func(s shape, _ int) int { return s.count })
 			for _, h := range au.holders {
 				room := slices.Clone(lo.TernaryF(h.node != nil, func() fit.Vector { return p.State.Free(h.node.id) }, func() fit.Vector { return h.option.room }))
@@ -114,7 +114,7 @@ func TestACommandBuysNoMoreOfTheTargetThanItCanPayFor(t *testing.T) {
 	p.Budgets[0] = 9
 
 	a := targeted(p, math.MaxInt)
-	au := a.target.auctions[0]
+	au := a.auctions[0]
 	for i, h := range lo.Filter(au.holders, func(h *holder, _ int) bool { return h.node == nil }) {
 		for len(h.guests) > 0 {
 			au.dismiss(h, 0)

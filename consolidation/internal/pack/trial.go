@@ -52,10 +52,11 @@ func (n *node) credit() float64 {
 // try places the set's pods in holes and then on new nodes. It leaves no trace in the state.
 func (k *packer) try(set []*node, terms Terms, mode packMode) *trial {
 	defer k.state.Rollback(k.state.Mark())
-	t, pods := k.begin(set, terms, mode)
-	if pods == nil {
+	t := k.begin(set, terms, mode)
+	if t.tooLarge() {
 		return t
 	}
+	pods := k.lineUp(t)
 	k.setCushion(pods)
 	pods = k.fillHoles(pods)
 	clear(t.leftover)
@@ -67,8 +68,8 @@ func (k *packer) try(set []*node, terms Terms, mode packMode) *trial {
 	return t
 }
 
-// begin starts a trial, and drains the set. It returns the pods to place, which are nil only if the set is too large.
-func (k *packer) begin(set []*node, terms Terms, mode packMode) (*trial, []fit.PodID) {
+// begin starts a trial, and drains the set.
+func (k *packer) begin(set []*node, terms Terms, mode packMode) *trial {
 	t := &k.trial
 	*t = trial{set: set, terms: terms, mode: mode, cushion: t.cushion, moves: t.moves[:0], bins: t.bins[:0], pricing: terms.Pricing, leftover: t.leftover}
 	clear(t.cushion)
@@ -77,13 +78,10 @@ func (k *packer) begin(set []*node, terms Terms, mode packMode) (*trial, []fit.P
 		t.price, t.minSaving, t.value, t.score = t.price+n.Price, t.minSaving+n.minSaving, t.value+n.value, t.score+n.credit()
 	}
 	t.price, t.score = t.price+terms.Extra, t.score+terms.Extra
-	if len(set) > terms.MaxNodes {
-		return t, nil
-	}
-	pods := k.lineUp(set)
-	t.work += float64(len(pods))
-	return t, pods
+	return t
 }
+
+func (t *trial) tooLarge() bool { return len(t.set) > t.terms.MaxNodes }
 
 // addBin returns the bin's price.
 func (t *trial) addBin(b bin) (price float64) {
@@ -102,10 +100,10 @@ func (t *trial) priceOf(o *option) float64 {
 	return o.Price + t.pricing.Change(o.ID)
 }
 
-// lineUp returns the set's pods in the order in which to place them.
-func (k *packer) lineUp(set []*node) []fit.PodID {
+// lineUp returns the trial's pods in the order in which to place them.
+func (k *packer) lineUp(t *trial) []fit.PodID {
 	k.keys, k.pods = k.keys[:0], k.pods[:0]
-	for _, n := range set {
+	for _, n := range t.set {
 		for _, p := range n.Pods {
 			k.keys = append(k.keys, uint64(k.class(p).rank)<<32|uint64(p))
 		}
@@ -114,6 +112,7 @@ func (k *packer) lineUp(set []*node) []fit.PodID {
 	for _, key := range k.keys {
 		k.pods = append(k.pods, fit.PodID(uint32(key)))
 	}
+	t.work += float64(len(k.pods))
 	return k.pods
 }
 

@@ -67,10 +67,11 @@ func newUsher(k *packer, target *auction) *usher {
 // try places the set's pods. It leaves no trace in the state, but the caller must roll the target back.
 func (u *usher) try(set []*node, terms Terms, buys bool) *trial {
 	defer u.state.Rollback(u.state.Mark())
-	t, pods := u.begin(set, terms, packMode{})
-	if u.bought, u.binNodes = u.bought[:0], u.binNodes[:0]; pods == nil {
+	t := u.begin(set, terms, packMode{})
+	if u.bought, u.binNodes = u.bought[:0], u.binNodes[:0]; t.tooLarge() {
 		return t
 	}
+	pods := u.lineUp(t)
 	placeEach := func(way func(fit.PodID) bool) {
 		pods = slices.DeleteFunc(pods, func(p fit.PodID) bool { return u.state.At(p) != fit.Nowhere || way(p) })
 	}

@@ -40,7 +40,7 @@ func walkFromEach(s *searcher) {
 	work := s.pass.Effort * max(workPerNode*float64(len(sh.nodes)), leastWork)
 	work *= min(walkedNodes/float64(len(sh.island.nodes)), 1)
 	wasted := 0.0
-	s.packer.survey(sh.nodes)
+	s.packer.survey(sh.nodes, s.Target)
 	for _, start := range sh.candidates {
 		if !s.available(start) {
 			continue
@@ -52,7 +52,7 @@ func walkFromEach(s *searcher) {
 		w.from(start, work/float64(len(sh.candidates)), work/float64(slots))
 		if w.best != nil {
 			s.commit(w.best)
-			s.packer.survey(sh.nodes)
+			s.packer.survey(sh.nodes, s.Target)
 		} else if wasted += s.work - before; w.stranding != nil {
 			s.found.Strandings = append(s.found.Strandings, *w.stranding)
 		}
