@@ -121,7 +121,8 @@ func TestASlipInASafeguardIsCaughtWithinAHundredCases(t *testing.T) {
 				report := complaintsOf(t, func(t rapid.TB) {
 					plantest.CheckStrict(t, consolidation.Options{Policy: slip}, plantest.Shape{}, s.promise)
 				})
-				assert.Contains(t, report, fmt.Sprintf("invariant %q is broken", s.promise.Name))
+				// A slip whose verdict turns on the order of the commands may fail their validation first.
+				assert.Regexp(t, fmt.Sprintf(`invariant (%q|"validate") is broken`, s.promise.Name), report)
 				t.Log(casesTaken.FindString(report))
 			})
 		}

@@ -138,15 +138,17 @@ func TestAReplayKnowsNoBrakes(t *testing.T) {
 	assert.False(t, s.Fits(p, 0), "the brakes are on again")
 }
 
+// Where one pod can close several nodes to another, by its zone or a shared hostname, Abounds is only a good guess.
 func TestWhereRoomAboundsNoOrderStrandsAPod(t *testing.T) {
 	abounding := 0
 	rapid.Check(t, func(t *rapid.T) {
-		w := drawWhatIf(t)
+		w := whatIf{generator: &generator{t: t}, scenario: enlarge(drawScenario(t), 10)}
+		w.s = w.compile()
 		change, mark := Change{Nodes: []NodeID{oneOf(w.generator, allNodes(w.s)...)}}, w.s.Mark()
 		w.s.Prepare(&change)
 		var pods []PodID
 		for _, p := range homeless(w.s) {
-			if n := firstFit(w.s, allNodes(w.s), p); n != Nowhere && w.s.Model().Home(p) != Nowhere {
+			if n := firstFit(w.s, allNodes(w.s), p); n != Nowhere && w.s.Model().Home(p) != Nowhere && !w.s.Model().Zonal(p) {
 				w.s.Place(p, n)
 				pods, change.Moves = append(pods, p), append(change.Moves, Move{p, ToNode(n)})
 			}
@@ -155,9 +157,8 @@ func TestWhereRoomAboundsNoOrderStrandsAPod(t *testing.T) {
 		before := fingerprintOf(w.s)
 		abounds := w.s.Abounds(&change, allNodes(w.s), 0)
 		require.Equal(t, before, fingerprintOf(w.s))
-		// Where one pod can close several nodes to another, Abounds is only a good guess.
 		sharesHost := func(n *scheduling.Node) bool { return n.Labels[hostname] == "shared" }
-		if !abounds || len(pods) < 2 || lo.SomeBy(pods, w.s.Model().Zonal) || lo.SomeBy(w.Nodes, sharesHost) {
+		if !abounds || len(pods) < 2 || lo.SomeBy(w.Nodes, sharesHost) {
 			return
 		}
 		abounding++

@@ -20,12 +20,14 @@ const (
 	// maxFutile is how many pods the replays that fail may hold in all, before a plan that has commands counts as full.
 	// Without it, prefix takes 10% longer on web-1000 and ends no cheaper.
 	maxFutile = 20_000
+	// maxUnconfirmed is how many evictions may wait for the thorough replay, or as many as have had it. With fewer, that replay is hardly any shorter.
+	maxUnconfirmed = 1000
 )
 
 // settling keeps track of the commands that have been accepted, but not yet replayed with all the others.
 type settling struct {
 	settled   int // the ledger's mark from before those
-	confirmed int // and from before those that have had only the quick replay
+	confirmed int // and from before those that have not had the thorough replay
 	Dropped   int // commands that passed alone, but not with the others
 	futile    int // pods in the replays that showed it
 }
@@ -35,17 +37,15 @@ func evictions(commands []*command.Command) int {
 }
 
 // Evicts reports whether the plan has a settled command that moves pods.
-func (g *Gate) Evicts() bool { return g.evictsBefore(g.settled) }
-
-func (g *Gate) evictsBefore(mark int) bool {
-	return slices.ContainsFunc(g.Commands[g.opened:mark], func(c *command.Command) bool { return len(c.Change.Moves) > 0 })
+func (g *Gate) Evicts() bool {
+	return slices.ContainsFunc(g.Commands[g.opened:g.settled], func(c *command.Command) bool { return len(c.Change.Moves) > 0 })
 }
 
 // Accept adds a command that Make has just returned to the plan. Settle may yet drop it.
 func (g *Gate) Accept(c *command.Command) {
 	g.Book(c)
 	if !g.Predicts || c.Method == snapshot.Static || len(c.Change.Moves) == 0 && g.settled == g.Mark()-1 && !g.Evicts() {
-		g.settled = g.Mark()
+		g.settled, g.confirmed = g.Mark(), g.Mark()
 		return
 	}
 	// Settling each time that the evictions have grown by half keeps the work linear.
@@ -63,31 +63,36 @@ func (g *Gate) Reopen() []*command.Command {
 	return g.Rollback(g.opened)
 }
 
-// Settle replays the whole plan, and drops commands until no pod is stranded. It does so quickly, and leaves the last word to Confirm,
-// but not before one command that moves pods has had it: otherwise a plan could end empty, with nodes that it has not tried.
+// Settle replays the whole plan, and drops commands until no pod is stranded. Mostly it does so quickly, and leaves the last word to Confirm.
 func (g *Gate) Settle() {
-	if !g.evictsBefore(g.confirmed) {
+	if g.confirmationIsDue() {
 		g.Confirm()
-		return
+	} else {
+		g.settle(ofDraftPlan)
 	}
-	g.settleFrom(g.settled, ofDraftPlan)
 }
 
-// Confirm is Settle with the thorough replay.
+// confirmationIsDue bounds what a plan can lose at its end. Unless its first evictions
+// were confirmed at once, it could end empty, and with nodes that it has not tried.
+func (g *Gate) confirmationIsDue() bool {
+	confirmed := evictions(g.Commands[g.opened:g.confirmed])
+	return confirmed == 0 || g.Clock.CutShort() || evictions(g.Commands[g.confirmed:]) > max(confirmed, maxUnconfirmed)
+}
+
+// Confirm is Settle with the thorough replay. If time runs out, it drops the commands that have had only the quick one.
 func (g *Gate) Confirm() {
-	g.futile = 0
-	g.settleFrom(g.confirmed, ofFinalPlan)
+	g.settled = g.confirmed
+	g.settle(ofFinalPlan)
 	g.confirmed = g.settled
 }
 
-// settleFrom leaves the commands before the mark as they were, unless what it ends with saves more. If time runs out, those that had been settled stay.
-func (g *Gate) settleFrom(mark int, how rigour) {
-	before, inTime := slices.Clone(g.Commands[:mark]), slices.Clone(g.Commands[:g.settled])
-	g.settled = mark
+// settle leaves the settled commands as they were, unless what it ends with saves more.
+func (g *Gate) settle(how rigour) {
+	before := slices.Clone(g.Commands[:g.settled])
 	for round := 0; g.Predicts && evictions(g.Commands[g.settled:]) > 0; round++ {
 		stranded := g.replayTogether(how, false)
 		if g.Clock.Overdue() {
-			g.Rebook(inTime)
+			g.Rebook(before)
 		} else if len(stranded) > 0 {
 			g.futile += evictions(g.Plan())
 			g.reconsider(stranded, round)
