@@ -60,7 +60,7 @@ const (
 	CodeHeadroom           Code = "Headroom"           // the pods fit only by using up the headroom
 	CodeNodeSurcharge      Code = "NodeSurcharge"      // the surcharge on the replacements eats the saving
 	CodeDeferred           Code = "Deferred"           // it might go, but is left to a later plan
-	CodeDeadline           Code = "Deadline"           // time ran out before it was tried
+	CodeDeadline           Code = "Deadline"           // time ran out before a command for it was found and checked
 )
 
 // CodeStale is given in validation alone: a node, pool or offering is no longer what the command names.

@@ -15,24 +15,26 @@ import (
 	"github.com/dovetail/dovetail/scheduling"
 )
 
-// newHiddenRival can delete "safe", but not "risky", whose large pod fits only on x. Its small pod prefers x, the one node
-// with no replica of it. Sixty nodes are emptier than x, so a replay that scores only the emptiest few does not see that.
+// replica puts a pod of web on the node. Those prefer nodes that have none.
+func (s *scene) replica(n *scheduling.Node) {
+	p := s.Pod("web-"+n.Name, n.Name, 200, 256)
+	p.Labels = map[string]string{"app": "web"}
+	p.Spread = []scheduling.SpreadConstraint{
+		{TopologyKey: scheduling.LabelHostname, MaxSkew: 1, ScheduleAnyway: true, Selector: &scheduling.Selector{MatchLabels: p.Labels}},
+	}
+}
+
+// newHiddenRival cannot delete "risky", whose large pod fits only on x. Its small pod prefers x, the one node with no
+// replica of it. Sixty nodes are emptier than x, so a replay that scores only the emptiest few does not see that.
 func newHiddenRival() *scene {
 	s := newScene()
 	s.noLaunches()
-	replica := func(node string) {
-		p := s.Pod("web-"+node, node, 200, 256)
-		p.Labels = map[string]string{"app": "web"}
-		p.Spread = []scheduling.SpreadConstraint{
-			{TopologyKey: scheduling.LabelHostname, MaxSkew: 1, ScheduleAnyway: true, Selector: &scheduling.Selector{MatchLabels: p.Labels}},
-		}
-	}
+	s.budgets(nodepool.Budget{Nodes: "100%"})
 	for i := range 60 {
-		replica(s.spare(fmt.Sprint("small", i), "small").Name)
+		s.replica(s.spare(fmt.Sprint("small", i), "small"))
 	}
 	s.Pod("db-1", s.spare("x", "large").Name, 4000, 256)
-	replica(s.loaded("risky", "default", "large", 3900).Name)
-	replica(s.Node("safe", "default", "small").Name)
+	s.replica(s.loaded("risky", "default", "large", 3900))
 	return s
 }
 
@@ -59,6 +61,7 @@ func TestAPlanIsReplayedOnAsManyNodesAsKubeSchedulerScores(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newHiddenRival()
+			s.replica(s.Node("safe", "default", "small"))
 			s.options.Search = c.search
 			s.budgets(nodepool.Budget{Nodes: c.budget})
 
@@ -74,8 +77,8 @@ func TestAPlanThatIsCutShortKeepsOnlyWhatHasHadThatReplay(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	s := newHiddenRival()
+	s.replica(s.Node("safe", "default", "small"))
 	s.loaded("untried", "default", "small", 2000)
-	s.budgets(nodepool.Budget{Nodes: "100%"})
 	s.options.Search = consolidation.SearchFunc(func(ctx context.Context, w *consolidation.WhatIf) error {
 		lo.Must0(deleting("safe", "risky").Search(ctx, w))
 		cancel()
@@ -88,4 +91,29 @@ func TestAPlanThatIsCutShortKeepsOnlyWhatHasHadThatReplay(t *testing.T) {
 
 	require.NoError(t, err)
 	assert.Equal(t, []string{"safe"}, removed(plan))
+	assert.Equal(t, 2, codesOf(plan)[consolidation.CodeDeadline])
+}
+
+// In the quick replay, risky's small pod takes the room of a's pod, and a gives way as it saves less.
+func TestACommandThatGaveWayComesBackIfItsRivalIsDropped(t *testing.T) {
+	s := newHiddenRival()
+	y := s.spare("y", "medium")
+	s.replica(y)
+	a := s.Node("a", "default", "medium")
+	s.Pod("a-1", "a", 3700, 256).NodeSelector = map[string]string{"disk": "fast"}
+	a.Labels["disk"], y.Labels["disk"] = "fast", "fast"
+	s.options.Search = deleting("a")
+
+	assert.Equal(t, []string{"a"}, removed(s.plan(t)))
+}
+
+func TestAScaleDownDoesNotStandInForAPlansFirstEvictions(t *testing.T) {
+	s := newHiddenRival()
+	s.Pool("fixed").Replicas = lo.ToPtr(0)
+	s.loaded("surplus", "fixed", "small", 1)
+	s.replica(s.Node("safe", "default", "small"))
+	s.budgets(nodepool.Budget{Nodes: "1"})
+	s.options.Search = deleting("risky")
+
+	assert.Equal(t, []string{"surplus", "safe"}, removed(s.plan(t)))
 }

@@ -144,7 +144,7 @@ func TestConvergenceCatchesAPolicyThatChangesItsMind(t *testing.T) {
 
 func TestAFailureIsShrunkAndSavedForTheCommandLine(t *testing.T) {
 	withFlag(t, "rapid.shrinktime", "0s") // how far rapid gets in a given time varies, and the kit goes on from there
-	withChecks(t, 1000) // few clusters have a merge
+	withChecks(t, 1000)                   // few clusters have a merge
 	noMerges := plantest.Invariant{Name: "no-merges", Check: func(c plantest.Case) error {
 		if slices.ContainsFunc(c.Plan.Commands, func(cmd consolidation.Command) bool { return cmd.Method == consolidation.MethodMultiNode }) {
 			return errors.New("it merges nodes")

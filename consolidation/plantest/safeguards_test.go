@@ -121,8 +121,11 @@ func TestASlipInASafeguardIsCaughtWithinAHundredCases(t *testing.T) {
 				report := complaintsOf(t, func(t rapid.TB) {
 					plantest.CheckStrict(t, consolidation.Options{Policy: slip}, plantest.Shape{}, s.promise)
 				})
-				// A slip whose verdict turns on the order of the commands may fail their validation first.
-				assert.Regexp(t, fmt.Sprintf(`invariant (%q|"validate") is broken`, s.promise.Name), report)
+				caughtBy := s.promise.Name
+				if s.name == "KeepOnDemand" { // its slip turns on the order of the commands, so their validation may fail first
+					caughtBy += "|validate"
+				}
+				assert.Regexp(t, fmt.Sprintf(`invariant "(%s)" is broken`, caughtBy), report)
 				t.Log(casesTaken.FindString(report))
 			})
 		}

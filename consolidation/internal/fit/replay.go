@@ -38,7 +38,7 @@ func (sc *Scheduler) Replay(s *State, r Replay, order int) (stranded []PodID) {
 // ReplayUntilStranded tries the first count orders, and stops at one that strands a pod. It returns how many it tried.
 func (sc *Scheduler) ReplayUntilStranded(s *State, r Replay, count int) (stranded []PodID, tried int) {
 	sc.Open(s, r.Nodes, r.Sample)
-	for ; tried < count && len(stranded) == 0; tried++ {
+	for ; tried < count && len(stranded) == 0 && !r.abandoned(); tried++ {
 		for _, k := range sc.kinds {
 			copy(sc.rankings[k], sc.opened[k])
 		}
@@ -58,7 +58,7 @@ func (sc *Scheduler) replay(r Replay, order int) (stranded []PodID) {
 	for {
 		stranded = pending[:0]
 		for i, p := range pending {
-			if i%podsPerLook == 0 && r.abandoned() {
+			if (i+1)%podsPerLook == 0 && r.abandoned() {
 				return nil
 			}
 			if n := sc.schedule(p, random); n != Nowhere {

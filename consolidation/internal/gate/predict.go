@@ -37,7 +37,7 @@ func (g *Gate) Close() {
 		}
 		g.Book(c)
 	}
-	g.settled = g.Mark()
+	g.takeAsConfirmed()
 }
 
 // predictor moves one command's pods about in the ledger's state, while the others hold their room.

@@ -21,7 +21,7 @@ type rigour struct {
 }
 
 var (
-	ofOneCommand = rigour{fit.SmallSample, 150, 32}
+	ofOneCommand = rigour{fit.SmallSample, 150, 64}
 	ofDraftPlan  = rigour{fit.SmallSample, 800, 32}
 	// ofFinalPlan has the last word. Of the many close calls that it sees, some pass a few orders by luck.
 	ofFinalPlan = rigour{fit.FullSample, 4000, 64}
@@ -36,7 +36,7 @@ const (
 	// With all of them, prefix takes 17% longer on web-1000, for the same cost.
 	nearbyPerKind = 96
 	// parallelScores is the number of nodes scored from which arrival orders are worth a state of their own on each core.
-	// Never to use both makes a plan of web-50000 take 18% longer, and always to, one of web-5000 20%.
+	// To copy the state for less makes a plan of web-5000 take 20% longer.
 	parallelScores = 144_000
 )
 
@@ -119,6 +119,9 @@ func appendDestinations(nodes []fit.NodeID, c *command.Command, firstBin fit.Nod
 // replayTogether runs the booked commands at once, and returns the pods that the first failing arrival order strands.
 // Scale-downs go ahead whatever happens, so their pods keep their room. Before a drain, so do those that wait for a launch.
 func (g *Gate) replayTogether(how rigour, passedBefore bool) []fit.PodID {
+	if g.Clock.Overdue() {
+		return nil
+	}
 	defer g.State.Rollback(g.State.Mark())
 	replay := fit.Replay{Nodes: slices.Clone(g.open), Seed: g.Seed + 1, Abandon: g.Clock.Overdue}
 	for _, c := range g.Commands {
@@ -155,11 +158,12 @@ func (g *Gate) firstStranded(s *fit.State, replay fit.Replay, orders int) (pods 
 	}
 	states := append(lo.Times(workers-1, func(int) *fit.State { return s.Clone() }), s)
 	results := make([][]fit.PodID, orders)
-	var failed atomic.Bool // orders are begun in turn, so none that is skipped can be the first to fail
+	var failed atomic.Int64 // the orders after one that has failed are skipped, as they cannot be the first to
+	failed.Store(int64(orders))
 	parallel.For(orders, workers, func(worker, order int) {
-		if !failed.Load() {
+		if int64(order) < failed.Load() && !g.Clock.Overdue() {
 			if results[order] = fit.NewScheduler(g.MostAllocated).Replay(states[worker], replay, order); len(results[order]) > 0 {
-				failed.Store(true)
+				failed.Store(int64(order))
 			}
 		}
 	})

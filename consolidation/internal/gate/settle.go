@@ -26,14 +26,16 @@ const (
 
 // settling keeps track of the commands that have been accepted, but not yet replayed with all the others.
 type settling struct {
-	settled   int // the ledger's mark from before those
-	confirmed int // and from before those that have not had the thorough replay
+	settled int // the ledger's mark from before those
+	// confirmed is the booked commands as they last passed the thorough replay.
+	confirmed []*command.Command
 	Dropped   int // commands that passed alone, but not with the others
 	futile    int // pods in the replays that showed it
 }
 
-func evictions(commands []*command.Command) int {
-	return lo.SumBy(commands, func(c *command.Command) int { return len(c.Change.Moves) })
+// replayed counts the commands' pods that a replay places. Those of a scale-down keep their room.
+func replayed(commands []*command.Command) int {
+	return lo.SumBy(commands, func(c *command.Command) int { return lo.Ternary(c.Method == snapshot.Static, 0, len(c.Change.Moves)) })
 }
 
 // Evicts reports whether the plan has a settled command that moves pods.
@@ -44,12 +46,8 @@ func (g *Gate) Evicts() bool {
 // Accept adds a command that Make has just returned to the plan. Settle may yet drop it.
 func (g *Gate) Accept(c *command.Command) {
 	g.Book(c)
-	if !g.Predicts || c.Method == snapshot.Static || len(c.Change.Moves) == 0 && g.settled == g.Mark()-1 && !g.Evicts() {
-		g.settled, g.confirmed = g.Mark(), g.Mark()
-		return
-	}
 	// Settling each time that the evictions have grown by half keeps the work linear.
-	if 2*evictions(g.Commands[g.settled:]) > evictions(g.Commands[g.opened:g.settled]) {
+	if !g.Predicts || 2*replayed(g.Commands[g.settled:]) >= replayed(g.Commands[g.opened:g.settled]) {
 		g.Settle()
 	}
 }
@@ -59,7 +57,7 @@ func (g *Gate) Saturated() bool { return g.futile > maxFutile && g.Evicts() }
 
 // Reopen takes all of the plan's commands out again, and returns them.
 func (g *Gate) Reopen() []*command.Command {
-	g.settled, g.confirmed = g.opened, g.opened
+	g.settled, g.confirmed = g.opened, g.confirmed[:g.opened]
 	return g.Rollback(g.opened)
 }
 
@@ -68,33 +66,37 @@ func (g *Gate) Settle() {
 	if g.confirmationIsDue() {
 		g.Confirm()
 	} else {
-		g.settle(ofDraftPlan)
+		g.settle(ofDraftPlan, slices.Clone(g.Commands[:g.settled]))
 	}
 }
 
 // confirmationIsDue bounds what a plan can lose at its end. Unless its first evictions
 // were confirmed at once, it could end empty, and with nodes that it has not tried.
 func (g *Gate) confirmationIsDue() bool {
-	confirmed := evictions(g.Commands[g.opened:g.confirmed])
-	return confirmed == 0 || g.Clock.CutShort() || evictions(g.Commands[g.confirmed:]) > max(confirmed, maxUnconfirmed)
+	confirmed := replayed(g.confirmed[g.opened:])
+	return !g.Predicts || confirmed == 0 || g.Clock.CutShort() || replayed(g.Plan())-confirmed > max(confirmed, maxUnconfirmed)
 }
 
-// Confirm is Settle with the thorough replay. If time runs out, it drops the commands that have had only the quick one.
+// Confirm is Settle with the thorough replay. If time runs out, the plan is as it was last confirmed.
 func (g *Gate) Confirm() {
-	g.settled = g.confirmed
-	g.settle(ofFinalPlan)
-	g.confirmed = g.settled
+	g.settled = g.InCommon(g.confirmed)
+	g.settle(ofFinalPlan, g.confirmed)
+	g.takeAsConfirmed()
 }
 
-// settle leaves the settled commands as they were, unless what it ends with saves more.
-func (g *Gate) settle(how rigour) {
-	before := slices.Clone(g.Commands[:g.settled])
-	for round := 0; g.Predicts && evictions(g.Commands[g.settled:]) > 0; round++ {
+func (g *Gate) takeAsConfirmed() {
+	same := g.InCommon(g.confirmed)
+	g.settled, g.confirmed = g.Mark(), append(g.confirmed[:same], g.Commands[same:]...)
+}
+
+// settle goes back to the commands from before, which begin with the settled ones, if it has lost one of them and ends with no greater saving.
+func (g *Gate) settle(how rigour, before []*command.Command) {
+	for round := 0; g.Predicts && replayed(g.Commands[g.settled:]) > 0; round++ {
 		stranded := g.replayTogether(how, false)
 		if g.Clock.Overdue() {
 			g.Rebook(before)
 		} else if len(stranded) > 0 {
-			g.futile += evictions(g.Plan())
+			g.futile += replayed(g.Plan())
 			g.reconsider(stranded, round)
 			continue
 		}
@@ -121,7 +123,6 @@ func (g *Gate) reconsider(stranded []fit.PodID, round int) {
 	for c := range culprits {
 		g.settled = min(g.settled, slices.Index(g.Commands, c))
 	}
-	g.confirmed = min(g.confirmed, g.settled)
 	for _, c := range g.Rollback(g.settled) {
 		again, why := c, (*refusal.Refusal)(nil)
 		switch p, guilty := culprits[c]; {

@@ -105,7 +105,9 @@ func OfHomeless(code Code, m *fit.Model, p fit.PodID, format string, args ...any
 	return why
 }
 
-func OutOfTime() *Refusal { return New(Deadline, "time ran out before it was tried") }
+func OutOfTime() *Refusal {
+	return New(Deadline, "time ran out before a command for it was found and checked")
+}
 
 func (why *Refusal) FixedBy(fix string) *Refusal {
 	why.Fix = fix
