@@ -99,7 +99,7 @@ func TestACommandThatGaveWayComesBackIfItsRivalIsDropped(t *testing.T) {
 	s := newHiddenRival()
 	y := s.spare("y", "medium")
 	s.replica(y)
-	a := s.Node("a", "default", "medium")
+	a := s.Node("a", "default", s.Type("dear", 4, 16, 0.35).Name) // it ranks before risky, and so gets no second try
 	s.Pod("a-1", "a", 3700, 256).NodeSelector = map[string]string{"disk": "fast"}
 	a.Labels["disk"], y.Labels["disk"] = "fast", "fast"
 	s.options.Search = deleting("a")
