@@ -8,7 +8,7 @@ import (
 )
 
 // grace is how long work goes on after the context has ended, to pass what was found through the gate.
-// Plans cut short at 1,000 nodes keep 28% of their saving with it, and 16% without. Three times as long keeps no more.
+// Plans of prefix that are cut short at 1,000 nodes keep about twice the saving with it. Three times as long keeps little more.
 const grace = 10 * time.Millisecond
 
 // Clock watches the context of one call. It is safe for concurrent use.
