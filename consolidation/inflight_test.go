@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/nodepool"
 )
 
 func TestPlanningTwiceNeverActsTwice(t *testing.T) {
@@ -48,4 +49,21 @@ func TestPlanningTwiceScalesAStaticPoolUpOnce(t *testing.T) {
 	s.running(commands...)
 
 	assert.Empty(t, s.plan(t).Commands)
+}
+
+// x is held for a's homeless pod, which closes it to all commands but scale-downs.
+func TestAScaleDownInFlightKeepsANodeThatIsHeldForAnothersPod(t *testing.T) {
+	s := newScene()
+	s.pool.Replicas = lo.ToPtr(0)
+	s.budgets(nodepool.Budget{Nodes: "100%"})
+	s.loaded("a", "default", "medium", 3000)
+	s.loaded("b", "default", "small", 500)
+	s.Pod("db-1", s.spare("x", "medium").Name, 2000, 256)
+	commands := s.plan(t).Commands
+	require.Len(t, commands, 2)
+	s.running(commands...)
+
+	for _, c := range commands {
+		assert.NoError(t, s.planner(t).Validate(t.Context(), s.cluster(), c), "%v", c.Nodes)
+	}
 }

@@ -49,7 +49,7 @@ func mayFill(g *Gate, c *command.Command, n *snapshot.Node) bool {
 		return n.Usable() && !n.RemovalRunning
 	}
 	begun := c.Saved != nil && g.InFlight(c.Saved)
-	return lo.Ternary(c.Running, g.Shelters(n), g.Receives(n, lo.Ternary(begun, snapshot.Drift, c.Method)))
+	return lo.Ternary(c.Running, g.Shelters(n), g.Receives(n, lo.Ternary(begun && c.Method.Consolidates(), snapshot.Drift, c.Method)))
 }
 
 // movesHold runs the moves through kube-scheduler's filters, so that any subset of the commands is safe in any order.
