@@ -10,7 +10,8 @@ import (
 type Sample uint8
 
 const (
-	// SmallSample is for searches. On web-1000, 6, 18 and 54 nodes give 46%, 54% and 83% hits, for 10, 18 and 51 visits a pod.
+	// SmallSample is for searches. On web-1000, 6, 18 and 54 nodes put 46%, 54% and 83% of the pods
+	// on a node with the top score of all, for 10, 18 and 51 visits a pod.
 	SmallSample Sample = iota
 	// FullSample is the least that kube-scheduler scores. Judged by the small one alone, five times as many plans of web-1000 strand a pod.
 	FullSample

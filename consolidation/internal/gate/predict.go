@@ -52,6 +52,7 @@ type predictor struct {
 func newPredictor(g *Gate) *predictor {
 	p := &predictor{g, fit.NewScheduler(g.MostAllocated), fit.NewScheduler(g.MostAllocated), map[snapshot.Method][]bool{}}
 	last, first := lo.FilterReject(g.open, func(n fit.NodeID, _ int) bool { return g.Leaving(g.Nodes[n]) })
+	// With the small sample, pods are predicted to sort themselves less well than they do.
 	p.first.Open(g.State, first, fit.FullSample)
 	p.last.Open(g.State, last, fit.FullSample)
 	return p

@@ -73,8 +73,11 @@ func (g *Gate) Settle() {
 // confirmationIsDue bounds what a plan can lose at its end. Unless its first evictions
 // were confirmed at once, it could end empty, and with nodes that it has not tried.
 func (g *Gate) confirmationIsDue() bool {
+	if !g.Predicts || g.Clock.CutShort() {
+		return true
+	}
 	confirmed := replayed(g.confirmed[g.opened:])
-	return !g.Predicts || confirmed == 0 || g.Clock.CutShort() || replayed(g.Plan())-confirmed > max(confirmed, maxUnconfirmed)
+	return confirmed == 0 || replayed(g.Plan())-confirmed > max(confirmed, maxUnconfirmed)
 }
 
 // Confirm is Settle with the thorough replay. If time runs out, the plan is as it was last confirmed.

@@ -53,7 +53,10 @@ func Suggest(l *ledger.Ledger, d *command.Draft, load fit.Vector, kinds ...fit.K
 func holding(l *ledger.Ledger, d *command.Draft, k fit.KindID, load fit.Vector, limit *market.Money) iter.Seq[*snapshot.Offer] {
 	return func(yield func(*snapshot.Offer) bool) {
 		for _, o := range l.ByKind[k] {
-			if o.Cost >= *limit && !l.Bill.Committed() || o.Room.Holds(load) && d.BuysFrom(o.Pool) && !yield(o) {
+			if o.Cost >= *limit && !l.Bill.Committed() {
+				return
+			}
+			if o.Room.Holds(load) && d.BuysFrom(o.Pool) && !yield(o) {
 				return
 			}
 		}
