@@ -9,6 +9,7 @@ import (
 
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
 )
 
 func TestPlanningTwiceNeverActsTwice(t *testing.T) {
@@ -66,4 +67,26 @@ func TestAScaleDownInFlightKeepsANodeThatIsHeldForAnothersPod(t *testing.T) {
 	for _, c := range commands {
 		assert.NoError(t, s.planner(t).Validate(t.Context(), s.cluster(), c), "%v", c.Nodes)
 	}
+}
+
+// Once spare is tainted, web-a can join web-x. It cannot while spare counts as an empty domain, and that is no fault of b's.
+func TestACommandIsNotHeldUpForAnothersMoveThatFailsWithoutItToo(t *testing.T) {
+	s := newScene()
+	s.noLaunches()
+	s.Pool("fixed").Replicas = lo.ToPtr(0)
+	for _, n := range []*scheduling.Node{s.Node("a", "default", "small"), s.Node("b", "fixed", "small"), s.spare("x", "small")} {
+		p := s.Pod("web-"+n.Name, n.Name, 200, 256)
+		p.Labels = map[string]string{"app": "web"}
+		p.Spread = []scheduling.SpreadConstraint{
+			{TopologyKey: scheduling.LabelHostname, MaxSkew: 1, HonorTaints: true, Selector: &scheduling.Selector{MatchLabels: p.Labels}},
+		}
+	}
+	s.Node("spare", "fixed", "small")
+	scaleDowns := lo.KeyBy(s.plan(t).Commands, func(c consolidation.Command) string { return c.Nodes[0] })
+	s.running(scaleDowns["spare"], consolidation.Command{
+		ID: "z", Method: consolidation.MethodSingleNode, Nodes: []string{"a"},
+		Moves: []consolidation.Move{{Pod: "default/web-a", From: "a", To: "x"}},
+	})
+
+	assert.NoError(t, s.planner(t).Validate(t.Context(), s.cluster(), scaleDowns["b"]))
 }

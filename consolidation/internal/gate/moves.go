@@ -63,17 +63,17 @@ func movesHold(g *Gate, c *command.Command) *refusal.Refusal {
 		return why
 	}
 	dependents := g.Dependents(c)
-	rivals := lo.Map(dependents, func(d *command.Command, _ int) []*command.Command { return append(g.Rivals(d), c) })
+	rivals := lo.Map(dependents, func(d *command.Command, _ int) []*command.Command { return g.Rivals(d) })
 	own := g.Rivals(c)
-	if futures(own) > maxFutures || slices.ContainsFunc(rivals, func(r []*command.Command) bool { return futures(r) > maxFutures }) {
+	if futures(own) > maxFutures || slices.ContainsFunc(rivals, func(r []*command.Command) bool { return futures(append(r, c)) > maxFutures }) {
 		return entangled(g, c)
 	}
 	for _, s := range g.starts {
-		if why := passesInEachFuture(g, s, c, own); why != nil {
+		if why := inEachFuture(s, own, func() *refusal.Refusal { return podRulesHold(g, s, c) }); why != nil {
 			return why
 		}
 		for i, d := range dependents {
-			if passesInEachFuture(g, s, d, rivals[i]) != nil {
+			if inEachFuture(s, rivals[i], func() *refusal.Refusal { return spoils(g, s, c, d) }) != nil {
 				return entangled(g, c)
 			}
 		}
@@ -122,21 +122,36 @@ func futures(rivals []*command.Command) int {
 	return lo.Reduce(rivals, func(count int, c *command.Command, _ int) int { return min(count*(1+len(c.Outcomes)), maxFutures+1) }, 1)
 }
 
-func passesInEachFuture(g *Gate, s *fit.State, c *command.Command, rivals []*command.Command) *refusal.Refusal {
+// inEachFuture runs the check with and without each of the rivals, and returns its first refusal.
+func inEachFuture(s *fit.State, rivals []*command.Command, check func() *refusal.Refusal) *refusal.Refusal {
 	if len(rivals) == 0 {
-		if !c.AnyPod(g.Model.Topological) {
-			return nil
-		}
-		return passes(g, s, c)
+		return check()
 	}
-	why := passesInEachFuture(g, s, c, rivals[1:])
+	why := inEachFuture(s, rivals[1:], check)
 	for i := 0; why == nil && i < len(rivals[0].Outcomes); i++ {
 		mark := s.Mark()
 		s.ApplyAsRival(&rivals[0].Outcomes[i])
-		why = passesInEachFuture(g, s, c, rivals[1:])
+		why = inEachFuture(s, rivals[1:], check)
 		s.Rollback(mark)
 	}
 	return why
+}
+
+// spoils returns why the dependent's moves fail beside the command, unless they fail without it too, as those of a running command can.
+func spoils(g *Gate, s *fit.State, c, dependent *command.Command) *refusal.Refusal {
+	check := func() *refusal.Refusal { return podRulesHold(g, s, dependent) }
+	if why := inEachFuture(s, []*command.Command{c}, check); why != nil && check() == nil {
+		return why
+	}
+	return nil
+}
+
+// podRulesHold is passes for a command whose pods are known to have room.
+func podRulesHold(g *Gate, s *fit.State, c *command.Command) *refusal.Refusal {
+	if !c.AnyPod(g.Model.Topological) {
+		return nil
+	}
+	return passes(g, s, c)
 }
 
 var brakeCodes = map[fit.Rule]refusal.Code{fit.Headroom: refusal.Headroom, fit.Preference: refusal.Preference}
