@@ -15,26 +15,16 @@ import (
 	"github.com/dovetail/dovetail/scheduling"
 )
 
-// replica puts a pod of web on the node. Those prefer nodes that have none.
-func (s *scene) replica(n *scheduling.Node) {
-	p := s.Pod("web-"+n.Name, n.Name, 200, 256)
-	p.Labels = map[string]string{"app": "web"}
-	p.Spread = []scheduling.SpreadConstraint{
-		{TopologyKey: scheduling.LabelHostname, MaxSkew: 1, ScheduleAnyway: true, Selector: &scheduling.Selector{MatchLabels: p.Labels}},
-	}
-}
-
-// newHiddenRival cannot delete "risky", whose large pod fits only on x. Its small pod prefers x, the one node with no
-// replica of it. Sixty nodes are emptier than x, so a replay that scores only the emptiest few does not see that.
-func newHiddenRival() *scene {
+// newScarceRoom has hundreds of empty small nodes, and x, which alone has room for a large pod: 12 cores.
+// A pod of one core takes half of a small node, and so scores best on x, although that is the fullest.
+func newScarceRoom() *scene {
 	s := newScene()
 	s.noLaunches()
 	s.budgets(nodepool.Budget{Nodes: "100%"})
-	for i := range 60 {
-		s.replica(s.spare(fmt.Sprint("small", i), "small"))
+	for i := range 300 {
+		s.spare(fmt.Sprint("small", i), "small")
 	}
-	s.Pod("db-1", s.spare("x", "large").Name, 4000, 256)
-	s.replica(s.loaded("risky", "default", "large", 3900))
+	s.Pod("db-1", s.spare("x", s.Type("huge", 16, 64, 0.80).Name).Name, 3700, 256)
 	return s
 }
 
@@ -49,38 +39,73 @@ func deleting(names ...string) consolidation.Search {
 	})
 }
 
-func TestAPlanIsReplayedOnAsManyNodesAsKubeSchedulerScores(t *testing.T) {
-	for name, c := range map[string]struct {
-		search consolidation.Search
-		budget string
-		risky  consolidation.Code
-	}{
-		"found by repack":             {nil, "100%", consolidation.CodeStranding},
-		"after another command":       {deleting("safe", "risky"), "100%", consolidation.CodeStranding},
-		"first, and the whole budget": {deleting("risky"), "1", consolidation.CodeBudget},
-	} {
+func TestAReplayFindsTheBestNodeBehindHundredsOfEmptierOnes(t *testing.T) {
+	for name, search := range map[string]consolidation.Search{"repack": nil, "a search that insists": deleting("both")} {
 		t.Run(name, func(t *testing.T) {
-			s := newHiddenRival()
-			s.replica(s.Node("safe", "default", "small"))
-			s.options.Search = c.search
-			s.budgets(nodepool.Budget{Nodes: c.budget})
+			s := newScarceRoom()
+			s.loaded("both", "default", "huge", 12_000, 1000)
+			s.options.Search = search
 
 			plan := s.plan(t)
 
-			assert.Equal(t, []string{"safe"}, removed(plan))
-			assert.Equal(t, 1, codesOf(plan)[c.risky])
+			assert.Empty(t, plan.Commands)
+			assert.Equal(t, 1, codesOf(plan)[consolidation.CodeStranding])
 		})
 	}
 }
 
-func TestAPlanThatIsCutShortKeepsOnlyWhatHasHadThatReplay(t *testing.T) {
+func TestAReplayFindsTheOneNodeThatHasNoReplica(t *testing.T) {
+	s := newScene()
+	s.noLaunches()
+	replica := func(n *scheduling.Node) {
+		p := s.Pod("web-"+n.Name, n.Name, 200, 256)
+		p.Labels = map[string]string{"app": "web"}
+		p.Spread = []scheduling.SpreadConstraint{
+			{TopologyKey: scheduling.LabelHostname, MaxSkew: 1, ScheduleAnyway: true, Selector: &scheduling.Selector{MatchLabels: p.Labels}},
+		}
+	}
+	for i := range 100 {
+		replica(s.spare(fmt.Sprint("small", i), "small"))
+	}
+	s.Pod("db-1", s.spare("x", "large").Name, 4000, 256)
+	replica(s.loaded("both", "default", "large", 3900))
+
+	assert.Equal(t, 1, codesOf(s.plan(t))[consolidation.CodeStranding])
+}
+
+func TestASettledCommandGivesWayOnlyToRivalsThatSaveMore(t *testing.T) {
+	for price, want := range map[float64]string{0.05: "little", 0.15: "large"} {
+		s := newScarceRoom()
+		s.loaded("large", "default", s.Type("bargain", 16, 64, price).Name, 12_000)
+		s.loaded("little", "default", "small", 1000)
+		s.options.Search = deleting("large", "little")
+
+		assert.Equal(t, []string{want}, removed(s.plan(t)))
+	}
+}
+
+// The little pods take x and y. Large gives way to the three later commands, but then the one that saves most is dropped too.
+func TestACommandThatGaveWayComesBackIfItsRivalsEndUpSavingLess(t *testing.T) {
+	s := newScarceRoom()
+	s.Pod("db-2", s.spare("y", "huge").Name, 3700, 256)
+	s.loaded("large", "default", s.Type("bargain", 16, 64, 0.25).Name, 12_000, 10, 10)
+	s.loaded("little1", "default", "small", 1000)
+	s.loaded("little2", "default", "small", 1000)
+	s.loaded("dear", "default", "huge", 12_000)
+	s.options.Search = deleting("large", "little1", "little2", "dear")
+
+	assert.Contains(t, removed(s.plan(t)), "large")
+}
+
+func TestAPlanThatIsCutShortKeepsOnlyWhatHasBeenReplayedTogether(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	s := newHiddenRival()
-	s.replica(s.Node("safe", "default", "small"))
+	s := newScarceRoom()
+	s.loaded("first", "default", "small", 1000, 10)
+	s.loaded("large", "default", "huge", 12_000) // too few pods to call for a replay with the first at once
 	s.loaded("untried", "default", "small", 2000)
 	s.options.Search = consolidation.SearchFunc(func(ctx context.Context, w *consolidation.WhatIf) error {
-		lo.Must0(deleting("safe", "risky").Search(ctx, w))
+		lo.Must0(deleting("first", "large").Search(ctx, w))
 		cancel()
 		assert.Equal(t, consolidation.CodeDeadline, w.Try(w.Candidates()...).Refusal().Code)
 		time.Sleep(20 * time.Millisecond) // which leaves no time for another replay
@@ -90,30 +115,6 @@ func TestAPlanThatIsCutShortKeepsOnlyWhatHasHadThatReplay(t *testing.T) {
 	plan, err := lo.Must(consolidation.NewPlanner(s.options)).Plan(ctx, s.Cluster())
 
 	require.NoError(t, err)
-	assert.Equal(t, []string{"safe"}, removed(plan))
+	assert.Equal(t, []string{"first"}, removed(plan))
 	assert.Equal(t, 2, codesOf(plan)[consolidation.CodeDeadline])
-}
-
-// In the quick replay, risky's small pod takes the room of a's pod, and a gives way as it saves less.
-func TestACommandThatGaveWayComesBackIfItsRivalIsDropped(t *testing.T) {
-	s := newHiddenRival()
-	y := s.spare("y", "medium")
-	s.replica(y)
-	a := s.Node("a", "default", s.Type("dear", 4, 16, 0.35).Name) // it ranks before risky, and so gets no second try
-	s.Pod("a-1", "a", 3700, 256).NodeSelector = map[string]string{"disk": "fast"}
-	a.Labels["disk"], y.Labels["disk"] = "fast", "fast"
-	s.options.Search = deleting("a")
-
-	assert.Equal(t, []string{"a"}, removed(s.plan(t)))
-}
-
-func TestAScaleDownDoesNotStandInForAPlansFirstEvictions(t *testing.T) {
-	s := newHiddenRival()
-	s.Pool("fixed").Replicas = lo.ToPtr(0)
-	s.loaded("surplus", "fixed", "small", 1)
-	s.replica(s.Node("safe", "default", "small"))
-	s.budgets(nodepool.Budget{Nodes: "1"})
-	s.options.Search = deleting("risky")
-
-	assert.Equal(t, []string{"surplus", "safe"}, removed(s.plan(t)))
 }

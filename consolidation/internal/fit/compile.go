@@ -21,7 +21,8 @@ type Compiler struct {
 	read    labelKeys
 	agents  map[*scheduling.Pod]ClassID
 	kindIDs map[string]KindID
-	key     key // scratch
+	sizes   []Vector // by SizeID
+	key     key      // scratch
 }
 
 // NewCompiler classifies the pods and nodes of the input.
@@ -109,7 +110,7 @@ func (c *Compiler) Finish() *State {
 // Model completes the model.
 func (c *Compiler) Model() *Model {
 	rules := func() { parallel.Do(c.compileSelectors, c.compileProfiles) }
-	if !c.m.in.inTurn(c.numberDomains, rules, c.placeCounters, c.compileDaemons) {
+	if !c.m.in.inTurn(c.numberDomains, rules, c.placeCounters, c.compileBrackets, c.compileDaemons) {
 		return nil
 	}
 	rooms := make(Vector, 0, len(c.m.options)*len(c.m.resources))
@@ -147,7 +148,7 @@ func (c *Compiler) findResources() {
 
 // shareSizes gives classes with the same requests one copy of them, which then stays in the cache.
 func (c *Compiler) shareSizes() {
-	ids, sizes := map[string]SizeID{}, []Vector(nil)
+	ids := map[string]SizeID{}
 	for i := range c.m.classes {
 		cl := &c.m.classes[i]
 		c.key.start()
@@ -156,9 +157,9 @@ func (c *Compiler) shareSizes() {
 		}
 		id, isNew := intern(ids, c.key.bytes)
 		if isNew {
-			sizes = append(sizes, cl.requests)
+			c.sizes = append(c.sizes, cl.requests)
 		}
-		cl.size, cl.requests = id, sizes[id]
+		cl.size, cl.requests = id, c.sizes[id]
 	}
 }
 
@@ -169,6 +170,7 @@ func (c *Compiler) compileNodes() {
 		n.kind, n.host = c.kindOf(obj, hasHost, nil), noDomain
 		if hasHost {
 			n.host = int32(c.nodes.byHost[host][0])
+			c.m.sharedHostnames = c.m.sharedHostnames || n.host != int32(i)
 		}
 		headroom := 0.0
 		if c.m.in.Headroom != nil {

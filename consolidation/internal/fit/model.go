@@ -80,8 +80,11 @@ type Model struct {
 	strays  []*scheduling.Pod
 	nodes   []node
 	options []option
+	// sharedHostnames says that some nodes have the same, so that a count by hostname is not of one node.
+	sharedHostnames bool
 
 	classes  []class
+	brackets []bracket
 	profiles []profile
 	kinds    []kind
 	daemons  []daemon
@@ -138,6 +141,7 @@ type class struct {
 
 	exclusion ExclusionID
 	size      SizeID
+	bracket   bracketID
 	example   *scheduling.Pod
 	identity  classIdentity
 	fault     error

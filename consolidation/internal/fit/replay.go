@@ -13,14 +13,13 @@ import (
 // simulation of web-200, 453 of 677 trials strand a pod, and 399 with as many random orders.
 var sizeBiases = []float64{1.5, 0, 0.5, 0}
 
-// podsPerLook is how many pods a replay places between asking whether to give up: a millisecond or two of work.
-const podsPerLook = 256
+// podsPerLook is how many pods a replay places between asking whether to give up: a few milliseconds of work at most.
+const podsPerLook = 64
 
 // Replay is a trial of how kube-scheduler would place some pods, which must be nowhere.
 type Replay struct {
-	Pods   []PodID
-	Nodes  []NodeID
-	Sample Sample
+	Pods  []PodID
+	Nodes []NodeID
 	// Seed and the order's number decide each arrival order.
 	Seed uint64
 	// Abandon, if not nil, is asked now and then whether to give up. The result then means nothing.
@@ -31,18 +30,14 @@ func (r *Replay) abandoned() bool { return r.Abandon != nil && r.Abandon() }
 
 // Replay places the pods in one arrival order and returns those left Pending. It leaves no trace in the state.
 func (sc *Scheduler) Replay(s *State, r Replay, order int) (stranded []PodID) {
-	sc.Open(s, r.Nodes, r.Sample)
+	sc.Open(s, r.Nodes)
 	return sc.replay(r, order)
 }
 
 // ReplayUntilStranded tries the first count orders, and stops at one that strands a pod. It returns how many it tried.
 func (sc *Scheduler) ReplayUntilStranded(s *State, r Replay, count int) (stranded []PodID, tried int) {
-	sc.Open(s, r.Nodes, r.Sample)
+	sc.Open(s, r.Nodes)
 	for ; tried < count && len(stranded) == 0 && !r.abandoned(); tried++ {
-		for _, k := range sc.kinds {
-			copy(sc.rankings[k], sc.opened[k])
-		}
-		clear(sc.shortlists)
 		stranded = sc.replay(r, tried)
 	}
 	return stranded, tried
@@ -50,7 +45,7 @@ func (sc *Scheduler) ReplayUntilStranded(s *State, r Replay, count int) (strande
 
 func (sc *Scheduler) replay(r Replay, order int) (stranded []PodID) {
 	s := sc.s
-	defer s.Rollback(s.Mark())
+	defer sc.rollback(s.Mark())
 	defer s.Brake(s.Brake(false)) // kube-scheduler knows no brakes
 	random := rand.New(rand.NewPCG(r.Seed, uint64(order)))
 	pending := arrivals(s.m, r.Pods, sizeBiases[order%len(sizeBiases)], random)
@@ -61,7 +56,7 @@ func (sc *Scheduler) replay(r Replay, order int) (stranded []PodID) {
 			if (i+1)%podsPerLook == 0 && r.abandoned() {
 				return nil
 			}
-			if n := sc.schedule(p, random); n != Nowhere {
+			if n := sc.choose(p, Limits{}, random); n != Nowhere {
 				sc.Place(p, n)
 			} else {
 				stranded = append(stranded, p)
@@ -74,17 +69,19 @@ func (sc *Scheduler) replay(r Replay, order int) (stranded []PodID) {
 	}
 }
 
+// arrivals measures a pod by how far it is above the smallest, since what all ask for alike makes none of them large.
 func arrivals(m *Model, pods []PodID, sizeBias float64, random *rand.Rand) []PodID {
-	largest := make(Vector, len(m.resources))
+	smallest, largest := m.Boundless(), make(Vector, len(m.resources))
 	for _, p := range pods {
+		smallest.LowerTo(m.Requests(p))
 		largest.RaiseTo(m.Requests(p))
 	}
 	times := make([]uint64, len(pods))
 	for i, p := range pods {
 		size := 0.0
 		for d, amount := range m.Requests(p) {
-			if d != Slots && amount > 0 {
-				size = max(size, float64(amount)/float64(largest[d]))
+			if amount > smallest[d] {
+				size = max(size, float64(amount-smallest[d])/float64(largest[d]))
 			}
 		}
 		times[i] = uint64((random.Float64()+sizeBias*size)*(1<<24))<<32 | uint64(p)

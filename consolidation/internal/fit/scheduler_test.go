@@ -2,6 +2,8 @@ package fit
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/samber/lo"
@@ -20,9 +22,9 @@ func TestInASmallClusterTheSchedulerChoosesAFavourite(t *testing.T) {
 		}
 		mostAllocated := w.oneIn(2)
 		sc := NewScheduler(mostAllocated)
-		sc.Open(w.s, allNodes(w.s), SmallSample)
+		sc.Open(w.s, allNodes(w.s))
 		for _, p := range homeless(w.s) {
-			favourites, n := w.s.Favourites(p, mostAllocated), sc.Choose(p, nil)
+			favourites, n := w.s.Favourites(p, mostAllocated), sc.Choose(p, Limits{})
 			if len(favourites) == 0 {
 				require.Equal(t, Nowhere, n)
 				continue
@@ -33,25 +35,76 @@ func TestInASmallClusterTheSchedulerChoosesAFavourite(t *testing.T) {
 	})
 }
 
-func TestTheSchedulerLooksPastTheEmptiestNodesOfThoseItMayUse(t *testing.T) {
-	var in Input
-	for i := range maxVisits {
-		name := fmt.Sprintf("n%03d", i)
-		in.Nodes, in.Pods = append(in.Nodes, testNode(name, "a")), append(in.Pods, on(name, sized(0, 8)))
-	}
-	in.Pods[50].Requests = sized(3000, 1).Requests // the fullest, and so the last to be visited
-	s, p := withPending(in, sized(100, 9))
+func TestTheBestNodeForAPodNeedNotBeAmongTheEmptiest(t *testing.T) {
+	in := Input{Nodes: manyNodes(500)}
+	in.Nodes[250].Allocatable = sized(64_000, 256).Requests
+	in.Nodes[250].Allocatable[scheduling.Pods] = 110
+	in.Pods = []scheduling.Pod{on("n250", sized(16_000, 64))} // a quarter, where the pod would take half of any other
+	s, p := withPending(in, sized(2000, 8))
 	sc := NewScheduler(false)
-	sc.Open(s, allNodes(s), SmallSample)
-	assert.Equal(t, NodeID(50), sc.Choose(p, nil))
-	assert.Equal(t, Nowhere, sc.Choose(p, func(n NodeID) bool { return n != 50 }))
-	sc.Dismiss(50)
-	assert.Equal(t, Nowhere, sc.Choose(p, nil))
-	sc.Admit(50)
-	assert.Equal(t, NodeID(50), sc.Choose(p, nil))
+	sc.Open(s, allNodes(s))
+
+	assert.Equal(t, NodeID(250), sc.Choose(p, Limits{}))
+	assert.Equal(t, NodeID(499), sc.Choose(p, Limits{Node: func(n NodeID) bool { return n == 499 }}))
+	assert.Equal(t, Nowhere, sc.Choose(p, Limits{Kind: func(KindID) bool { return false }}))
 }
 
-// enlarge gives each node and pod of the scenario copies, so that the scheduler works from samples and shortlists.
+// scheduleAll places the pending pods, and returns the share of them that got a favourite. None may be overlooked.
+func scheduleAll(t *testing.T, s *State) (favoured float64) {
+	t.Helper()
+	sc, pods := NewScheduler(false), homeless(s)
+	sc.Open(s, allNodes(s))
+	for _, p := range pods {
+		favourites, n := s.Favourites(p, false), sc.Choose(p, Limits{})
+		require.Equal(t, len(favourites) == 0, n == Nowhere)
+		if n == Nowhere || slices.Contains(favourites, n) {
+			favoured++
+		}
+		if n != Nowhere {
+			require.True(t, s.Fits(p, n))
+			sc.Place(p, n)
+		}
+	}
+	return favoured / float64(len(pods))
+}
+
+func manyNodes(count int) []*scheduling.Node {
+	return lo.Times(count, func(i int) *scheduling.Node { return testNode(fmt.Sprintf("n%03d", i), "a") })
+}
+
+func TestPodsOfThousandsOfSizesShareBoardsAndNearlyAllGetAFavourite(t *testing.T) {
+	in, random := Input{Nodes: manyNodes(300)}, rand.New(rand.NewPCG(1, 1))
+	for range 3000 {
+		p := sized(50+random.Int64N(800), 0)
+		p.Requests[scheduling.Memory] = 1<<26 + random.Int64N(1<<31)
+		in.Pods = append(in.Pods, p)
+	}
+	s := Compile(named(in))
+
+	assert.LessOrEqual(t, len(s.m.brackets), maxBrackets)
+	assert.Greater(t, scheduleAll(t, s), 0.95)
+}
+
+func TestTheBoardOfALargeWorkloadLeavesOutTheNodesThatItExcludesItselfFrom(t *testing.T) {
+	in := Input{Nodes: manyNodes(manyExcluded)}
+	for range manyExcluded + 1 {
+		p := podOf("web")
+		p.AntiAffinity = terms(hostname, "web")
+		in.Pods = append(in.Pods, p)
+	}
+	s := Compile(named(in))
+	assert.InDelta(t, 1, scheduleAll(t, s), 0)
+	last, sc := homeless(s)[0], NewScheduler(false)
+	sc.Open(s, allNodes(s))
+
+	assert.Equal(t, Nowhere, sc.Choose(last, Limits{}))
+	assert.Zero(t, sc.boards[0].roomy)
+	vacated := s.At(0)
+	sc.Lift(0)
+	assert.Equal(t, vacated, sc.Choose(last, Limits{}))
+}
+
+// enlarge gives each node and pod of the scenario copies, so that the scheduler scores only some of them.
 func enlarge(sc scenario, copies int) scenario {
 	nodes, pods := sc.Nodes, sc.Pods
 	for i := range copies {
@@ -69,26 +122,34 @@ func enlarge(sc scenario, copies int) scenario {
 	return sc
 }
 
-func TestInALargeClusterAReplayOverlooksNoNode(t *testing.T) {
-	rescued := 0
+// Only the scale of a spread's score can be off, as the nodes that fit are not all counted.
+func TestInALargeClusterTheSchedulerOverlooksNoNodeAndChoosesAFavourite(t *testing.T) {
+	spared := 0
 	rapid.Check(t, func(t *rapid.T) {
-		s := enlarge(drawScenario(t), 40).compile()
-		sc, nodes := NewScheduler(rapid.Bool().Draw(t, "mostAllocated")), allNodes(s)
-		sc.Open(s, nodes, SmallSample)
-		for _, p := range homeless(s) {
-			n := sc.schedule(p, nil)
-			if n == Nowhere {
-				require.Equal(t, Nowhere, firstFit(s, nodes, p))
+		drawn := drawScenario(t)
+		s, mostAllocated := enlarge(drawn, 64/len(drawn.Nodes)-1).compile(), rapid.Bool().Draw(t, "mostAllocated")
+		sc, nodes := NewScheduler(mostAllocated), allNodes(s)
+		sc.Open(s, nodes)
+		for i, p := range homeless(s) {
+			random := func() *rand.Rand { return rand.New(rand.NewPCG(1, uint64(i))) }
+			fitting := lo.CountBy(nodes, func(n NodeID) bool { return s.Fits(p, n) })
+			n := sc.choose(p, Limits{}, random())
+			if fitting == 0 {
+				require.Equal(t, Nowhere, n)
 				continue
 			}
 			require.True(t, s.Fits(p, n))
-			if sc.sampleFront(p, nil); len(sc.sample) == 0 {
-				rescued++
+			if sc.findContenders(p, Limits{}, random()) == fitting || len(s.m.class(p).scoring.spread) == 0 {
+				require.Contains(t, s.Favourites(p, mostAllocated), n)
+				spared += max(fitting-len(sc.contenders), 0)
 			}
-			sc.Place(p, n)
+			if sc.Place(p, n); i%3 == 0 {
+				sc.findContenders(p, Limits{}, nil) // so that a board has seen the pod there
+				sc.Lift(p)
+			}
 		}
 	})
-	assert.Positive(t, rescued, "no pod needed a shortlist")
+	assert.Positive(t, spared, "every node was scored")
 }
 
 // replays returns the pods that any of a few arrival orders strands.
@@ -107,6 +168,13 @@ func TestAReplayStrandsALargePodOnceSmallOnesHaveSpreadOut(t *testing.T) {
 	in := threeNodes(sized(1000, 4), sized(1000, 4), sized(1000, 4), sized(4000, 16))
 	assert.Equal(t, []PodID{3}, replays(t, in, false))
 	assert.Empty(t, replays(t, in, true))
+}
+
+func TestABiasedOrderBringsTheLargePodLastThoughAllAskForTheSameMemory(t *testing.T) {
+	s := Compile(named(threeNodes(sized(4000, 1), sized(100, 1), sized(100, 1), sized(100, 1))))
+	for seed := range uint64(20) {
+		assert.Equal(t, PodID(0), arrivals(s.m, homeless(s), sizeBiases[0], rand.New(rand.NewPCG(seed, 0)))[3])
+	}
 }
 
 func TestOrdersInARowEndAsEachWouldAlone(t *testing.T) {
@@ -175,6 +243,6 @@ func TestAReplacementThatMayBeSmallerIsScoredAsAnEmptyNode(t *testing.T) {
 	option := c.AddOption(c.AddKind(&scheduling.Node{}), Vector{8000, 32 << 30, 110}, nil, 0)
 	s := c.Finish()
 	n := s.Launch(option, Vector{2000, 8 << 30, 110})
-	assert.InDelta(t, 1, s.freeShare(n), 0)
+	assert.Equal(t, s.Free(n), s.Allocatable(n))
 	assert.Equal(t, Vector{2000, 8 << 30, 110}, s.Allocatable(n))
 }

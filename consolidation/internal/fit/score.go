@@ -51,13 +51,12 @@ type scorer struct {
 }
 
 // score returns the total of each node. The result is valid until the next call.
-// The nodes may be a sample, which then stands for population nodes.
+// The nodes may be only some of those on which the pod fits, which are population in all.
 func (sc *scorer) score(s *State, p PodID, nodes []NodeID, population int) []int32 {
 	c := s.m.class(p)
 	sc.totals, sc.raw = sc.totals[:0], slices.Grow(sc.raw[:0], len(nodes))[:len(nodes)]
-	padding := paddingOf(c.requests)
 	for _, n := range nodes {
-		sc.totals = append(sc.totals, sc.resources(s, c, padding, n))
+		sc.totals = append(sc.totals, sc.resources(s, c.requests, n))
 	}
 	if len(nodes) == 1 {
 		return sc.totals
@@ -96,22 +95,22 @@ func (sc *scorer) score(s *State, p PodID, nodes []NodeID, population int) []int
 	return sc.totals
 }
 
-// resources is upstream's NodeResourcesFit plus NodeResourcesBalancedAllocation.
-func (sc *scorer) resources(s *State, c *class, padding [2]int64, n NodeID) int32 {
-	nd, free := &s.nodes[n], s.Free(n)
+// resources is upstream's NodeResourcesFit plus NodeResourcesBalancedAllocation: from 0 to twice maxScore.
+func (sc *scorer) resources(s *State, requests Vector, n NodeID) int32 {
+	nd, free, padding := &s.nodes[n], s.Free(n), paddingOf(requests)
 	var used [2]float64
 	var allocation int32
 	for d := range used {
-		size := float64(max(nd.allocatable[d], 1))
-		left := float64(free[d] - c.requests[d])
-		used[d] = 1 - max(left, 0)/size
-		left = max(left-float64(nd.padding[d]+padding[d]), 0)
+		size := max(nd.allocatable[d], 1)
+		left := min(max(free[d]-requests[d], 0), size)
+		used[d] = 1 - float64(left)/float64(size)
+		left = max(left-nd.padding[d]-padding[d], 0)
 		if sc.mostAllocated {
 			left = size - left
 		}
-		allocation += int32(left * maxScore / size)
+		allocation += int32(float64(left) * maxScore / float64(size))
 	}
-	if c.requests[CPU] == 0 && c.requests[Memory] == 0 {
+	if requests[CPU] == 0 && requests[Memory] == 0 {
 		return allocation / 2
 	}
 	return allocation/2 + int32((1-math.Abs(used[CPU]-used[Memory])/2)*maxScore)

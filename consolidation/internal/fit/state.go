@@ -135,13 +135,6 @@ func (s *State) Free(n NodeID) Vector {
 	return s.free[at : at+s.width : at+s.width]
 }
 
-// freeShare returns how much is free, from 0 to 1, of whichever of CPU and memory the node has used more of.
-func (s *State) freeShare(n NodeID) float64 {
-	free, size := s.Free(n), s.nodes[n].allocatable
-	share := min(float64(free[CPU])/float64(max(size[CPU], 1)), float64(free[Memory])/float64(max(size[Memory], 1)))
-	return min(max(share, 0), 1)
-}
-
 // Allocatable returns the node's size.
 func (s *State) Allocatable(n NodeID) Vector { return s.nodes[n].allocatable }
 

@@ -47,8 +47,7 @@ func Open(s *snapshot.Snapshot, policies outlook.Policies) *Gate {
 	validating := lo.KeyBy(s.Validating, func(o *snapshot.SavedCommand) string { return o.ID })
 	g.bookRunning(lo.Reject(s.Running, func(o *snapshot.SavedCommand, _ int) bool { return lo.HasKey(validating, o.ID) })...)
 	g.ChooseCandidates()
-	g.opened = g.Mark()
-	g.takeAsConfirmed()
+	g.opened, g.settled = g.Mark(), g.Mark()
 	return g
 }
 

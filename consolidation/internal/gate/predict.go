@@ -14,7 +14,7 @@ import (
 // Close settles the plan, and redoes its moves by kube-scheduler's scores: the searches pack pods only to
 // prove that they fit. Each predicted command passes the gate anew. Should one fail, the plan keeps its first moves.
 func (g *Gate) Close() {
-	g.Confirm()
+	g.Settle()
 	if !g.Predicts || !g.Evicts() || g.Clock.Expired() {
 		return
 	}
@@ -37,7 +37,7 @@ func (g *Gate) Close() {
 		}
 		g.Book(c)
 	}
-	g.takeAsConfirmed()
+	g.settled = g.Mark()
 }
 
 // predictor moves one command's pods about in the ledger's state, while the others hold their room.
@@ -52,9 +52,11 @@ type predictor struct {
 func newPredictor(g *Gate) *predictor {
 	p := &predictor{g, fit.NewScheduler(g.MostAllocated), fit.NewScheduler(g.MostAllocated), map[snapshot.Method][]bool{}}
 	last, first := lo.FilterReject(g.open, func(n fit.NodeID, _ int) bool { return g.Leaving(g.Nodes[n]) })
-	// With the small sample, pods are predicted to sort themselves less well than they do.
-	p.first.Open(g.State, first, fit.FullSample)
-	p.last.Open(g.State, last, fit.FullSample)
+	for _, c := range g.Plan() {
+		first = append(first, lo.RangeFrom(c.FirstBin, len(c.Change.Bins))...)
+	}
+	p.first.Open(g.State, first)
+	p.last.Open(g.State, last)
 	return p
 }
 
@@ -66,10 +68,6 @@ func (p *predictor) predict(c *command.Command) []fit.Move {
 		p.receivers[c.Method] = lo.Map(p.gate.Nodes, func(n *snapshot.Node, _ int) bool { return p.gate.Receives(n, c.Method) })
 	}
 	defer s.Brake(s.Brake(c.Braked()))
-	for _, n := range lo.RangeFrom(c.FirstBin, len(c.Change.Bins)) {
-		p.first.Admit(n)
-		defer p.first.Dismiss(n)
-	}
 	moves := slices.Clone(c.Change.Moves)
 	// Pods that others depend on being beside stay as they are.
 	loose := lo.Reject(lo.Range(len(moves)), func(i, _ int) bool { return p.gate.Model.Affine(moves[i].Pod) })
@@ -103,14 +101,18 @@ func (p *predictor) arrive(c *command.Command, mv *fit.Move) bool {
 	inZone := func(k fit.KindID) bool { return !zonal || g.Model.SameDomains(k, plannedKind) }
 	allowed := func(n fit.NodeID) bool {
 		if int(n) < len(g.Nodes) {
-			return receivers[n] && inZone(g.State.Kind(n))
+			return receivers[n]
+		}
+		bin := int(n - c.FirstBin)
+		if bin < 0 || bin >= len(c.Launches) {
+			return false // it is another command's
 		}
 		// A pod that the launches were not chosen for must suit each of them.
 		suits := func(o *snapshot.Offer) bool { return launch.Takes(g.Model, c, o.Kind, mv.Pod) && inZone(o.Kind) }
-		return n == planned || len(g.Model.Pod(mv.Pod).Volumes) == 0 && lo.EveryBy(c.Launches[n-c.FirstBin].Kinds, suits)
+		return n == planned || len(g.Model.Pod(mv.Pod).Volumes) == 0 && lo.EveryBy(c.Launches[bin].Kinds, suits)
 	}
 	for _, sc := range []*fit.Scheduler{p.first, p.last} {
-		n := sc.Choose(mv.Pod, allowed)
+		n := sc.Choose(mv.Pod, fit.Limits{Kind: inZone, Node: allowed})
 		if n == fit.Nowhere && sc == p.schedulerOf(planned) && g.State.Fits(mv.Pod, planned) {
 			n = planned
 		}

@@ -2,7 +2,6 @@ package gate
 
 import (
 	"slices"
-	"sync/atomic"
 
 	"github.com/samber/lo"
 
@@ -16,16 +15,13 @@ import (
 // rigour is how hard a replay looks for a stranded pod. It places about so many pods over all its
 // arrival orders, so that a small command, where one stranded pod weighs more, is tried in more of them.
 // On web-200 and tight-200, the first order finds 78% of the strandings that a far longer search does, 8 orders 95%, and 32 over 99%.
-type rigour struct {
-	sample                fit.Sample
-	placements, maxOrders int
-}
+type rigour struct{ placements, maxOrders int }
 
 var (
-	ofOneCommand = rigour{fit.SmallSample, 150, 64}
-	ofDraftPlan  = rigour{fit.SmallSample, 800, 32}
-	// ofFinalPlan has the last word. Of the many close calls that it sees, some pass a few orders by luck.
-	ofFinalPlan = rigour{fit.FullSample, 4000, 64}
+	ofOneCommand = rigour{150, 64}
+	// ofPlan has the last word. Of the many close calls that it sees, some pass a few orders by luck:
+	// with a fifth of the placements, the benchmarks' plans strand three times as many pods.
+	ofPlan = rigour{4000, 64}
 )
 
 const (
@@ -36,9 +32,9 @@ const (
 	// nearbyPerKind is how many of the emptiest nodes of each kind take part when one command is replayed alone.
 	// With all of them, prefix takes 17% longer on web-1000, for the same cost.
 	nearbyPerKind = 96
-	// parallelScores is the number of nodes scored from which arrival orders are worth a state of their own on each core.
+	// parallelPlacements is the number from which arrival orders are worth a state of their own on each core.
 	// To copy the state for less makes a plan of web-5000 take 20% longer.
-	parallelScores = 144_000
+	parallelPlacements = 8000
 )
 
 // replayer is where the gate tries commands as kube-scheduler would run them. Until a drain is about to
@@ -97,9 +93,9 @@ func drainsCoexist(g *Gate, c *command.Command) *refusal.Refusal {
 	}
 	mark := g.Mark()
 	g.Book(c)
-	stranded := g.replayTogether(ofFinalPlan, true)
+	stranded := g.replayTogether(true)
 	g.Rollback(mark)
-	if len(stranded) > 0 && len(g.replayTogether(ofFinalPlan, true)) > 0 {
+	if len(stranded) > 0 && len(g.replayTogether(true)) > 0 {
 		stranded = lo.Intersect(c.Pods(), stranded)
 	}
 	return g.Strands(stranded...)
@@ -119,7 +115,7 @@ func appendDestinations(nodes []fit.NodeID, c *command.Command, firstBin fit.Nod
 
 // replayTogether runs the booked commands at once, and returns the pods that the first failing arrival order strands.
 // Scale-downs go ahead whatever happens, so their pods keep their room. Before a drain, so do those that wait for a launch.
-func (g *Gate) replayTogether(how rigour, passedBefore bool) []fit.PodID {
+func (g *Gate) replayTogether(passedBefore bool) []fit.PodID {
 	if g.Clock.Overdue() {
 		return nil
 	}
@@ -134,13 +130,12 @@ func (g *Gate) replayTogether(how rigour, passedBefore bool) []fit.PodID {
 	for _, p := range replay.Pods {
 		g.State.Lift(p)
 	}
-	return g.stranded(g.State, replay, how, passedBefore)
+	return g.stranded(g.State, replay, ofPlan, passedBefore)
 }
 
 // stranded returns the pods that the first failing arrival order leaves Pending. What has passed before has survived many
 // orders, so one unlucky order more is no sign that the cluster has changed; stranding in over a quarter of them is.
 func (g *Gate) stranded(s *fit.State, replay fit.Replay, how rigour, passedBefore bool) []fit.PodID {
-	replay.Sample = how.sample
 	orders := lo.Clamp(how.placements/max(len(replay.Pods), 1), minOrders, how.maxOrders)
 	pods := g.firstStranded(s, replay, orders)
 	if len(pods) == 0 || !passedBefore {
@@ -153,20 +148,14 @@ func (g *Gate) stranded(s *fit.State, replay fit.Replay, how rigour, passedBefor
 
 func (g *Gate) firstStranded(s *fit.State, replay fit.Replay, orders int) (pods []fit.PodID) {
 	workers := parallel.Workers(orders)
-	if workers == 1 || orders*len(replay.Pods)*replay.Sample.Size() < parallelScores {
+	if workers == 1 || orders*len(replay.Pods) < parallelPlacements {
 		pods, _ = g.scheduler.ReplayUntilStranded(s, replay, orders)
 		return pods
 	}
 	states := append(lo.Times(workers-1, func(int) *fit.State { return s.Clone() }), s)
 	results := make([][]fit.PodID, orders)
-	var failed atomic.Int64 // the orders after one that has failed are skipped, as they cannot be the first to
-	failed.Store(int64(orders))
 	parallel.For(orders, workers, func(worker, order int) {
-		if int64(order) < failed.Load() && !g.Clock.Overdue() {
-			if results[order] = fit.NewScheduler(g.MostAllocated).Replay(states[worker], replay, order); len(results[order]) > 0 {
-				failed.Store(int64(order))
-			}
-		}
+		results[order] = fit.NewScheduler(g.MostAllocated).Replay(states[worker], replay, order)
 	})
 	pods, _ = lo.Find(results, func(pods []fit.PodID) bool { return len(pods) > 0 })
 	return pods

@@ -20,17 +20,13 @@ const (
 	// maxFutile is how many pods the replays that fail may hold in all, before a plan that has commands counts as full.
 	// Without it, prefix takes 10% longer on web-1000 and ends no cheaper.
 	maxFutile = 20_000
-	// maxUnconfirmed is how many evictions may wait for the thorough replay, or as many as have had it. With fewer, that replay is hardly any shorter.
-	maxUnconfirmed = 1000
 )
 
 // settling keeps track of the commands that have been accepted, but not yet replayed with all the others.
 type settling struct {
 	settled int // the ledger's mark from before those
-	// confirmed is the booked commands as they last passed the thorough replay.
-	confirmed []*command.Command
-	Dropped   int // commands that passed alone, but not with the others
-	futile    int // pods in the replays that showed it
+	Dropped int // commands that passed alone, but not with the others
+	futile  int // pods in the replays that showed it
 }
 
 // replayed counts the commands' pods that a replay places. Those of a scale-down keep their room.
@@ -46,8 +42,11 @@ func (g *Gate) Evicts() bool {
 // Accept adds a command that Make has just returned to the plan. Settle may yet drop it.
 func (g *Gate) Accept(c *command.Command) {
 	g.Book(c)
-	// Settling each time that the evictions have grown by half keeps the work linear.
-	if !g.Predicts || 2*replayed(g.Commands[g.settled:]) >= replayed(g.Commands[g.opened:g.settled]) {
+	// Settling each time that the evictions have doubled keeps the work linear.
+	switch unsettled := replayed(g.Commands[g.settled:]); {
+	case !g.Predicts || unsettled == 0:
+		g.settled = g.Mark()
+	case unsettled >= replayed(g.Commands[g.opened:g.settled]):
 		g.Settle()
 	}
 }
@@ -57,45 +56,16 @@ func (g *Gate) Saturated() bool { return g.futile > maxFutile && g.Evicts() }
 
 // Reopen takes all of the plan's commands out again, and returns them.
 func (g *Gate) Reopen() []*command.Command {
-	g.settled, g.confirmed = g.opened, g.confirmed[:g.opened]
+	g.settled = g.opened
 	return g.Rollback(g.opened)
 }
 
-// Settle replays the whole plan, and drops commands until no pod is stranded. Mostly it does so quickly, and leaves the last word to Confirm.
+// Settle replays the whole plan, and drops commands until no pod is stranded.
+// It leaves the settled ones as they were, unless it ends in time, and with a greater saving.
 func (g *Gate) Settle() {
-	if g.confirmationIsDue() {
-		g.Confirm()
-	} else {
-		g.settle(ofDraftPlan, slices.Clone(g.Commands[:g.settled]))
-	}
-}
-
-// confirmationIsDue bounds what a plan can lose at its end. Unless its first evictions
-// were confirmed at once, it could end empty, and with nodes that it has not tried.
-func (g *Gate) confirmationIsDue() bool {
-	if !g.Predicts || g.Clock.CutShort() {
-		return true
-	}
-	confirmed := replayed(g.confirmed[g.opened:])
-	return confirmed == 0 || replayed(g.Plan())-confirmed > max(confirmed, maxUnconfirmed)
-}
-
-// Confirm is Settle with the thorough replay. If time runs out, the plan is as it was last confirmed.
-func (g *Gate) Confirm() {
-	g.settled = g.InCommon(g.confirmed)
-	g.settle(ofFinalPlan, g.confirmed)
-	g.takeAsConfirmed()
-}
-
-func (g *Gate) takeAsConfirmed() {
-	same := g.InCommon(g.confirmed)
-	g.settled, g.confirmed = g.Mark(), append(g.confirmed[:same], g.Commands[same:]...)
-}
-
-// settle goes back to the commands from before, which begin with the settled ones, if it has lost one of them and ends with no greater saving.
-func (g *Gate) settle(how rigour, before []*command.Command) {
+	before := slices.Clone(g.Commands[:g.settled])
 	for round := 0; g.Predicts && replayed(g.Commands[g.settled:]) > 0; round++ {
-		stranded := g.replayTogether(how, false)
+		stranded := g.replayTogether(false)
 		if g.Clock.Overdue() {
 			g.Rebook(before)
 		} else if len(stranded) > 0 {

@@ -88,17 +88,12 @@ func (l *Ledger) Rollback(mark int) []*command.Command {
 	return undone
 }
 
-// InCommon returns the mark up to which the booked commands are these.
-func (l *Ledger) InCommon(commands []*command.Command) (mark int) {
-	for mark < min(len(commands), len(l.Commands)) && commands[mark] == l.Commands[mark] {
-		mark++
-	}
-	return mark
-}
-
 // Rebook makes these the booked commands. They must have been booked before, in this order.
 func (l *Ledger) Rebook(commands []*command.Command) {
-	same := l.InCommon(commands)
+	same := 0
+	for same < min(len(commands), len(l.Commands)) && commands[same] == l.Commands[same] {
+		same++
+	}
 	l.Rollback(same)
 	for _, c := range commands[same:] {
 		l.Book(c)

@@ -43,7 +43,7 @@ func Drift(r *Run) {
 			replaceBySeveral(r, d)
 		}
 	}
-	r.Confirm()
+	r.Settle()
 }
 
 // replaceBySeveral goes further than a repair, as a drifted node must go whatever it costs. While a pod could

@@ -1,0 +1,71 @@
+package fit
+
+import (
+	"math/bits"
+	"slices"
+)
+
+const (
+	// maxBrackets bounds the work of keeping a board for each up to date, where pods come in thousands of sizes, as under a vertical autoscaler.
+	maxBrackets = 512
+	// manyExcluded is how many pods that keep each other off their nodes get a bracket of their own, whose board leaves those nodes out.
+	// To pass over them for each pod would be quadratic.
+	manyExcluded = 256
+)
+
+// bracket is the classes for which a scheduler ranks the nodes alike. Mostly, they are those of one size.
+type bracket struct {
+	requests  Vector // the least of its classes'
+	rough     bool   // some ask for more
+	exclusion ExclusionID
+}
+
+type bracketID int32
+
+func (c *Compiler) compileBrackets() {
+	m := c.m
+	var bySize []bracketID
+	for digits := 64; len(bySize) < len(c.sizes); digits = min(digits-1, 6) {
+		m.brackets, bySize = c.bracketSizes(digits)
+	}
+	exclusive := map[[2]int32]bracketID{}
+	for i := range m.classes {
+		cl := &m.classes[i]
+		cl.bracket = bySize[cl.size]
+		if cl.exclusion != 0 && m.members[cl.exclusion.counter()] >= manyExcluded && !m.sharedHostnames {
+			of := [2]int32{int32(cl.bracket), int32(cl.exclusion)}
+			if _, known := exclusive[of]; !known {
+				own := m.brackets[cl.bracket]
+				own.exclusion, exclusive[of] = cl.exclusion, bracketID(len(m.brackets))
+				m.brackets = append(m.brackets, own)
+			}
+			cl.bracket = exclusive[of]
+		}
+	}
+}
+
+// bracketSizes puts together the sizes that agree in their first binary digits. It stops once that makes too many brackets.
+func (c *Compiler) bracketSizes(digits int) (brackets []bracket, bySize []bracketID) {
+	ids := map[string]bracketID{}
+	for _, size := range c.sizes {
+		c.key.start()
+		for _, amount := range size {
+			rest := max(bits.Len64(uint64(amount))-digits, 0)
+			c.key.number(amount >> rest << rest)
+		}
+		id, isNew := intern(ids, c.key.bytes)
+		if id == maxBrackets {
+			break
+		}
+		if isNew {
+			brackets = append(brackets, bracket{requests: slices.Clone(size)})
+		} else {
+			brackets[id].requests.LowerTo(size)
+			brackets[id].rough = true
+		}
+		bySize = append(bySize, id)
+	}
+	return brackets, bySize
+}
+
+func (e ExclusionID) counter() counterID { return counterID(e - 1) }
