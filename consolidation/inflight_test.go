@@ -69,9 +69,11 @@ func TestAScaleDownInFlightKeepsANodeThatIsHeldForAnothersPod(t *testing.T) {
 	}
 }
 
+// newStaleDrain has two scale-downs. That of spare is running, and so is a drain that moves all of a's pods to x.
 // Once spare is tainted, web-a can join web-x. It cannot while spare counts as an empty domain, and that is no fault of b's.
-func TestACommandIsNotHeldUpForAnothersMoveThatFailsWithoutItToo(t *testing.T) {
-	s := newScene()
+func newStaleDrain(t *testing.T, more func(*scene)) (s *scene, ofB consolidation.Command) {
+	t.Helper()
+	s = newScene()
 	s.noLaunches()
 	s.Pool("fixed").Replicas = lo.ToPtr(0)
 	for _, n := range []*scheduling.Node{s.Node("a", "default", "small"), s.Node("b", "fixed", "small"), s.spare("x", "small")} {
@@ -82,11 +84,32 @@ func TestACommandIsNotHeldUpForAnothersMoveThatFailsWithoutItToo(t *testing.T) {
 		}
 	}
 	s.Node("spare", "fixed", "small")
+	more(s)
 	scaleDowns := lo.KeyBy(s.plan(t).Commands, func(c consolidation.Command) string { return c.Nodes[0] })
-	s.running(scaleDowns["spare"], consolidation.Command{
-		ID: "z", Method: consolidation.MethodSingleNode, Nodes: []string{"a"},
-		Moves: []consolidation.Move{{Pod: "default/web-a", From: "a", To: "x"}},
+	drain := consolidation.Command{ID: "z", Method: consolidation.MethodSingleNode, Nodes: []string{"a"}}
+	for _, p := range s.cluster().Pods {
+		if p.NodeName == "a" {
+			drain.Moves = append(drain.Moves, consolidation.Move{Pod: p.Key(), From: "a", To: "x"})
+		}
+	}
+	s.running(scaleDowns["spare"], drain)
+	return s, scaleDowns["b"]
+}
+
+func TestACommandIsNotHeldUpForAnothersMoveThatFailsWithoutItToo(t *testing.T) {
+	s, ofB := newStaleDrain(t, func(*scene) {})
+
+	assert.NoError(t, s.planner(t).Validate(t.Context(), s.cluster(), ofB))
+}
+
+func TestOneMoveThatFailsAnywayLeavesTheOthersOfItsCommandProtected(t *testing.T) {
+	s, ofB := newStaleDrain(t, func(s *scene) {
+		db := s.Pod("db-1", "b", 100, 256)
+		db.Labels, db.NodeSelector = map[string]string{"app": "db"}, map[string]string{scheduling.LabelHostname: "b"}
+		s.Pod("worker-1", "a", 100, 256).Affinity = []scheduling.PodAffinityTerm{
+			{TopologyKey: scheduling.LabelZone, Selector: &scheduling.Selector{MatchLabels: db.Labels}},
+		}
 	})
 
-	assert.NoError(t, s.planner(t).Validate(t.Context(), s.cluster(), scaleDowns["b"]))
+	assert.ErrorContains(t, s.planner(t).Validate(t.Context(), s.cluster(), ofB), "would depend on which other commands run first")
 }

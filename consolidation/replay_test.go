@@ -3,6 +3,7 @@ package consolidation_test
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"testing"
 	"time"
 
@@ -64,7 +65,7 @@ func TestAReplayFindsTheOneNodeThatHasNoReplica(t *testing.T) {
 			{TopologyKey: scheduling.LabelHostname, MaxSkew: 1, ScheduleAnyway: true, Selector: &scheduling.Selector{MatchLabels: p.Labels}},
 		}
 	}
-	for i := range 100 {
+	for i := range 300 {
 		replica(s.spare(fmt.Sprint("small", i), "small"))
 	}
 	s.Pod("db-1", s.spare("x", "large").Name, 4000, 256)
@@ -95,6 +96,24 @@ func TestACommandThatGaveWayComesBackIfItsRivalsEndUpSavingLess(t *testing.T) {
 	s.options.Search = deleting("large", "little1", "little2", "dear")
 
 	assert.Contains(t, removed(s.plan(t)), "large")
+}
+
+// Half of all arrival orders strand the large pod. A plan of this size has fewest of them, and runs them side by side.
+func TestALargePlanIsTriedInEnoughOrdersOnOneCoreAsOnTwo(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	for _, cores := range []int{1, 2} {
+		runtime.GOMAXPROCS(cores)
+		s := newScarceRoom()
+		crowded := lo.Times(45, func(i int) string { return s.Node(fmt.Sprint("crowded", i), "default", "small").Name })
+		for i := range 100 * len(crowded) {
+			s.Pod(fmt.Sprint("tiny", i), crowded[i/100], 5, 8)
+		}
+		s.loaded("large", "default", "huge", 12_000)
+		s.loaded("little", "default", "small", 1000)
+		s.options.Search = deleting(append(crowded, "large", "little")...)
+
+		assert.ElementsMatch(t, append(crowded, "little"), removed(s.plan(t)))
+	}
 }
 
 func TestAPlanThatIsCutShortKeepsOnlyWhatHasBeenReplayedTogether(t *testing.T) {

@@ -32,7 +32,7 @@ func (c *Compiler) compileBrackets() {
 	for i := range m.classes {
 		cl := &m.classes[i]
 		cl.bracket = bySize[cl.size]
-		if cl.exclusion != 0 && m.members[cl.exclusion.counter()] >= manyExcluded && !m.sharedHostnames {
+		if cl.exclusion != 0 && m.members[cl.exclusion.counter()] >= manyExcluded {
 			of := [2]int32{int32(cl.bracket), int32(cl.exclusion)}
 			if _, known := exclusive[of]; !known {
 				own := m.brackets[cl.bracket]

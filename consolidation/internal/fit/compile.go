@@ -170,7 +170,9 @@ func (c *Compiler) compileNodes() {
 		n.kind, n.host = c.kindOf(obj, hasHost, nil), noDomain
 		if hasHost {
 			n.host = int32(c.nodes.byHost[host][0])
-			c.m.sharedHostnames = c.m.sharedHostnames || n.host != int32(i)
+			if len(c.nodes.byHost[host]) > 1 {
+				c.m.twins = append(c.m.twins, NodeID(i))
+			}
 		}
 		headroom := 0.0
 		if c.m.in.Headroom != nil {

@@ -17,8 +17,8 @@ const (
 	// fewShunned is the number of nodes that a rule makes a pod shun, up to which all contend.
 	// They seldom win, but scores are relative, and they set the scale for the others.
 	fewShunned = 64
-	// maxPerKind ends the search for a node that is not singled out, where a workload has replicas on nearly all.
-	maxPerKind = 128
+	// maxSingledOut is how many of a kind contend for their resource scores, where a workload has replicas on nearly all.
+	maxSingledOut = 128
 	// roughlyBest is how many contend in the place of the best, if they were ranked for a somewhat smaller pod.
 	roughlyBest = 16
 )
@@ -35,7 +35,7 @@ func (sc *Scheduler) findContenders(p PodID, within Limits, random *rand.Rand) (
 			sc.boards, roomy = append(sc.boards, b), roomy+b.roomy
 		}
 	}
-	all := roomy <= fewNodes || pr.prefersByName() || s.m.sharedHostnames
+	all := roomy <= fewNodes || pr.prefersByName()
 	for _, b := range sc.boards {
 		population += sc.addBest(p, b, within, all, random)
 	}
@@ -50,11 +50,15 @@ func (sc *Scheduler) findContenders(p PodID, within Limits, random *rand.Rand) (
 func (sc *Scheduler) addBest(p PodID, b *board, within Limits, all bool, random *rand.Rand) (fitting int) {
 	fitting = b.roomy
 	start, scoring := 0, &sc.s.m.class(p).scoring
-	wanted, most := lo.Ternary(b.rough, roughlyBest, 1), len(sc.contenders)+maxPerKind
+	wanted, most := lo.Ternary(b.rough, roughlyBest, 1), len(sc.contenders)+maxSingledOut
 	if random != nil {
 		start = random.IntN(len(b.nodes))
 	}
 	for n := range b.bestFirst(start) {
+		plain := !scoring.singlesOut(sc.s, n)
+		if !all && !plain && len(sc.contenders) >= most {
+			continue
+		}
 		rule, wholeKind := sc.s.filter(p, n)
 		if wholeKind {
 			return 0
@@ -63,33 +67,40 @@ func (sc *Scheduler) addBest(p PodID, b *board, within Limits, all bool, random 
 			fitting--
 			continue
 		}
-		if sc.contenders = append(sc.contenders, n); !scoring.singlesOut(sc.s, n) {
-			wanted--
-		}
-		if !all && (wanted == 0 || len(sc.contenders) == most) {
-			break
+		if sc.contenders = append(sc.contenders, n); plain && !all {
+			if wanted--; wanted == 0 {
+				break
+			}
 		}
 	}
 	return fitting
 }
 
-// addSingledOut adds the nodes with pods that this one would rather be beside, or rather not.
+// addSingledOut adds the nodes with pods that this one would rather be beside, or rather not, and the twins that no count leads to.
 func (sc *Scheduler) addSingledOut(p PodID, within Limits) {
 	s, scoring := sc.s, &sc.s.m.class(p).scoring
-	add := func(id counterID, attracts bool) {
+	add := func(n NodeID) {
+		if sc.uses(n) && s.Fits(p, n) && within.allowKind(s.Kind(n)) && within.allowNode(n) {
+			sc.contenders = append(sc.contenders, n)
+		}
+	}
+	addCounted := func(id counterID, attracts bool) {
 		if t := &s.tallies[id]; s.m.counters[id].key < 0 && (attracts || t.domains <= fewShunned) {
 			for _, slot := range t.slots {
-				if n := NodeID(slot.domain); slot.count > 0 && sc.uses(n) && s.Fits(p, n) && within.allowKind(s.Kind(n)) && within.allowNode(n) {
-					sc.contenders = append(sc.contenders, n)
+				if slot.count > 0 {
+					add(NodeID(slot.domain))
 				}
 			}
 		}
 	}
 	for _, r := range scoring.spread {
-		add(r.counter, false)
+		addCounted(r.counter, false)
 	}
 	for _, term := range scoring.terms {
-		add(term.counter, term.weight > 0)
+		addCounted(term.counter, term.weight > 0)
+	}
+	for _, n := range s.m.twins {
+		add(n)
 	}
 	slices.Sort(sc.contenders) // a tally's order depends on its past
 	sc.contenders = slices.Compact(sc.contenders)
@@ -102,6 +113,7 @@ func (sc *scoring) singlesOut(s *State, n NodeID) bool {
 		slices.ContainsFunc(sc.terms, func(t weightedTerm) bool { return counts(t.counter) })
 }
 
+// prefersByName is so rare that such a pod simply has all nodes contend.
 func (pr *profile) prefersByName() bool {
 	return slices.ContainsFunc(pr.preferences, func(p nodePreference) bool { return p.nodes.exceptions != nil })
 }

@@ -1,5 +1,7 @@
 package fit
 
+import "github.com/samber/lo"
+
 // Rule is a reason for which a node refuses a pod.
 type Rule uint8
 
@@ -69,7 +71,7 @@ func (s *State) broken(r *rules, n NodeID) (Rule, counterID) {
 	}
 	for _, affinity := range r.affinity {
 		if !affinity.holds(s, n) {
-			return PodAffinity, noCounter
+			return PodAffinity, lo.Ternary(len(affinity.counters) == 1, affinity.counters[0], noCounter)
 		}
 	}
 	if id := s.occupied(r.antiAffinity, n); id != noCounter {

@@ -80,8 +80,7 @@ type Model struct {
 	strays  []*scheduling.Pod
 	nodes   []node
 	options []option
-	// sharedHostnames says that some nodes have the same, so that a count by hostname is not of one node.
-	sharedHostnames bool
+	twins   []NodeID // the nodes whose hostname is another's too, so that a count by hostname is not theirs alone
 
 	classes  []class
 	brackets []bracket

@@ -30,6 +30,9 @@ func (r *Replay) abandoned() bool { return r.Abandon != nil && r.Abandon() }
 
 // Replay places the pods in one arrival order and returns those left Pending. It leaves no trace in the state.
 func (sc *Scheduler) Replay(s *State, r Replay, order int) (stranded []PodID) {
+	if r.abandoned() {
+		return nil
+	}
 	sc.Open(s, r.Nodes)
 	return sc.replay(r, order)
 }

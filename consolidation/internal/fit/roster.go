@@ -60,12 +60,17 @@ func (b *board) rank(sc *scorer, s *State, place int32) {
 		b.ranks[place] = noRoom
 		b.roomy--
 	}
-	if n := b.nodes[place]; s.Free(n).Holds(b.requests) && (b.exclusion == 0 || s.countAt(b.exclusion.counter(), n) == 0) {
+	if n := b.nodes[place]; s.Free(n).Holds(b.requests) && !b.excludes(s, n) {
 		rank := 2*maxScore - sc.resources(s, b.requests, n)
 		b.ranks[place] = byte(rank)
 		bitset(b.held[:]).add(rank)
 		b.roomy++
 	}
+}
+
+// excludes leaves twins to the filter, since their count can fall without a change of their own.
+func (b *board) excludes(s *State, n NodeID) bool {
+	return b.exclusion != 0 && s.countAt(b.exclusion.counter(), n) > 0 && !slices.Contains(s.m.twins, n)
 }
 
 // bestFirst yields the nodes that have room. Those of one rank come from the place start on, and then from the first.

@@ -89,7 +89,7 @@ func (sc *Scheduler) touch(n NodeID) {
 // Choose returns the node with the best score for the pod, or Nowhere if it fits on none. Ties go to the node met first.
 func (sc *Scheduler) Choose(p PodID, within Limits) NodeID { return sc.choose(p, within, nil) }
 
-// choose is Choose with ties broken at random, if that is not nil.
+// choose is Choose with ties between the contenders broken at random, if that is not nil.
 func (sc *Scheduler) choose(p PodID, within Limits, random *rand.Rand) NodeID {
 	population := sc.findContenders(p, within, random)
 	switch len(sc.contenders) {

@@ -122,12 +122,12 @@ func enlarge(sc scenario, copies int) scenario {
 	return sc
 }
 
-// Only the scale of a spread's score can be off, as the nodes that fit are not all counted.
+// Up to fewShunned nodes, only the scale of a spread's score can be off, as the nodes that fit are not all counted.
 func TestInALargeClusterTheSchedulerOverlooksNoNodeAndChoosesAFavourite(t *testing.T) {
 	spared := 0
 	rapid.Check(t, func(t *rapid.T) {
 		drawn := drawScenario(t)
-		s, mostAllocated := enlarge(drawn, 64/len(drawn.Nodes)-1).compile(), rapid.Bool().Draw(t, "mostAllocated")
+		s, mostAllocated := enlarge(drawn, fewShunned/len(drawn.Nodes)-1).compile(), rapid.Bool().Draw(t, "mostAllocated")
 		sc, nodes := NewScheduler(mostAllocated), allNodes(s)
 		sc.Open(s, nodes)
 		for i, p := range homeless(s) {

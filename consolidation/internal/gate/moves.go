@@ -137,13 +137,27 @@ func inEachFuture(s *fit.State, rivals []*command.Command, check func() *refusal
 	return why
 }
 
-// spoils returns why the dependent's moves fail beside the command, unless they fail without it too, as those of a running command can.
+// spoils returns why a move of the dependent fails beside the command. One that fails without it too, as a running command's can, does not count.
 func spoils(g *Gate, s *fit.State, c, dependent *command.Command) *refusal.Refusal {
 	check := func() *refusal.Refusal { return podRulesHold(g, s, dependent) }
-	if why := inEachFuture(s, []*command.Command{c}, check); why != nil && check() == nil {
+	why := inEachFuture(s, []*command.Command{c}, check)
+	if why == nil {
+		return nil
+	}
+	anyway := check()
+	if anyway == nil {
 		return why
 	}
-	return nil
+	rest := *dependent
+	rest.Variants = lo.Map(rest.Variants, func(v fit.Change, _ int) fit.Change {
+		v.Moves = without(v.Moves, *anyway.Homeless)
+		return v
+	})
+	return spoils(g, s, c, &rest)
+}
+
+func without(moves []fit.Move, p fit.PodID) []fit.Move {
+	return lo.Reject(moves, func(mv fit.Move, _ int) bool { return mv.Pod == p })
 }
 
 // podRulesHold is passes for a command whose pods are known to have room.
@@ -184,6 +198,6 @@ func (g *Gate) Shed(d command.Draft) command.Draft {
 		return d
 	}
 	d.Unplaced = append(d.Unplaced, *why.Homeless)
-	d.Change.Moves = lo.Reject(d.Change.Moves, func(mv fit.Move, _ int) bool { return mv.Pod == *why.Homeless })
+	d.Change.Moves = without(d.Change.Moves, *why.Homeless)
 	return g.Shed(d)
 }

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/samber/lo"
 
@@ -15,24 +16,24 @@ import (
 // rigour is how hard a replay looks for a stranded pod. It places about so many pods over all its
 // arrival orders, so that a small command, where one stranded pod weighs more, is tried in more of them.
 // On web-200 and tight-200, the first order finds 78% of the strandings that a far longer search does, 8 orders 95%, and 32 over 99%.
-type rigour struct{ placements, maxOrders int }
+type rigour struct{ placements, minOrders int }
 
 var (
-	ofOneCommand = rigour{150, 64}
+	ofOneCommand = rigour{150, 2}
 	// ofPlan has the last word. Of the many close calls that it sees, some pass a few orders by luck:
 	// with a fifth of the placements, the benchmarks' plans strand three times as many pods.
-	ofPlan = rigour{4000, 64}
+	ofPlan = rigour{4000, 8}
 )
 
 const (
-	minOrders = 2
+	maxOrders = 64
 	// recheckOrders is the least number of arrival orders in which a command that has passed before is tried, if one strands a pod.
 	// Of 3,535 sound drains, 22 are refused without it and 1 with it.
 	recheckOrders = 8
 	// nearbyPerKind is how many of the emptiest nodes of each kind take part when one command is replayed alone.
 	// With all of them, prefix takes 17% longer on web-1000, for the same cost.
 	nearbyPerKind = 96
-	// parallelPlacements is the number from which arrival orders are worth a state of their own on each core.
+	// parallelPlacements is the number from which arrival orders are worth running side by side, each on a state of its own.
 	// To copy the state for less makes a plan of web-5000 take 20% longer.
 	parallelPlacements = 8000
 )
@@ -136,7 +137,7 @@ func (g *Gate) replayTogether(passedBefore bool) []fit.PodID {
 // stranded returns the pods that the first failing arrival order leaves Pending. What has passed before has survived many
 // orders, so one unlucky order more is no sign that the cluster has changed; stranding in over a quarter of them is.
 func (g *Gate) stranded(s *fit.State, replay fit.Replay, how rigour, passedBefore bool) []fit.PodID {
-	orders := lo.Clamp(how.placements/max(len(replay.Pods), 1), minOrders, how.maxOrders)
+	orders := lo.Clamp(how.placements/max(len(replay.Pods), 1), how.minOrders, maxOrders)
 	pods := g.firstStranded(s, replay, orders)
 	if len(pods) == 0 || !passedBefore {
 		return pods
@@ -154,8 +155,14 @@ func (g *Gate) firstStranded(s *fit.State, replay fit.Replay, orders int) (pods 
 	}
 	states := append(lo.Times(workers-1, func(int) *fit.State { return s.Clone() }), s)
 	results := make([][]fit.PodID, orders)
+	var failed atomic.Int64 // the orders after one that has failed are skipped, as they cannot be the first to
+	failed.Store(int64(orders))
 	parallel.For(orders, workers, func(worker, order int) {
-		results[order] = fit.NewScheduler(g.MostAllocated).Replay(states[worker], replay, order)
+		if int64(order) < failed.Load() {
+			if results[order] = fit.NewScheduler(g.MostAllocated).Replay(states[worker], replay, order); len(results[order]) > 0 {
+				failed.Store(int64(order))
+			}
+		}
 	})
 	pods, _ = lo.Find(results, func(pods []fit.PodID) bool { return len(pods) > 0 })
 	return pods
