@@ -112,7 +112,10 @@ func TestALargePlanIsTriedInEnoughOrdersOnOneCoreAsOnTwo(t *testing.T) {
 		s.loaded("little", "default", "small", 1000)
 		s.options.Search = deleting(append(crowded, "large", "little")...)
 
-		assert.ElementsMatch(t, append(crowded, "little"), removed(s.plan(t)))
+		plan, err := s.planner(t).Plan(t.Context(), s.cluster()) // too large for plantest's invariants
+
+		require.NoError(t, err)
+		assert.ElementsMatch(t, append(crowded, "little"), removed(plan))
 	}
 }
 
