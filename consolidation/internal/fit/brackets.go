@@ -8,6 +8,8 @@ import (
 const (
 	// maxBrackets bounds the work of keeping a board for each up to date, where pods come in thousands of sizes, as under a vertical autoscaler.
 	maxBrackets = 512
+	// Sizes that are too many are told apart by their first binary digits only: by so many, or fewer if that is not enough.
+	allDigits, mostRoughDigits = 64, 6
 	// manyExcluded is how many pods that keep each other off their nodes get a bracket of their own, whose board leaves those nodes out.
 	// To pass over them for each pod would be quadratic.
 	manyExcluded = 256
@@ -25,15 +27,19 @@ type bracketID int32
 func (c *Compiler) compileBrackets() {
 	m := c.m
 	var bySize []bracketID
-	for digits := 64; len(bySize) < len(c.sizes); digits = min(digits-1, 6) {
+	for digits := allDigits; len(bySize) < len(c.sizes); digits = min(digits-1, mostRoughDigits) {
 		m.brackets, bySize = c.bracketSizes(digits)
 	}
-	exclusive := map[[2]int32]bracketID{}
+	type part struct {
+		bracketID
+		ExclusionID
+	}
+	exclusive := map[part]bracketID{}
 	for i := range m.classes {
 		cl := &m.classes[i]
 		cl.bracket = bySize[cl.size]
 		if cl.exclusion != 0 && m.members[cl.exclusion.counter()] >= manyExcluded {
-			of := [2]int32{int32(cl.bracket), int32(cl.exclusion)}
+			of := part{cl.bracket, cl.exclusion}
 			if _, known := exclusive[of]; !known {
 				own := m.brackets[cl.bracket]
 				own.exclusion, exclusive[of] = cl.exclusion, bracketID(len(m.brackets))

@@ -8,7 +8,7 @@
 //
 // A [State] says where the pods are. It changes in place and rolls back from an
 // undo log, so a what-if costs what it moves. Each of kube-scheduler's filters
-// has a file, named as upstream names the plug-in; score.go and replay.go
+// has a file, named as upstream names the plug-in; score.go and [Scheduler]
 // predict that scheduler's choices. Under the race detector or the build tag
 // "invariants", audit.go recounts the state after rollbacks.
 //
