@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 	"testing"
 	"time"
 
@@ -85,6 +86,22 @@ func TestASettledCommandGivesWayOnlyToRivalsThatSaveMore(t *testing.T) {
 	}
 }
 
+// The pods of a scale-down are not replayed, so they must not put off the replay that drops large.
+func TestACommandThatIsDroppedGivesItsBudgetToTheNext(t *testing.T) {
+	for surplusPods := range 4 {
+		s := newScarceRoom()
+		s.budgets(nodepool.Budget{Nodes: "2"})
+		s.Pool("fixed").Replicas = lo.ToPtr(0)
+		s.loaded("surplus", "fixed", "small", slices.Repeat([]int64{1}, surplusPods)...)
+		s.loaded("little", "default", "small", 1000)
+		s.loaded("large", "default", s.Type("bargain", 16, 64, 0.05).Name, 12_000)
+		s.loaded("next", "default", "small", 10)
+		s.options.Search = deleting("little", "large", "next")
+
+		assert.Equal(t, []string{"surplus", "little", "next"}, removed(s.plan(t)))
+	}
+}
+
 // The little pods take x and y. Large gives way to the three later commands, but then the one that saves most is dropped too.
 func TestACommandThatGaveWayComesBackIfItsRivalsEndUpSavingLess(t *testing.T) {
 	s := newScarceRoom()
@@ -95,7 +112,7 @@ func TestACommandThatGaveWayComesBackIfItsRivalsEndUpSavingLess(t *testing.T) {
 	s.loaded("dear", "default", "huge", 12_000)
 	s.options.Search = deleting("large", "little1", "little2", "dear")
 
-	assert.Contains(t, removed(s.plan(t)), "large")
+	assert.Equal(t, []string{"large"}, removed(s.plan(t)))
 }
 
 // Half of all arrival orders strand the large pod. A plan of this size has fewest of them, and runs them side by side.

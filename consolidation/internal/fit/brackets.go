@@ -1,9 +1,6 @@
 package fit
 
-import (
-	"math/bits"
-	"slices"
-)
+import "slices"
 
 const (
 	// maxBrackets bounds the work of keeping a board for each up to date, where pods come in thousands of sizes, as under a vertical autoscaler.
@@ -55,10 +52,7 @@ func (c *Compiler) bracketSizes(digits int) (brackets []bracket, bySize []bracke
 	ids := map[string]bracketID{}
 	for _, size := range c.sizes {
 		c.key.start()
-		for _, amount := range size {
-			rest := max(bits.Len64(uint64(amount))-digits, 0)
-			c.key.number(amount >> rest << rest)
-		}
+		c.key.amounts(size, digits)
 		id, isNew := intern(ids, c.key.bytes)
 		if id == maxBrackets {
 			break

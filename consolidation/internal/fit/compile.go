@@ -152,9 +152,7 @@ func (c *Compiler) shareSizes() {
 	for i := range c.m.classes {
 		cl := &c.m.classes[i]
 		c.key.start()
-		for _, amount := range cl.requests {
-			c.key.number(amount)
-		}
+		c.key.amounts(cl.requests, allDigits)
 		id, isNew := intern(ids, c.key.bytes)
 		if isNew {
 			c.sizes = append(c.sizes, cl.requests)

@@ -2,6 +2,7 @@ package fit
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"reflect"
 	"slices"
 
@@ -58,6 +59,14 @@ func (k *key) value(v reflect.Value) {
 }
 
 func (k *key) number(n int64) { k.bytes = binary.AppendVarint(k.bytes, n) }
+
+// amounts appends the first binary digits of each.
+func (k *key) amounts(v Vector, digits int) {
+	for _, amount := range v {
+		rest := max(bits.Len64(uint64(amount))-digits, 0)
+		k.number(amount >> rest << rest)
+	}
+}
 
 func (k *key) flag(b bool) { k.bytes = append(k.bytes, lo.Ternary[byte](b, 1, 0)) }
 

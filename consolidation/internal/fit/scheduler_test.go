@@ -123,11 +123,13 @@ func enlarge(sc scenario, copies int) scenario {
 }
 
 // Up to fewShunned nodes, only the scale of a spread's score can be off, as the nodes that fit are not all counted.
+// Beyond that, the node need only fit.
 func TestInALargeClusterTheSchedulerOverlooksNoNodeAndChoosesAFavourite(t *testing.T) {
 	spared := 0
 	rapid.Check(t, func(t *rapid.T) {
 		drawn := drawScenario(t)
-		s, mostAllocated := enlarge(drawn, fewShunned/len(drawn.Nodes)-1).compile(), rapid.Bool().Draw(t, "mostAllocated")
+		copies := rapid.SampledFrom([]int{fewShunned/len(drawn.Nodes) - 1, 40}).Draw(t, "copies")
+		s, mostAllocated := enlarge(drawn, copies).compile(), rapid.Bool().Draw(t, "mostAllocated")
 		sc, nodes := NewScheduler(mostAllocated), allNodes(s)
 		sc.Open(s, nodes)
 		for i, p := range homeless(s) {
@@ -139,7 +141,7 @@ func TestInALargeClusterTheSchedulerOverlooksNoNodeAndChoosesAFavourite(t *testi
 				continue
 			}
 			require.True(t, s.Fits(p, n))
-			if sc.findContenders(p, Limits{}, random()) == fitting || len(s.m.class(p).scoring.spread) == 0 {
+			if len(nodes) <= fewShunned && (sc.findContenders(p, Limits{}, random()) == fitting || len(s.m.class(p).scoring.spread) == 0) {
 				require.Contains(t, s.Favourites(p, mostAllocated), n)
 				spared += max(fitting-len(sc.contenders), 0)
 			}

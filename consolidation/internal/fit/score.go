@@ -51,7 +51,7 @@ type scorer struct {
 }
 
 // score returns the total of each node. The result is valid until the next call.
-// The nodes may be only some of those on which the pod fits, which are population in all.
+// The nodes may be only some of those on which the pod fits, which are population in all. The state must have caught up.
 func (sc *scorer) score(s *State, p PodID, nodes []NodeID, population int) []int32 {
 	c := s.m.class(p)
 	sc.totals, sc.raw = sc.totals[:0], slices.Grow(sc.raw[:0], len(nodes))[:len(nodes)]
@@ -61,7 +61,6 @@ func (sc *scorer) score(s *State, p PodID, nodes []NodeID, population int) []int
 	if len(nodes) == 1 {
 		return sc.totals
 	}
-	s.catchUp()
 	pr := &s.m.profiles[c.profile]
 	if pr.softTaints != nil {
 		for i, n := range nodes {
@@ -190,6 +189,7 @@ func (s *State) Favourites(p PodID, mostAllocated bool) []NodeID {
 	if len(feasible) == 0 {
 		return nil
 	}
+	s.catchUp()
 	totals := (&scorer{mostAllocated: mostAllocated}).score(s, p, feasible, len(feasible))
 	top := slices.Max(totals)
 	return lo.Filter(feasible, func(_ NodeID, i int) bool { return totals[i] == top })

@@ -114,7 +114,7 @@ func (p *predictor) arrive(c *command.Command, mv *fit.Move) bool {
 	for _, sc := range []*fit.Scheduler{p.first, p.last} {
 		n := sc.Choose(mv.Pod, fit.Limits{Kind: inZone, Node: allowed})
 		if n == fit.Nowhere && sc == p.schedulerOf(planned) && g.State.Fits(mv.Pod, planned) {
-			n = planned
+			n = planned // no scheduler has a running command's replacement
 		}
 		if n != fit.Nowhere {
 			mv.To = lo.Ternary(int(n) < len(g.Nodes), fit.ToNode(n), fit.ToBin(int(n-c.FirstBin)))

@@ -154,12 +154,13 @@ func (g *Gate) firstStranded(s *fit.State, replay fit.Replay, orders int) (pods 
 		return pods
 	}
 	states := append(lo.Times(workers-1, func(int) *fit.State { return s.Clone() }), s)
+	schedulers := append(lo.Times(workers-1, func(int) *fit.Scheduler { return fit.NewScheduler(g.MostAllocated) }), g.scheduler)
 	results := make([][]fit.PodID, orders)
 	var failed atomic.Int64 // the orders after one that has failed are skipped, as they cannot be the first to
 	failed.Store(int64(orders))
 	parallel.For(orders, workers, func(worker, order int) {
 		if int64(order) < failed.Load() {
-			if results[order] = fit.NewScheduler(g.MostAllocated).Replay(states[worker], replay, order); len(results[order]) > 0 {
+			if results[order] = schedulers[worker].Replay(states[worker], replay, order); len(results[order]) > 0 {
 				failed.Store(int64(order))
 			}
 		}

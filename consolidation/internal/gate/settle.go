@@ -43,13 +43,15 @@ func (g *Gate) Evicts() bool {
 func (g *Gate) Accept(c *command.Command) {
 	g.Book(c)
 	// Settling each time that the evictions have doubled keeps the work linear.
-	switch unsettled := replayed(g.Commands[g.settled:]); {
-	case !g.Predicts || unsettled == 0:
+	switch {
+	case !g.needsSettling():
 		g.settled = g.Mark()
-	case unsettled >= replayed(g.Commands[g.opened:g.settled]):
+	case replayed(g.Commands[g.settled:]) >= replayed(g.Commands[g.opened:g.settled]):
 		g.Settle()
 	}
 }
+
+func (g *Gate) needsSettling() bool { return g.Predicts && replayed(g.Commands[g.settled:]) > 0 }
 
 // Saturated reports whether further commands would mostly compete for room that the plan's own need.
 func (g *Gate) Saturated() bool { return g.futile > maxFutile && g.Evicts() }
@@ -64,7 +66,7 @@ func (g *Gate) Reopen() []*command.Command {
 // It leaves the settled ones as they were, unless it ends in time, and with a greater saving.
 func (g *Gate) Settle() {
 	before := slices.Clone(g.Commands[:g.settled])
-	for round := 0; g.Predicts && replayed(g.Commands[g.settled:]) > 0; round++ {
+	for round := 0; g.needsSettling(); round++ {
 		stranded := g.replayTogether(false)
 		if g.Clock.Overdue() {
 			g.Rebook(before)
