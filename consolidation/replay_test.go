@@ -96,9 +96,18 @@ func TestACommandThatIsDroppedGivesItsBudgetToTheNext(t *testing.T) {
 		s.loaded("little", "default", "small", 1000)
 		s.loaded("large", "default", s.Type("bargain", 16, 64, 0.05).Name, 12_000)
 		s.loaded("next", "default", "small", 10)
-		s.options.Search = deleting("little", "large", "next")
+		budgetLeft := 0
+		s.options.Search = consolidation.SearchFunc(func(ctx context.Context, w *consolidation.WhatIf) error {
+			lo.Must0(deleting("little", "large").Search(ctx, w))
+			budgetLeft = w.Budget("default")
+			return nil
+		})
 
-		assert.Equal(t, []string{"surplus", "little", "next"}, removed(s.plan(t)))
+		plan, err := s.planner(t).Plan(t.Context(), s.cluster())
+
+		require.NoError(t, err)
+		assert.Equal(t, []string{"surplus", "little", "next"}, removed(plan))
+		assert.Equal(t, 1, budgetLeft)
 	}
 }
 
