@@ -58,7 +58,9 @@ func (w *world) zoneCounts(pod *scheduling.Pod) []int {
 }
 
 func waitingSiblings(c *clusterView, pod *scheduling.Pod) int {
-	return lo.CountBy(c.Pods, func(other scheduling.Pod) bool { return other.NodeName == "" && sameWorkload(&other, pod) })
+	return lo.CountBy(c.Pods, func(other scheduling.Pod) bool {
+		return sameWorkload(&other, pod) && (other.NodeName == "" || c.node(other.NodeName) != nil && c.leaving(c.node(other.NodeName)))
+	})
 }
 
 // seeksBalance reports whether the pod is a replica with no rule of its own for zones.

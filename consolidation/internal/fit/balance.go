@@ -45,7 +45,7 @@ func (c *counterCompiler) compileBalance() {
 		}
 		// Pods that wait are seated wherever they fit, and that must not keep the others out of their own zones.
 		zones := int32(len(counts))
-		rule := &balance{m.newCounter(key, scope), fewest, most + waiting, zones, total - fewest*zones + waiting}
+		rule := &balance{m.newCounter(key, scope), fewest, most + waiting, zones + waiting, total - fewest*zones + waiting}
 		for _, id := range workloads[i] {
 			cl := &m.classes[id]
 			cl.balance, cl.counted = rule, append(slices.Clip(cl.counted), rule.counter) // the census has the same slice
@@ -53,7 +53,7 @@ func (c *counterCompiler) compileBalance() {
 	}
 }
 
-// countByZone returns how many pods of each set of classes are unbound, and then how many are in each zone, but for terminating ones.
+// countByZone returns how many pods of each set of classes wait for a node, and then how many are in each zone, but for terminating ones.
 func countByZone(m *Model, sets [][]ClassID) [][]int32 {
 	zones := map[string]int32{}
 	zoneOf := lo.Map(m.in.Nodes, func(n *scheduling.Node, _ int) int32 {
@@ -72,12 +72,15 @@ func countByZone(m *Model, sets [][]ClassID) [][]int32 {
 		}
 	}
 	for _, p := range m.pods {
-		switch {
-		case ofClass[p.class] == nil || p.terminating:
-		case p.home == Nowhere:
-			ofClass[p.class][0]++
-		case zoneOf[p.home] != noDomain:
-			ofClass[p.class][1+zoneOf[p.home]]++
+		count := ofClass[p.class]
+		if count == nil || p.terminating {
+			continue
+		}
+		if p.home == Nowhere || m.in.Vacated != nil && m.in.Vacated(p.home) {
+			count[0]++
+		}
+		if p.home != Nowhere && zoneOf[p.home] != noDomain {
+			count[1+zoneOf[p.home]]++
 		}
 	}
 	return counts

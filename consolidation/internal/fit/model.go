@@ -45,7 +45,9 @@ type Input struct {
 	Watches []Watch
 	Vetoes  []Veto
 	// Headroom returns the share of a node's CPU and memory that a braked State leaves free. It may be nil.
-	Headroom    func(NodeID) float64
+	Headroom func(NodeID) float64
+	// Vacated reports whether a node's pods wait for another already, as unbound ones do. It may be nil.
+	Vacated     func(NodeID) bool
 	Preferences Preferences
 	// Scores keeps the counters that a Scheduler needs.
 	Scores bool

@@ -58,9 +58,6 @@ func (sc *scorer) score(s *State, p PodID, nodes []NodeID, population int) []int
 	for _, n := range nodes {
 		sc.totals = append(sc.totals, sc.resources(s, c.requests, n))
 	}
-	if len(nodes) == 1 {
-		return sc.totals
-	}
 	pr := &s.m.profiles[c.profile]
 	if pr.softTaints != nil {
 		for i, n := range nodes {

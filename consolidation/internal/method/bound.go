@@ -78,7 +78,6 @@ func boundOnBill(s *snapshot.Snapshot, listed pack.Problem) market.Money {
 	}
 	// It starts from the lowest price at which some island would use each commitment, or else from the list price.
 	prices := lo.Map(b.Commitments, func(c *market.Commitment, _ int) float64 { return 1 / c.Rate })
-	listed.Budgets = make([]int, len(s.Pools))
 	for _, par := range parPrices(s, pack.Appraise(listed)) {
 		for i, price := range par {
 			prices[i] = lo.Ternary(price > 0, min(price, prices[i]), prices[i])

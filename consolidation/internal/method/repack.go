@@ -16,9 +16,7 @@ import (
 // Repack takes the proposals of package pack to the gate.
 func Repack(ctx context.Context, r *Run) {
 	stop := func() bool { return r.Clock.ExpiredFor(ctx) }
-	mayGo := func(n *snapshot.Node) bool {
-		return len(n.Movers) > 0 && len(n.Movers) <= r.Outlook.EvictionsLeft() && r.Available(n, snapshot.MultiNode)
-	}
+	mayGo := func(n *snapshot.Node) bool { return len(n.Movers) > 0 && r.Available(n, snapshot.MultiNode) }
 	if !slices.ContainsFunc(r.Candidates, mayGo) || stop() {
 		return
 	}
@@ -29,14 +27,14 @@ func Repack(ctx context.Context, r *Run) {
 	r.ExpectToRemove(k.target.Leaving)
 	for _, aim := range k.target.Aims {
 		if k.search(aim); aim == pack.Strict {
-			deferToLaterPlans(r)
+			k.deferToLaterPlans()
 		}
 	}
 	k.trade()
-	capped := func(p *snapshot.Pool) bool {
+	limitsCommands := func(p *snapshot.Pool) bool {
 		return p.Braking.MaxNodes > 0 || p.Braking.MaxReplacements > 0 || p.Braking.NodeSurcharge > 0
 	}
-	if r.Mark() == inherited && (k.target.Small() || slices.ContainsFunc(r.Pools, capped)) && !stop() {
+	if r.Mark() == inherited && (k.target.Small() || k.target.Capped() || slices.ContainsFunc(r.Pools, limitsCommands)) && !stop() {
 		k.noteBrakes()
 	}
 }
@@ -106,12 +104,17 @@ func (r *Run) draftOf(p *pack.Command) command.Draft {
 
 // deferToLaterPlans closes the pools that have used half of their budget, and need more plans
 // anyway. What is left would buy a poor node, which a later plan would remove again.
-func deferToLaterPlans(r *Run) {
+// What is left of a cap on evictions is the target's, so that closes all pools while the target makes headway.
+func (k *repacker) deferToLaterPlans() {
+	r := k.run
+	waits := func(n *snapshot.Node) bool { return r.Unwanted(n) && r.Removal(n) == nil }
+	goes := func(n *snapshot.Node) bool { return r.Unwanted(n) && !waits(n) }
+	earmarked := k.target.Capped() && slices.ContainsFunc(r.Candidates, waits) && slices.ContainsFunc(r.Candidates, goes)
 	r.deferring = map[*snapshot.Pool]bool{}
 	for _, p := range r.Pools {
-		waiting := lo.CountBy(r.Candidates, func(n *snapshot.Node) bool { return n.Pool == p && r.Unwanted(n) && r.Removal(n) == nil })
+		waiting := lo.CountBy(r.Candidates, func(n *snapshot.Node) bool { return n.Pool == p && waits(n) })
 		used, left := r.Planned(p), r.BudgetLeft(p, snapshot.MultiNode)
-		r.deferring[p] = used > 0 && used >= left && waiting > max(left, 0)
+		r.deferring[p] = earmarked || used > 0 && used >= left && waiting > max(left, 0)
 	}
 }
 

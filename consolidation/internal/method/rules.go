@@ -2,6 +2,7 @@ package method
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/samber/lo"
@@ -56,6 +57,8 @@ func (k *rules) MayGo(id fit.NodeID) bool {
 	may := k.leaveFor(id)
 	return may.single || may.multi
 }
+
+func (k *rules) EvictionsLeft() int { return k.gate.Outlook.EvictionsLeft() }
 
 func (k *rules) Terms(ids []fit.NodeID) pack.Terms {
 	nodes := k.run.nodesOf(ids)
@@ -134,6 +137,7 @@ func (k *rules) Take(p *pack.Command) {
 type unbrakedRules struct{ run *Run }
 
 func (unbrakedRules) MayGo(fit.NodeID) bool { return true }
+func (unbrakedRules) EvictionsLeft() int    { return math.MaxInt }
 func (unbrakedRules) Take(*pack.Command)    {}
 
 func (k unbrakedRules) Terms(ids []fit.NodeID) pack.Terms {

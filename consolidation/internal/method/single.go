@@ -45,7 +45,7 @@ func (r *Run) tryAlone(n *snapshot.Node, futile bool) {
 	}
 	switch d := command.Consolidating(n); {
 	case r.deferring[n.Pool] && r.Unwanted(n):
-		r.Note(d.Nodes, refusal.New(refusal.Deferred, "a later plan is to remove it: what is left of the budget is too little for a good command"))
+		r.Note(d.Nodes, refusal.New(refusal.Deferred, "a later plan is to remove it: this one has no good command left for it"))
 	case futile || r.Saturated():
 		r.Note(d.Nodes, cmp.Or(r.tooDear(d), refusal.New(refusal.Deferred, "beside this plan's commands the attempts on other nodes kept failing; a later plan tries it")))
 	default:

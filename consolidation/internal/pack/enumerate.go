@@ -67,7 +67,7 @@ type enumeration struct {
 // enumerate commits the choices that save most together. Only those that would be among them are replayed.
 func enumerate(s *searcher) {
 	e := &enumeration{searcher: s}
-	s.packer.survey(s.shard.nodes, s.Target)
+	s.packer.survey(s.shard.nodes, s.Leaving)
 	e.listChoices()
 	for confirmations := 0; ; confirmations++ {
 		if confirmations == maxConfirmations || s.pass.Stop() {
@@ -150,12 +150,13 @@ func (e *enumeration) bestDisjoint() (chosen []*choice) {
 			byUses[c.uses] = c
 		}
 	}
+	evictionsLeft := e.rules.EvictionsLeft()
 	// best is, by subset, the best outcome that uses just those nodes, and last is one of its choices.
 	best, last, top := make([]outcome, len(byUses)), make([]*choice, len(byUses)), subset(0)
 	for all := range subset(len(byUses)) {
 		for part := all; part > 0; part = (part - 1) & all {
 			if c, rest := byUses[part], all&^part; c != nil && best[rest].uses == rest {
-				if sum := best[rest].plus(c.outcome); e.affordable[sum.removes] && sum.beats(best[all]) {
+				if sum := best[rest].plus(c.outcome); e.affordable[sum.removes] && sum.evictions <= evictionsLeft && sum.beats(best[all]) {
 					best[all], last[all] = sum, c
 				}
 			}
@@ -188,7 +189,7 @@ func (e *enumeration) confirm(c *choice) {
 // pack returns the best command on a part of the choice that strands no pod, or nil.
 // Of the candidates, it fills only those that the choice keeps for that.
 func (e *enumeration) pack(c *choice, part []fit.NodeID) (best *finding) {
-	e.packer.survey(slices.DeleteFunc(slices.Clone(e.shard.nodes), func(n *node) bool { return e.bit(n)&^(c.uses&^c.removes) != 0 }), e.Target)
+	e.packer.survey(slices.DeleteFunc(slices.Clone(e.shard.nodes), func(n *node) bool { return e.bit(n)&^(c.uses&^c.removes) != 0 }), e.Leaving)
 	set := slices.DeleteFunc(e.members(c.removes), func(n *node) bool { return !slices.Contains(part, n.id) })
 	var stranding *Stranding
 	try := func(mode packMode) {

@@ -110,10 +110,10 @@ func (o *option) outbids(other *option) bool {
 	return o.Group == other.Group || o.Group == 0 && o.Price <= other.Price-other.Rebate
 }
 
-func (fam *family) appraise(t *resourcePrices) {
+func (fam *family) appraise(prices *resourcePrices) {
 	fam.bestBuys = nil
 	for _, o := range fam.options {
-		o.worth = t.worth(o.room)
+		o.worth = prices.worth(o.room)
 		if o.Stock == 0 && o.worth > 0 {
 			o.premium, fam.bestBuys = o.Price/o.worth, append(fam.bestBuys, o)
 		}

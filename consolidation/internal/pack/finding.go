@@ -1,7 +1,6 @@
 package pack
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
@@ -51,7 +50,8 @@ func (t *trial) command() (c Command) {
 // holdsAlone reports whether the change works if no other command runs.
 func (s *searcher) holdsAlone(c *fit.Change) bool {
 	if s.alone == nil {
-		s.alone = cmp.Or(s.pass.Alone, s.pass.State).Clone()
+		s.alone = s.pass.Alone.Clone()
+		s.alone.Brake(!s.unbraked)
 	}
 	s.work += float64(len(c.Moves))
 	_, why := s.alone.Verify(c)

@@ -91,7 +91,7 @@ func targeted(p Problem, evictions int) *Target {
 }
 
 func passOn(p Problem, aim Aim, terms Terms) Pass {
-	return Pass{State: p.State, Rules: func() Rules { return listPrices{p, terms} }, Budgets: p.Budgets, Aim: aim, Effort: 1, Stop: never}
+	return Pass{State: p.State, Alone: p.State, Rules: func() Rules { return listPrices{p, terms} }, Budgets: p.Budgets, Aim: aim, Effort: 1, Stop: never}
 }
 
 func propose(p Problem, aim Aim, terms Terms) Result {
@@ -115,4 +115,5 @@ func drawProblem(t *rapid.T) Problem {
 }
 
 func (listPrices) MayGo(fit.NodeID) bool { return true }
+func (listPrices) EvictionsLeft() int    { return math.MaxInt }
 func (listPrices) Take(*Command)         {}

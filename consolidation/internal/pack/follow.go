@@ -5,18 +5,22 @@ import (
 	"slices"
 
 	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
 )
 
 const (
 	// So much work may go on the nodes that it fails to remove, at an Effort of 1: leastWaste, and wastePerNode for each of the island.
 	leastWaste   = 30_000
 	wastePerNode = 20
+	// usualNodes keeps a command on the way to the target small enough to carry out in one piece.
+	usualNodes = 20
 	// partnersCompared is how many nodes are drawn for each partner.
 	partnersCompared = 48
 	// expectedShare is how much of a partner's value must be expected on the bins, once they are paid for.
 	expectedShare = 0.5
-	// strayWeight is how much of the value of a partner's pods that no holder expects counts against it, if the bins have room for them.
-	strayWeight = 0.5
+	// unexpectedWeight is how much of the value of a partner's pods that no holder expects counts against it, if the bins have room for them.
+	unexpectedWeight = 0.5
 )
 
 // follower makes commands that lead to an island's target.
@@ -27,7 +31,7 @@ type follower struct {
 
 // follow commits a command around each leaving node in turn, until the budget or the work runs out.
 func follow(s *searcher) {
-	f := &follower{searcher: s, usher: newUsher(s.packer, s.auctions[s.shard.island.index])}
+	f := &follower{searcher: s, usher: newUsher(s.packer, s.Target)}
 	wasted, buys := 0.0, s.ambition().buysFirst
 	for _, start := range s.shard.candidates {
 		if wasted > s.pass.Effort*float64(leastWaste+wastePerNode*len(s.shard.nodes)) || s.pass.Stop() {
@@ -88,7 +92,7 @@ func (f *follower) recruit(t *trial) []*node {
 	}
 	set, funds := slices.Clip(t.set), t.price-t.minSaving-t.spent
 	for len(set) < min(len(t.set)+1+len(t.set)/2, t.terms.MaxNodes, usualNodes) {
-		partner := f.partnerFor(set, expected, funds > 0)
+		partner := f.partnerFor(set, room, expected, funds > 0)
 		if partner == nil {
 			break
 		}
@@ -102,23 +106,23 @@ func (f *follower) recruit(t *trial) []*node {
 }
 
 // partnerFor returns the node that pays most towards the bins, or once they are paid for one that suits them, or nil.
-// expected has, by shape, the guests that the bins still wait for.
-func (f *follower) partnerFor(set []*node, expected []int, paid bool) (best *node) {
+// room is what the bins have left, and expected has, by shape, the guests that they still wait for.
+func (f *follower) partnerFor(set []*node, room fit.Vector, expected []int, paid bool) (best *node) {
 	u, highest := f.usher, math.Inf(-1)
 	for n := range f.draw(set, partnersCompared, false) {
-		var welcome, stray float64
+		var welcome, unexpected float64
 		for _, id := range u.holderOf[n.id].own {
 			if expected[id]--; expected[id] >= 0 {
 				welcome += u.shapes[id].value
 			} else if -expected[id] > len(u.expecting[id]) {
-				stray += u.shapes[id].value
+				unexpected += u.shapes[id].value
 			}
 		}
 		for _, id := range u.holderOf[n.id].own {
 			expected[id]++
 		}
-		fits := f.need.Holds(n.load)
-		score := n.Price - n.minSaving - (strayWeight+lo.Ternary(fits, 0.0, 1))*stray
+		fits := room.Holds(n.load)
+		score := n.Price - n.minSaving - (unexpectedWeight+lo.Ternary(fits, 0.0, 1))*unexpected
 		if paid {
 			score *= welcome / n.value
 		}

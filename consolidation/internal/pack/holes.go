@@ -23,13 +23,13 @@ type hole struct {
 	site  fit.SiteID
 }
 
-// survey lists the holes of the nodes. Those that the target does without are filled last.
-func (k *packer) survey(nodes []*node, t *Target) {
+// survey lists the holes of the nodes. Those that are leaving are filled last.
+func (k *packer) survey(nodes []*node, leaving func(fit.NodeID) bool) {
 	h := &k.holes
 	h.staying, h.leaving = h.staying[:0], h.leaving[:0]
 	for _, n := range nodes {
 		if free := k.state.Free(n.id); k.state.Up(n.id) && n.Receives && free[fit.Slots] > 0 {
-			list := lo.Ternary(t.Leaving(n.id), &h.leaving, &h.staying)
+			list := lo.Ternary(leaving(n.id), &h.leaving, &h.staying)
 			*list = append(*list, hole{k.island.worth(free), n.id, n.site})
 		}
 	}

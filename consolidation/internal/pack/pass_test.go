@@ -1,20 +1,26 @@
 package pack
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
+	"github.com/dovetail/dovetail/scheduling"
 )
 
 func TestProposalsHoldTogetherAndStayAboveTheBound(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p := drawProblem(t)
 		terms := Terms{MaxNodes: rapid.IntRange(1, 6).Draw(t, "nodes"), MaxBins: rapid.IntRange(0, 3).Draw(t, "bins")}
+		p.Options[0].Stock = rapid.IntRange(0, 2).Draw(t, "stock")
+		left := cmp.Or(p.Options[0].Stock, math.MaxInt)
 		aim := rapid.SampledFrom([]Aim{Strict, Free}).Draw(t, "aim")
 		cost, state := 0.0, p.State.Clone()
 		for _, n := range p.Nodes {
@@ -23,6 +29,8 @@ func TestProposalsHoldTogetherAndStayAboveTheBound(t *testing.T) {
 		for _, c := range propose(p, aim, terms).Commands {
 			require.LessOrEqual(t, len(c.Nodes), terms.MaxNodes)
 			require.LessOrEqual(t, len(c.Bins), terms.MaxBins)
+			left -= lo.CountBy(c.Bins, func(b fit.Bin) bool { return b.Option == 0 })
+			require.GreaterOrEqual(t, left, 0)
 			var want, moved []fit.PodID
 			price, _ := listPrices{problem: p}.Quote(c)
 			for _, n := range c.Nodes {
@@ -109,4 +117,19 @@ func TestRehouseBuysWhatItMustAtAnyPrice(t *testing.T) {
 	assert.Len(t, change.Bins, 3)
 	_, ok = Rehouse(p, 0, 2)
 	assert.False(t, ok)
+}
+
+func TestAFindMustKeepAWorkloadsBalanceWithoutTheOtherCommands(t *testing.T) {
+	var in fit.Input
+	for _, zone := range []string{"a", "b"} {
+		in.Nodes = append(in.Nodes, &scheduling.Node{Name: zone, Labels: map[string]string{scheduling.LabelZone: zone}, Allocatable: size{9, 9}.resources()})
+		in.Pods = append(in.Pods, scheduling.Pod{Name: "web-" + zone, NodeName: zone, Owner: scheduling.Owner{Kind: scheduling.KindReplicaSet, Name: "web"}})
+	}
+	for preferences, want := range map[fit.Preferences]bool{fit.KeepApart: false, fit.IgnorePreferences: true} {
+		in.Preferences = preferences
+		p := Problem{State: fit.NewCompiler(in).Finish(), Nodes: make([]Node, 2)}
+		s := newSearcher(Appraise(p).NoTarget(), lo.ToPtr(passOn(p, Free, anyShape)))
+
+		assert.Equal(t, want, s.holdsAlone(&fit.Change{Nodes: []fit.NodeID{0}, Moves: []fit.Move{{Pod: 0, To: fit.ToNode(1)}}}))
+	}
 }

@@ -17,8 +17,8 @@ type resourcePrices struct {
 	unit []float64
 }
 
-func (t *resourcePrices) worth(v fit.Vector) (sum float64) {
-	for d, price := range t.unit {
+func (r *resourcePrices) worth(v fit.Vector) (sum float64) {
+	for d, price := range r.unit {
 		sum += price * float64(max(v[d], 0))
 	}
 	return sum

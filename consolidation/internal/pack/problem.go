@@ -7,7 +7,7 @@ type Problem struct {
 	State   *fit.State
 	Nodes   []Node   // by fit.NodeID
 	Options []Option // cheapest first within each kind
-	Budgets []int    // how many nodes each pool may lose in one plan
+	Budgets []int    // how many nodes each pool may lose in one plan; only a target needs them
 	// Scheduler, if not nil, makes a scheduler that places the pods, and must strand none.
 	Scheduler func() *fit.Scheduler
 }
@@ -59,6 +59,8 @@ const Menus = 4
 type Rules interface {
 	// MayGo is false for a node that no further command may remove.
 	MayGo(node fit.NodeID) bool
+	// EvictionsLeft is how many pods further commands may move in all.
+	EvictionsLeft() int
 	// Terms says what a command that removes the nodes may be like.
 	Terms(nodes []fit.NodeID) Terms
 	// Quote returns what the change's bins would really cost, or false if it is not allowed.
@@ -88,7 +90,7 @@ type Pricing interface {
 // Command is a change that saves money. It does not fall into independent parts.
 type Command struct {
 	fit.Change
-	// Spare is, for each bin that is larger than its pods need, the room that it is meant to have left.
+	// Spare is, by bin, any room that it is to keep free, as a cushion or for later commands.
 	Spare map[int]fit.Vector
 	// Savings is net of minimum savings.
 	Savings float64

@@ -20,7 +20,7 @@ func Rehouse(p Problem, id fit.NodeID, maxBins int) (change fit.Change, ok bool)
 	n.island.measureYields(a)
 	k := newPacker(a, p.State.Clone())
 	k.open(n.island)
-	k.survey(n.island.nodes, a.NoTarget())
+	k.survey(n.island.nodes, a.leavesAnyway)
 	t := k.try([]*node{n}, Terms{MaxNodes: 1, MaxBins: maxBins}, packMode{})
 	return t.command().Change, t.placed
 }
@@ -36,7 +36,7 @@ func (a *Appraisal) Packings(state *fit.State, ids []fit.NodeID, terms Terms) (w
 	defer state.Brake(state.Brake(true))
 	k := newPacker(a, state)
 	k.open(is)
-	k.survey(is.nodes, a.NoTarget())
+	k.survey(is.nodes, a.leavesAnyway)
 	for _, mode := range packModes {
 		if t := k.try(set, terms, mode); t.placed {
 			if c := t.command(); Linked(a.model, &c.Change, terms.LinkByDestination) {

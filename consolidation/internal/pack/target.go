@@ -25,9 +25,16 @@ type Target struct {
 	Aims     []Aim
 	auctions []*auction // by island
 	leaving  []bool     // by fit.NodeID
+	register
 	// evictions is what the way there takes, and evictionPrice the least that each must save, to keep within a cap.
 	evictions     int
 	evictionPrice float64
+}
+
+// register finds each pod and node in its island's auction.
+type register struct {
+	shapeOf  []shapeID // by fit.PodID
+	holderOf []*holder // by fit.NodeID
 }
 
 // Quest is how to look for a target.
@@ -39,6 +46,8 @@ type Quest struct {
 	// Stop must be safe for concurrent calls.
 	Stop func() bool
 }
+
+func (a *Appraisal) leavesAnyway(n fit.NodeID) bool { return a.Nodes[n].Leaving }
 
 // NoTarget does without only the nodes that go in any case. It is for a Free pass.
 func (a *Appraisal) NoTarget() *Target {
@@ -61,11 +70,26 @@ func (a *Appraisal) ChooseTarget(q Quest) *Target {
 	if q.Stop() {
 		return a.NoTarget()
 	}
-	t.Aims = []Aim{Strict, Free}
+	t.register, t.Aims = t.newRegister(), []Aim{Strict, Free}
 	if a.Small() && lo.EveryBy(lo.Keys(a.removable), func(pool int) bool { return a.removable[pool] <= a.Budgets[pool] }) {
 		t.Aims = []Aim{Free} // one plan can go straight to the end, and the target only says which holes to fill last
 	}
 	return t
+}
+
+func (t *Target) newRegister() register {
+	r := register{make([]shapeID, t.model.NumPods()), make([]*holder, len(t.nodes))}
+	for _, au := range t.auctions {
+		for _, h := range au.holders {
+			if h.node != nil {
+				r.holderOf[h.node.id] = h
+				for i, id := range h.own {
+					r.shapeOf[h.node.Pods[i]] = id
+				}
+			}
+		}
+	}
+	return r
 }
 
 // targetAt holds an auction on each island, whose pods are given by its index.
@@ -102,10 +126,13 @@ func (a *Appraisal) targetWithinCap(pods []shaping, q Quest) *Target {
 	return best
 }
 
+// Capped reports whether the cap on evictions has kept it from a cheaper one.
+func (t *Target) Capped() bool { return t.evictionPrice > 0 }
+
 // Leaving reports whether the node is likely to be removed, in this plan or a later one.
 func (t *Target) Leaving(n fit.NodeID) bool { return t.leaving[n] }
 
-// originOf keeps a pod whose zone matters to others in its own. Commands whose pods do not stray cannot upset each other's spread.
+// originOf keeps a pod whose zone matters to others in its own. Commands whose pods keep to it cannot upset each other's spread.
 func (a *Appraisal) originOf(p fit.PodID, n *node) (origin, bool) {
 	return origin{reach: a.class(p).reach, menu: n.Menu, site: lo.Ternary(a.model.Zonal(p), n.site, anySite)}, true
 }

@@ -147,3 +147,22 @@ func TestNodesThatMustStayDoNotCountAsNodesWithFewPods(t *testing.T) {
 	is := Appraise(problemOf([]machine{box}, hosts...)).islands[0]
 	assert.InDelta(t, 20*exactAmbition.turns, exactAmbition.turnsOn(is), 1e-6)
 }
+
+func TestTheTargetsReservationIsNotLaunchedOnceACommandHasTakenItsLastPlace(t *testing.T) {
+	box := machine{size{10, 10}, 10}
+	p := problemOf([]machine{{box.size, 1}, box}, host{machine: box, pods: []size{{5, 5}}})
+	p.Options[0].Stock = 1
+	target := targeted(p, math.MaxInt)
+	k := newPacker(target.Appraisal, p.State)
+	k.open(target.islands[0])
+	u := newUsher(k, target)
+	bins := func() []bin {
+		defer u.rollback(len(u.log))
+		return u.try(k.island.nodes, anyShape, true).bins
+	}
+
+	k.launched = slices.Clone(bins())
+
+	require.Len(t, k.launched, 1)
+	assert.Empty(t, bins())
+}

@@ -39,7 +39,7 @@ type trial struct {
 // bin is a node that a trial launches.
 type bin struct {
 	*option
-	// spare is the room that it is bought to have left, if a cheaper option would hold its pods.
+	// spare is the room that it is to keep free, as a cushion or for later commands.
 	spare fit.Vector
 }
 
@@ -123,7 +123,6 @@ func (k *packer) place(p fit.PodID, n fit.NodeID, to fit.Target, site fit.SiteID
 }
 
 // changesSite reports whether the site is not the pod's own, and that matters to other pods.
-// Commands whose pods do not stray cannot upset each other's spread.
 func (k *packer) changesSite(p fit.PodID, site fit.SiteID) bool {
 	return k.model.Zonal(p) && k.nodes[k.model.Home(p)].site != site
 }

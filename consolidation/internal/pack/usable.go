@@ -56,16 +56,16 @@ func (is *island) measureYields(a *Appraisal) {
 const mixFreedom = 1.1
 
 // premiumOf returns the average premium of some pods, from their load and value.
-func (t *resourcePrices) premiumOf(load fit.Vector, value float64) float64 {
-	if worth := t.worth(load); worth > 0 {
+func (r *resourcePrices) premiumOf(load fit.Vector, value float64) float64 {
+	if worth := r.worth(load); worth > 0 {
 		return value / worth
 	}
 	return 1
 }
 
 // likelyFill returns the value that the option would hold of pods like the set's, if their mix can be steered.
-func (t *resourcePrices) likelyFill(o *option, b *podSet) float64 {
-	holds := min(o.worth*t.premiumOf(b.load, b.value), b.value)
+func (r *resourcePrices) likelyFill(o *option, b *podSet) float64 {
+	holds := min(o.worth*r.premiumOf(b.load, b.value), b.value)
 	for d, amount := range b.load {
 		if amount > 0 {
 			holds = min(holds, mixFreedom*b.value*float64(o.room[d])/float64(amount))

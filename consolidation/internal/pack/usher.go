@@ -26,8 +26,7 @@ const (
 type usher struct {
 	*packer
 	*auction
-	shapeOf  []shapeID // by fit.PodID
-	holderOf []*holder // by fit.NodeID
+	register
 	// staying is the nodes that receive pods, and expecting has by shape one of them for each guest.
 	staying   []*holder
 	expecting [][]*holder
@@ -37,9 +36,10 @@ type usher struct {
 	counts        []int // by shape, and zero between uses
 }
 
-func newUsher(k *packer, target *auction) *usher {
+func newUsher(k *packer, t *Target) *usher {
+	target := t.auctions[k.island.index]
 	u := &usher{
-		packer: k, auction: target, shapeOf: make([]shapeID, k.model.NumPods()), holderOf: make([]*holder, len(k.nodes)),
+		packer: k, auction: target, register: t.register,
 		expecting: make([][]*holder, len(target.shapes)), counts: make([]int, len(target.shapes)),
 	}
 	// The nodes that pay best are filled first: the next plan's target may do without one of the others.
@@ -47,10 +47,6 @@ func newUsher(k *packer, target *auction) *usher {
 		if h.node == nil {
 			u.toBuy = append(u.toBuy, h)
 			continue
-		}
-		u.holderOf[h.node.id] = h
-		for i, id := range h.own {
-			u.shapeOf[h.node.Pods[i]] = id
 		}
 		if h.open && h.node.Receives {
 			if len(h.takes) > 0 {
@@ -86,16 +82,16 @@ func (u *usher) try(set []*node, terms Terms, buys bool) *trial {
 	} else {
 		placeEach(u.onExpectingNode)
 	}
-	pods = place.All(u.model, pods, func(p fit.PodID) bool { return !t.strays() && u.intrude(p) })
+	pods = place.All(u.model, pods, func(p fit.PodID) bool { return !t.losesTooMuch() && u.intrude(p) })
 	for i, h := range u.bought {
 		t.bins[i].spare = u.spareOn(h, u.state.Free(u.binNodes[i]))
 	}
-	t.placed = len(pods) == 0 || buys && !t.strays() && u.cover(pods)
+	t.placed = len(pods) == 0 || buys && !t.losesTooMuch() && u.cover(pods)
 	return t
 }
 
-// strays reports whether the trial has lost too much to the target. Its bins stand for the partners that will join it.
-func (t *trial) strays() bool { return t.loss > mostLoss*max(t.value, t.spent) }
+// losesTooMuch lets the trial's bins stand for the partners that will join it.
+func (t *trial) losesTooMuch() bool { return t.loss > mostLoss*max(t.value, t.spent) }
 
 // spareOn returns the room that a bin is to keep for later commands. Of the lesser resources, that is only what its guests need.
 func (u *usher) spareOn(h *holder, free fit.Vector) fit.Vector {
@@ -210,7 +206,7 @@ func (u *usher) onNewBin(p fit.PodID) bool {
 	for i, compared, highest := 0, 0, -1.0; i < min(len(u.toBuy), holdersTried) && compared < binsCompared && len(t.bins) < t.terms.MaxBins; i++ {
 		h := u.toBuy[i]
 		t.work += workPerGlance
-		if !h.option.On[t.terms.Menu] || !slices.Contains(h.guests, u.shapeOf[p]) || slices.Contains(u.bought, h) || !affords(h) {
+		if !h.option.On[t.terms.Menu] || !slices.Contains(h.guests, u.shapeOf[p]) || slices.Contains(u.bought, h) || !affords(h) || !u.inStock(h.option) {
 			continue
 		}
 		compared++

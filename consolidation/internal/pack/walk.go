@@ -10,8 +10,6 @@ import (
 )
 
 const (
-	// usualNodes keeps a command on the way to the target small enough to carry out in one piece.
-	usualNodes = 20
 	// walkedNodes is how many nodes of an island earn it work. In a larger one the target leaves little to find: with no limit, web-1000 ends no cheaper.
 	walkedNodes = 300
 	// maxGrowth is the size up to which a set is grown one trial at a time.
@@ -40,7 +38,7 @@ func walkFromEach(s *searcher) {
 	work := s.pass.Effort * max(workPerNode*float64(len(sh.nodes)), leastWork)
 	work *= min(walkedNodes/float64(len(sh.island.nodes)), 1)
 	wasted := 0.0
-	s.packer.survey(sh.nodes, s.Target)
+	s.packer.survey(sh.nodes, s.Leaving)
 	for _, start := range sh.candidates {
 		if !s.available(start) {
 			continue
@@ -52,7 +50,7 @@ func walkFromEach(s *searcher) {
 		w.from(start, work/float64(len(sh.candidates)), work/float64(slots))
 		if w.best != nil {
 			s.commit(w.best)
-			s.packer.survey(sh.nodes, s.Target)
+			s.packer.survey(sh.nodes, s.Leaving)
 		} else if wasted += s.work - before; w.stranding != nil {
 			s.found.Strandings = append(s.found.Strandings, *w.stranding)
 		}

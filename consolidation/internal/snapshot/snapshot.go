@@ -187,6 +187,7 @@ func (s *Snapshot) fitInput() fit.Input {
 		Agents:     lo.FlatMap(s.Pools, func(p *Pool, _ int) []*scheduling.Pod { return p.Agents() }),
 		Watches:    lo.Map(s.PDBs, func(b PDB, _ int) fit.Watch { return fit.Watch{Namespace: b.Namespace, Selector: b.Selector} }),
 		Headroom:   func(n fit.NodeID) float64 { return s.BrakesOf(s.Nodes[n].Pool).HeadroomPercent / 100 },
+		Vacated:    func(n fit.NodeID) bool { return s.Nodes[n].Terminating },
 		DrainTaint: drainTaint, Scores: s.Predicts, Preferences: s.Preferences, Vetoes: s.Vetoes, Census: s.Census, Abandon: s.Clock.Overdue,
 	}
 }
