@@ -45,8 +45,8 @@ type Simulation struct {
 	CostAfter  float64 `json:"costAfter"`
 	// Commitments says how much of each is used in the end.
 	Commitments []CommitmentUse `json:"commitments,omitempty"`
-	// LowerBound is a cost that no sequence of commands can get below. It lets nodes
-	// and pods be fractions, so the true optimum lies above it, most of all in small clusters.
+	// LowerBound is a cost that no sequence of commands can get below. It lets nodes be bought in
+	// fractions and overlooks spread, so the true optimum lies above it, most of all in small clusters.
 	LowerBound  float64  `json:"lowerBound"`
 	Evictions   int      `json:"evictions"`
 	PlanSeconds float64  `json:"planSeconds"`

@@ -60,7 +60,7 @@ func (p *planning) registerRules(cmd *cobra.Command) {
 		consolidation.LeastAllocated, consolidation.MostAllocated)
 	choiceFlag(cmd, flags, &o.Preferences, "preferences", "", "loosen or tighten the treatment of soft constraints",
 		consolidation.PreferencesIgnore, consolidation.PreferencesRespect)
-	flags.Var(countValue(&o.EvictionCap, 0), "eviction-cap", "most pods to evict in all, for the largest saving that so many allow")
+	flags.Var(countValue(&o.EvictionCap, 0), "eviction-cap", "most pods to evict in all, for the largest saving that so many allow; 0 is no cap")
 	flags.BoolVar(&o.ForbidOutages, "forbid-outages", false, "never evict all of a workload's ready replicas at once")
 	flags.BoolVar(&o.EvictUnsafePods, "evict-unsafe-pods", false, "evict pods that have no controller, or that safe-to-evict or a node group's rules hold")
 	flags.BoolVar(&o.DeleteOnly, "delete-only", false, "launch nothing")
