@@ -145,6 +145,38 @@ func TestALargePlanIsTriedInEnoughOrdersOnOneCoreAsOnTwo(t *testing.T) {
 	}
 }
 
+// All of a's pods prefer x, which has a place for all but one. So the one that can go nowhere else is stranded if it comes last.
+func TestInALargeClusterAReplayFindsAStrandingThatFewOrdersBringAbout(t *testing.T) {
+	const rivals = 59
+	s := newScene()
+	s.noLaunches()
+	s.options.Search = deleting("a")
+	s.Node("a", "default", "small")
+	s.spare("y", "small")
+	x := s.spare("x", "large")
+	x.Labels["disk"], x.Allocatable = "fast", lo.Assign(x.Allocatable, scheduling.Resources{scheduling.Pods: rivals})
+	s.Pod("bound", "a", 10, 8).NodeSelector = map[string]string{"disk": "fast"}
+	for i := range rivals {
+		s.Pod(fmt.Sprint("rival", i), "a", 10, 8).NodePreferences = []scheduling.NodePreference{
+			{Weight: 1, Term: scheduling.NodeSelectorTerm{MatchExpressions: requirement("disk", scheduling.In, "fast")}},
+		}
+	}
+	for i := range 1500 {
+		n := s.spare(fmt.Sprint("other", i), "small")
+		n.Cordoned = true
+		for j := range 100 {
+			s.Pod(fmt.Sprint("other-", 100*i+j), n.Name, 10, 8)
+		}
+	}
+	cluster := s.cluster()
+	for s.options.Seed = range uint64(5) {
+		plan, err := s.planner(t).Plan(t.Context(), cluster)
+
+		require.NoError(t, err)
+		assert.Equal(t, "a: Stranding", outline(plan))
+	}
+}
+
 func TestAPlanThatIsCutShortKeepsOnlyWhatHasBeenReplayedTogether(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()

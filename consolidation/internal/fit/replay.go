@@ -28,20 +28,22 @@ type Replay struct {
 
 func (r *Replay) abandoned() bool { return r.Abandon != nil && r.Abandon() }
 
-// Replay places the pods in one arrival order and returns those left Pending. It leaves no trace in the state.
-func (sc *Scheduler) Replay(s *State, r Replay, order int) (stranded []PodID) {
-	if r.abandoned() {
-		return nil
-	}
+// Replays returns a function that places the pods in one arrival order, and returns those left Pending.
+// It leaves no trace in the state, and serves until the scheduler is used for something else.
+func (sc *Scheduler) Replays(s *State, r Replay) func(order int) (stranded []PodID) {
 	sc.Open(s, r.Nodes)
-	return sc.replay(r, order)
+	return func(order int) []PodID {
+		if r.abandoned() {
+			return nil
+		}
+		return sc.replay(r, order)
+	}
 }
 
 // ReplayUntilStranded tries the first count orders, and stops at one that strands a pod. It returns how many it tried.
 func (sc *Scheduler) ReplayUntilStranded(s *State, r Replay, count int) (stranded []PodID, tried int) {
-	sc.Open(s, r.Nodes)
-	for ; tried < count && len(stranded) == 0 && !r.abandoned(); tried++ {
-		stranded = sc.replay(r, tried)
+	for strandedIn := sc.Replays(s, r); tried < count && len(stranded) == 0; tried++ {
+		stranded = strandedIn(tried)
 	}
 	return stranded, tried
 }

@@ -160,7 +160,7 @@ func replays(t *testing.T, in Input, mostAllocated bool) (stranded []PodID) {
 	s := Compile(named(in))
 	before := fingerprintOf(s)
 	for order := range 8 {
-		stranded = lo.Union(stranded, NewScheduler(mostAllocated).Replay(s, Replay{Pods: homeless(s), Nodes: allNodes(s)}, order))
+		stranded = lo.Union(stranded, NewScheduler(mostAllocated).Replays(s, Replay{Pods: homeless(s), Nodes: allNodes(s)})(order))
 	}
 	assert.Equal(t, before, fingerprintOf(s))
 	return stranded
@@ -187,7 +187,7 @@ func TestOrdersInARowEndAsEachWouldAlone(t *testing.T) {
 		var want []PodID
 		wantTried := 0
 		for ; wantTried < orders && len(want) == 0; wantTried++ {
-			want = NewScheduler(false).Replay(s, replay, wantTried)
+			want = NewScheduler(false).Replays(s, replay)(wantTried)
 		}
 		stranded, tried := NewScheduler(false).ReplayUntilStranded(s, replay, orders)
 		require.ElementsMatch(t, want, stranded)
@@ -204,7 +204,7 @@ func TestAReplayKnowsNoBrakes(t *testing.T) {
 	in.Headroom = func(NodeID) float64 { return 0.5 }
 	s, p := withPending(in, sized(3000, 1))
 	s.Brake(true)
-	assert.Empty(t, NewScheduler(false).Replay(s, Replay{Pods: []PodID{p}, Nodes: allNodes(s)}, 0))
+	assert.Empty(t, NewScheduler(false).Replays(s, Replay{Pods: []PodID{p}, Nodes: allNodes(s)})(0))
 	assert.False(t, s.Fits(p, 0), "the brakes are on again")
 }
 
@@ -234,7 +234,7 @@ func TestWhereRoomAboundsNoOrderStrandsAPod(t *testing.T) {
 		abounding++
 		w.s.Prepare(&change)
 		for order := range 8 {
-			require.Empty(t, NewScheduler(order%3 == 0).Replay(w.s, Replay{Pods: pods, Nodes: allNodes(w.s)}, order))
+			require.Empty(t, NewScheduler(order%3 == 0).Replays(w.s, Replay{Pods: pods, Nodes: allNodes(w.s)})(order))
 		}
 	})
 	assert.True(t, abounding > 0 || testing.Short(), "no generated change had room to spare")

@@ -16,17 +16,23 @@ import (
 // rigour is how hard a replay looks for a stranded pod. It places about so many pods over all its
 // arrival orders, so that a small command, where one stranded pod weighs more, is tried in more of them.
 // On web-200 and tight-200, the first order finds 78% of the strandings that a far longer search does, 8 orders 95%, and 32 over 99%.
-type rigour struct{ placements, minOrders int }
+type rigour struct{ placements, minOrders, maxOrders int }
 
-var (
-	ofOneCommand = rigour{150, 2}
-	// ofPlan has the last word. Of the many close calls that it sees, some pass a few orders by luck:
-	// with a fifth of the placements, the benchmarks' plans strand three times as many pods.
-	ofPlan = rigour{4000, 8}
-)
+func (r rigour) orders(pods int) int {
+	return lo.Clamp(r.placements/max(pods, 1), r.minOrders, r.maxOrders)
+}
+
+var ofOneCommand = rigour{150, 2, 64}
+
+// ofPlan has the last word. Of the many close calls that it sees, some pass a few orders by luck: with a fifth of the placements,
+// the benchmarks' plans strand three times as many pods. A large cluster has more close calls, so it gets more orders in proportion.
+func ofPlan(podsInCluster int) rigour {
+	const podsPerShare = 30_000
+	shares := max(podsInCluster/podsPerShare, 1)
+	return rigour{4000 * shares, 8, 64 * shares}
+}
 
 const (
-	maxOrders = 64
 	// recheckOrders is the least number of arrival orders in which a command that has passed before is tried, if one strands a pod.
 	// Of 3,535 sound drains, 22 are refused without it and 1 with it.
 	recheckOrders = 8
@@ -131,19 +137,20 @@ func (g *Gate) replayTogether(passedBefore bool) []fit.PodID {
 	for _, p := range replay.Pods {
 		g.State.Lift(p)
 	}
-	return g.stranded(g.State, replay, ofPlan, passedBefore)
+	return g.stranded(g.State, replay, ofPlan(g.Model.NumPods()), passedBefore)
 }
 
 // stranded returns the pods that the first failing arrival order leaves Pending. What has passed before has survived many
 // orders, so one unlucky order more is no sign that the cluster has changed; stranding in over a quarter of them is.
 func (g *Gate) stranded(s *fit.State, replay fit.Replay, how rigour, passedBefore bool) []fit.PodID {
-	orders := lo.Clamp(how.placements/max(len(replay.Pods), 1), how.minOrders, maxOrders)
+	orders := how.orders(len(replay.Pods))
 	pods := g.firstStranded(s, replay, orders)
 	if len(pods) == 0 || !passedBefore {
 		return pods
 	}
 	orders = max(orders, recheckOrders)
-	failures := lo.CountBy(lo.Range(orders), func(order int) bool { return len(g.scheduler.Replay(s, replay, order)) > 0 })
+	strandedIn := g.scheduler.Replays(s, replay)
+	failures := lo.CountBy(lo.Range(orders), func(order int) bool { return len(strandedIn(order)) > 0 })
 	return lo.Ternary(4*failures > orders, pods, nil)
 }
 
@@ -153,14 +160,15 @@ func (g *Gate) firstStranded(s *fit.State, replay fit.Replay, orders int) (pods 
 		pods, _ = g.scheduler.ReplayUntilStranded(s, replay, orders)
 		return pods
 	}
-	states := append(lo.Times(workers-1, func(int) *fit.State { return s.Clone() }), s)
-	schedulers := append(lo.Times(workers-1, func(int) *fit.Scheduler { return fit.NewScheduler(g.MostAllocated) }), g.scheduler)
+	strandedIn := append(lo.Times(workers-1, func(int) func(int) []fit.PodID {
+		return fit.NewScheduler(g.MostAllocated).Replays(s.Clone(), replay)
+	}), g.scheduler.Replays(s, replay))
 	results := make([][]fit.PodID, orders)
 	var failed atomic.Int64 // the orders after one that has failed are skipped, as they cannot be the first to
 	failed.Store(int64(orders))
 	parallel.For(orders, workers, func(worker, order int) {
 		if int64(order) < failed.Load() {
-			if results[order] = schedulers[worker].Replay(states[worker], replay, order); len(results[order]) > 0 {
+			if results[order] = strandedIn[worker](order); len(results[order]) > 0 {
 				failed.Store(int64(order))
 			}
 		}
