@@ -8,8 +8,9 @@ const (
 	// Sizes that are too many are told apart by their first binary digits only: by so many, or fewer if that is not enough.
 	allDigits, mostRoughDigits = 64, 6
 	// manyExcluded is how many pods that keep each other off their nodes get a bracket of their own, whose board leaves those nodes out.
-	// To pass over them for each pod would be quadratic.
-	manyExcluded = 256
+	// To pass over them for each pod would be quadratic. But each board must follow every placement,
+	// so they must also be one in podsPerExcluded of the cluster's: else web-50000 has six times the boards of web-5000.
+	manyExcluded, podsPerExcluded = 256, 700
 )
 
 // bracket is the classes for which a scheduler ranks the nodes alike. Mostly, they are those of one size.
@@ -31,11 +32,11 @@ func (c *Compiler) compileBrackets() {
 		bracketID
 		ExclusionID
 	}
-	exclusive := map[part]bracketID{}
+	exclusive, many := map[part]bracketID{}, max(manyExcluded, len(m.pods)/podsPerExcluded)
 	for i := range m.classes {
 		cl := &m.classes[i]
 		cl.bracket = bySize[cl.size]
-		if cl.exclusion != 0 && m.members[cl.exclusion.counter()] >= manyExcluded {
+		if cl.exclusion != 0 && int(m.members[cl.exclusion.counter()]) >= many {
 			of := part{cl.bracket, cl.exclusion}
 			if _, known := exclusive[of]; !known {
 				own := m.brackets[cl.bracket]
