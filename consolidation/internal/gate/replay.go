@@ -27,7 +27,7 @@ var ofOneCommand = rigour{150, 2, 64}
 // ofPlan has the last word. Of the many close calls that it sees, some pass a few orders by luck: with a fifth of the placements,
 // the benchmarks' plans strand three times as many pods. A large cluster has more close calls, so it gets more orders.
 func ofPlan(podsInCluster int) rigour {
-	const podsPerShare, mostShares = 30_000, 5 // its plans are also settled more often, so with no limit the work would not stay linear
+	const podsPerShare, mostShares = 30_000, 5 // on web-5000, five leave a simulation 0.002 stranded pods to expect, and one 0.06
 	shares := lo.Clamp(podsInCluster/podsPerShare, 1, mostShares)
 	return rigour{4000 * shares, 8, 64 * shares}
 }
