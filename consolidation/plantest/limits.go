@@ -52,7 +52,7 @@ func checkPoolLimits(c *clusterView, cmd *command, name string, promised []*cons
 // Nodes that are being deleted no longer count.
 func usage(c *clusterView, pool *nodepool.NodePool, resource scheduling.ResourceName, cmd *command) (all, own int64) {
 	for _, node := range c.nodesOf(pool) {
-		if c.leaving(node) && !removes(c.InFlight, node.Name) || node.Deleting {
+		if c.vacated(node) || node.Deleting {
 			continue
 		}
 		amount := counted(lo.CoalesceMapOrEmpty(node.Capacity, node.Allocatable), resource)

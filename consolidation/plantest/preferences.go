@@ -58,9 +58,7 @@ func (w *world) zoneCounts(pod *scheduling.Pod) []int {
 }
 
 func waitingSiblings(c *clusterView, pod *scheduling.Pod) int {
-	vacated := func(node *scheduling.Node) bool {
-		return node != nil && c.leaving(node) && !removes(c.InFlight, node.Name)
-	}
+	vacated := func(node *scheduling.Node) bool { return node != nil && c.vacated(node) }
 	return lo.CountBy(c.Pods, func(other scheduling.Pod) bool {
 		return sameWorkload(&other, pod) && (other.NodeName == "" || vacated(c.node(other.NodeName)))
 	})

@@ -49,6 +49,11 @@ func (c *clusterView) leaving(node *scheduling.Node) bool {
 	})
 }
 
+// vacated reports whether something other than a running command is removing the node.
+func (c *clusterView) vacated(node *scheduling.Node) bool {
+	return c.leaving(node) && !removes(c.InFlight, node.Name)
+}
+
 // settling reports whether the node is still waiting out a finite consolidateAfter.
 func (c *clusterView) settling(node *scheduling.Node) bool {
 	pool, claim := c.poolOf(node), c.claimOf(node)
