@@ -59,3 +59,24 @@ func TestAConvergedClusterSitsOutSmallPriceChanges(t *testing.T) {
 	assert.Len(t, settled.Nodes, 3)
 	assert.Empty(t, plan.Commands)
 }
+
+// newBelowTheFloor has spot nodes with two pods each. A small node for each pod is the best buy, but there are too few types for that.
+func newBelowTheFloor(nodes int) *scene {
+	s := newScene()
+	s.options.SpotToSpot = true
+	s.Spot("small", 0.01)
+	s.Spot("medium", 0.10)
+	s.Spot("large", 0.12)
+	for i := range nodes {
+		name := s.Node(fmt.Sprint("node", i), "default", "medium", "spot").Name
+		s.Pod(name+"-1", name, 1900, 1024)
+		s.Pod(name+"-2", name, 1900, 1024)
+	}
+	return s
+}
+
+func TestRepackMergesSpotNodesThatTheFloorKeepsItFromSplitting(t *testing.T) {
+	s := newBelowTheFloor(12)
+
+	assert.InDelta(t, 6*0.12, s.simulate(t).CostAfter, 1e-9, "each pair becomes one large node")
+}

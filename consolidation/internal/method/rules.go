@@ -69,6 +69,7 @@ func (k *rules) Terms(ids []fit.NodeID) pack.Terms {
 
 func (k *rules) unpricedTerms(nodes []*snapshot.Node) pack.Terms {
 	terms := pack.Terms{Menu: k.run.menuFor(nodes, true), MaxNodes: MaxNodes, MaxBins: maxBins, LinkByDestination: true}
+	terms.Floored = terms.Menu == spotMenu && k.run.MinSpotTypes > 1
 	for _, n := range nodes {
 		may := k.leaveFor(n.ID)
 		terms.LinkByDestination = terms.LinkByDestination && !may.single

@@ -32,15 +32,21 @@ type follower struct {
 // follow commits a command around each leaving node in turn, until the budget or the work runs out.
 func follow(s *searcher) {
 	f := &follower{searcher: s, usher: newUsher(s.packer, s.Target)}
-	wasted, buys := 0.0, s.ambition().buysFirst
+	wasted := 0.0
 	for _, start := range s.shard.candidates {
 		if wasted > s.pass.Effort*float64(leastWaste+wastePerNode*len(s.shard.nodes)) || s.pass.Stop() {
 			return
 		}
-		if before := s.work; s.available(start) && !f.from(start, buys) && !f.from(start, !buys) {
+		if before := s.work; s.available(start) && !f.remove(start) {
 			wasted += s.work - before
 		}
 	}
+}
+
+// remove tries with launches and without. Under a floor, launches come first: they need the small nodes to keep the count down.
+func (f *follower) remove(start *node) bool {
+	buys := f.ambition().buysFirst || f.termsFor([]*node{start}).Floored
+	return f.from(start, buys) || f.from(start, !buys)
 }
 
 // stage is a command on the way to the target.

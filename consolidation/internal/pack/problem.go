@@ -73,6 +73,8 @@ type Rules interface {
 type Terms struct {
 	Menu              Menu
 	MaxNodes, MaxBins int
+	// Floored means that a command needs a wide choice of cheaper options, unless it has fewer bins than nodes. The best buys seldom have one.
+	Floored bool
 	// LinkByDestination lets nodes make one command if their pods go to the same node. See [Linked].
 	LinkByDestination bool
 	// Pricing is nil if the prices simply add up. Else the nodes are worth Extra beyond theirs.

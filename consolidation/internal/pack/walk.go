@@ -103,6 +103,9 @@ func (w *walk) from(start *node, idle, perNode float64) {
 // It starts in the mode that last worked, and takes the next for as long as a pod is stranded.
 func (w *walk) visit(set []*node) (moved bool) {
 	terms, first := w.termsFor(set), w.mode
+	if terms.Floored && len(set) > 1 {
+		terms.MaxBins = min(terms.MaxBins, len(set)-1)
+	}
 	var t *trial
 	for mode := first; mode < len(packModes); mode++ {
 		t = w.try(set, terms, packModes[mode])
