@@ -55,6 +55,10 @@ func (sc *Scheduler) addBest(p PodID, b *board, within Limits, all bool, random 
 		start = random.IntN(len(b.nodes))
 	}
 	for n := range b.bestFirst(start) {
+		if !within.allowNode(n) { // first, as a prediction passes over all other commands' new nodes
+			fitting--
+			continue
+		}
 		plain := !scoring.singlesOut(sc.s, n)
 		if !all && !plain && len(sc.contenders) >= most {
 			continue
@@ -63,7 +67,7 @@ func (sc *Scheduler) addBest(p PodID, b *board, within Limits, all bool, random 
 		if wholeKind {
 			return 0
 		}
-		if rule != None || !within.allowNode(n) {
+		if rule != None {
 			fitting--
 			continue
 		}

@@ -25,7 +25,8 @@ type board struct {
 	// It is as of so many resets of the roster, and so much of its log.
 	resets, seen int
 	ranks        []byte
-	held         [noRoom/64 + 1]uint64 // a bitset with at least the ranks that some node has
+	holders      [noRoom]int32         // by rank: how many nodes have it
+	held         [noRoom/64 + 1]uint64 // a bitset of the ranks that some node has
 	roomy        int                   // how many nodes have room
 }
 
@@ -56,14 +57,18 @@ func (r *roster) board(sc *scorer, s *State, id bracketID) *board {
 }
 
 func (b *board) rank(sc *scorer, s *State, place int32) {
-	if b.ranks[place] != noRoom {
+	if was := b.ranks[place]; was != noRoom {
 		b.ranks[place] = noRoom
 		b.roomy--
+		if b.holders[was]--; b.holders[was] == 0 {
+			bitset(b.held[:]).remove(int32(was))
+		}
 	}
 	if n := b.nodes[place]; s.Free(n).Holds(b.requests) && !b.excludes(s, n) {
 		rank := 2*maxScore - sc.resources(s, b.requests, n)
 		b.ranks[place] = byte(rank)
 		bitset(b.held[:]).add(rank)
+		b.holders[rank]++
 		b.roomy++
 	}
 }
@@ -77,20 +82,14 @@ func (b *board) excludes(s *State, n NodeID) bool {
 func (b *board) bestFirst(start int) iter.Seq[NodeID] {
 	return func(yield func(NodeID) bool) {
 		for rank := range members[int32](b.held[:]) {
-			found := false
-			for _, part := range [...]struct{ from, to int }{{start, len(b.ranks)}, {0, start}} {
-				for place := part.from; ; place++ {
-					skipped := bytes.IndexByte(b.ranks[place:part.to], byte(rank))
-					if skipped < 0 {
-						break
-					}
-					if place, found = place+skipped, true; !yield(b.nodes[place]) {
-						return
-					}
+			for left, place := b.holders[rank], start; left > 0; left, place = left-1, place+1 {
+				skipped := bytes.IndexByte(b.ranks[place:], byte(rank))
+				if skipped < 0 {
+					place, skipped = 0, bytes.IndexByte(b.ranks, byte(rank))
 				}
-			}
-			if !found {
-				bitset(b.held[:]).remove(rank)
+				if place += skipped; !yield(b.nodes[place]) {
+					return
+				}
 			}
 		}
 	}

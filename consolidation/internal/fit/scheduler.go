@@ -11,7 +11,7 @@ type Scheduler struct {
 	s       *State
 	rosters []roster // by kind
 	kinds   []KindID // whose rosters have nodes
-	places  []int32  // by node: where it is in its roster, if it is in one
+	places  []int32  // by node: where it is in its roster, counting from 1, or 0
 	// These are for the pod at hand.
 	boards     []*board
 	contenders []NodeID
@@ -35,6 +35,9 @@ func NewScheduler(mostAllocated bool) *Scheduler {
 // From then on, pods must come to those nodes and leave them by its Place and Lift.
 func (sc *Scheduler) Open(s *State, nodes []NodeID) {
 	for _, k := range sc.kinds {
+		for _, n := range sc.rosters[k].nodes {
+			sc.places[n] = 0
+		}
 		sc.rosters[k].reset()
 	}
 	sc.s, sc.kinds = s, sc.kinds[:0]
@@ -44,7 +47,8 @@ func (sc *Scheduler) Open(s *State, nodes []NodeID) {
 			if len(r.nodes) == 0 {
 				sc.kinds = append(sc.kinds, s.Kind(n))
 			}
-			sc.places[n], r.nodes = int32(len(r.nodes)), append(r.nodes, n)
+			r.nodes = append(r.nodes, n)
+			sc.places[n] = int32(len(r.nodes))
 		}
 	}
 }
@@ -54,10 +58,7 @@ func extended[T any](list []T, length int) []T {
 	return append(list, make([]T, max(length-len(list), 0))...)
 }
 
-func (sc *Scheduler) uses(n NodeID) bool {
-	nodes := sc.rosters[sc.s.Kind(n)].nodes
-	return int(sc.places[n]) < len(nodes) && nodes[sc.places[n]] == n
-}
+func (sc *Scheduler) uses(n NodeID) bool { return sc.places[n] > 0 }
 
 // Place puts the pod on the node.
 func (sc *Scheduler) Place(p PodID, n NodeID) {
@@ -81,8 +82,9 @@ func (sc *Scheduler) rollback(mark int) {
 
 // touch notes that the node's room changes.
 func (sc *Scheduler) touch(n NodeID) {
-	if r := &sc.rosters[sc.s.Kind(n)]; sc.uses(n) {
-		r.changed = append(r.changed, sc.places[n])
+	if sc.uses(n) {
+		r := &sc.rosters[sc.s.Kind(n)]
+		r.changed = append(r.changed, sc.places[n]-1)
 	}
 }
 

@@ -97,7 +97,7 @@ func (sc *scorer) resources(s *State, requests Vector, n NodeID) int32 {
 	var used [2]float64
 	var allocation int32
 	for d := range used {
-		size := max(nd.allocatable[d], 1)
+		size := max(nd.size[d], 1)
 		left := min(max(free[d]-requests[d], 0), size)
 		used[d] = 1 - float64(left)/float64(size)
 		left = max(left-nd.padding[d]-padding[d], 0)

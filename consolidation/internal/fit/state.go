@@ -41,7 +41,12 @@ type nodeState struct {
 	kind    KindID
 	host    int32
 	status  status
-	padding [2]int64
+	// size is its allocatable CPU and memory again: scores read that so often that the pointer is too slow.
+	size, padding [2]int64
+}
+
+func newNodeState(sh *shape, kind KindID, host int32, st status) nodeState {
+	return nodeState{shape: sh, kind: kind, host: host, status: st, size: [2]int64(sh.allocatable)}
 }
 
 // step is an entry of the undo log.
@@ -69,7 +74,7 @@ func emptyState(m *Model) *State {
 	s.tallies, s.scopeNodes = newTallies(len(m.counters), m.mostDomains), make([]tally, len(m.scopes))
 	for i := range m.nodes {
 		nd := &m.nodes[i]
-		s.nodes, s.free = append(s.nodes, nodeState{shape: &nd.shape, kind: nd.kind, host: nd.host}), append(s.free, nd.allocatable...)
+		s.nodes, s.free = append(s.nodes, newNodeState(&nd.shape, nd.kind, nd.host, up)), append(s.free, nd.allocatable...)
 		s.countNode(NodeID(i), 1)
 	}
 	return s
@@ -184,7 +189,7 @@ func (s *State) Launch(id OptionID, room Vector) NodeID {
 		smaller.allocatable, size = slices.Clone(room), &smaller
 		smaller.allocatable.Add(s.m.kinds[o.kind].overhead)
 	}
-	s.nodes = append(s.nodes, nodeState{shape: size, kind: o.kind, host: int32(n), status: gone})
+	s.nodes = append(s.nodes, newNodeState(size, o.kind, int32(n), gone))
 	s.free = append(s.free, room...)
 	s.setStatus(n, up)
 	if invariants.Enabled {
