@@ -3,6 +3,7 @@ package clock
 
 import (
 	"context"
+	"runtime"
 	"sync/atomic"
 	"time"
 )
@@ -31,8 +32,20 @@ func (c *Clock) Expired() bool {
 	return true
 }
 
-// Overdue reports whether to drop even the work in hand.
-func (c *Clock) Overdue() bool { return c.Expired() && time.Since(*c.ended.Load()) > grace }
+// Overdue reports whether to drop even the work in hand. It yields first:
+// with every core at work, the goroutine that ends the context would wait up to 20 ms for its turn.
+func (c *Clock) Overdue() bool {
+	runtime.Gosched()
+	return c.Expired() && time.Since(*c.ended.Load()) > grace
+}
+
+// OverdueAtOnce is Overdue for work that could not end within the grace. It gives that up, for all other work too.
+func (c *Clock) OverdueAtOnce() bool {
+	if c.Expired() {
+		c.ended.Store(&time.Time{})
+	}
+	return c.Overdue()
+}
 
 // CutShort reports whether any work was left undone.
 func (c *Clock) CutShort() bool { return c.cut.Load() }

@@ -42,6 +42,8 @@ const (
 	// parallelPlacements is the number from which arrival orders are worth running side by side, each on a state of its own.
 	// To copy the state for less makes a plan of web-5000 take 20% longer.
 	parallelPlacements = 8000
+	// podsWithinGrace is about the most that can still be replayed together once time is up.
+	podsWithinGrace = 1000
 )
 
 // replayer is where the gate tries commands as kube-scheduler would run them. Until a drain is about to
@@ -127,13 +129,14 @@ func (g *Gate) replayTogether(passedBefore bool) []fit.PodID {
 		return nil
 	}
 	defer g.State.Rollback(g.State.Mark())
-	replay := fit.Replay{Nodes: slices.Clone(g.open), Seed: g.Seed + 1, Abandon: g.Clock.Overdue}
+	replay := fit.Replay{Nodes: slices.Clone(g.open), Seed: g.Seed + 1}
 	for _, c := range g.Commands {
 		waits := len(c.Launches) > 0 || slices.ContainsFunc(c.Bought, func(b command.Bought) bool { return !b.Initialized })
 		if c.Method != snapshot.Static && (!g.BeforeDrain || !waits) {
 			replay.Pods, replay.Nodes = append(replay.Pods, c.Pods()...), appendDestinations(replay.Nodes, c, c.FirstBin)
 		}
 	}
+	replay.Abandon = lo.Ternary(len(replay.Pods) > podsWithinGrace, g.Clock.OverdueAtOnce, g.Clock.Overdue)
 	for _, p := range replay.Pods {
 		g.State.Lift(p)
 	}

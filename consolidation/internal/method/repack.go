@@ -26,6 +26,9 @@ func Repack(ctx context.Context, r *Run) {
 	k := &repacker{run: r, stop: stop, rules: func() pack.Rules { return braked() }, target: r.appraise().ChooseTarget(r.quest(stop))}
 	r.ExpectToRemove(k.target.Leaving)
 	for _, aim := range k.target.Aims {
+		if stop() {
+			return
+		}
 		if k.search(aim); aim == pack.Strict {
 			k.deferToLaterPlans()
 		}
