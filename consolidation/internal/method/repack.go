@@ -105,20 +105,23 @@ func (r *Run) draftOf(p *pack.Command) command.Draft {
 	return command.Draft{Method: command.MethodFor(nodes), Nodes: nodes, Change: p.Change, Slack: p.Spare, Filling: filling}
 }
 
-// deferToLaterPlans closes the pools that have used half of their budget, and need more plans
-// anyway. What is left would buy a poor node, which a later plan would remove again.
-// What is left of a cap on evictions is the target's, so that closes all pools while the target makes headway.
+// deferToLaterPlans closes the pools in which the Free pass would spend what the target needs.
 func (k *repacker) deferToLaterPlans() {
 	r := k.run
-	waits := func(n *snapshot.Node) bool { return r.Unwanted(n) && r.Removal(n) == nil }
-	goes := func(n *snapshot.Node) bool { return r.Unwanted(n) && !waits(n) }
-	earmarked := k.target.Capped() && slices.ContainsFunc(r.Candidates, waits) && slices.ContainsFunc(r.Candidates, goes)
-	r.deferring = map[*snapshot.Pool]bool{}
-	for _, p := range r.Pools {
-		waiting := lo.CountBy(r.Candidates, func(n *snapshot.Node) bool { return n.Pool == p && waits(n) })
-		used, left := r.Planned(p), r.BudgetLeft(p, snapshot.MultiNode)
-		r.deferring[p] = earmarked || used > 0 && used >= left && waiting > max(left, 0)
-	}
+	waiting, going := lo.FilterReject(lo.Filter(r.Candidates, func(n *snapshot.Node, _ int) bool { return r.Unwanted(n) }),
+		func(n *snapshot.Node, _ int) bool { return r.Removal(n) == nil })
+	// What is left of a cap on evictions is the target's, for as long as that makes headway.
+	earmarked := k.target.Capped() && len(waiting) > 0 && len(going) > 0
+	r.deferring = lo.SliceToMap(r.Pools, func(p *snapshot.Pool) (*snapshot.Pool, bool) {
+		return p, earmarked || r.needsAnotherPlan(p, snapshot.CountIn(waiting, p))
+	})
+}
+
+// needsAnotherPlan reports whether the pool has used half of its budget, and the rest is too little for the nodes
+// that wait to go. That rest would buy a poor node, which a later plan would remove again.
+func (r *Run) needsAnotherPlan(p *snapshot.Pool, waiting int) bool {
+	used, left := r.Planned(p), r.BudgetLeft(p, snapshot.MultiNode)
+	return used > 0 && used >= left && waiting > max(left, 0)
 }
 
 // noteBrakes tells the nodes which rule keeps them. The search proposes nothing that

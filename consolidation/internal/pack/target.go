@@ -116,7 +116,7 @@ func (a *Appraisal) targetWithinCap(pods []shaping, q Quest) *Target {
 		return n.Price / float64(len(n.Pods)), n.Price > 0 && len(n.Pods) > 0
 	})
 	low, best := capFloor*lo.Min(perPod), a.targetAt(lo.Max(perPod), pods, q)
-	for best.evictionPrice > capPrecision*low && !q.Stop() {
+	for q.Evictions > 0 && best.evictionPrice > capPrecision*low && !q.Stop() {
 		if t := a.targetAt(math.Sqrt(low*best.evictionPrice), pods, q); t.evictions <= q.Evictions {
 			best = t
 		} else {
