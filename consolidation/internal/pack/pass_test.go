@@ -133,3 +133,17 @@ func TestAFindMustKeepAWorkloadsBalanceWithoutTheOtherCommands(t *testing.T) {
 		assert.Equal(t, want, s.holdsAlone(&fit.Change{Nodes: []fit.NodeID{0}, Moves: []fit.Move{{Pod: 0, To: fit.ToNode(1)}}}))
 	}
 }
+
+func TestUnderAFloorTheTargetsLaunchesComeBeforeItsHoles(t *testing.T) {
+	dear, bargain := machine{size{10, 10}, 10}, machine{size{40, 40}, 20}
+	hosts := append(slices.Repeat([]host{{machine: dear, pods: []size{{5, 5}}}}, 16), host{machine: machine{size{40, 40}, 0}, fixed: true})
+	launches := func(floored bool) bool {
+		p := problemOf([]machine{dear, bargain}, hosts...)
+		p.Budgets, p.Scheduler = []int{6}, func() *fit.Scheduler { return fit.NewScheduler(false) }
+		found := propose(p, Strict, Terms{MaxNodes: 100, MaxBins: 8, Floored: floored}).Commands
+		require.NotEmpty(t, found)
+		return slices.ContainsFunc(found, func(c *Command) bool { return len(c.Bins) > 0 })
+	}
+	assert.False(t, launches(false))
+	assert.True(t, launches(true))
+}
