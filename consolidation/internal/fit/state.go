@@ -38,9 +38,9 @@ type State struct {
 
 type nodeState struct {
 	*shape
-	kind    KindID
-	host    int32
-	status  status
+	kind   KindID
+	host   int32
+	status status
 	// size is its allocatable CPU and memory again: scores read that so often that the pointer is too slow.
 	size, padding [2]int64
 }

@@ -32,6 +32,9 @@ func SpotRulesFor(s *snapshot.Snapshot, d *command.Draft) (rules SpotRules) {
 	return rules
 }
 
+// SpotToSpot reports whether a spot node may give way to another.
+func (s SpotRules) SpotToSpot() bool { return s.Any && s.Closed == nil }
+
 // considers reports whether the offer's tier is looked at. Spot nodes alone give way
 // only to spot, or to what is paid for already: otherwise a passing rise in its price would move them off it for good.
 func (s SpotRules) considers(o *snapshot.Offer) bool {

@@ -10,6 +10,7 @@ import (
 	"github.com/dovetail/dovetail/consolidation/internal/command"
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 	"github.com/dovetail/dovetail/consolidation/internal/gate"
+	"github.com/dovetail/dovetail/consolidation/internal/launch"
 	"github.com/dovetail/dovetail/consolidation/internal/market"
 	"github.com/dovetail/dovetail/consolidation/internal/pack"
 	"github.com/dovetail/dovetail/consolidation/internal/refusal"
@@ -69,7 +70,7 @@ func (k *rules) Terms(ids []fit.NodeID) pack.Terms {
 
 func (k *rules) unpricedTerms(nodes []*snapshot.Node) pack.Terms {
 	terms := pack.Terms{Menu: k.run.menuFor(nodes, true), MaxNodes: MaxNodes, MaxBins: maxBins, LinkByDestination: true}
-	terms.Floored = terms.Menu == spotMenu && k.run.MinSpotTypes > 1
+	terms.Floored = k.run.MinSpotTypes > 1 && launch.SpotRulesFor(k.run.Snapshot, &command.Draft{Method: snapshot.MultiNode, Nodes: nodes}).SpotToSpot()
 	for _, n := range nodes {
 		may := k.leaveFor(n.ID)
 		terms.LinkByDestination = terms.LinkByDestination && !may.single

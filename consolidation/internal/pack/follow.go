@@ -43,7 +43,8 @@ func follow(s *searcher) {
 	}
 }
 
-// remove tries with launches and without. Under a floor, launches come first: they need the small nodes to keep the count down.
+// remove tries with launches and without. Under a floor launches come first:
+// they escape it only with more nodes than bins, and deletions would use up those partners.
 func (f *follower) remove(start *node) bool {
 	buys := f.ambition().buysFirst || f.termsFor([]*node{start}).Floored
 	return f.from(start, buys) || f.from(start, !buys)

@@ -147,3 +147,35 @@ func TestUnderAFloorTheTargetsLaunchesComeBeforeItsHoles(t *testing.T) {
 	assert.False(t, launches(false))
 	assert.True(t, launches(true))
 }
+
+// floorless is listPrices where no option has the choice that a floor asks for.
+type floorless struct{ listPrices }
+
+func (f floorless) Quote(c *Command) (float64, bool) {
+	price, _ := f.listPrices.Quote(c)
+	return price, len(c.Bins) < len(c.Nodes)
+}
+
+func TestUnderAFloorAWalkGetsPastPairsThatNeedTwoBins(t *testing.T) {
+	own, larger := machine{size{8, 8}, 1}, machine{size{12, 12}, 1.1}
+	p := problemOf([]machine{own, larger}, slices.Repeat([]host{{machine: own, pods: slices.Repeat([]size{{2, 2}}, 4)}}, 12)...)
+	terms := Terms{MaxNodes: 100, MaxBins: 8, Floored: true}
+	pass := passOn(p, Free, terms)
+	pass.Rules = func() Rules { return floorless{listPrices{p, terms}} }
+
+	found := Appraise(p).NoTarget().Propose(pass).Commands
+
+	assert.Equal(t, 12, lo.SumBy(found, func(c *Command) int { return len(c.Nodes) }))
+	assert.Equal(t, 8, lo.SumBy(found, func(c *Command) int { return len(c.Bins) }))
+}
+
+func TestAWalkStillSwapsTwoForTwoWhereTheFloorIsMet(t *testing.T) {
+	own := machine{size{6, 6}, 1}
+	p := problemOf([]machine{{size{2, 2}, 0.3}, own, {size{10, 10}, 1.1}}, slices.Repeat([]host{{machine: own, pods: []size{{5, 5}, {1, 1}}}}, 12)...)
+	p.Budgets = []int{2}
+
+	found := Appraise(p).NoTarget().Propose(passOn(p, Free, Terms{MaxNodes: 100, MaxBins: 8, Floored: true})).Commands
+
+	require.Len(t, found, 1)
+	assert.ElementsMatch(t, []fit.Bin{{Option: 0}, {Option: 2}}, found[0].Bins)
+}

@@ -73,7 +73,7 @@ type Rules interface {
 type Terms struct {
 	Menu              Menu
 	MaxNodes, MaxBins int
-	// Floored means that a command needs a wide choice of cheaper options, unless it has fewer bins than nodes. The best buys seldom have one.
+	// Floored means that a command may be refused for too little choice of options, unless it has fewer bins than nodes.
 	Floored bool
 	// LinkByDestination lets nodes make one command if their pods go to the same node. See [Linked].
 	LinkByDestination bool

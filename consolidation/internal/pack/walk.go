@@ -100,12 +100,19 @@ func (w *walk) from(start *node, idle, perNode float64) {
 }
 
 // visit tries a set, and reports whether the walk has moved to it.
-// It starts in the mode that last worked, and takes the next for as long as a pod is stranded.
+// The packer knows no floor, so under one it is also held to the bins that need none.
 func (w *walk) visit(set []*node) (moved bool) {
-	terms, first := w.termsFor(set), w.mode
-	if terms.Floored && len(set) > 1 {
-		terms.MaxBins = min(terms.MaxBins, len(set)-1)
+	terms := w.termsFor(set)
+	if fewer := terms; terms.Floored && len(set) > 1 && len(set) <= terms.MaxBins {
+		fewer.MaxBins = len(set) - 1
+		moved = w.visitOn(set, fewer)
 	}
+	return w.visitOn(set, terms) || moved
+}
+
+// visitOn starts in the mode that last worked, and takes the next for as long as a pod is stranded.
+func (w *walk) visitOn(set []*node, terms Terms) (moved bool) {
+	first := w.mode
 	var t *trial
 	for mode := first; mode < len(packModes); mode++ {
 		t = w.try(set, terms, packModes[mode])
