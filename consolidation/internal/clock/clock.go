@@ -32,10 +32,13 @@ func (c *Clock) Expired() bool {
 	return true
 }
 
-// Overdue reports whether to drop even the work in hand. It yields first:
-// with every core at work, the goroutine that ends the context would wait up to 20 ms for its turn.
+// Overdue reports whether to drop even the work in hand.
 func (c *Clock) Overdue() bool {
-	runtime.Gosched()
+	// With every core at work, the timer that ends the context would wait up to 20 ms for its turn.
+	// To yield any sooner would give each busy goroutine of the caller's a whole turn, thousands of times.
+	if deadline, set := c.ctx.Deadline(); set && c.ctx.Err() == nil && time.Until(deadline) < 0 {
+		runtime.Gosched()
+	}
 	return c.Expired() && time.Since(*c.ended.Load()) > grace
 }
 
