@@ -103,6 +103,10 @@ func parseSettings(args []string, stderr io.Writer) (settings, error) {
 	flags.Float64Var(&planner.Brakes.MinSavingsPercent, "min-savings-percent", 0, "the same, as a share of its nodes' price")
 	flags.StringVar((*string)(&planner.Scoring), "scoring", string(consolidation.LeastAllocated),
 		"kube-scheduler's scoring strategy: LeastAllocated or MostAllocated")
+	flags.Func("preferences", "`how` to treat soft constraints: ignore or respect (default: keep workloads spread and balanced)",
+		oneOf(&planner.Preferences, map[string]consolidation.Preferences{
+			"ignore": consolidation.PreferencesIgnore, "respect": consolidation.PreferencesRespect,
+		}))
 
 	for _, d := range s.durationFlags() {
 		flags.DurationVar(d.value, d.name, d.initial, d.usage)

@@ -44,6 +44,12 @@ func TestBadFlagsAreExplained(t *testing.T) {
 	}
 }
 
+func TestTheBalanceOverZonesCanBeGivenUp(t *testing.T) {
+	s, err := parseSettings([]string{"--preferences=ignore"}, t.Output())
+	require.NoError(t, err)
+	assert.Equal(t, consolidation.PreferencesIgnore, s.executor.Planner.Preferences)
+}
+
 func TestTimeoutsOfZeroStayZero(t *testing.T) {
 	s, err := parseSettings([]string{"--retry-after=0", "--confirm-timeout=0"}, t.Output())
 	require.NoError(t, err)
