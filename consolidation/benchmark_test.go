@@ -116,6 +116,26 @@ func converge(b *testing.B, planner *consolidation.Planner, cluster consolidatio
 	return sim
 }
 
+// BenchmarkBesideBusyGoroutines plans with a distant deadline, in a program that keeps every core at work.
+// Compare it with BenchmarkPlan: a planner that yields its turn too soon falls far below its share of the cores.
+func BenchmarkBesideBusyGoroutines(b *testing.B) {
+	benchmarkEachPlanner(b, synth.Web, 5000, func(b *testing.B, planner *consolidation.Planner, cluster consolidation.Cluster) {
+		ctx, cancel := context.WithTimeout(b.Context(), time.Hour)
+		defer cancel()
+		for range runtime.GOMAXPROCS(0) {
+			go func() {
+				for ctx.Err() == nil {
+					rand.Shuffle(1000, func(int, int) {})
+				}
+			}()
+		}
+		for b.Loop() {
+			_, err := planner.Plan(ctx, cluster)
+			require.NoError(b, err)
+		}
+	})
+}
+
 // BenchmarkCancel ends the context at moments spread evenly over a plan, so that every long phase is hit.
 func BenchmarkCancel(b *testing.B) {
 	const moments = 20
