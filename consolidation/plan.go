@@ -18,9 +18,11 @@ type Plan struct {
 	Commands []Command `json:"commands"`
 	// Kept lists all other nodes, in order of name.
 	Kept []Kept `json:"kept"`
-	// Avoid lists nodes that a later plan is likely to remove. Moves uses them last, so that pods move
-	// once. To have kube-scheduler do the same, taint them PreferNoSchedule, and then call ValidateDrain.
+	// Avoid lists nodes that can go, and that a later plan is likely to remove. Moves uses them last, so that pods move once.
+	// To have kube-scheduler do the same, for new pods too, taint them PreferNoSchedule, and then call ValidateDrain.
 	Avoid []string `json:"avoid,omitempty"`
+	// ScaleInOrder lists nodes that are going or could go. A workload that scales in should take its pods from these first, in this order.
+	ScaleInOrder []string `json:"scaleInOrder,omitempty"`
 	// Commitments says how much of each is used once these commands and those in flight are done.
 	Commitments []CommitmentUse `json:"commitments,omitempty"`
 	// Incomplete means that the context ended first. The commands are sound, but there may be more.

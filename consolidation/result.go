@@ -44,7 +44,7 @@ func (r *run) result() Plan {
 		plan.Commitments = commitmentUses(r.Bill, r.Outlook.Usage())
 		plan.Stats = Stats{Candidates: len(r.Candidates), PodClasses: r.Model.NumClasses(), WhatIfs: r.WhatIfs}
 		plan.Warnings = append(plan.Warnings, r.Shortfalls...)
-		plan.Avoid = r.avoid()
+		plan.Avoid, plan.ScaleInOrder = namesOf(inOrder(r.Avoid())), namesOf(r.ScaleInOrder())
 	}
 	if len(plan.Warnings) > 0 {
 		plan.Warnings = lo.Uniq(plan.Warnings)
@@ -64,15 +64,9 @@ func (r *run) kept() []Kept {
 	return kept
 }
 
-// avoid names the leaving nodes that kube-scheduler could put this plan's pods on.
-func (r *run) avoid() (names []string) {
-	if !r.Predicts || !r.Evicts() {
-		return nil
-	}
-	for _, n := range r.Nodes {
-		if r.Receives(n, snapshot.Drift) && r.Leaving(n) {
-			names = append(names, n.Name)
-		}
+func namesOf(nodes []*snapshot.Node) (names []string) {
+	for _, n := range nodes {
+		names = append(names, n.Name)
 	}
 	return names
 }

@@ -93,7 +93,7 @@ func (p *Planner) plan(ctx context.Context, s *series) (*run, error) {
 		{MethodDrift, method.Drift},
 		{MethodMultiNode, func(*method.Run) { r.search(ctx) }},
 		{MethodSingleNode, func(r *method.Run) { method.SingleNode(r); method.ReleaseIdle(r) }},
-		{"predict", (*method.Run).Close},
+		{"predict", func(r *method.Run) { method.Foresee(r); r.Close() }},
 	} {
 		phase.work(r.Run)
 		if r.plugins.err() != nil {

@@ -47,7 +47,7 @@ func (s *step) admit(ctx context.Context, plan consolidation.Plan) error {
 			j := &job{Command: c, Started: s.now, Exact: exact && len(c.Moves) > 0, Pods: evictionsOf(c), Saved: c.Savings}
 			j.Command.Moves, j.Command.Replacements = slices.Clone(c.Moves), slices.Clone(c.Replacements)
 			j.Grace = gracePeriods(s.view, j)
-			s.Jobs, s.Avoid = append(s.Jobs, j), lo.Ternary(s.Shared, nil, plan.Avoid)
+			s.Jobs, s.Avoid = append(s.Jobs, j), plan.Avoid
 			s.enter(j, Launching)
 		}
 	}

@@ -108,8 +108,9 @@ func informed(v *view, m *memory, o *Options, exact bool) consolidation.Cluster 
 			c.Catalog = withoutFailedLaunches(c.Catalog, j)
 		}
 	}
-	for i := range c.Nodes {
-		if n := &c.Nodes[i]; exact && hasTaint(n, avoidTaint) { // a steered pod pays it no heed
+	// A steered pod pays the soft taints no heed, and the first command to start brings others.
+	for i, moot := 0, exact || !m.busy(); moot && i < len(c.Nodes); i++ {
+		if n := &c.Nodes[i]; hasTaint(n, avoidTaint) {
 			n.Taints = lo.Without(n.Taints, avoidTaint)
 		}
 	}

@@ -22,7 +22,7 @@ type Record struct {
 type memory struct {
 	Jobs  []*job  `json:"commands,omitempty"` // oldest first
 	Waves []*wave `json:"waves,omitempty"`
-	// Avoid is that of the last plan of which a command started, and Door the one node that SteerTaints leaves open.
+	// Avoid is that of the plan that is being followed, and Door the one node that SteerTaints leaves open.
 	Avoid []string `json:"avoid,omitempty"`
 	Door  string   `json:"door,omitempty"`
 	// Failures counts commands that failed in a row. Those that were running at the last failure do not add to it.
@@ -104,8 +104,10 @@ func (r Record) Running() []Status {
 
 // Idle reports whether no command runs and no pod is on its way.
 func (r Record) Idle() bool {
-	return len(r.memory.Waves) == 0 && !slices.ContainsFunc(r.memory.Jobs, (*job).running)
+	return len(r.memory.Waves) == 0 && !r.memory.busy()
 }
+
+func (m *memory) busy() bool { return slices.ContainsFunc(m.Jobs, (*job).running) }
 
 // Awaited lists the workloads, as "namespace/Kind/name", whose next pods a driver should hold back for a Steer.
 func (r Record) Awaited() []string {

@@ -128,6 +128,27 @@ func TestANominationThatDoesNotWorkIsTakenBackEvenIfTheWorkloadIsWholeAgain(t *t
 	assert.Equal(t, "Done: machine-1", s.summary())
 }
 
+func TestAPlanWithoutCommandsIsFollowedUntilTheNext(t *testing.T) {
+	b := oversized()
+	b.Node("next", "pool", "small")
+	s := newScene(t, b, execute.Options{})
+	avoiding := func(nodes ...string) consolidation.Plan {
+		return consolidation.Plan{Version: consolidation.PlanVersion, Avoid: nodes}
+	}
+
+	s.turn(avoiding("next"))
+	s.wait(time.Minute)
+	assert.Equal(t, "old next(avoided)", s.state())
+
+	s.turn(avoiding("old"))
+	s.wait(time.Minute)
+	assert.Equal(t, "old(avoided) next", s.state())
+
+	s.Paused = true
+	s.wait(time.Minute)
+	assert.Equal(t, "old next", s.state())
+}
+
 func TestTheNodesThatAPlanAvoidsAreTaintedOnlyWhileItsCommandsRun(t *testing.T) {
 	for _, shared := range []bool{false, true} {
 		b := oversized()

@@ -55,12 +55,14 @@ func (e *Executor) Step(ctx context.Context, record Record, seen Observation, pl
 	s.followWaves()
 	s.callOff()
 	err := s.admit(ctx, plan)
+	busy := s.busy()
 	err = errors.Join(err, s.launch(ctx))
 	err = errors.Join(err, s.confirm(ctx))
 	err = errors.Join(err, s.drainAll(ctx))
 	for _, j := range s.in(RollingBack) {
 		s.rollBack(j)
 	}
+	s.renewAvoid(plan, busy)
 	s.act(settleLaunches(s.view, s.memory)...)
 	s.act(retaint(s.view, s.memory, e.options.Lag)...)
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -16,12 +17,24 @@ const TaintAvoid = "dovetail/avoid"
 
 var avoidTaint = scheduling.Taint{Key: TaintAvoid, Effect: scheduling.PreferNoSchedule}
 
+// renewAvoid follows a plan's Avoid until its commands have ended, or if it has none until the next plan.
+// While commands run, only one that starts changes it: their drains were confirmed with these taints.
+func (s *step) renewAvoid(plan consolidation.Plan, wasBusy bool) {
+	if !s.busy() {
+		if s.Door = ""; wasBusy {
+			s.Avoid = nil
+		} else if plan.Version != 0 {
+			s.Avoid = plan.Avoid
+		}
+	}
+	if s.Shared || s.Paused {
+		s.Avoid = nil
+	}
+}
+
 // retaint returns the actions after which the nodes have the executor's taints just where the record calls for them.
 // So a taint that was lost comes back, and one that came late or was left behind goes.
 func retaint(v *view, m *memory, lag time.Duration) (actions []Action) {
-	if !slices.ContainsFunc(m.Jobs, (*job).running) {
-		m.Avoid, m.Door = nil, ""
-	}
 	closed, avoided := toClose(v, m, lag), toAvoid(v, m)
 	own := lo.Uniq([]scheduling.Taint{
 		v.drain, avoidTaint,

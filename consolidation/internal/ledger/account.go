@@ -148,6 +148,11 @@ func (l *Ledger) Spare(p *snapshot.Pool) int {
 // Planned returns how many of the pool's nodes this plan removes.
 func (l *Ledger) Planned(p *snapshot.Pool) int { return l.accounts[p.Index].planned }
 
+// BudgetIsOpen reports whether the method could remove any of the pool's nodes now, if none were going.
+func (l *Ledger) BudgetIsOpen(p *snapshot.Pool, m snapshot.Method) bool {
+	return l.accounts[p.Index].allowed[m.Reason()] > 0
+}
+
 // BudgetLeft returns how many more of the pool's nodes this plan may remove by the method.
 func (l *Ledger) BudgetLeft(p *snapshot.Pool, m snapshot.Method) int {
 	a := &l.accounts[p.Index]

@@ -94,10 +94,10 @@ func (l *Ledger) ChooseCandidates() {
 	clear(l.indexes)
 }
 
-// ExpectToRemove notes the candidates that a later plan is likely to remove.
-func (l *Ledger) ExpectToRemove(test func(fit.NodeID) bool) {
-	for _, n := range l.Candidates {
-		l.unwanted[n.ID] = test(n.ID)
+// ExpectToRemove notes nodes that a later plan is likely to remove.
+func (l *Ledger) ExpectToRemove(nodes ...*snapshot.Node) {
+	for _, n := range nodes {
+		l.unwanted[n.ID] = true
 	}
 	clear(l.indexes)
 }

@@ -27,6 +27,8 @@ type Run struct {
 	appraisal *pack.Appraisal
 	// discounts are those of the latest appraisal.
 	discounts *discounts
+	// worthEmptying is what Foresee has found, worst first.
+	worthEmptying []*snapshot.Node
 }
 
 // attempt accepts the command that comes of the draft, or notes on its nodes why there is none, and returns that.

@@ -58,7 +58,7 @@ func (r *Run) appraise() *pack.Appraisal {
 // savings, surcharges, limits or closed spot gates, and pods go where they are told.
 func (r *Run) consolidationProblem(braked bool, off *discounts) pack.Problem {
 	problem := newProblem(r.Ledger, snapshot.MultiNode)
-	problem.Budgets = r.budgets()
+	problem.Budgets, problem.Turnover = r.budgets(), r.Turnover
 	if braked && r.Predicts {
 		problem.Scheduler = func() *fit.Scheduler { return fit.NewScheduler(r.MostAllocated) }
 	}

@@ -24,7 +24,7 @@ func Repack(ctx context.Context, r *Run) {
 	r.repacked = true
 	braked := rulesFor(r)
 	k := &repacker{run: r, stop: stop, rules: func() pack.Rules { return braked() }, target: r.appraise().ChooseTarget(r.quest(stop))}
-	r.ExpectToRemove(k.target.Leaving)
+	r.ExpectToRemove(lo.Filter(r.Candidates, func(n *snapshot.Node, _ int) bool { return k.target.Leaving(n.ID) })...)
 	for _, aim := range k.target.Aims {
 		if stop() {
 			return

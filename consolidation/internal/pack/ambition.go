@@ -40,10 +40,17 @@ const (
 	// enough, and its auction buys by chance: with one markup, web-5000 takes a fifth more evictions for the same cost.
 	nodesPerMarkup = 400
 	mostMarkups    = 6
+	// Where pods come and go, a filled hole soon opens again, while a better buy stays one. So a command off the
+	// way to the target must save passingShare times as much, and only passingInertia of the inertia is left.
+	passingShare   = 2
+	passingInertia = 0.25
 )
 
 func (a *Appraisal) ambition() ambition {
-	return lo.Ternary(a.Scheduler == nil, exactAmbition, scheduledAmbition)
+	m := lo.Ternary(a.Scheduler == nil, exactAmbition, scheduledAmbition)
+	m.aloneShare *= 1 + (passingShare-1)*a.Turnover
+	m.inertia *= 1 + (passingInertia-1)*a.Turnover
+	return m
 }
 
 func (m ambition) turnsOn(is *island) float64 {

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// fundsShare is how much of the price of a budget's worth of average nodes a command can spend on one bin.
+	// fundsShare is how much of the price of a budget's worth of average nodes a command can expect to spend.
 	fundsShare = 0.7
 	// mostInertia is the most by which inertia raises the value of a node's pods.
 	mostInertia = 0.2
@@ -57,9 +57,9 @@ func (is *island) newAuction(a *Appraisal, pods shaping, evictionPrice float64, 
 			holders = append(holders, l.holderOf(n))
 		}
 	}
-	funds := l.funds()
-	au := openAuction(l.shapes, holders, l.wares(funds), q.Seed)
-	au.funds = funds
+	most, usual := l.funds()
+	au := openAuction(l.shapes, holders, l.wares(most), q.Seed)
+	au.funds = usual
 	return au
 }
 
@@ -128,8 +128,8 @@ func (l *listing) wares(funds float64) (wares []*holder) {
 	return wares
 }
 
-// funds returns what a command can expect to spend. Under a small budget that buys a small node, and the nodes that beat it may as well stay.
-func (l *listing) funds() float64 {
+// funds returns the most that a command can spend, and what it can expect to. Under a small budget that buys a small node, and the nodes that beat it may as well stay.
+func (l *listing) funds() (most, usual float64) {
 	var prices []float64
 	count := 0
 	for n := range l.island.removable {
@@ -137,7 +137,8 @@ func (l *listing) funds() float64 {
 			prices, count = append(prices, n.Price), max(count, min(l.Budgets[n.Pool], usualNodes))
 		}
 	}
-	return min(sumOfHighest(prices, count), max(lo.Max(prices), fundsShare*float64(count)*lo.Mean(prices)))
+	most = sumOfHighest(prices, count)
+	return most, min(most, max(lo.Max(prices), fundsShare*float64(count)*lo.Mean(prices)))
 }
 
 // fillable returns as much of a node's free room as can be filled.

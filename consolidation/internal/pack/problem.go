@@ -8,6 +8,8 @@ type Problem struct {
 	Nodes   []Node   // by fit.NodeID
 	Options []Option // cheapest first within each kind
 	Budgets []int    // how many nodes each pool may lose in one plan; only a target needs them
+	// Turnover, from 0 to 1, is how soon the pods that come and go will undo a packing.
+	Turnover float64
 	// Scheduler, if not nil, makes a scheduler that places the pods, and must strand none.
 	Scheduler func() *fit.Scheduler
 }

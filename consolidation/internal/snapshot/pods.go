@@ -135,6 +135,11 @@ func (s *Snapshot) LargestFirst(pods []fit.PodID) []fit.PodID {
 	return pods
 }
 
+// SizeOf adds up the pods' sizes.
+func (s *Snapshot) SizeOf(pods []fit.PodID) float64 {
+	return lo.SumBy(pods, func(p fit.PodID) float64 { return s.sizes[s.Model.Class(p)] })
+}
+
 // SmallPodsFirst sorts nodes by their largest movers.
 func (s *Snapshot) SmallPodsFirst(nodes []*Node) {
 	largest := make([]float64, len(s.Nodes))

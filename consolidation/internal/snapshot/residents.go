@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/samber/lo"
 
@@ -16,6 +17,7 @@ import (
 // resident is what a pod means for the removal of its node.
 type resident struct {
 	cost              float64
+	age               time.Duration
 	mover, expendable bool
 	remarks           *remarks // nil for most
 }
@@ -61,7 +63,7 @@ func (s *Snapshot) readPod(p fit.PodID) (r resident) {
 				m.unsafe = hazard(obj, n, len(pdbs) > 0)
 			}
 		}
-		r = resident{cost: evictionCost(obj), mover: !n.abandons(obj), expendable: n.abandons(obj)}
+		r = resident{cost: evictionCost(obj), age: s.Cluster.Now.Sub(obj.Started), mover: !n.abandons(obj), expendable: n.abandons(obj)}
 		if r.mover && obj.Unsupported != "" {
 			m.immovable = refusal.OfPod(refusal.Unsupported, obj, "cannot be moved safely: %s", obj.Unsupported)
 		}

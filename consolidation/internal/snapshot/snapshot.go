@@ -101,6 +101,8 @@ type Snapshot struct {
 	Initial *fit.State
 	// Replicas counts each workload's ready movers on the nodes that stay, and Draining on those that are going.
 	Replicas, Draining map[Workload]int
+	// Turnover is 0 where pods stay as they are, and 1 where they come and go all day.
+	Turnover float64
 	// Zonal lists the nodes with a pod whose zone matters to others, and Sites has the sites in which there are nodes.
 	Zonal []*Node
 	Sites map[fit.SiteID]bool
@@ -144,7 +146,7 @@ func Compile(in Input) (*Snapshot, error) {
 	})
 	s.Initial = state
 	if !clock.InTurn(s.Clock.Overdue,
-		s.coverOffers, s.rankClasses, func() { s.enterResidents(residents) }, s.chooseSurpluses, s.rankNodes,
+		s.coverOffers, s.rankClasses, func() { s.enterResidents(residents); s.measureTurnover(residents) }, s.chooseSurpluses, s.rankNodes,
 		func() { s.Warnings = append(s.Warnings, warningsOf(s)...) },
 	) {
 		s.Initial = nil
