@@ -81,7 +81,7 @@ func (a *adviser) tryAll(ctx context.Context) error {
 	for _, s := range a.successes {
 		a.advice.Suggestions = append(a.advice.Suggestions, Suggestion{
 			Changes: changesOf(s.pulled()), After: changesOf(s.from.levers), Savings: s.credit.Float(),
-			Evictions: lo.SumBy(lo.Flatten(s.rounds), func(c Command) int { return len(c.Moves) }),
+			Evictions: lo.SumBy(lo.Flatten(s.rounds), Command.Evictions),
 		})
 	}
 	slices.SortStableFunc(a.advice.Suggestions, func(x, y Suggestion) int { return cmp.Compare(y.Savings, x.Savings) })
@@ -183,7 +183,9 @@ func (a *adviser) tryTogether(ctx context.Context) error {
 func (a *adviser) settle(ctx context.Context, s scenario, maxRounds int) (*outcome, error) {
 	planner, rounds, end := &Planner{options: s.options}, s.series(), &outcome{scenario: s}
 	for range maxRounds {
-		plan, err := planWithin(ctx, planner, rounds, a.PlanTimeout)
+		within, cancel := withTimeout(ctx, a.PlanTimeout)
+		plan, _, err := planner.planNext(within, rounds)
+		cancel()
 		if err != nil {
 			return nil, err
 		}

@@ -43,6 +43,7 @@ func (s *series) apply(commands []Command) error {
 		nodes:        lo.KeyBy(lo.ToSlicePtr(c.Nodes), func(n *scheduling.Node) string { return n.Name }),
 		removed:      map[string]bool{},
 		claimsGone:   map[string]bool{},
+		sources:      map[string]bool{},
 		destinations: map[string]string{},
 		reservations: map[market.Reservation]int{},
 	}
@@ -50,12 +51,12 @@ func (s *series) apply(commands []Command) error {
 		if err := a.read(&commands[i]); err != nil {
 			return err
 		}
-		s.evicted += len(commands[i].Moves)
+		s.evicted += commands[i].Evictions()
 	}
 	comers := a.podsOfNewNodes()
 	a.replaceNodes()
 	for i, pods := 0, s.ownPods(); i < len(pods); i++ {
-		if p := &pods[i]; a.removed[p.NodeName] && p.NeedsHome() {
+		if p := &pods[i]; a.displaces(p) {
 			a.move(p)
 		} else if a.removed[p.NodeName] {
 			s.dropPod(i)
@@ -78,6 +79,7 @@ type application struct {
 	nodes         map[string]*scheduling.Node
 
 	removed, claimsGone map[string]bool
+	sources             map[string]bool // the nodes that moves are from
 	launched            []*scheduling.Node
 	claims              []nodepool.NodeClaim
 	destinations        map[string]string // by pod; "" leaves it pending
@@ -109,7 +111,7 @@ func (a *application) read(cmd *Command) error {
 		if a.nodes[mv.To] == nil {
 			return inputErrorf("command", cmd.ID, "moves", "pod %s moves to %q, which is no node", mv.Pod, mv.To)
 		}
-		a.destinations[mv.Pod] = a.nodes[mv.To].Name
+		a.destinations[mv.Pod], a.sources[mv.From] = a.nodes[mv.To].Name, true
 	}
 	return nil
 }
@@ -176,8 +178,13 @@ func (a *application) replaceNodes() {
 	a.after.NodeClaims = append(a.after.NodeClaims, a.claims...)
 }
 
+// displaces reports whether the pod loses its node, or waits for one that it now gets.
+func (a *application) displaces(p *scheduling.Pod) bool {
+	return (a.removed[p.NodeName] || a.sources[p.NodeName] && lo.HasKey(a.destinations, p.Key())) && p.NeedsHome()
+}
+
 func (a *application) move(p *scheduling.Pod) {
-	p.NodeName, p.Unready, p.Terminating = a.destinations[p.Key()], false, false
+	p.NodeName, p.NominatedNodeName, p.Unready, p.Terminating = a.destinations[p.Key()], "", false, false
 	p.Phase = lo.Ternary(p.NodeName == "", scheduling.Pending, scheduling.Running)
 	if to := a.nodes[p.NodeName]; to != nil {
 		if host := a.poolOf(to); host != nil && p.Started.After(a.waitedOut(host)) {

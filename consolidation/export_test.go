@@ -7,7 +7,7 @@ func SimulateAfresh(ctx context.Context, planner *Planner, origin Cluster, round
 	final = origin
 	for range rounds {
 		s := &series{now: final, origin: &origin}
-		plan, err := planner.planNext(ctx, s)
+		plan, _, err := planner.planNext(ctx, s)
 		if err == nil && len(plan.Commands) > 0 {
 			err = s.apply(plan.Commands)
 		}

@@ -36,6 +36,8 @@ type Options struct {
 	EvictUnsafePods bool
 	// DeleteOnly makes no command launch anything, whatever its method.
 	DeleteOnly bool
+	// Provision also launches nodes for the pods that wait for one. Leave it off beside another autoscaler, or both would.
+	Provision bool
 
 	// Policies are custom policies, by the name that a NodePool uses for them.
 	Policies map[nodepool.PolicyName]Policy

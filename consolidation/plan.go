@@ -61,6 +61,7 @@ type Method string
 // The methods, in the order in which they run.
 const (
 	MethodStatic     Method = "static"
+	MethodProvision  Method = "provision"
 	MethodEmpty      Method = "empty"
 	MethodDrift      Method = "drift"
 	MethodMultiNode  Method = "multi-node"
@@ -80,6 +81,7 @@ type Command struct {
 	Targets      []Target      `json:"targets"`
 	Replacements []Replacement `json:"replacements"`
 	// Moves gives each of the nodes' pods that needs one a new home. Bound in this order, they pass kube-scheduler's filters.
+	// Those of MethodProvision are the waiting pods that it makes room for, and evict nothing.
 	Moves []Move `json:"moves"`
 	// MovesPredicted means that kube-scheduler places the pods, and may choose other nodes than Moves does.
 	MovesPredicted bool `json:"movesPredicted"`
@@ -93,6 +95,14 @@ type Command struct {
 	Outages []string `json:"outages,omitempty"`
 	// PacedBy lists the PodDisruptionBudgets that will not let all their pods here go at once.
 	PacedBy []Pacing `json:"pacedBy,omitempty"`
+}
+
+// Evictions returns how many pods it moves off its nodes.
+func (c Command) Evictions() int {
+	if c.Method == MethodProvision {
+		return 0
+	}
+	return len(c.Moves)
 }
 
 // Target is a node, or a NodeClaim without one, that a command removes.
@@ -137,7 +147,7 @@ type Launch struct {
 	ReservationID string                     `json:"reservationID,omitempty"`
 }
 
-// Move sends a pod, named "namespace/name", to a node or a replacement.
+// Move sends a pod, named "namespace/name", to a node or a replacement. From is empty for a pending pod.
 type Move struct {
 	Pod  string `json:"pod"`
 	From string `json:"from"`

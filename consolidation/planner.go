@@ -50,6 +50,7 @@ func (o *Options) validate() error {
 	check(o.Effort >= 0 && o.Effort <= maxEffort, "Effort", "%v is not between 0 and %d", o.Effort, maxEffort)
 	check(o.MinSpotTypes >= 0, "MinSpotTypes", "%d is negative", o.MinSpotTypes)
 	check(o.EvictionCap >= 0, "EvictionCap", "%d is negative", o.EvictionCap)
+	check(!o.Provision || !o.DeleteOnly, "Provision", "cannot go with DeleteOnly")
 	check(slices.Contains([]Placement{"", PlacementScheduler, PlacementExact}, o.Placement), "Placement", "%q is unknown", o.Placement)
 	check(slices.Contains([]Scoring{"", LeastAllocated, MostAllocated}, o.Scoring), "Scoring", "%q is unknown", o.Scoring)
 	check(lo.HasKey(preferences, o.Preferences), "Preferences", "%q is unknown", o.Preferences)
@@ -80,14 +81,15 @@ func (o *Options) policy(name nodepool.PolicyName) Policy {
 // and no error. An error is a [*scheduling.InputError] if the cluster cannot be
 // planned at all, as with a faulty catalog, and otherwise a [*PluginError].
 func (p *Planner) Plan(ctx context.Context, cluster Cluster) (Plan, error) {
-	return p.planNext(ctx, seriesOf(&cluster))
+	plan, _, err := p.planNext(ctx, seriesOf(&cluster))
+	return plan, err
 }
 
-func (p *Planner) planNext(ctx context.Context, s *series) (Plan, error) {
+func (p *Planner) planNext(ctx context.Context, s *series) (Plan, *run, error) {
 	start, log := time.Now(), p.options.Logger
 	r, err := p.plan(ctx, s)
 	if err != nil {
-		return Plan{}, err
+		return Plan{}, nil, err
 	}
 	plan := r.result()
 	plan.PlanSeconds = time.Since(start).Seconds()
@@ -97,5 +99,5 @@ func (p *Planner) planNext(ctx context.Context, s *series) (Plan, error) {
 	log.InfoContext(ctx, "planned",
 		"nodes", len(s.now.Nodes), "candidates", plan.Stats.Candidates, "whatIfs", plan.Stats.WhatIfs,
 		"commands", len(plan.Commands), "incomplete", plan.Incomplete, "seconds", plan.PlanSeconds)
-	return plan, nil
+	return plan, r, nil
 }

@@ -71,6 +71,7 @@ func TestEveryOptionKeepsTheInvariants(t *testing.T) {
 		"respect preferences": {Preferences: consolidation.PreferencesRespect},
 		"pack tightly":        {Preferences: consolidation.PreferencesIgnore, Scoring: consolidation.MostAllocated, EvictUnsafePods: true},
 		"delete only":         {DeleteOnly: true},
+		"provision":           {Provision: true},
 		"eviction cap":        {EvictionCap: 5},
 		"forbid outages":      {ForbidOutages: true},
 		"brakes":              {Brakes: nodepool.Brakes{MinSavings: 0.05, MaxNodes: 3, MaxReplacements: 1, HeadroomPercent: 10, NodeSurcharge: 0.02}},

@@ -37,10 +37,7 @@ func (r *run) result() Plan {
 		plan.Kept = r.kept()
 	} else {
 		savings := r.Outlook.InTurn((*command.Command).Best)
-		parallel.Do(func() { plan.Kept = r.kept() }, func() {
-			taken := r.takenNames()
-			plan.Commands = lo.Map(r.Plan(), func(c *command.Command, _ int) Command { return r.export(c, savings[c], taken) })
-		})
+		parallel.Do(func() { plan.Kept = r.kept() }, func() { plan.Commands = r.commands(savings) })
 		plan.Commitments = commitmentUses(r.Bill, r.Outlook.Usage())
 		plan.Stats = Stats{Candidates: len(r.Candidates), PodClasses: r.Model.NumClasses(), WhatIfs: r.WhatIfs}
 		plan.Warnings = append(plan.Warnings, r.Shortfalls...)
@@ -52,6 +49,11 @@ func (r *run) result() Plan {
 	plan.Incomplete = s.Clock.CutShort()
 	plan.Stats.Phases, plan.Stats.DeadlineHit = r.phases, plan.Incomplete
 	return plan
+}
+
+func (r *run) commands(savings map[*command.Command]market.Money) []Command {
+	taken := r.takenNames()
+	return lo.Map(r.Plan(), func(c *command.Command, _ int) Command { return r.export(c, savings[c], taken) })
 }
 
 func (r *run) kept() []Kept {
@@ -143,7 +145,9 @@ func (r *run) export(c *command.Command, savings market.Money, taken map[string]
 		out.Targets, parts = append(out.Targets, t), append(parts, t.Node, t.NodeClaim, t.UID)
 		residents = append(residents, r.Residents(n.ID)...)
 	}
-	if len(c.Nodes) == 0 {
+	if c.Method == snapshot.Provision {
+		parts = append(parts, lo.Map(c.Pods(), func(p fit.PodID, _ int) string { return r.Model.Pod(p).Key() })...)
+	} else if len(c.Nodes) == 0 {
 		parts = append(parts, c.Only.Name, c.Only.UID, fmt.Sprint(len(taken)))
 	}
 	// A name can be taken by an earlier launch of a static pool, or one left from a command that was abandoned.

@@ -35,7 +35,7 @@ func (p *Planner) compile(ctx context.Context, s *series, v validation) (*run, e
 	o, plugins := &p.options, &plugins{Options: &p.options}
 	options := snapshot.Options{
 		Seed: o.Seed, Effort: o.Effort, MinSpotTypes: o.MinSpotTypes, Brakes: o.Brakes,
-		SpotToSpot: o.SpotToSpot, ForbidOutages: o.ForbidOutages, EvictUnsafePods: o.EvictUnsafePods, DeleteOnly: o.DeleteOnly,
+		SpotToSpot: o.SpotToSpot, ForbidOutages: o.ForbidOutages, EvictUnsafePods: o.EvictUnsafePods, DeleteOnly: o.DeleteOnly, Provision: o.Provision,
 		Predicts: o.Placement == PlacementScheduler, MostAllocated: o.Scoring == MostAllocated, Preferences: preferences[o.Preferences],
 		EvictionCap: o.EvictionCap, Evicted: s.evicted,
 		CustomPolicies: slices.Sorted(maps.Keys(o.Policies)),
@@ -89,6 +89,7 @@ func (p *Planner) plan(ctx context.Context, s *series) (*run, error) {
 		work func(*method.Run)
 	}{
 		{MethodStatic, method.Static},
+		{MethodProvision, method.Provision},
 		{MethodEmpty, method.Empty},
 		{MethodDrift, method.Drift},
 		{MethodMultiNode, func(*method.Run) { r.search(ctx) }},

@@ -3,6 +3,7 @@ package consolidation
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 	"github.com/dovetail/dovetail/consolidation/internal/market"
@@ -28,6 +29,13 @@ type series struct {
 }
 
 func seriesOf(c *Cluster) *series { return &series{now: *c, origin: c} }
+
+// fork returns a series that goes on from this one, which has ended, and leaves it as it is.
+func (s *series) fork() *series {
+	return &series{now: s.now, evicted: s.evicted, origin: s.origin, learnt: s.learnt, catalogIsValid: s.catalogIsValid}
+}
+
+func (s *series) advanceTo(now time.Time) { s.now.Now, s.learnt = now, nil }
 
 func (s *series) blueprints(abandon func() bool) (_ []*market.Blueprint, err error) {
 	if s.learnt == nil {

@@ -1,6 +1,7 @@
 package consolidation
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -19,12 +20,19 @@ type SimulateOptions struct {
 	MaxRounds int
 	// PlanTimeout, if not zero, is the deadline of each plan.
 	PlanTimeout time.Duration
+	// Wait lets the clock run on whenever nothing more can be done now, until consolidateAfter,
+	// a minimum node age or a closed budget window has run out.
+	Wait bool
 	// OnRound, if not nil, is called after each round.
 	OnRound func(Round)
 }
 
 // Round is one plan of a simulation.
 type Round struct {
+	// Drained names the nodes whose drains, begun by something else, ended before this plan. WaitSeconds is how far the clock ran on before it.
+	Drained     []string `json:"drained,omitempty"`
+	WaitSeconds float64  `json:"waitSeconds,omitempty"`
+
 	Commands    []Command `json:"commands"`
 	Avoid       []string  `json:"avoid,omitempty"`
 	CostAfter   float64   `json:"costAfter"`
@@ -51,57 +59,140 @@ type Simulation struct {
 	Evictions   int      `json:"evictions"`
 	PlanSeconds float64  `json:"planSeconds"`
 	Warnings    []string `json:"warnings,omitempty"`
+	// WaitSeconds is how far the clock ran on before the last command. HeldBack is nil unless waiting would have led to more commands.
+	WaitSeconds float64   `json:"waitSeconds,omitempty"`
+	HeldBack    *HeldBack `json:"heldBack,omitempty"`
 	// Final is the cluster after the last round.
 	Final Cluster `json:"-"`
 }
 
+// HeldBack is what SimulateOptions.Wait would add to a simulation. Its Savings can be negative, as drift waits for budgets too.
+type HeldBack struct {
+	Savings     float64 `json:"savings"`
+	Evictions   int     `json:"evictions"`
+	WaitSeconds float64 `json:"waitSeconds"`
+}
+
 // Simulate plans, applies the whole plan with [Cluster.Apply], and repeats until
-// a plan is empty. The clock stands still, and what the first round learns of new
-// nodes holds in all. If the context ends first, it returns the rounds so far and no error.
+// a plan is empty and no drain that is under way can end. Unless it is told to wait, the clock stands still.
+// What the first round learns of new nodes holds in all. If the context ends first, it returns the rounds so far and no error.
 func Simulate(ctx context.Context, planner *Planner, cluster Cluster, options SimulateOptions) (Simulation, error) {
 	if options.MaxRounds < 0 || options.PlanTimeout < 0 {
 		return Simulation{}, inputErrorf("SimulateOptions", "", lo.Ternary(options.MaxRounds < 0, "MaxRounds", "PlanTimeout"), "must not be negative")
 	}
-	s := seriesOf(&cluster)
 	bound, err := planner.lowerBound(ctx, cluster)
 	if err != nil {
 		return Simulation{}, err
 	}
 	bill, warnings := cluster.bill()
-	sim := Simulation{Version: PlanVersion, CostBefore: bill.Total, LowerBound: bound, Warnings: warnings}
-	for range lo.CoalesceOrEmpty(options.MaxRounds, defaultMaxRounds) {
-		plan, err := planWithin(ctx, planner, s, options.PlanTimeout)
-		if err != nil {
-			return Simulation{}, err
-		}
-		if len(plan.Commands) > 0 {
-			if err := s.apply(plan.Commands); err != nil {
-				return Simulation{}, err
-			}
-			bill = s.now.Bill()
-		}
-		round := Round{plan.Commands, plan.Avoid, bill.Total, plan.PlanSeconds, plan.Incomplete}
-		sim.Rounds, sim.Kept, sim.Warnings = append(sim.Rounds, round), plan.Kept, append(sim.Warnings, plan.Warnings...)
-		sim.Evictions, sim.PlanSeconds = s.evicted, sim.PlanSeconds+plan.PlanSeconds
-		if options.OnRound != nil {
-			options.OnRound(round)
-		}
-		if len(plan.Commands) == 0 || ctx.Err() != nil {
-			sim.Converged = len(plan.Commands) == 0 && !plan.Incomplete
-			break
-		}
+	m := &simulator{SimulateOptions: options, planner: planner, series: seriesOf(&cluster), bill: bill}
+	m.sim = Simulation{Version: PlanVersion, CostBefore: bill.Total, LowerBound: bound, Warnings: warnings}
+	if err := m.run(ctx); err != nil {
+		return Simulation{}, err
 	}
-	sim.CostAfter, sim.Commitments, sim.Final, sim.Warnings = bill.Total, bill.Commitments, s.end(), lo.Uniq(sim.Warnings)
-	return sim, nil
+	m.sim.HeldBack, err = m.heldBack(ctx)
+	return m.sim, err
 }
 
-func planWithin(ctx context.Context, planner *Planner, s *series, timeout time.Duration) (Plan, error) {
-	if timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, timeout)
-		defer cancel()
+// simulator is one call of Simulate.
+type simulator struct {
+	SimulateOptions
+	planner *Planner
+	series  *series
+	sim     Simulation
+	bill    Bill  // of the series as it is
+	next    Round // has what has passed since the last round
+	waiter
+	couldWait bool // when the last plan was empty
+}
+
+func (m *simulator) run(ctx context.Context) error {
+	for more := true; more && len(m.sim.Rounds) < cmp.Or(m.MaxRounds, defaultMaxRounds); {
+		var err error
+		if more, err = m.step(ctx); err != nil {
+			return err
+		}
 	}
-	return planner.planNext(ctx, s)
+	sim := &m.sim
+	sim.CostAfter, sim.Commitments, sim.Final, sim.Warnings = m.bill.Total, m.bill.Commitments, m.series.end(), lo.Uniq(sim.Warnings)
+	return nil
+}
+
+// step makes one plan. If that is empty and something can pass, it lets that pass, and records no round.
+func (m *simulator) step(ctx context.Context) (more bool, err error) {
+	within, cancel := withTimeout(ctx, m.PlanTimeout)
+	defer cancel()
+	plan, r, err := m.planner.planNext(within, m.series)
+	if err != nil {
+		return false, err
+	}
+	m.sim.PlanSeconds += plan.PlanSeconds
+	m.next.PlanSeconds += plan.PlanSeconds
+	if len(plan.Commands) > 0 {
+		err = m.apply(plan.Commands)
+		m.sim.WaitSeconds, m.waiter = m.series.now.Now.Sub(m.series.origin.Now).Seconds(), waiter{}
+	} else if !plan.Incomplete {
+		if passed, err := m.letPass(r); passed || err != nil {
+			return true, err
+		}
+		m.sim.Converged, m.next.WaitSeconds = true, 0 // that last wait was for nothing
+	}
+	m.record(plan)
+	return len(plan.Commands) > 0 && ctx.Err() == nil, err
+}
+
+// letPass ends the drains that can end, or else waits if it may. The run's plan must be empty.
+func (m *simulator) letPass(r *run) (passed bool, err error) {
+	if ends, drained := r.endsOfDrains(); len(ends) > 0 {
+		m.next.Drained = append(m.next.Drained, drained...)
+		evicted := m.series.evicted
+		defer func() { m.series.evicted = evicted }() // those evictions are another's
+		return true, m.apply(ends)
+	}
+	until, worthIt := m.nextChance(r.compiled)
+	if m.couldWait = worthIt; worthIt && m.Wait {
+		m.next.WaitSeconds += until.Sub(m.series.now.Now).Seconds()
+		m.series.advanceTo(until)
+		m.bill = m.series.now.Bill()
+	}
+	return worthIt && m.Wait, nil
+}
+
+func (m *simulator) apply(commands []Command) error {
+	err := m.series.apply(commands)
+	m.bill = m.series.now.Bill()
+	return err
+}
+
+func (m *simulator) record(plan Plan) {
+	round, sim := m.next, &m.sim
+	round.Commands, round.Avoid, round.CostAfter, round.Incomplete = plan.Commands, plan.Avoid, m.bill.Total, plan.Incomplete
+	sim.Rounds, sim.Kept, sim.Warnings = append(sim.Rounds, round), plan.Kept, append(sim.Warnings, plan.Warnings...)
+	sim.Evictions, m.next = m.series.evicted, Round{}
+	if m.OnRound != nil {
+		m.OnRound(round)
+	}
+}
+
+// heldBack goes on from the end of a simulation that did not wait, on the side.
+func (m *simulator) heldBack(ctx context.Context) (*HeldBack, error) {
+	if m.Wait || !m.sim.Converged || !m.couldWait {
+		return nil, nil
+	}
+	on := &simulator{SimulateOptions: SimulateOptions{PlanTimeout: m.PlanTimeout, Wait: true}, planner: m.planner, series: m.series.fork(), bill: m.bill}
+	if err := on.run(ctx); err != nil || len(on.sim.Rounds[0].Commands) == 0 {
+		return nil, err
+	}
+	savings := market.ToMoney(m.sim.CostAfter) - market.ToMoney(on.sim.CostAfter)
+	return &HeldBack{savings.Float(), on.sim.Evictions - m.sim.Evictions, on.sim.WaitSeconds}, nil
+}
+
+// withTimeout takes zero for none.
+func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if timeout == 0 {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(ctx, timeout)
 }
 
 // lowerBound returns a cost that no simulation of the cluster gets below, or 0 if time runs out.

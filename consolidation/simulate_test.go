@@ -134,6 +134,7 @@ func TestANodeThatIsGoingLeavesItsCommitmentToTheOthers(t *testing.T) {
 
 	require.NoError(t, err)
 	assert.InDelta(t, 0.12+0.2+0.06, sim.CostBefore, 1e-9)
-	assert.InDelta(t, 0.12+0.2, sim.CostAfter, 1e-9)
+	assert.Equal(t, "single-node a -> m", outlineCommand(sim.Rounds[0].Commands[0]), "before the drain has ended")
+	assert.InDelta(t, 0.12, sim.CostAfter, 1e-9)
 	assert.Equal(t, []consolidation.CommitmentUse{{Name: "plan", Used: 0.12}}, sim.Commitments)
 }

@@ -18,12 +18,13 @@ import (
 // Reason is why a node is disrupted.
 type Reason string
 
-// The reasons. Budgets can name all but ReasonReplicas, to which none applies.
+// The reasons. Budgets can name all but ReasonReplicas and ReasonPending, to which none applies.
 const (
 	ReasonEmpty         Reason = "Empty"
 	ReasonUnderutilized Reason = "Underutilized"
 	ReasonDrifted       Reason = "Drifted"
 	ReasonReplicas      Reason = "Replicas"
+	ReasonPending       Reason = "Pending"
 )
 
 // Budget limits how many of a pool's nodes are disrupted at a time.
@@ -46,7 +47,7 @@ const defaultBudgetNodes = "10%"
 // The caller subtracts the nodes that are already being disrupted.
 func (p *NodePool) AllowedDisruptions(reason Reason, nodes int, now time.Time) int {
 	allowed := math.MaxInt32
-	if reason == ReasonReplicas {
+	if reason == ReasonReplicas || reason == ReasonPending {
 		return allowed
 	}
 	budgets := p.Disruption.Budgets

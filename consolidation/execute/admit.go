@@ -19,7 +19,10 @@ const maxMoves = 30_000
 
 // admit validates the plan's commands, and records those that may start.
 func (s *step) admit(ctx context.Context, plan consolidation.Plan) error {
-	if len(plan.Commands) == 0 || s.Paused || s.failing(s.now, &s.options) != "" {
+	if s.failing(s.now, &s.options) != "" {
+		plan.Commands = lo.Filter(plan.Commands, func(c consolidation.Command, _ int) bool { return provides(c) })
+	}
+	if len(plan.Commands) == 0 || s.Paused {
 		return nil
 	}
 	for i, c := range plan.Commands {
@@ -27,14 +30,17 @@ func (s *step) admit(ctx context.Context, plan consolidation.Plan) error {
 			return fault.Atf(fmt.Sprintf("commands[%d]", i), "lacks its id or its targets")
 		}
 	}
-	exact := slices.ContainsFunc(plan.Commands, func(c consolidation.Command) bool { return len(c.Moves) > 0 && !c.MovesPredicted })
+	exact := slices.ContainsFunc(plan.Commands, func(c consolidation.Command) bool { return c.Evictions() > 0 && !c.MovesPredicted })
 	resting := s.resting(s.now, &s.options)
 	commands := lo.Filter(plan.Commands, func(c consolidation.Command, _ int) bool {
 		if slices.ContainsFunc(s.Jobs, func(j *job) bool { return j.running() && j.Command.ID == c.ID }) {
 			return false
 		}
-		why := cmp.Or(s.notOurs(c), lo.CoalesceOrEmpty(lo.Map(namesOf(c), func(name string, _ int) string { return resting[name] })...))
-		return s.passes(c, cmp.Or(why, s.unsteered(exact && len(c.Moves) > 0)))
+		why := s.notOurs(c)
+		for _, name := range lo.Ternary(provides(c), nil, namesOf(c)) {
+			why = cmp.Or(why, resting[name])
+		}
+		return s.passes(c, cmp.Or(why, s.unsteered(exact && c.Evictions() > 0)))
 	})
 	refusals, err := s.planner(exact).ValidateAll(ctx, forValidation(s.view, s.memory, &s.options, exact), commands)
 	if err != nil {
@@ -44,7 +50,7 @@ func (s *step) admit(ctx context.Context, plan consolidation.Plan) error {
 		if refusals[i] != nil {
 			s.passes(c, refusals[i].Error())
 		} else if s.hasTurn(c) {
-			j := &job{Command: c, Started: s.now, Exact: exact && len(c.Moves) > 0, Pods: evictionsOf(c), Saved: c.Savings}
+			j := &job{Command: c, Started: s.now, Exact: exact && c.Evictions() > 0, Pods: evictionsOf(c), Saved: c.Savings}
 			j.Command.Moves, j.Command.Replacements = slices.Clone(c.Moves), slices.Clone(c.Replacements)
 			j.Grace = gracePeriods(s.view, j)
 			s.Jobs, s.Avoid = append(s.Jobs, j), plan.Avoid
@@ -72,12 +78,14 @@ func (s *step) hasTurn(c consolidation.Command) bool {
 	moves := len(c.Moves) + lo.SumBy(running, func(j *job) int { return len(j.Command.Moves) })
 	why := s.options.overCap(s.lastHour(s.now).plus(load{len(c.Targets), evictionsOf(c)}))
 	switch {
+	case len(running) > 0 && moves > maxMoves:
+		why = "too many pods are being moved already"
+	case provides(c):
+		why = ""
 	case len(c.Targets) > 0 && s.stuck() != "": // a scale-up may be the cure
 		why = s.stuck()
 	case len(running) > 0 && s.Failures >= failuresToHalt:
 		why = "one command is on trial, after several failed"
-	case len(running) > 0 && moves > maxMoves:
-		why = "too many pods are being moved already"
 	}
 	if why != "" {
 		s.out.Waiting[c.ID] = why
@@ -85,7 +93,10 @@ func (s *step) hasTurn(c consolidation.Command) bool {
 	return why == ""
 }
 
-func evictionsOf(c consolidation.Command) int { return len(c.Moves) + len(c.Unplaced) }
+func evictionsOf(c consolidation.Command) int { return c.Evictions() + len(c.Unplaced) }
+
+// provides reports whether pods wait for the command. No cap, back-off or halt holds it up: plans avoid the launches that failed.
+func provides(c consolidation.Command) bool { return c.Method == consolidation.MethodProvision }
 
 // gracePeriods collects terminationGracePeriod for the nodes that must go. A saving never forces a pod out.
 func gracePeriods(v *view, j *job) (periods map[string]time.Duration) {

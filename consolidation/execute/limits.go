@@ -78,10 +78,14 @@ func (m *memory) strike(failed *job, now time.Time) {
 	}
 }
 
-// acquit ends the run of failures. To delete an empty node, such as a failed drain leaves, shows nothing about launches or pods.
+// acquit ends the run of failures. To delete an empty node, such as a failed drain leaves,
+// or to launch one for the pods that it left Pending, shows only that the like of it works.
 func (m *memory) acquit(done *job) {
 	onlyDeletes := func(j *job) bool { return j.Pods+len(j.Command.Replacements) == 0 }
-	if !onlyDeletes(done) || lo.EveryBy(m.Jobs, func(j *job) bool { return j.Strikes == 0 || onlyDeletes(j) }) {
+	alike := func(j *job) bool {
+		return onlyDeletes(j) == onlyDeletes(done) && provides(j.Command) == provides(done.Command)
+	}
+	if !onlyDeletes(done) && !provides(done.Command) || lo.EveryBy(m.Jobs, func(j *job) bool { return j.Strikes == 0 || alike(j) }) {
 		m.Failures = 0
 	}
 }

@@ -21,7 +21,7 @@ type Observation struct {
 	Paused bool
 	// OffLimits names the pools in which nothing is launched, tainted, evicted or deleted.
 	OffLimits []string
-	// Shared means that another autoscaler runs the same pools. Drift and static pools are left to it.
+	// Shared means that another autoscaler runs the same pools. Drift, static pools and pending pods are left to it.
 	// Nor is Plan.Avoid followed, as Karpenter takes a soft taint for a hard one.
 	Shared bool
 	// DrainTaint is the key of the taint that closes a node. Empty means nodepool.TaintDraining.

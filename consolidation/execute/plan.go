@@ -86,8 +86,8 @@ func (v *view) offLimits(pool string) string {
 
 // notOurs says why the command is not for this executor to carry out, or is empty.
 func (v *view) notOurs(c consolidation.Command) string {
-	if v.Shared && (c.Method == consolidation.MethodDrift || c.Method == consolidation.MethodStatic) {
-		return "drift and static pools are left to the other autoscaler"
+	if v.Shared && (c.Method == consolidation.MethodDrift || c.Method == consolidation.MethodStatic || provides(c)) {
+		return "drift, static pools and pending pods are left to the other autoscaler"
 	}
 	return lo.CoalesceOrEmpty(slices.Concat(
 		lo.Map(c.Targets, func(t consolidation.Target, _ int) string { return v.offLimits(t.NodePool) }),

@@ -96,7 +96,7 @@ func checkHeadroom(c *clusterView, cmd *command) error {
 }
 
 func checkEvictionCap(cmd *command) error {
-	moves := lo.SumBy(cmd.soFar, func(c consolidation.Command) int { return len(c.Moves) })
+	moves := lo.SumBy(cmd.soFar, consolidation.Command.Evictions)
 	if most := cmd.options.EvictionCap; most > 0 && len(cmd.Moves) > 0 && moves > most {
 		return fmt.Errorf("it brings the evictions to %d, and the cap is %d", moves, most)
 	}

@@ -14,6 +14,7 @@ import (
 
 var reasonFor = map[consolidation.Method]nodepool.Reason{
 	consolidation.MethodStatic:     nodepool.ReasonReplicas,
+	consolidation.MethodProvision:  nodepool.ReasonPending,
 	consolidation.MethodEmpty:      nodepool.ReasonEmpty,
 	consolidation.MethodDrift:      nodepool.ReasonDrifted,
 	consolidation.MethodMultiNode:  nodepool.ReasonUnderutilized,
@@ -32,7 +33,9 @@ func checkShape(c *clusterView, cmd *command) error {
 	switch {
 	case cmd.Reason == "" || cmd.Reason != reasonFor[cmd.Method]:
 		return fmt.Errorf("its reason is %q", cmd.Reason)
-	case len(cmd.Nodes) == 0 && (cmd.Method != consolidation.MethodStatic || len(cmd.Targets)+len(cmd.Replacements) == 0):
+	case cmd.provides() && (len(cmd.Targets) > 0 || len(cmd.Replacements) == 0):
+		return fmt.Errorf("it removes %d nodes and launches %d", len(cmd.Targets), len(cmd.Replacements))
+	case len(cmd.Nodes) == 0 && !cmd.provides() && (cmd.Method != consolidation.MethodStatic || len(cmd.Targets)+len(cmd.Replacements) == 0):
 		return errors.New("it removes nothing")
 	case cmd.Method == consolidation.MethodEmpty && evictions+len(cmd.Replacements) > 0:
 		return fmt.Errorf("it displaces %d pods and launches %d nodes", evictions, len(cmd.Replacements))

@@ -19,7 +19,7 @@ func checkDisks(c *clusterView, cmd *command) error {
 			if !together {
 				return fmt.Errorf("pod %s goes to %s without %s, which shares its disk", move.Pod, move.To, other.Key())
 			}
-			if cmd.MovesPredicted {
+			if cmd.MovesPredicted && !cmd.provides() {
 				return fmt.Errorf("kube-scheduler could part pod %s from %s, which shares its disk", move.Pod, other.Key())
 			}
 		}

@@ -46,6 +46,7 @@ const convergence = "convergence"
 //	spot             spot replaces spot only where allowed, and with enough types
 //	brakes           minimum savings, size caps, node age, headroom and outages are respected
 //	static           static pools move towards their replicas, and no further
+//	provision        nodes are launched only for pods that wait and have no room, once, and whichever comes up holds them
 //	kept             every other node has one reason, and the right one
 //	validate         each command is accepted alone, with the others in flight, and in any order
 //	convergence      a simulation ends, above its lower bound and with no rise in cost, and then plans nothing
@@ -70,6 +71,7 @@ func Invariants() []Invariant {
 		{"spot", eachCommand(checkSpot)},
 		{"brakes", eachCommand(checkBrakes)},
 		{"static", eachCommand(checkStatic)},
+		{"provision", eachCommand(checkProvision)},
 		{"kept", checkKept},
 		{"validate", checkValidate},
 		{convergence, checkConvergence},

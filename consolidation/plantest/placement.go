@@ -18,6 +18,9 @@ const maxZoneMixes = 81
 const maxPartners = 12
 
 func checkPodsPlaced(c *clusterView, cmd *command) error {
+	if cmd.provides() { // checkProvision has those
+		return nil
+	}
 	if err := cmp.Or(checkEveryPodMoves(c, cmd), checkDestinations(c, cmd)); err != nil {
 		return err
 	}

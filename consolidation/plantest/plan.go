@@ -48,10 +48,12 @@ func eachCommand(check func(*clusterView, *command) error) func(Case) error {
 	}
 }
 
-// consolidates reports whether the method is there to save money, unlike drift and static.
+// consolidates reports whether the method is there to save money, unlike drift, static and provision.
 func consolidates(method consolidation.Method) bool {
-	return method != consolidation.MethodDrift && method != consolidation.MethodStatic
+	return method != consolidation.MethodDrift && method != consolidation.MethodStatic && method != consolidation.MethodProvision
 }
+
+func (c *command) provides() bool { return c.Method == consolidation.MethodProvision }
 
 func removes(commands []consolidation.Command, node string) bool {
 	return find(commands, func(cmd *consolidation.Command) bool { return slices.Contains(cmd.Nodes, node) }) != nil

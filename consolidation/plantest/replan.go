@@ -145,10 +145,10 @@ func checkConvergence(c Case) error {
 	if simulation.LowerBound > simulation.CostAfter+tolerance {
 		return fmt.Errorf("it ends at %g, below its lower bound of %g", simulation.CostAfter, simulation.LowerBound)
 	}
-	cost := simulation.CostBefore
+	cost, draining := simulation.CostBefore, find(c.Cluster.Nodes, viewOf(&c.Cluster).leaving) != nil // the pods of such a node may need a dearer one
 	for i, round := range simulation.Rounds {
 		forced := find(round.Commands, func(cmd *consolidation.Command) bool { return !consolidates(cmd.Method) }) != nil
-		if !forced && len(c.Cluster.InFlight) == 0 && round.CostAfter > cost+tolerance {
+		if !forced && !draining && len(c.Cluster.InFlight) == 0 && round.CostAfter > cost+tolerance {
 			return fmt.Errorf("round %d raises the cost from %g to %g", i+1, cost, round.CostAfter)
 		}
 		cost = round.CostAfter

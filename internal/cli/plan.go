@@ -64,28 +64,26 @@ plan is empty. Ctrl-C prints the rounds so far.`,
 		Args: noArgs,
 	}
 	format := outputFlag(cmd, formatText, formatJSON, formatHTML)
-	var maxRounds int
-	cmd.Flags().Var(countValue(&maxRounds, 0), "max-rounds", "stop after this many plans")
+	var options consolidation.SimulateOptions
+	cmd.Flags().Var(countValue(&options.MaxRounds, 0), "max-rounds", "stop after this many plans")
+	cmd.Flags().BoolVar(&options.Wait, "wait", false, "let consolidateAfter and closed budget windows run out")
 	flags := planningFlags(cmd)
-	cmd.RunE = runs(func(ctx context.Context, _ []string) error { return runSimulate(ctx, c, flags, maxRounds, *format) })
+	cmd.RunE = runs(func(ctx context.Context, _ []string) error { return runSimulate(ctx, c, flags, options, *format) })
 	return cmd
 }
 
-func runSimulate(ctx context.Context, c *console, flags *planning, maxRounds int, format string) error {
+func runSimulate(ctx context.Context, c *console, flags *planning, options consolidation.SimulateOptions, format string) error {
 	planner, cluster, err := flags.prepare(ctx, c)
 	if err != nil {
 		return err
 	}
 	round := 1
 	c.progress("Round 1: planning %s", report.Count(len(cluster.Nodes), "node"))
-	sim, err := consolidation.Simulate(ctx, planner, cluster, consolidation.SimulateOptions{
-		MaxRounds:   maxRounds,
-		PlanTimeout: flags.timeout,
-		OnRound: func(done consolidation.Round) {
-			round++
-			c.progress("Round %d: down to %s%.2f/h so far", round, c.currency, done.CostAfter)
-		},
-	})
+	options.PlanTimeout, options.OnRound = flags.timeout, func(done consolidation.Round) {
+		round++
+		c.progress("Round %d: down to %s%.2f/h so far", round, c.currency, done.CostAfter)
+	}
+	sim, err := consolidation.Simulate(ctx, planner, cluster, options)
 	if err != nil {
 		return err
 	}

@@ -64,6 +64,7 @@ func (p *planning) registerRules(cmd *cobra.Command) {
 	flags.BoolVar(&o.ForbidOutages, "forbid-outages", false, "never evict all of a workload's ready replicas at once")
 	flags.BoolVar(&o.EvictUnsafePods, "evict-unsafe-pods", false, "evict pods that have no controller, or that safe-to-evict or a node group's rules hold")
 	flags.BoolVar(&o.DeleteOnly, "delete-only", false, "launch nothing")
+	flags.BoolVar(&o.Provision, "provision", false, "also launch nodes for pending pods; not for a cluster that Karpenter runs")
 }
 
 func spotFlags(cmd *cobra.Command, o *consolidation.Options) {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -64,10 +65,10 @@ func writeCommand(p *page, inv inventory, label string, c *consolidation.Command
 // disruptionRows lists what a command costs the workloads.
 func disruptionRows(p *page, c *consolidation.Command) (rows [][]cell) {
 	if len(c.Moves) > 0 {
-		rows = append(rows, []cell{cyan.text("evict"), plain.text(destinations(c))})
+		rows = append(rows, []cell{cyan.text(verbFor(c)), plain.text(destinations(c))})
 		if p.style.All {
 			for _, move := range c.Moves {
-				rows = append(rows, []cell{{}, plain.textf("%s: %s -> %s", move.Pod, move.From, move.To)})
+				rows = append(rows, []cell{{}, plain.textf("%s: %s -> %s", move.Pod, cmp.Or(move.From, "(pending)"), move.To)})
 			}
 		}
 	}

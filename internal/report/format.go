@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -61,6 +62,17 @@ func Count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return number(n) + " " + noun + "s"
+}
+
+// span formats a time in its two largest units, as in "2d 4h" or "30m".
+func span(seconds float64) string {
+	left, parts := int(math.Ceil(seconds)), []string{}
+	for i, size := range []int{24 * 60 * 60, 60 * 60, 60, 1} {
+		if left >= size && len(parts) < 2 {
+			parts, left = append(parts, fmt.Sprintf("%d%c", left/size, "dhms"[i])), left%size
+		}
+	}
+	return cmp.Or(strings.Join(parts, " "), "0s")
 }
 
 func percent(part, whole float64) string { return fmt.Sprintf("%.1f%%", 100*share(part, whole)) }

@@ -96,12 +96,13 @@ func (s Style) SimulationHTML(w io.Writer, cluster *consolidation.Cluster, sim *
 
 func writeHTML(w io.Writer, cur currency, kind string, cluster *consolidation.Cluster, sim *consolidation.Simulation) error {
 	commands := commandsOf(sim.Rounds)
-	inv, sum := newInventory(cluster, commands), tallyOf(commands...)
+	inv, sum := inventoryOf(cluster, sim), tallyOfAll(sim)
 	hash := sha256.Sum256([]byte(pageScript))
 	doc := document{
 		Style: pageStyle, Script: pageScript, ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 		Headline: text(cur.outcome(sum)),
 		Subtitle: textf("%s, for the cluster as of %s", kind, cluster.Now.UTC().Format(time.DateOnly+" 15:04 MST")),
+		Notices:  texts(cur.timeNotes(sim)),
 		Warnings: texts(sim.Warnings),
 		Figures:  keyFigures(cur, cluster, sim, sum),
 		Chart:    newChart(cur, sim),
@@ -174,7 +175,7 @@ func roundSections(cur currency, inv inventory, rounds []consolidation.Round) []
 func commandEntry(cur currency, inv inventory, c *consolidation.Command) entry {
 	e := entry{Title: text(title(c)), Money: text(cur.hourly(c.Savings))}
 	if len(c.Moves) > 0 {
-		e.Detail = text("evicts " + destinations(c))
+		e.Detail = text(verbFor(c) + "s " + destinations(c))
 	}
 	for _, node := range removedBy(c) {
 		e.Lines = append(e.Lines, text("Remove "+strings.Join(lo.Compact([]string{node, inv.types[node], cur.priceOf(inv, node)}), ", ")))

@@ -29,11 +29,19 @@ func newInventory(cluster *consolidation.Cluster, commands []consolidation.Comma
 	return inv
 }
 
+// inventoryOf also lists the nodes that a simulation launched for the pods of drains.
+func inventoryOf(cluster *consolidation.Cluster, sim *consolidation.Simulation) inventory {
+	inv, final := newInventory(cluster, commandsOf(sim.Rounds)), newInventory(&sim.Final, nil)
+	return inventory{lo.Assign(final.prices, inv.prices), lo.Assign(final.types, inv.types)}
+}
+
 // A tally adds up commands.
 type tally struct {
 	commands, removed, launched, evicted int
 	savings                              float64
 }
+
+func (t tally) idle() bool { return t.commands == 0 && t.savings == 0 }
 
 func tallyOf(commands ...consolidation.Command) tally {
 	sum := tally{commands: len(commands)}
@@ -41,9 +49,16 @@ func tallyOf(commands ...consolidation.Command) tally {
 		c := &commands[i]
 		sum.removed += len(removedBy(c))
 		sum.launched += len(c.Replacements)
-		sum.evicted += len(c.Moves)
+		sum.evicted += c.Evictions()
 		sum.savings += c.Savings
 	}
+	return sum
+}
+
+// tallyOfAll goes by the bill, which the drains that ended have changed too.
+func tallyOfAll(sim *consolidation.Simulation) tally {
+	sum := tallyOf(commandsOf(sim.Rounds)...)
+	sum.savings = sim.CostBefore - sim.CostAfter
 	return sum
 }
 

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -26,6 +27,8 @@ func title(c *consolidation.Command) string {
 			return "Scale up by " + Count(launched, noun)
 		}
 		return "Scale down by " + Count(removed, noun)
+	case consolidation.MethodProvision:
+		return "Launch " + Count(launched, noun) + " for waiting pods"
 	case consolidation.MethodEmpty:
 		noun = "empty node"
 	case consolidation.MethodDrift:
@@ -41,9 +44,27 @@ func title(c *consolidation.Command) string {
 	return fmt.Sprintf("Replace %s with %d", Count(removed, noun), launched)
 }
 
+// verbFor says what a command does with the pods of its moves.
+func verbFor(c *consolidation.Command) string { return lo.Ternary(c.Evictions() > 0, "evict", "place") }
+
+// timeNotes says what a simulation has let pass, and what it would gain by waiting.
+func (cur currency) timeNotes(sim *consolidation.Simulation) (notes []string) {
+	if drained := lo.SumBy(sim.Rounds, func(r consolidation.Round) int { return len(r.Drained) }); drained > 0 {
+		notes = append(notes, fmt.Sprintf("That counts the end of %s already under way.", Count(drained, "drain")))
+	}
+	if sim.WaitSeconds > 0 {
+		notes = append(notes, fmt.Sprintf("It waits %s in all, for nodes to settle and budgets to open.", span(sim.WaitSeconds)))
+	}
+	if h := sim.HeldBack; h != nil {
+		notes = append(notes, fmt.Sprintf("A wait of %s, for nodes to settle and budgets to open, holds back commands %s, %s, with %s; --wait includes them.",
+			span(h.WaitSeconds), cur.effect(h.Savings), cur.monthly(math.Abs(h.Savings)), Count(h.Evictions, "eviction")))
+	}
+	return notes
+}
+
 func (cur currency) outcome(sum tally) string {
 	switch {
-	case sum.commands == 0:
+	case sum.idle():
 		return "No commands"
 	case sum.savings < 0:
 		return fmt.Sprintf("Adds %s, %s", cur.hourly(-sum.savings), cur.monthly(-sum.savings))
@@ -60,7 +81,7 @@ func (cur currency) change(before, after float64) string {
 	return words
 }
 
-// effect words a saving, which drift and static pools can make negative.
+// effect words a saving, which only consolidation is sure to keep above zero.
 func (cur currency) effect(savings float64) string {
 	if savings < 0 {
 		return "adding " + cur.hourly(-savings)

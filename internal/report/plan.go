@@ -34,8 +34,11 @@ func (s Style) Plan(w io.Writer, cluster *consolidation.Cluster, plan *consolida
 func (s Style) Simulation(w io.Writer, cluster *consolidation.Cluster, sim *consolidation.Simulation) error {
 	p := newPage(s)
 	commands := commandsOf(sim.Rounds)
-	inv := newInventory(cluster, commands)
-	writeHeadline(p, tallyOf(commands...), sim.CostBefore, !sim.Converged)
+	inv := inventoryOf(cluster, sim)
+	writeHeadline(p, tallyOfAll(sim), sim.CostBefore, !sim.Converged)
+	for _, note := range p.timeNotes(sim) {
+		p.line(0, plain.text(note))
+	}
 	if sim.LowerBound > 0 {
 		p.line(0, plain.textf("No packing can cost less than %s; this ends %s above that.",
 			p.hourly(sim.LowerBound), percent(max(0, sim.CostAfter-sim.LowerBound), sim.LowerBound)))
@@ -52,11 +55,11 @@ func (s Style) Simulation(w io.Writer, cluster *consolidation.Cluster, sim *cons
 }
 
 func writeHeadline(p *page, sum tally, cost float64, incomplete bool) {
-	if sum.commands == 0 && incomplete {
+	if sum.idle() && incomplete {
 		p.line(0, bold.text("No commands yet"), plain.textf(": the cluster costs %s, %s.", p.hourly(cost), p.monthly(cost)))
 		return
 	}
-	if sum.commands == 0 {
+	if sum.idle() {
 		p.line(0, bold.text(p.outcome(sum)), plain.textf(": the cluster stays at %s, %s.", p.hourly(cost), p.monthly(cost)))
 		return
 	}

@@ -75,6 +75,11 @@ func (d *Draft) Permits(o *snapshot.Offer) bool {
 	return (d.Zone == "" || o.Zone == d.Zone) && lo.EveryBy(d.Filters, func(keep func(*snapshot.Offer) bool) bool { return keep(o) })
 }
 
+// Evictions is the twin of consolidation.Command's.
+func (d *Draft) Evictions() int {
+	return lo.Ternary(d.Method == snapshot.Provision, 0, len(d.Change.Moves))
+}
+
 func (d *Draft) Pods() []fit.PodID {
 	return lo.Map(d.Change.Moves, func(mv fit.Move, _ int) fit.PodID { return mv.Pod })
 }

@@ -52,11 +52,21 @@ func (c *Change) SelfContained() bool {
 	return len(c.Bins) == 1 && !slices.ContainsFunc(c.Moves, func(mv Move) bool { return mv.To != ToBin(0) })
 }
 
-// Prepare drains the change's nodes and launches its bins, and returns the first of those.
-func (s *State) Prepare(c *Change) (firstBin NodeID) {
+// vacate drains the change's nodes. A change without any may move pods whose nodes something else is draining.
+func (s *State) vacate(c *Change) {
 	for _, n := range c.Nodes {
 		s.Drain(n)
 	}
+	for i := 0; len(c.Nodes) == 0 && i < len(c.Moves); i++ {
+		if p := c.Moves[i].Pod; s.at[p] != Nowhere {
+			s.Lift(p)
+		}
+	}
+}
+
+// Prepare drains the change's nodes and launches its bins, and returns the first of those.
+func (s *State) Prepare(c *Change) (firstBin NodeID) {
+	s.vacate(c)
 	firstBin = NodeID(len(s.nodes))
 	for _, b := range c.Bins {
 		s.Launch(b.Option, b.Room)

@@ -57,8 +57,8 @@ func (f Footprint) Trace(s *State, c *Change) {
 		for p, end := s.m.Residents(n); p < end; p++ {
 			count(s.m.class(p), n, -1, s.m.pods[p].terminating)
 		}
-		s.Drain(n)
 	}
+	s.vacate(c)
 	for _, mv := range c.Moves {
 		if cl, n := s.m.class(mv.Pod), mv.To.Node(firstBin); cl.topological {
 			f.read(s, c, cl, n, n >= firstBin)

@@ -49,7 +49,7 @@ func mayFill(g *Gate, c *command.Command, n *snapshot.Node) bool {
 		return n.Usable() && !n.RemovalRunning
 	}
 	begun := c.Saved != nil && g.InFlight(c.Saved)
-	return lo.Ternary(c.Running, g.Shelters(n), g.Receives(n, lo.Ternary(begun && c.Method.Consolidates(), snapshot.Drift, c.Method)))
+	return lo.Ternary(c.Running || c.Method == snapshot.Provision, g.Shelters(n), g.Receives(n, lo.Ternary(begun && c.Method.Consolidates(), snapshot.Drift, c.Method)))
 }
 
 // movesHold runs the moves through kube-scheduler's filters, so that any subset of the commands is safe in any order.
@@ -62,14 +62,16 @@ func movesHold(g *Gate, c *command.Command) *refusal.Refusal {
 	if why := passes(g, g.State, c); why != nil {
 		return why
 	}
-	dependents := g.Dependents(c)
+	own, dependents, provides := g.Rivals(c), g.Dependents(c), c.Method == snapshot.Provision
+	if provides { // pods that wait are not kept waiting for what may happen, or for a command that can be called off
+		own, dependents = nil, lo.Filter(dependents, func(d *command.Command, _ int) bool { return d.Saved == nil && d.Evictions() > 0 })
+	}
 	rivals := lo.Map(dependents, func(d *command.Command, _ int) []*command.Command { return g.Rivals(d) })
-	own := g.Rivals(c)
 	if futures(own) > maxFutures || slices.ContainsFunc(rivals, func(r []*command.Command) bool { return futures(append(r, c)) > maxFutures }) {
 		return entangled(g, c)
 	}
 	for _, s := range g.starts {
-		if why := inEachFuture(s, own, func() *refusal.Refusal { return podRulesHold(g, s, c) }); why != nil {
+		if why := inEachFuture(s, own, func() *refusal.Refusal { return podRulesHold(g, s, c) }); why != nil && !provides {
 			return why
 		}
 		for i, d := range dependents {
@@ -115,6 +117,9 @@ func trace(g *Gate, c *command.Command) {
 		for _, change := range lo.Ternary(topological, c.Variants, c.Outcomes) {
 			c.Footprint.Trace(s, &change)
 		}
+	}
+	if c.Method == snapshot.Provision && c.Saved != nil { // no drain is called off for it: at worst, a later plan launches more
+		clear(c.Footprint.Reads)
 	}
 }
 

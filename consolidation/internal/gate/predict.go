@@ -64,6 +64,9 @@ func newPredictor(g *Gate) *predictor {
 // without room, it moves them one by one instead, which cannot fail.
 func (p *predictor) predict(c *command.Command) []fit.Move {
 	s := p.gate.State
+	if c.Evictions() == 0 { // waiting pods go to whichever new node is up first
+		return c.Change.Moves
+	}
 	if p.receivers[c.Method] == nil {
 		p.receivers[c.Method] = lo.Map(p.gate.Nodes, func(n *snapshot.Node, _ int) bool { return p.gate.Receives(n, c.Method) })
 	}

@@ -71,7 +71,7 @@ func newReplayer(g *Gate) (a replayer) {
 }
 
 func needsReplay(g *Gate, c *command.Command) bool {
-	return g.Predicts && c.Method != snapshot.Static && len(c.Change.Moves) > 0 && (!c.Change.SelfContained() || c.AnyPod(g.Model.Topological))
+	return g.Predicts && !c.Method.GoesAhead() && len(c.Change.Moves) > 0 && (!c.Change.SelfContained() || c.AnyPod(g.Model.Topological))
 }
 
 // noPodIsStranded runs the command with no other.
@@ -97,7 +97,7 @@ func noPodIsStranded(g *Gate, c *command.Command) *refusal.Refusal {
 // drainsCoexist runs a command that is about to drain with those that are draining.
 // It is not held up for another's pod that would be stranded without it too.
 func drainsCoexist(g *Gate, c *command.Command) *refusal.Refusal {
-	if !g.BeforeDrain || !g.Predicts || len(c.Change.Moves) == 0 {
+	if !g.BeforeDrain || !g.Predicts || c.Evictions() == 0 {
 		return nil
 	}
 	mark := g.Mark()
@@ -123,7 +123,7 @@ func appendDestinations(nodes []fit.NodeID, c *command.Command, firstBin fit.Nod
 }
 
 // replayTogether runs the booked commands at once, and returns the pods that the first failing arrival order strands.
-// Scale-downs go ahead whatever happens, so their pods keep their room. Before a drain, so do those that wait for a launch.
+// The pods of those that go ahead whatever happens keep their room. Before a drain, so do those that wait for a launch.
 func (g *Gate) replayTogether(passedBefore bool) []fit.PodID {
 	if g.Clock.Overdue() {
 		return nil
@@ -132,7 +132,7 @@ func (g *Gate) replayTogether(passedBefore bool) []fit.PodID {
 	replay := fit.Replay{Nodes: slices.Clone(g.open), Seed: g.Seed + 1}
 	for _, c := range g.Commands {
 		waits := len(c.Launches) > 0 || slices.ContainsFunc(c.Bought, func(b command.Bought) bool { return !b.Initialized })
-		if c.Method != snapshot.Static && (!g.BeforeDrain || !waits) {
+		if !c.Method.GoesAhead() && (!g.BeforeDrain || !waits) {
 			replay.Pods, replay.Nodes = append(replay.Pods, c.Pods()...), appendDestinations(replay.Nodes, c, c.FirstBin)
 		}
 	}

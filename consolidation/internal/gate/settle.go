@@ -10,7 +10,6 @@ import (
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 	"github.com/dovetail/dovetail/consolidation/internal/market"
 	"github.com/dovetail/dovetail/consolidation/internal/refusal"
-	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
 )
 
 const (
@@ -29,14 +28,14 @@ type settling struct {
 	futile  int // pods in the replays that showed it
 }
 
-// replayed counts the commands' pods that a replay places. Those of a scale-down keep their room.
+// replayed counts the commands' pods that a replay places. Those of one that goes ahead keep their room.
 func replayed(commands []*command.Command) int {
-	return lo.SumBy(commands, func(c *command.Command) int { return lo.Ternary(c.Method == snapshot.Static, 0, len(c.Change.Moves)) })
+	return lo.SumBy(commands, func(c *command.Command) int { return lo.Ternary(c.Method.GoesAhead(), 0, len(c.Change.Moves)) })
 }
 
 // Evicts reports whether the plan has a settled command that moves pods.
 func (g *Gate) Evicts() bool {
-	return slices.ContainsFunc(g.Commands[g.opened:g.settled], func(c *command.Command) bool { return len(c.Change.Moves) > 0 })
+	return slices.ContainsFunc(g.Commands[g.opened:g.settled], func(c *command.Command) bool { return c.Evictions() > 0 })
 }
 
 // Accept adds a command that Make has just returned to the plan. Settle may yet drop it.
@@ -128,7 +127,7 @@ func (g *Gate) blame(stranded []fit.PodID) map[*command.Command]fit.PodID {
 		culprit := g.Removal(g.Nodes[g.Model.Home(p)])
 		yields := culprit.Saved == nil && culprit.Method.Consolidates() && g.savings(culprit) < atStake
 		if !slices.Contains(unsettled, culprit) && !yields {
-			suspects := lo.Filter(unsettled, func(c *command.Command, _ int) bool { return !lo.HasKey(culprits, c) && len(c.Change.Moves) > 0 })
+			suspects := lo.Filter(unsettled, func(c *command.Command, _ int) bool { return !lo.HasKey(culprits, c) && c.Evictions() > 0 })
 			rival, _, _ := lo.FindLastIndexOf(suspects, func(c *command.Command) bool {
 				return slices.ContainsFunc(c.Change.Nodes, func(n fit.NodeID) bool { return g.Model.KindAdmits(g.State.Kind(n), p) })
 			})

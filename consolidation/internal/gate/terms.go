@@ -77,6 +77,13 @@ func methodApplies(g *Gate, c *command.Command) *refusal.Refusal {
 			return refusal.New(refusal.StaticPool, "NodePool %s is static, and replaces one for one", p.Name).At(n.Name)
 		}
 	}
+	switch {
+	case c.Method != snapshot.Provision:
+	case c.Saved != nil && !g.Provision:
+		return refusal.New(refusal.Stale, "it launches nodes for waiting pods, and provisioning is off")
+	case len(c.Launches) > 0 && len(c.Change.Moves) == 0:
+		return refusal.New(refusal.Stale, "its pods no longer wait, or have other room")
+	}
 	if p := c.Only; p != nil && p.Static() && g.Size(p)+c.Growth(p) > *p.Replicas {
 		return refusal.New(refusal.Stale, "NodePool %s would have more than its %d replicas", p.Name, *p.Replicas)
 	}

@@ -102,6 +102,7 @@ func wellFormed(o *snapshot.SavedCommand) bool {
 	nodes, launches := len(o.Targets), len(o.Replacements)
 	return map[snapshot.Method]bool{
 		snapshot.Static:     (nodes == 0) != (launches == 0),
+		snapshot.Provision:  nodes == 0 && launches > 0,
 		snapshot.Empty:      nodes > 0 && launches == 0,
 		snapshot.Drift:      nodes > 0,
 		snapshot.SingleNode: nodes == 1,
@@ -204,6 +205,7 @@ func (r resolved) placeAndCheck(hints []snapshot.Move) *refusal.Refusal {
 // It returns the nodes that refused a hint.
 func (r resolved) place(hints []snapshot.Move) (overbooked []fit.NodeID) {
 	g := r.gate
+	r.Change.Moves = nil
 	t := place.Begin(g.State, g.Index(lo.Ternary(r.Running, snapshot.AnyMethod, r.Method)), &r.Change, r.Braked() && !r.Running)
 	defer t.End()
 	on := func(p fit.PodID, to fit.Target) bool {
@@ -211,7 +213,7 @@ func (r resolved) place(hints []snapshot.Move) (overbooked []fit.NodeID) {
 		bin, toBin := to.Bin()
 		return (!toBin || lo.EveryBy(r.Launches[bin].Kinds, admits)) && t.On(p, to)
 	}
-	pods := g.MoversByKey(r.Nodes)
+	pods := r.pods()
 	for _, mv := range hints {
 		to, usable := r.replacements[mv.To]
 		if n := g.NodeByName[mv.To]; !usable && n != nil && mayFill(g, r.Command, n) {
@@ -241,7 +243,20 @@ func (r resolved) place(hints []snapshot.Move) (overbooked []fit.NodeID) {
 	}
 	r.Unplaced = append(place.All(g.Model, g.LargestFirst(lo.Values(pods)), ways...), g.LargestFirst(given)...)
 	r.Change.Moves = t.Moves
+	if r.Method == snapshot.Provision { // they are no worse off than without it
+		r.Unplaced = nil
+	}
 	return overbooked
+}
+
+// pods returns, by key, those on its nodes, or those that it provides for and that still wait.
+func (r resolved) pods() map[string]fit.PodID {
+	g := r.gate
+	if r.Method != snapshot.Provision {
+		return g.MoversByKey(r.Nodes)
+	}
+	waiting := lo.KeyBy(g.Homeless(), func(p fit.PodID) string { return g.Model.Pod(p).Key() })
+	return lo.PickByKeys(waiting, lo.Map(r.Saved.Moves, func(mv snapshot.Move, _ int) string { return mv.Pod }))
 }
 
 func (r resolved) book() {

@@ -55,7 +55,7 @@ func NoSaving(o *outlook.Outlook, c *command.Command) *refusal.Refusal {
 // taken refuses a launch that a waiting pod would get to before the command's pods do.
 func taken(l *ledger.Ledger, c *command.Command, o *snapshot.Offer) *refusal.Refusal {
 	p, found := l.Taker(o)
-	if !found || len(c.Change.Moves) == 0 {
+	if !found || c.Evictions() == 0 {
 		return nil
 	}
 	return o.Missed(refusal.OfPod(refusal.Nominated, l.Model.Pod(p), "is waiting for room, and would take that of a new %s first", o.Type.Name))
@@ -130,6 +130,12 @@ func exceeds(o *snapshot.Offer, room scheduling.Resources) (broken scheduling.Re
 		}
 	}
 	return broken
+}
+
+// WithinLimits returns the test for an offer of which its pool's limits allow one more.
+func WithinLimits(l *ledger.Ledger) func(*snapshot.Offer) bool {
+	rooms := lo.Map(l.Pools, func(p *snapshot.Pool, _ int) scheduling.Resources { return lo.T2(l.LimitRoom(p, nil)).A })
+	return func(o *snapshot.Offer) bool { return exceeds(o, rooms[o.Pool.Index]) == "" }
 }
 
 func overLimit(o *snapshot.Offer, room scheduling.Resources) *refusal.Refusal {

@@ -21,6 +21,9 @@ import (
 // is idle any size is free, but a larger one takes what other commands could use.
 const coveredRange = 1.25
 
+// provisionRange is the same for a node for waiting pods. It leaves the cloud a choice, and the node still worth keeping.
+const provisionRange = 1.5
+
 // IdleFor returns what is sure to be left of the commitments for the draft's launches.
 func IdleFor(l *ledger.Ledger, d *command.Draft) (idle market.Idle) {
 	if !l.Bill.Committed() {

@@ -258,6 +258,9 @@ func (q *request) noWorseThan(valid []*snapshot.Offer) []*snapshot.Offer {
 	if c.Method.Consolidates() { // what earlier bins have left of it is in this one's ceiling again
 		dearest = q.priceThatUses(q.allowance - (c.MinSavings() + max(c.Surcharges(&q.OfferIndex), 0)).Times(1/float64(len(c.Change.Bins)-q.bin)))
 	}
+	if c.Method == snapshot.Provision {
+		dearest = cheapest.Cost.Times(provisionRange)
+	}
 	if q.cover != nil {
 		dearest = min(dearest, cheapest.Cost.Times(coveredRange))
 	}

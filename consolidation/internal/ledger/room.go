@@ -21,6 +21,7 @@ type room struct {
 	overbooked []bool                     // by node
 	unwanted   []bool                     // by node: a later plan is likely to remove it
 	takers     map[fit.KindID][]fit.PodID // see findTakers
+	unseated   []fit.PodID                // waiting pods for which no node has room, largest first
 	// Candidates lists, best first, the nodes that consolidation was free to remove before this plan had a command.
 	Candidates []*snapshot.Node
 	indexes    map[snapshot.Method]*fit.RoomIndex

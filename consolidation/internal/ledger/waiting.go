@@ -34,11 +34,16 @@ func (l *Ledger) SeatWaitingPods() (changed bool) {
 		}
 	}
 	if len(waiting) > 0 {
-		unseated := l.seat(l.LargestFirst(waiting))
-		l.HoldFor(unseated)
-		l.findTakers(unseated)
+		l.unseated = l.seat(l.LargestFirst(waiting))
+		l.HoldFor(l.unseated)
+		l.findTakers(l.unseated)
 	}
 	return l.State.Mark() > before
+}
+
+// Homeless returns the waiting pods that no node has room for, and that no command provides for, largest first.
+func (l *Ledger) Homeless() []fit.PodID {
+	return lo.Filter(l.unseated, func(p fit.PodID, _ int) bool { return l.State.At(p) == fit.Nowhere })
 }
 
 // seat returns the pods that find no room.
@@ -71,6 +76,11 @@ func (l *Ledger) seat(pods []fit.PodID) []fit.PodID {
 		n := l.NodeByName[l.Model.Pod(p).NominatedNodeName]
 		return n != nil && l.Model.Home(p) == fit.Nowhere && l.Shelters(n) && put(p, n.ID) // even if it does not fit yet: it is preempting others
 	})
+	provided := providedNodes(l.Snapshot)
+	pods = place.All(l.Model, pods, func(p fit.PodID) bool {
+		n := provided[l.Model.Pod(p).Key()]
+		return n != nil && l.State.Fits(p, n.ID) && put(p, n.ID)
+	})
 	among := func(p fit.PodID) *fit.RoomIndex {
 		return lo.Ternary(snapshot.Expendable(l.Model.Pod(p)), outsideGroups, all)
 	}
@@ -88,6 +98,19 @@ func (l *Ledger) seat(pods []fit.PodID) []fit.PodID {
 			return n != fit.Nowhere && (!l.Nodes[n].IsReplacement || l.Model.Pod(p).Owner.Kind != snapshot.KindBuffer) && put(p, n)
 		},
 		func(p fit.PodID) bool { return len(l.ToCome) > 0 && l.Model.Topological(p) && put(p, findNow(p)) })
+}
+
+// providedNodes returns, by pod, the node that a running command has launched for it. Packed any other way, the pods might seem to need more.
+func providedNodes(s *snapshot.Snapshot) map[string]*snapshot.Node {
+	nodes := map[string]*snapshot.Node{}
+	for _, o := range s.Running {
+		for _, mv := range lo.Ternary(o.Method == snapshot.Provision, o.Moves, nil) {
+			if n := s.Launched[mv.To]; n != nil && n.ID != fit.Nowhere && s.Shelters(n) {
+				nodes[mv.Pod] = n
+			}
+		}
+	}
+	return nodes
 }
 
 // promisedRoom returns what running commands, and those being validated, have yet to move to each node.

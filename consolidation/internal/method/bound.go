@@ -37,8 +37,8 @@ func LowerBound(s *snapshot.Snapshot) market.Money {
 		if anyGroup { // a pod that moves there may become expendable
 			pn.Pods = lo.Reject(n.Movers, func(p fit.PodID, _ int) bool { return snapshot.Expendable(s.Model.Pod(p)) })
 		}
-		if n.Pool != nil && n.Pool.Static() && len(n.Pool.Members()) > *n.Pool.Replicas {
-			pn.Removable = false // but it costs nothing, as it may go without a home for its pods
+		if n.DrainCanEnd() || n.Pool != nil && n.Pool.Static() && len(n.Pool.Members()) > *n.Pool.Replicas {
+			pn.Removable = false // but it costs nothing, as it goes whatever keeps it, and its pods may get free room or none
 		} else if !n.Virtual {
 			pn.Price = n.Price.Float()
 		}

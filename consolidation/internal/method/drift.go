@@ -9,7 +9,6 @@ import (
 
 	"github.com/dovetail/dovetail/consolidation/internal/command"
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
-	"github.com/dovetail/dovetail/consolidation/internal/launch"
 	"github.com/dovetail/dovetail/consolidation/internal/pack"
 	"github.com/dovetail/dovetail/consolidation/internal/refusal"
 	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
@@ -17,9 +16,6 @@ import (
 
 // One drifted node gets at most maxDriftBins replacements for its pods, and maxSpareBins more only so that kube-scheduler strands none.
 const maxDriftBins, maxSpareBins = 32, 4
-
-// driftDiscount is the share of what commitments cover that counts as free, when several replacements are packed. The rest keeps them small.
-const driftDiscount = 0.9
 
 // Drift takes empty nodes first, then those that drifted first.
 func Drift(r *Run) {
@@ -50,12 +46,7 @@ func Drift(r *Run) {
 // be stranded, it makes every replacement large enough for the largest pod, and then adds more such replacements.
 func replaceBySeveral(r *Run, d command.Draft) {
 	drifted, problem := d.Nodes[0], newProblem(r.Ledger, d.Method)
-	problem.Options = optionsOf(r.Ledger, firstMenu, r.sells)
-	idle := launch.IdleFor(r.Ledger, &d)
-	for i, o := range problem.Options {
-		offer := r.Offers[o.ID]
-		problem.Options[i].Price -= driftDiscount * idle.Discount(offer.Cover, offer.Cost, nil).Float()
-	}
+	problem.Options = r.optionsToLaunch(&d)
 	problem.Nodes[drifted.ID] = pack.Node{Disruption: 1, Leaving: true, Removable: true, Pods: drifted.Movers}
 	var ok bool
 	d.Change, ok = pack.Rehouse(problem, drifted.ID, maxDriftBins)

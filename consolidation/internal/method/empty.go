@@ -21,7 +21,7 @@ func Empty(r *Run) {
 
 // ReleaseIdle removes the rest, once the other methods have shown that they have no use for them.
 func ReleaseIdle(r *Run) {
-	if !r.Bill.Committed() || slices.ContainsFunc(r.Plan(), func(c *command.Command) bool { return c.Method != snapshot.Empty && c.Method != snapshot.Static }) {
+	if !r.Bill.Committed() || slices.ContainsFunc(r.Plan(), func(c *command.Command) bool { return c.Method != snapshot.Empty && !c.Method.GoesAhead() }) {
 		return
 	}
 	for n := range r.emptyNodes {

@@ -1,5 +1,5 @@
-// Package method proposes commands to the gate. Its methods run in the order Static, Empty, Drift,
-// a multi-node search such as Repack, and SingleNode. Each takes the budget and room that the earlier ones have left.
+// Package method proposes commands to the gate. Its methods run in the order Static, Provision, Empty,
+// Drift, a multi-node search such as Repack, and SingleNode. Each takes the budget and room that the earlier ones have left.
 package method
 
 import (
@@ -17,7 +17,7 @@ type Run struct {
 	WhatIfs int
 	// placements counts the pods that those have tried to place.
 	placements int
-	// Shortfalls says which static pools stay below their replicas, and why.
+	// Shortfalls says which static pools stay below their replicas and which pods get no node, and why.
 	Shortfalls []string
 	// repacked means that a search has looked at single nodes too.
 	repacked bool

@@ -128,4 +128,18 @@ func optionsOf(l *ledger.Ledger, menusOf func(*snapshot.Offer) [pack.Menus]bool,
 	return options
 }
 
+// idleDiscount is the share of what commitments cover that counts as free, for nodes that must be launched. The rest keeps them small.
+const idleDiscount = 0.9
+
+// optionsToLaunch has, on the first menu, what a draft may buy that goes ahead whatever it costs.
+func (r *Run) optionsToLaunch(d *command.Draft) []pack.Option {
+	options := optionsOf(r.Ledger, func(o *snapshot.Offer) [pack.Menus]bool { return [pack.Menus]bool{d.Permits(o)} }, r.sells)
+	idle := launch.IdleFor(r.Ledger, d)
+	for i, o := range options {
+		offer := r.Offers[o.ID]
+		options[i].Price += offer.Pool.Surcharge().Float() - idleDiscount*idle.Discount(offer.Cover, offer.Cost, nil).Float()
+	}
+	return options
+}
+
 func firstMenu(*snapshot.Offer) [pack.Menus]bool { return [pack.Menus]bool{true} }

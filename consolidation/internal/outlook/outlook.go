@@ -43,7 +43,7 @@ func (o *Outlook) Clone() *Outlook {
 func (o *Outlook) Enter(c *command.Command) {
 	o.tally.commands, o.span = append(o.tally.commands, c), o.spanWith(o.span, c, 1)
 	o.tally.counts.enter(o.Snapshot, c, 1)
-	o.moves += len(c.Change.Moves)
+	o.moves += c.Evictions()
 }
 
 // Withdraw takes a command out again.
@@ -54,7 +54,7 @@ func (o *Outlook) Withdraw(c *command.Command) {
 	}
 	o.tally.commands, o.span = slices.Delete(o.tally.commands, i, i+1), o.spanWith(o.span, c, -1)
 	o.tally.counts.enter(o.Snapshot, c, -1)
-	o.moves -= len(c.Change.Moves)
+	o.moves -= c.Evictions()
 }
 
 // EvictionsLeft returns how many more pods the cap lets consolidation move, which is math.MaxInt without one.

@@ -18,7 +18,7 @@ type Appraisal struct {
 	islandOf []*island // by fit.KindID; nil if no pod that can move could use it
 	nodes    []node    // by fit.NodeID
 	classes  []class   // by fit.ClassID
-	// movable lists the classes that have pods on removable nodes.
+	// movable lists the classes that have pods on removable nodes, or waiting ones.
 	movable   []fit.ClassID
 	boundless fit.Vector
 	unbraked  bool        // headroom and preferences do not apply
@@ -115,12 +115,19 @@ func (a *Appraisal) takeInventory() {
 		}
 		a.removable[n.Pool] += min(len(n.Pods), 1)
 		for _, p := range n.Pods {
-			c := a.class(p)
-			if c.count++; c.count == 1 {
-				c.sample, a.movable = p, append(a.movable, a.model.Class(p))
-			}
+			a.countMovable(p)
 			n.load.Add(a.model.Requests(p))
 		}
+	}
+	for _, p := range a.Waiting {
+		a.countMovable(p)
+	}
+}
+
+func (a *Appraisal) countMovable(p fit.PodID) {
+	c := a.class(p)
+	if c.count++; c.count == 1 {
+		c.sample, a.movable = p, append(a.movable, a.model.Class(p))
 	}
 }
 

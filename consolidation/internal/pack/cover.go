@@ -36,44 +36,54 @@ func (k *packer) cover(pods []fit.PodID) bool {
 		if len(k.trial.bins) >= k.trial.terms.MaxBins {
 			return false
 		}
-		k.all.reset()
-		for _, p := range pods {
-			k.add(&k.all, p)
-		}
-		k.best.option, k.best.score = nil, math.Inf(1)
-		for _, sameSite := range []bool{true, false} {
-			if k.best.option == nil || slices.ContainsFunc(pods, k.model.Zonal) {
-				for _, fam := range k.familiesFor(pods, sameSite) {
-					k.weighFamily(fam, sameSite)
-				}
-			}
-		}
 		before := len(pods)
-		if k.best.option != nil {
-			pods = k.launch(pods)
-		}
-		if len(pods) == before {
+		if pods = k.launchBest(pods, true, false); len(pods) == before {
 			return false
 		}
 	}
 	return true
 }
 
+// launchBest adds the bin that loses least, if there is one, and returns the pods that still have no place.
+// It weighs bins that keep the pods in their sites, or that need not, or both.
+func (k *packer) launchBest(pods []fit.PodID, sameSites ...bool) []fit.PodID {
+	k.all.reset()
+	for _, p := range pods {
+		k.add(&k.all, p)
+	}
+	k.best.option, k.best.score = nil, math.Inf(1)
+	for _, sameSite := range sameSites {
+		if k.best.option == nil || slices.ContainsFunc(pods, k.model.Zonal) {
+			for _, fam := range k.familiesFor(pods, sameSite) {
+				k.weighFamily(fam, sameSite)
+			}
+		}
+	}
+	if k.best.option == nil {
+		return pods
+	}
+	return k.launch(pods)
+}
+
 // familiesFor returns the families for the pod that has the least choice.
 func (k *packer) familiesFor(pods []fit.PodID, sameSite bool) []*family {
+	lead := k.leadOf(pods, sameSite)
+	return lo.Filter(k.class(lead).reach.families, func(fam *family, _ int) bool {
+		return len(fam.menus[k.trial.terms.Menu]) > 0 && (!sameSite || !k.changesSite(lead, fam.site))
+	})
+}
+
+func (k *packer) leadOf(pods []fit.PodID, sameSite bool) fit.PodID {
 	lead := pods[0]
 	for _, p := range pods {
 		if k.model.Zonal(p) && sameSite {
-			lead = p
-			break
+			return p
 		}
 		if len(k.class(p).reach.families) < len(k.class(lead).reach.families) {
 			lead = p
 		}
 	}
-	return lo.Filter(k.class(lead).reach.families, func(fam *family, _ int) bool {
-		return len(fam.menus[k.trial.terms.Menu]) > 0 && (!sameSite || !k.changesSite(lead, fam.site))
-	})
+	return lead
 }
 
 // weighFamily improves k.best with what the family offers: one option for all the pods that suit it, or one for some of them.

@@ -13,6 +13,8 @@ type packer struct {
 	// launched is the bins of the commands so far.
 	launched []bin
 	holes    holes
+	// sites has where each waiting pod is to go, if its zone matters to others.
+	sites map[fit.PodID]fit.SiteID
 
 	trial trial
 	// The rest is memory that trials reuse.

@@ -7,7 +7,9 @@ type Problem struct {
 	State   *fit.State
 	Nodes   []Node   // by fit.NodeID
 	Options []Option // cheapest first within each kind
-	Budgets []int    // how many nodes each pool may lose in one plan; only a target needs them
+	// Waiting lists pods that have no node, for House.
+	Waiting []fit.PodID
+	Budgets []int // how many nodes each pool may lose in one plan; only a target needs them
 	// Turnover, from 0 to 1, is how soon the pods that come and go will undo a packing.
 	Turnover float64
 	// Scheduler, if not nil, makes a scheduler that places the pods, and must strand none.

@@ -124,7 +124,14 @@ func (k *packer) place(p fit.PodID, n fit.NodeID, to fit.Target, site fit.SiteID
 
 // changesSite reports whether the site is not the pod's own, and that matters to other pods.
 func (k *packer) changesSite(p fit.PodID, site fit.SiteID) bool {
-	return k.model.Zonal(p) && k.nodes[k.model.Home(p)].site != site
+	return k.model.Zonal(p) && k.siteOf(p) != site
+}
+
+func (k *packer) siteOf(p fit.PodID) fit.SiteID {
+	if site, waits := k.sites[p]; waits {
+		return site
+	}
+	return k.nodes[k.model.Home(p)].site
 }
 
 func (k *packer) setCushion(pods []fit.PodID) {

@@ -121,8 +121,8 @@ func (n *Node) unsettled(now time.Time) *refusal.Refusal {
 }
 
 func (n *Node) young(now time.Time) *refusal.Refusal {
-	if least := n.Pool.Braking.MinNodeAge; least > 0 && !n.Born().IsZero() && now.Sub(n.Born()) < least {
-		return refusal.New(refusal.MinNodeAge, "it is %s old, and must be %s", now.Sub(n.Born()).Round(time.Second), least)
+	if n.ageLacking(now) > 0 {
+		return refusal.New(refusal.MinNodeAge, "it is %s old, and must be %s", now.Sub(n.Born()).Round(time.Second), n.Pool.Braking.MinNodeAge)
 	}
 	return nil
 }

@@ -137,6 +137,26 @@ func (n *Node) WaitLeft(now time.Time) time.Duration {
 	return max(since.Add(n.Pool.Disruption.ConsolidateAfter).Sub(now), 0)
 }
 
+// TooNewFor returns how long it is until neither consolidateAfter nor a minimum age keeps the node, which must be of a pool.
+func (n *Node) TooNewFor(now time.Time) time.Duration {
+	if n.Virtual || n.Going() {
+		return 0
+	}
+	return max(n.WaitLeft(now), n.ageLacking(now))
+}
+
+func (n *Node) ageLacking(now time.Time) time.Duration {
+	if n.Pool.Braking.MinNodeAge <= 0 || n.Born().IsZero() {
+		return 0
+	}
+	return max(n.Born().Add(n.Pool.Braking.MinNodeAge).Sub(now), 0)
+}
+
+// DrainCanEnd reports whether something else is removing the node, and will not be held up for good by a pod that asks to stay.
+func (n *Node) DrainCanEnd() bool {
+	return n.Terminating && n.Fault == "" && len(n.Immovable) == 0 && (len(n.Protected) == 0 || n.Claim.TerminationGracePeriod != nil)
+}
+
 // EvictionPrice is the least saving that is worth evicting the node's pods.
 func (n *Node) EvictionPrice() market.Money {
 	pods, stated := float64(len(n.Movers)), n.Pool.Braking.EvictionPrice

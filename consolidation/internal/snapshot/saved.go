@@ -18,6 +18,7 @@ type Method string
 
 const (
 	Static     Method = "static"
+	Provision  Method = "provision"
 	Empty      Method = "empty"
 	Drift      Method = "drift"
 	MultiNode  Method = "multi-node"
@@ -28,10 +29,15 @@ const (
 
 func (m Method) Consolidates() bool { return m == Empty || m == SingleNode || m == MultiNode }
 
+// GoesAhead reports whether its commands run whatever kube-scheduler makes of their moves.
+func (m Method) GoesAhead() bool { return m == Static || m == Provision }
+
 func (m Method) Reason() nodepool.Reason {
 	switch m { //nolint:exhaustive // the others are Underutilized
 	case Static:
 		return nodepool.ReasonReplicas
+	case Provision:
+		return nodepool.ReasonPending
 	case Empty:
 		return nodepool.ReasonEmpty
 	case Drift:

@@ -46,6 +46,7 @@ type Options struct {
 	Effort                                                 float64
 	MinSpotTypes                                           int
 	SpotToSpot, ForbidOutages, EvictUnsafePods, DeleteOnly bool
+	Provision                                              bool
 	// Predicts means that kube-scheduler places the pods, by the strategy MostAllocated or else LeastAllocated.
 	Predicts, MostAllocated bool
 	Preferences             fit.Preferences

@@ -1,0 +1,78 @@
+package consolidation
+
+import (
+	"slices"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/dovetail/dovetail/consolidation/internal/fit"
+	"github.com/dovetail/dovetail/consolidation/internal/method"
+	"github.com/dovetail/dovetail/consolidation/internal/snapshot"
+	"github.com/dovetail/dovetail/nodepool"
+)
+
+// This file has the states that a simulation lets pass: drains that are under way, and waits.
+
+// endsOfDrains returns commands, only fit for Apply, that do what the cluster's own autoscaler is about to: they launch
+// nodes for the pods of the terminating nodes, and remove those of which every pod then has a home. The run's plan must be empty.
+func (r *run) endsOfDrains() (ends []Command, drained []string) {
+	ending := lo.Filter(r.Nodes, func(n *snapshot.Node, _ int) bool { return n.DrainCanEnd() })
+	if len(ending) == 0 {
+		return nil, nil
+	}
+	movers := lo.Keyify(r.MoversOf(ending))
+	method.ProvideFor(r.Run, lo.Filter(r.Homeless(), func(p fit.PodID, _ int) bool { return lo.HasKey(movers, p) }))
+	if ends = r.commands(nil); len(ends) > 0 { // the next plan seats the other pods beside these
+		return ends, nil
+	}
+	seated := func(p fit.PodID) bool {
+		at := r.State.At(p)
+		return at != fit.Nowhere && (!r.Nodes[at].Virtual || r.Nodes[at].Offering != nil)
+	}
+	for _, n := range lo.Filter(ending, func(n *snapshot.Node, _ int) bool { return lo.EveryBy(n.Movers, seated) }) {
+		end := Command{Targets: []Target{{NodeClaim: n.Claim.Name}}}
+		if !n.Virtual {
+			end.Targets[0].Node, drained = n.Name, append(drained, n.Name)
+		}
+		for _, p := range n.Movers {
+			to := r.Nodes[r.State.At(p)]
+			name := lo.Ternary(to.Virtual, to.Claim.Name, to.Name)
+			if to.Virtual {
+				end.Replacements = append(end.Replacements, Replacement{Name: name, NodePool: to.Pool.Name, Cheapest: launchOf(to.AsOffer()), Labels: to.Labels})
+			}
+			end.Moves = append(end.Moves, Move{r.Model.Pod(p).Key(), n.Name, name})
+		}
+		ends = append(ends, end)
+	}
+	return ends, drained
+}
+
+// waiter finds the next time at which a plan could do more.
+type waiter struct {
+	// opened has the windows that have been waited for since the last command. Two pools' could take turns for ever.
+	opened []window
+}
+
+type window struct {
+	pool   string
+	reason nodepool.Reason
+}
+
+// nextChance returns when the first pool has all its nodes settled, or has a budget open again.
+func (w *waiter) nextChance(s *snapshot.Snapshot) (first time.Time, found bool) {
+	now, chances := s.Cluster.Now, map[window]time.Time{}
+	for _, p := range lo.Ternary(now.IsZero(), nil, s.Pools) {
+		if left := lo.Max(lo.Map(p.Nodes, func(n *snapshot.Node, _ int) time.Duration { return n.TooNewFor(now) })); left > 0 {
+			chances[window{pool: p.Name}] = now.Add(left)
+		}
+		for _, reason := range []nodepool.Reason{nodepool.ReasonEmpty, nodepool.ReasonDrifted, nodepool.ReasonUnderutilized} {
+			if at, opens := p.NextOpening(reason, now); opens && at.After(now) && !slices.Contains(w.opened, window{p.Name, reason}) {
+				chances[window{p.Name, reason}] = at
+			}
+		}
+	}
+	first = lo.Earliest(lo.Values(chances)...)
+	w.opened = append(w.opened, lo.Keys(lo.PickBy(chances, func(_ window, at time.Time) bool { return at.Equal(first) }))...)
+	return first, len(chances) > 0
+}

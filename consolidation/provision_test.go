@@ -1,0 +1,195 @@
+package consolidation_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/samber/lo"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/consolidation/plantest"
+	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
+)
+
+// newHungry provisions, and has no node. Its large type is the best buy.
+func newHungry() *scene {
+	s := newScene()
+	s.options.Provision = true
+	reprice(s.large, 0.36)
+	return s
+}
+
+func (s *scene) pending(workload string, count int, milliCPU int64) []*scheduling.Pod {
+	return lo.Times(count, func(i int) *scheduling.Pod { return s.Pod(fmt.Sprintf("%s-%d", workload, i+1), "", milliCPU, 256) })
+}
+
+// bought lists the cheapest launches of a plan as "type in zone", or with no zones just the types, sorted.
+func bought(plan consolidation.Plan, zones bool) (launches []string) {
+	for _, c := range plan.Commands {
+		for _, r := range c.Replacements {
+			launches = append(launches, r.Cheapest.InstanceType+lo.Ternary(zones, " in "+r.Cheapest.Zone, ""))
+		}
+	}
+	return slices.Sorted(slices.Values(launches))
+}
+
+func TestPendingPodsGetTheCheapestNodesThatHoldThem(t *testing.T) {
+	s := newHungry()
+	s.pending("web", 9, 2000)
+
+	plan := s.plan(t)
+
+	assert.Equal(t, []string{"large", "large", "small"}, bought(plan, false))
+	require.Len(t, plan.Commands, 3, "a launch that fails takes no other with it")
+	first := plan.Commands[0]
+	assert.Equal(t, nodepool.ReasonPending, first.Reason)
+	assert.Equal(t, consolidation.Move{Pod: "default/web-1", To: first.Replacements[0].Name}, first.Moves[0])
+	assert.InDelta(t, -0.36, first.Savings, 1e-9)
+	assert.Zero(t, first.Evictions())
+
+	simulation := s.simulate(t)
+	assert.InDelta(t, 0.82, simulation.CostAfter, 1e-9)
+	assert.Zero(t, simulation.Evictions)
+}
+
+func TestNothingIsLaunchedForAPodThatDoesNotNeedIt(t *testing.T) {
+	for name, given := range map[string]func(*scene, *scheduling.Pod){
+		"provisioning is off":   func(s *scene, _ *scheduling.Pod) { s.options.Provision = false },
+		"a node has room":       func(s *scene, _ *scheduling.Pod) { s.spare("x", "small") },
+		"a node is starting":    func(s *scene, _ *scheduling.Pod) { s.starting("x", "default", s.small) },
+		"it is gated":           func(_ *scene, p *scheduling.Pod) { p.Gated = true },
+		"it is not understood":  func(_ *scene, p *scheduling.Pod) { p.Unsupported = "it has a resource claim" },
+		"its node is asked for": func(s *scene, _ *scheduling.Pod) { s.running(s.command(t)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newHungry()
+			given(s, s.pending("web", 1, 1500)[0])
+			assert.Empty(t, s.plan(t).Commands)
+		})
+	}
+}
+
+func TestANodeThatIsComingTakesNewcomersToo(t *testing.T) {
+	s := newHungry()
+	s.pending("web", 1, 500)
+	s.running(s.command(t))
+	s.pending("api", 1, 500)
+	assert.Empty(t, s.plan(t).Commands)
+
+	s.pending("db", 1, 3000)
+	assert.Equal(t, []string{"medium"}, bought(s.plan(t), false))
+}
+
+func TestPodsKeepTheNodesThatWereLaunchedForThem(t *testing.T) {
+	s := newHungry()
+	soldOut(s.small)
+	soldOut(s.large)
+	var running consolidation.Command
+	// Largest first, the two pods of 1600 would share a node, and one of 1200 would be left over.
+	for _, node := range []string{"x", "y"} {
+		s.starting(node, "default", s.medium)
+		running.Replacements = append(running.Replacements, consolidation.Replacement{Name: node, NodePool: "default"})
+		for _, p := range append(s.pending(node+"big", 1, 1600), s.pending(node, 2, 1200)...) {
+			running.Moves = append(running.Moves, consolidation.Move{Pod: p.Key(), To: node})
+		}
+	}
+	running.ID, running.Method = "running", consolidation.MethodProvision
+	s.running(running)
+
+	assert.Empty(t, s.plan(t).Commands)
+}
+
+func TestNewNodesEvenOutASpread(t *testing.T) {
+	s := newHungry()
+	for _, p := range s.pending("web", 6, 1000) {
+		p.Spread = spreadOver(scheduling.LabelZone, "web")
+	}
+
+	assert.Equal(t, []string{"small in zone-a", "small in zone-b", "small in zone-c"}, bought(s.plan(t), true))
+}
+
+func TestALimitLeavesRoomForTheMostImportantPods(t *testing.T) {
+	s := newHungry()
+	s.pool.Limits = scheduling.Resources{scheduling.CPU: 10 * scheduling.Core}
+	s.pending("batch", 2, 7000)
+	s.pending("db", 1, 7000)[0].Priority = 100
+	s.pending("web", 1, 1500)
+
+	plan := s.plan(t)
+
+	served := lo.FlatMap(plan.Commands, func(c consolidation.Command, _ int) []consolidation.Move { return c.Moves })
+	assert.Equal(t, []string{"default/db-1", "default/web-1"}, lo.Map(served, func(m consolidation.Move, _ int) string { return m.Pod }))
+	assert.Equal(t, []string{"default/ReplicaSet/batch lacks room for 2 pods: a node for it would take NodePool default over its limits"}, plan.Warnings)
+}
+
+func TestAPodThatCanRunNowhereHoldsUpNoOther(t *testing.T) {
+	s := newHungry()
+	s.pending("giant", 1, 9000)
+	s.pending("lonely", 1, 100)[0].Affinity = []scheduling.PodAffinityTerm{{
+		TopologyKey: scheduling.LabelHostname, Selector: &scheduling.Selector{MatchLabels: map[string]string{"app": "absent"}},
+	}}
+	s.pending("web", 1, 1500)
+
+	plan := s.plan(t)
+
+	assert.Equal(t, []string{"small"}, bought(plan, false))
+	assert.Equal(t, []string{
+		"default/ReplicaSet/giant lacks room for 1 pod: no pool can launch a node that would take it",
+		"default/ReplicaSet/lonely lacks room for 1 pod: its rules on other pods allow no new node",
+	}, plan.Warnings)
+}
+
+func TestTheHeaviestPoolIsFilledFirst(t *testing.T) {
+	s := newHungry()
+	first := s.Pool("first")
+	first.Weight, first.Limits = 10, scheduling.Resources{nodepool.Nodes: 2}
+	first.Template.Requirements = requirement(scheduling.LabelInstanceType, scheduling.In, "small")
+	s.pending("web", 6, 2000)
+
+	assert.Equal(t, []string{"large", "small", "small"}, bought(s.plan(t), false))
+}
+
+func TestAProvisionIsStaleOnceItsPodsHaveGone(t *testing.T) {
+	s := newHungry()
+	pod := s.pending("web", 1, 1500)[0]
+	cmd := s.command(t)
+
+	pod.Phase = scheduling.Succeeded
+	require.ErrorContains(t, s.planner(t).Validate(t.Context(), s.cluster(), cmd), "Stale: its pods no longer wait")
+
+	pod.Phase, s.options.Provision = scheduling.Pending, false
+	require.ErrorContains(t, s.planner(t).Validate(t.Context(), s.cluster(), cmd), "provisioning is off")
+}
+
+func TestProvisioningForManyPodsKeepsTheInvariants(t *testing.T) {
+	clusters := plantest.Clusters(plantest.Shape{MinNodes: 3, MaxNodes: 8, Without: plantest.InFlight, Edit: func(t *rapid.T, c *consolidation.Cluster) {
+		for i := range c.Nodes {
+			c.Nodes[i].Deleting = c.Nodes[i].Deleting || rapid.Bool().Draw(t, "deleting")
+		}
+	}})
+	plantest.CheckClusters(t, consolidation.Options{Provision: true}, clusters)
+}
+
+func TestModelledClustersAreRebuiltWholeAndCheaper(t *testing.T) {
+	planner := lo.Must(consolidation.NewPlanner(consolidation.Options{Provision: true}))
+	for i, cluster := range modelled(30) {
+		before := cluster.Bill().Total
+		cluster.Nodes, cluster.NodeClaims = nil, nil
+		cluster.Pods = lo.FilterMap(cluster.Pods, func(p scheduling.Pod, _ int) (scheduling.Pod, bool) {
+			p.NodeName, p.Phase = "", scheduling.Pending
+			return p, p.NeedsHome()
+		})
+
+		plan, err := planner.Plan(t.Context(), cluster)
+
+		require.NoError(t, err)
+		after := lo.Must(cluster.Apply(plan.Commands...))
+		assert.Zero(t, lo.CountBy(after.Pods, func(p scheduling.Pod) bool { return p.NodeName == "" }), "cluster %d: %v", i, plan.Warnings)
+		assert.Less(t, after.Bill().Total, before, "cluster %d", i)
+	}
+}
