@@ -39,7 +39,7 @@ linters:
             - "**/scheduling/**"
             - "**/nodepool/**"
             - "**/cloudprovider/**"
-            - "**/internal/{arith,charset,fault,nodelabel,parallel,safeguard,share,syntax,words}/**"
+            - "**/internal/{arith,charset,fault,nodelabel,parallel,safeguard,share,syntax,textfile,words}/**"
             - "**/consolidation/*.go"
             - "**/consolidation/internal/**"
             - "!**/conformance/**"
@@ -62,10 +62,11 @@ linters:
             - github.com/dovetail/dovetail/internal/safeguard
             - github.com/dovetail/dovetail/internal/share
             - github.com/dovetail/dovetail/internal/syntax
+            - github.com/dovetail/dovetail/internal/textfile
             - github.com/dovetail/dovetail/internal/words
         execute:
           list-mode: strict
-          files: ["**/consolidation/execute/**", "!$test"]
+          files: ["**/consolidation/{execute,backtest}/**", "!$test"]
           allow:
             - $gostd
             - github.com/samber/lo
@@ -73,6 +74,7 @@ linters:
             - github.com/dovetail/dovetail/nodepool
             - github.com/dovetail/dovetail/cloudprovider
             - github.com/dovetail/dovetail/consolidation$
+            - github.com/dovetail/dovetail/consolidation/execute
             - github.com/dovetail/dovetail/consolidation/internal
             - github.com/dovetail/dovetail/internal/arith
             - github.com/dovetail/dovetail/internal/fault

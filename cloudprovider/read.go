@@ -11,9 +11,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dovetail/dovetail/cloudprovider/internal/textfile"
 	"github.com/dovetail/dovetail/internal/fault"
 	"github.com/dovetail/dovetail/internal/syntax"
+	"github.com/dovetail/dovetail/internal/textfile"
 	"github.com/dovetail/dovetail/scheduling"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dovetail/dovetail/cloudprovider/internal/textfile"
 	"github.com/dovetail/dovetail/internal/fault"
+	"github.com/dovetail/dovetail/internal/textfile"
 )
 
 // readCommitments makes sure, if there are no items, that the file does not have them under a misspelt name.

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/dovetail/dovetail/cloudprovider/internal/textfile"
 	"github.com/dovetail/dovetail/internal/fault"
+	"github.com/dovetail/dovetail/internal/textfile"
 )
 
 // The price list of one region, for all operating systems, is some hundred MiB, and its longest entry some ten KiB.

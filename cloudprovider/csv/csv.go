@@ -8,8 +8,8 @@ import (
 	"maps"
 
 	"github.com/dovetail/dovetail/cloudprovider"
-	"github.com/dovetail/dovetail/cloudprovider/internal/textfile"
 	"github.com/dovetail/dovetail/internal/fault"
+	"github.com/dovetail/dovetail/internal/textfile"
 )
 
 // All of EC2 in one region takes 10,000 rows and under 1 MiB.

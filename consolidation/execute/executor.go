@@ -16,6 +16,9 @@ type Options struct {
 	// Planner has the options for planning and validating. PlacementExact holds only while the fleet can
 	// steer pods: at other times plans are made for kube-scheduler.
 	Planner consolidation.Options
+	// Audit, if not nil, gets each plan as the planner made it, and what it was made from, which it must
+	// neither change nor keep. Its error is that of Executor.Plan. plantest.Audit returns one for tests.
+	Audit func(consolidation.Options, consolidation.Cluster, consolidation.Plan) error
 
 	// Lag is the longest that it can take, from a step, until observations show what its actions did.
 	// Safety rests on it. With a cache between the driver and the fleet, allow some seconds.
@@ -72,7 +75,8 @@ func New(o Options) (*Executor, error) {
 	if err := errors.Join(faults...); err != nil {
 		return nil, err
 	}
-	return &Executor{options: o, exact: o.planner(consolidation.PlacementExact), predicting: o.planner(consolidation.PlacementScheduler)}, nil
+	planner := func(exact bool) *consolidation.Planner { return lo.Must(consolidation.NewPlanner(o.planning(exact))) }
+	return &Executor{options: o, exact: planner(true), predicting: planner(false)}, nil
 }
 
 func notNegative[T int | time.Duration](field string, value T) error {
@@ -82,10 +86,10 @@ func notNegative[T int | time.Duration](field string, value T) error {
 	return nil
 }
 
-// planner makes no command that is too large ever to pass the caps.
-func (o *Options) planner(placement consolidation.Placement) *consolidation.Planner {
+// planning makes no command that is too large ever to pass the caps.
+func (o *Options) planning(exact bool) consolidation.Options {
 	planning := o.Planner
-	planning.Placement = placement
+	planning.Placement = lo.Ternary(exact, consolidation.PlacementExact, consolidation.PlacementScheduler)
 	if o.MaxNodesPerHour > 0 || o.MaxEvictionsPerHour > 0 {
 		var small consolidation.Policy = consolidation.PolicyFuncs{WorthFunc: func(p consolidation.Proposal) consolidation.Verdict {
 			if why := o.overCap(load{nodes: len(p.Nodes()), pods: p.Evictions()}); why != "" {
@@ -98,7 +102,7 @@ func (o *Options) planner(placement consolidation.Placement) *consolidation.Plan
 		}
 		planning.Policy = small
 	}
-	return lo.Must(consolidation.NewPlanner(planning)) // New has checked the rest
+	return planning
 }
 
 func (e *Executor) planner(exact bool) *consolidation.Planner {

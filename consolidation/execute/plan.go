@@ -36,6 +36,9 @@ func (e *Executor) Plan(ctx context.Context, record Record, seen Observation) (c
 		}
 	}
 	plan, err := e.planner(exact).Plan(ctx, cluster)
+	if err == nil && e.options.Audit != nil {
+		err = e.options.Audit(e.options.planning(exact), cluster, plan)
+	}
 	if err != nil {
 		return consolidation.Plan{}, err
 	}

@@ -25,15 +25,29 @@ func WholeRun(name string, check func(rounds []Case) error) Invariant {
 
 // EveryRound returns an invariant that holds each round of a [WholeRun] to the built-in invariants and the extra ones.
 func EveryRound(extra ...Invariant) Invariant {
-	ofOnePlan := lo.Reject(Invariants(), func(i Invariant, _ int) bool { return i.Name == convergence })
 	return WholeRun("every-round", func(rounds []Case) error {
 		for i, round := range rounds {
-			if err := Verify(round, slices.Concat(ofOnePlan, extra)...); err != nil {
+			if err := Verify(round, ofOnePlan(extra)...); err != nil {
 				return fmt.Errorf("round %d, with the commands %v: %w", i+1, lo.Map(round.Plan.Commands, outline), err)
 			}
 		}
 		return nil
 	})
+}
+
+// Audit returns a function for execute.Options.Audit, as in a backtest. It holds each
+// plan to the extra invariants, and to the built-in ones but convergence.
+func Audit(extra ...Invariant) func(consolidation.Options, consolidation.Cluster, consolidation.Plan) error {
+	return func(o consolidation.Options, c consolidation.Cluster, p consolidation.Plan) error {
+		if p.Incomplete { // no second run gives the same
+			return nil
+		}
+		return Verify(Case{o, c, p}, ofOnePlan(extra)...)
+	}
+}
+
+func ofOnePlan(extra []Invariant) []Invariant {
+	return slices.Concat(lo.Reject(Invariants(), func(i Invariant, _ int) bool { return i.Name == convergence }), extra)
 }
 
 func outline(cmd consolidation.Command, _ int) string {

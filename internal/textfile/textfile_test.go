@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/dovetail/dovetail/cloudprovider/internal/textfile"
+	"github.com/dovetail/dovetail/internal/textfile"
 )
 
 const limit = 1 << 20
