@@ -64,7 +64,7 @@ linters:
             - github.com/dovetail/dovetail/internal/syntax
             - github.com/dovetail/dovetail/internal/textfile
             - github.com/dovetail/dovetail/internal/words
-        execute:
+        acting:
           list-mode: strict
           files: ["**/consolidation/{execute,backtest}/**", "!$test"]
           allow:
@@ -80,6 +80,7 @@ linters:
             - github.com/dovetail/dovetail/internal/fault
             - github.com/dovetail/dovetail/internal/nodelabel
             - github.com/dovetail/dovetail/internal/parallel
+            - github.com/dovetail/dovetail/internal/textfile
             - github.com/dovetail/dovetail/internal/words
         # Whoever only converts objects compiles no client.
         kube:

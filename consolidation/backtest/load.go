@@ -69,9 +69,9 @@ func (l *Load) validate() error {
 // fault names the change by its line, or else by its index.
 func (c *Change) fault(index int, field string, err error) error {
 	if c.Line > 0 {
-		return fmt.Errorf("line %d: %w", c.Line, fault.About(field, err))
+		return fmt.Errorf("line %d: %w", c.Line, fault.Atf(field, "%w", err))
 	}
-	return fault.About(fmt.Sprintf("Load.Changes[%d].%s", index, field), err)
+	return fault.Atf(fmt.Sprintf("Load.Changes[%d].%s", index, field), "%w", err)
 }
 
 // Check returns the error that [Run] would for this load on a cluster with these pods, without running it.

@@ -31,6 +31,10 @@ var columns = []string{"time", "workload", "replicas"}
 // A time is RFC 3339 or Unix seconds, or counts from the start, as "90m" or as seconds. A load that begins
 // before now is moved to begin then. It lasts until an hour after its last row. An error names the line.
 func ReadLoad(r io.Reader, now time.Time) (Load, error) {
+	return fault.Read(r, func(r io.Reader) (Load, error) { return readLoad(r, now) })
+}
+
+func readLoad(r io.Reader, now time.Time) (Load, error) {
 	data, _, err := textfile.Read(r, maxLoadBytes)
 	if err != nil {
 		return Load{}, err
@@ -97,7 +101,7 @@ func (t *loadTable) readRow(cells []string, line int) error {
 	cell := func(column string) string { return cells[slices.Index(t.titles, column)] }
 	at, err := t.parseTime(cell("time"))
 	if err != nil {
-		return fault.About("time", err)
+		return fault.Atf("time", "%w", err)
 	}
 	replicas, err := strconv.ParseFloat(cell("replicas"), 64)
 	switch {

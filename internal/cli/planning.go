@@ -22,37 +22,46 @@ const maxEffort = 1000
 
 // planning holds the flags of every command that needs a planner and a cluster.
 type planning struct {
-	source   source
-	options  consolidation.Options
-	search   string
-	shuffles int
-	timeout  time.Duration
-	verbose  int
+	source source
+	tuning
+	timeout time.Duration
 }
 
 func planningFlags(cmd *cobra.Command) *planning {
-	p := &planning{search: searchRepack}
-	p.options.Placement, p.options.Scoring = consolidation.PlacementScheduler, consolidation.LeastAllocated
+	p := &planning{}
 	p.source.register(cmd)
 	cmd.Flags().Var(timeValue(&p.source.now), "now", "the clock, for budget schedules and consolidateAfter (default: the real time)")
 	cmd.Flags().Var(durationValue(&p.timeout), "timeout", "deadline of one plan; what was found by then is returned")
-	cmd.Flags().CountVarP(&p.verbose, "verbose", "v", "log each plan to standard error; twice, each phase and command")
-	inSection(cmd, "Search", func() { p.registerSearch(cmd) })
-	inSection(cmd, "Rules", func() { p.registerRules(cmd) })
-	inSection(cmd, "Brakes (prices are per hour; a NodePool's annotations override these)", func() { p.registerBrakes(cmd) })
+	p.register(cmd)
 	return p
 }
 
-func (p *planning) registerSearch(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	choiceFlag(cmd, flags, &p.search, "search", "", "multi-node search; prefix is Karpenter's", searchRepack, searchPrefix, searchShuffle)
-	flags.Var(countValue(&p.shuffles, 0), "shuffles", "extra orders that shuffle tries")
-	flags.Var(amountValue(&p.options.Effort, "factor", maxEffort), "effort", "work that repack does, as a multiple of the default")
-	flags.Uint64Var(&p.options.Seed, "seed", 0, "seed of every random choice")
+// tuning holds the flags that make a planner's options.
+type tuning struct {
+	options  consolidation.Options
+	search   string
+	shuffles int
+	verbose  int
 }
 
-func (p *planning) registerRules(cmd *cobra.Command) {
-	flags, o := cmd.Flags(), &p.options
+func (t *tuning) register(cmd *cobra.Command) {
+	t.search, t.options.Placement, t.options.Scoring = searchRepack, consolidation.PlacementScheduler, consolidation.LeastAllocated
+	cmd.Flags().CountVarP(&t.verbose, "verbose", "v", "log each plan to standard error; twice, each phase and command")
+	inSection(cmd, "Search", func() { t.registerSearch(cmd) })
+	inSection(cmd, "Rules", func() { t.registerRules(cmd) })
+	inSection(cmd, "Brakes (prices are per hour; a NodePool's annotations override these)", func() { t.registerBrakes(cmd) })
+}
+
+func (t *tuning) registerSearch(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	choiceFlag(cmd, flags, &t.search, "search", "", "multi-node search; prefix is Karpenter's", searchRepack, searchPrefix, searchShuffle)
+	flags.Var(countValue(&t.shuffles, 0), "shuffles", "extra orders that shuffle tries")
+	flags.Var(amountValue(&t.options.Effort, "factor", maxEffort), "effort", "work that repack does, as a multiple of the default")
+	flags.Uint64Var(&t.options.Seed, "seed", 0, "seed of every random choice")
+}
+
+func (t *tuning) registerRules(cmd *cobra.Command) {
+	flags, o := cmd.Flags(), &t.options
 	spotFlags(cmd, o)
 	choiceFlag(cmd, flags, &o.Placement, "placement", "", "who places evicted pods: kube-scheduler, or you as the moves say",
 		consolidation.PlacementScheduler, consolidation.PlacementExact)
@@ -73,8 +82,8 @@ func spotFlags(cmd *cobra.Command, o *consolidation.Options) {
 	flags.Var(countValue(&o.MinSpotTypes, 1), "min-spot-types", "cheaper types that a spot-to-spot replacement needs (default 15)")
 }
 
-func (p *planning) registerBrakes(cmd *cobra.Command) {
-	flags, b := cmd.Flags(), &p.options.Brakes
+func (t *tuning) registerBrakes(cmd *cobra.Command) {
+	flags, b := cmd.Flags(), &t.options.Brakes
 	flags.Var(priceValue(&b.MinSavings), "min-savings", "the least that a command must save")
 	flags.Var(percentValue(&b.MinSavingsPercent), "min-savings-percent", "the same, as a share of the price of the nodes that it removes")
 	flags.Var(optionalPriceValue(&b.EvictionPrice), "eviction-price", "what each eviction must save (default: a small share of the pod's cost)")
@@ -87,36 +96,40 @@ func (p *planning) registerBrakes(cmd *cobra.Command) {
 
 // prepare makes the planner and then reads the cluster, so that a bad flag is reported before the wait.
 func (p *planning) prepare(ctx context.Context, c *console) (*consolidation.Planner, consolidation.Cluster, error) {
-	options := p.options
-	switch p.search {
+	planner, err := consolidation.NewPlanner(p.plannerOptions(c))
+	if err != nil {
+		return nil, consolidation.Cluster{}, usageError{err}
+	}
+	cluster, err := p.source.load(ctx, c)
+	if err == nil && p.source.undated() {
+		c.warnOfAge(&cluster)
+	}
+	return planner, cluster, err
+}
+
+func (t *tuning) plannerOptions(c *console) consolidation.Options {
+	options := t.options
+	switch t.search {
 	case searchPrefix:
 		options.Search = consolidation.Prefix()
 	case searchShuffle:
-		options.Search = consolidation.Shuffle(p.shuffles)
+		options.Search = consolidation.Shuffle(t.shuffles)
 	}
-	if p.shuffles > 0 && p.search != searchShuffle {
+	if t.shuffles > 0 && t.search != searchShuffle {
 		c.warn("--shuffles has no effect without --search shuffle")
 	}
-	if options.Effort > 0 && p.search != searchRepack {
-		c.warn("--effort has no effect with --search " + p.search)
+	if options.Effort > 0 && t.search != searchRepack {
+		c.warn("--effort has no effect with --search " + t.search)
 	}
-	if p.verbose > 0 {
+	if t.verbose > 0 {
 		level := slog.LevelInfo
-		if p.verbose > 1 {
+		if t.verbose > 1 {
 			level = slog.LevelDebug
 		}
 		c.logging = true
 		options.Logger = slog.New(slog.NewTextHandler(c.stderr, &slog.HandlerOptions{Level: level}))
 	}
-	planner, err := consolidation.NewPlanner(options)
-	if err != nil {
-		return nil, consolidation.Cluster{}, usageError{err}
-	}
-	cluster, err := p.source.load(ctx, c)
-	if err == nil && p.source.now.IsZero() && len(p.source.files) > 0 && !p.source.connection.live {
-		c.warnOfAge(&cluster)
-	}
-	return planner, cluster, err
+	return options
 }
 
 // deadline applies --timeout to a call that makes one plan.

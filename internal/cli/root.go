@@ -92,7 +92,7 @@ It reads kubectl's output from -f, or else the current kubeconfig context.`,
 	root.Flags().Bool("version", false, "print the version") // leaves -v to mean verbose
 	root.SetUsageFunc(usage)
 	c.register(root)
-	root.AddCommand(inOrder(planCommand(c), simulateCommand(c), adviseCommand(c), explainCommand(c), validateCommand(c),
+	root.AddCommand(inOrder(planCommand(c), simulateCommand(c), backtestCommand(c), adviseCommand(c), explainCommand(c), validateCommand(c),
 		lintCommand(c), snapshotCommand(c), catalogCommand(c))...)
 	root.AddCommand(&cobra.Command{Use: "version", Hidden: true, Args: cobra.NoArgs, Run: func(cmd *cobra.Command, _ []string) {
 		cmd.Println(root.DisplayName(), "version", root.Version) // as kubectl has it

@@ -83,3 +83,18 @@ func (s *source) load(ctx context.Context, c *console) (cluster consolidation.Cl
 	cluster.Catalog, cluster.Now = catalog, lo.CoalesceOrEmpty(s.now, time.Now().UTC())
 	return cluster, nil
 }
+
+// undated reports whether the cluster is from files, and nothing says when those were saved.
+func (s *source) undated() bool { return s.now.IsZero() && len(s.files) > 0 && !s.connection.live }
+
+// lastSeen returns the full hour after the newest node or pod started, or zero if none says.
+func lastSeen(cluster *consolidation.Cluster) time.Time {
+	var newest time.Time
+	for i := range cluster.Nodes {
+		newest = lo.Latest(newest, cluster.Nodes[i].Created)
+	}
+	for i := range cluster.Pods {
+		newest = lo.Latest(newest, cluster.Pods[i].Started)
+	}
+	return lo.Ternary(newest.IsZero(), newest, newest.UTC().Truncate(time.Hour).Add(time.Hour))
+}

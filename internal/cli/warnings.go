@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/samber/lo"
-
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/consolidation/kube"
 	"github.com/dovetail/dovetail/internal/report"
@@ -57,16 +55,9 @@ func (c *console) warnOfEstimate(cluster *consolidation.Cluster) {
 
 // warnOfAge catches an old snapshot on today's clock, by which its nodes are about to expire and not worth replacing.
 func (c *console) warnOfAge(cluster *consolidation.Cluster) {
-	var newest time.Time
-	for i := range cluster.Nodes {
-		newest = lo.Latest(newest, cluster.Nodes[i].Created)
-	}
-	for i := range cluster.Pods {
-		newest = lo.Latest(newest, cluster.Pods[i].Started)
-	}
-	if !newest.IsZero() && cluster.Now.Sub(newest) > staleAfter {
+	if seen := lastSeen(cluster); !seen.IsZero() && cluster.Now.Sub(seen) > staleAfter {
 		c.warn(fmt.Sprintf("no node or pod has started for %d days; if the snapshot is that old, plan it as of then with --now %s",
-			int(cluster.Now.Sub(newest).Hours()/24), newest.UTC().Truncate(time.Hour).Add(time.Hour).Format(time.RFC3339)))
+			int(cluster.Now.Sub(seen).Hours()/24), seen.Format(time.RFC3339)))
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/dovetail/dovetail/consolidation"
 )
 
@@ -13,18 +15,28 @@ import (
 const (
 	plotLeft, plotRight = 64.0, 544.0
 	plotTop, plotBottom = 14.0, 226.0
-	priceTicks          = 4
+	valueTicks          = 4
 	roundTicks          = 10
 	mostDots            = 60
+	// tones is how many colours the style sheet has for lines.
+	tones = 6
 )
 
-// A chart plots the cost by round against the lower bound.
+// A chart plots lines over a grid.
 type chart struct {
+	Title               string
 	Left, Right, Bottom float64
-	// Line is the points of an SVG polyline.
-	Line                 string
-	Dots, Prices, Rounds []mark
-	Bound                *mark
+	Lines               []polyline
+	Dots, Values, Steps []mark
+	Bound               *mark
+
+	// low, high and width are the data at the edges.
+	low, high, width float64
+}
+
+type polyline struct {
+	Points string
+	Tone   int
 }
 
 type mark struct {
@@ -32,7 +44,33 @@ type mark struct {
 	Label text
 }
 
-func newChart(cur currency, sim *consolidation.Simulation) chart {
+// newChart draws the grid for steps from 0 to width, and for the values. label gets the decimals that a grid line needs.
+func newChart(title string, width float64, values []float64, label func(value float64, decimals int) string) chart {
+	low, high := lo.Min(values), lo.Max(values)
+	step := roundStep(max(high-low, high/50, 0.001) / valueTicks)
+	first, last := max(0, math.Ceil(low/step-0.4)-1), math.Floor(high/step)+1 // with room for a label below the lowest
+	c := chart{Title: title, Left: plotLeft, Right: plotRight, Bottom: plotBottom, low: first * step, high: last * step, width: width}
+	for tick := first; tick <= last; tick++ {
+		c.Values = append(c.Values, mark{Y: c.y(tick * step), Label: text(label(tick*step, max(0, -int(math.Floor(math.Log10(step))))))})
+	}
+	return c
+}
+
+func (c *chart) x(step float64) float64 {
+	return math.Round(plotLeft + (plotRight-plotLeft)*share(step, c.width))
+}
+
+func (c *chart) y(value float64) float64 {
+	return math.Round(plotBottom - (plotBottom-plotTop)*(value-c.low)/(c.high-c.low))
+}
+
+func (c *chart) addLine(steps, values []float64) {
+	points := lo.ZipBy2(steps, values, func(step, value float64) string { return fmt.Sprintf("%g,%g", c.x(step), c.y(value)) })
+	c.Lines = append(c.Lines, polyline{strings.Join(points, " "), len(c.Lines) % tones})
+}
+
+// roundsChart plots the cost by round against the lower bound.
+func roundsChart(cur currency, sim *consolidation.Simulation) chart {
 	costs := []float64{sim.CostBefore}
 	for _, round := range activeRounds(sim.Rounds) {
 		costs = append(costs, round.CostAfter)
@@ -40,42 +78,20 @@ func newChart(cur currency, sim *consolidation.Simulation) chart {
 	if len(costs) == 1 {
 		costs = append(costs, sim.CostBefore) // a level line says more than a dot
 	}
-	low, high := slices.Min(costs), slices.Max(costs)
-	if sim.LowerBound > 0 {
-		low, high = min(low, sim.LowerBound), max(high, sim.LowerBound)
-	}
-	step := roundStep(max(high-low, high/50, 0.001) / priceTicks)
-	first, last := max(0, math.Ceil(low/step-0.4)-1), math.Floor(high/step)+1 // with room for the bound's label below it
-	x := func(round int) float64 {
-		return math.Round(plotLeft + (plotRight-plotLeft)*float64(round)/float64(len(costs)-1))
-	}
-	y := func(cost float64) float64 {
-		return math.Round(plotBottom - (plotBottom-plotTop)*(cost/step-first)/(last-first))
-	}
-
-	c := chart{Left: plotLeft, Right: plotRight, Bottom: plotBottom}
-	decimals := max(0, -int(math.Floor(math.Log10(step))))
-	for tick := first; tick <= last; tick++ {
-		c.Prices = append(c.Prices, mark{Y: y(tick * step), Label: text(cur.money(tick*step, decimals))})
-	}
-	every := max(1, int(roundStep(float64(len(costs)-1)/roundTicks)))
-	points := make([]string, len(costs))
+	c := newChart("Cost per hour, by round", float64(len(costs)-1), slices.Concat(costs, lo.Compact([]float64{sim.LowerBound})), cur.money)
+	c.addLine(lo.RangeFrom(0.0, len(costs)), costs)
+	every := max(1, int(roundStep(c.width/roundTicks)))
 	for round, cost := range costs {
-		points[round] = fmt.Sprintf("%g,%g", x(round), y(cost))
-		label := text("now")
-		if round > 0 {
-			label = text(number(round))
-		}
+		x, label := c.x(float64(round)), text(lo.Ternary(round > 0, number(round), "now"))
 		if round%every == 0 {
-			c.Rounds = append(c.Rounds, mark{X: x(round), Label: label})
+			c.Steps = append(c.Steps, mark{X: x, Label: label})
 		}
 		if len(costs) <= mostDots {
-			c.Dots = append(c.Dots, mark{x(round), y(cost), label + text(": "+cur.hourly(cost))})
+			c.Dots = append(c.Dots, mark{x, c.y(cost), label + text(": "+cur.hourly(cost))})
 		}
 	}
-	c.Line = strings.Join(points, " ")
 	if sim.LowerBound > 0 {
-		c.Bound = &mark{Y: y(sim.LowerBound), Label: text("lower bound " + cur.hourly(sim.LowerBound))}
+		c.Bound = &mark{Y: c.y(sim.LowerBound), Label: text("lower bound " + cur.hourly(sim.LowerBound))}
 	}
 	return c
 }

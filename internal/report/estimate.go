@@ -29,3 +29,8 @@ func withCaveats(note string, catalog cloudprovider.Catalog) []string {
 	}
 	return sentences
 }
+
+// estimateNotice is the same for a page: one paragraph, or none.
+func estimateNotice(catalog cloudprovider.Catalog) []string {
+	return lo.Ternary(catalog.Estimated, []string{strings.Join(withCaveats(estimateNote, catalog), " ")}, nil)
+}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // hoursPerMonth is a twelfth of a year, as cloud price lists count.
@@ -74,6 +75,8 @@ func span(seconds float64) string {
 	}
 	return cmp.Or(strings.Join(parts, " "), "0s")
 }
+
+func minute(t time.Time) string { return t.UTC().Format(time.DateOnly + " 15:04 MST") }
 
 func percent(part, whole float64) string { return fmt.Sprintf("%.1f%%", 100*share(part, whole)) }
 

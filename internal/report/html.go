@@ -1,58 +1,28 @@
 package report
 
 import (
-	"bufio"
-	"crypto/sha256"
-	_ "embed" // for the page's parts
-	"encoding/base64"
-	"fmt"
-	"html/template"
 	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/consolidation"
 )
 
-var (
-	//go:embed html/report.html
-	pageTemplate string
-	//go:embed html/report.css
-	pageStyle template.CSS
-	//go:embed html/report.js
-	pageScript template.JS
-)
-
 // shownBars is how many blockers the page shows before the rest fold away.
 const shownBars = 6
 
-// A text is a string from the cluster. The template prints it through Escape.
-type text string
-
-func (t text) String() string { return Escape(string(t)) }
-
-func textf(format string, args ...any) text { return text(fmt.Sprintf(format, args...)) }
-
-func texts(all []string) []text { return lo.Map(all, func(s string, _ int) text { return text(s) }) }
-
-// A document is what the page shows. The script only filters, so all of it can be read without one.
+// A document is the page of a plan or a simulation. The script only filters, so all of it can be read without one.
 type document struct {
-	Style      template.CSS
-	Script     template.JS
-	ScriptHash string
-
-	Headline, Subtitle text
-	Notices, Warnings  []text
-	Figures            []figure
-	Chart              chart
-	Blockers           []bar
-	MoreBlockers       []bar
-	Pools, MorePools   []poolView
-	Prediction         string
-	Rounds, Kept       []section
+	frame
+	Figures          []figure
+	Chart            chart
+	Blockers         []bar
+	MoreBlockers     []bar
+	Pools, MorePools []poolView
+	Prediction       string
+	Rounds, Kept     []section
 }
 
 type figure struct{ Label, Value, Detail text }
@@ -97,39 +67,25 @@ func (s Style) SimulationHTML(w io.Writer, cluster *consolidation.Cluster, sim *
 func writeHTML(w io.Writer, cur currency, kind string, cluster *consolidation.Cluster, sim *consolidation.Simulation) error {
 	commands := commandsOf(sim.Rounds)
 	inv, sum := inventoryOf(cluster, sim), tallyOfAll(sim)
-	hash := sha256.Sum256([]byte(pageScript))
 	doc := document{
-		Style: pageStyle, Script: pageScript, ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
-		Headline: text(cur.outcome(sum)),
-		Subtitle: textf("%s, for the cluster as of %s", kind, cluster.Now.UTC().Format(time.DateOnly+" 15:04 MST")),
-		Notices:  texts(cur.timeNotes(sim)),
-		Warnings: texts(sim.Warnings),
-		Figures:  keyFigures(cur, cluster, sim, sum),
-		Chart:    newChart(cur, sim),
-		Rounds:   roundSections(cur, inv, activeRounds(sim.Rounds)),
-		Kept:     keptSections(cur, inv, sim.Kept),
+		frame: frame{
+			Headline: text(cur.outcome(sum)), Subtitle: textf("%s, for the cluster as of %s", kind, minute(cluster.Now)),
+			Notices: texts(slices.Concat(cur.timeNotes(sim), estimateNotice(cluster.Catalog))), Warnings: texts(sim.Warnings),
+		},
+		Figures: keyFigures(cur, cluster, sim, sum),
+		Chart:   roundsChart(cur, sim),
+		Rounds:  roundSections(cur, inv, activeRounds(sim.Rounds)),
+		Kept:    keptSections(cur, inv, sim.Kept),
 	}
 	doc.Blockers, doc.MoreBlockers = split(barsOf(cur, blockers(&sim.Final, inv, sim.Kept, lastCommands(sim))), shownBars)
 	doc.Pools, doc.MorePools = split(poolViews(cur, inv, cluster, &sim.Final), shownPools)
-	if cluster.Catalog.Estimated {
-		doc.Notices = append(doc.Notices, text(strings.Join(withCaveats(estimateNote, cluster.Catalog), " ")))
-	}
 	if !sim.Converged {
 		doc.Notices = append(doc.Notices, "The run stopped early: there may be more to save.")
 	}
 	if slices.ContainsFunc(commands, predicted) {
 		doc.Prediction = predictionNote
 	}
-
-	page, err := template.New("report").Parse(pageTemplate)
-	if err != nil {
-		return err
-	}
-	buffered := bufio.NewWriter(w)
-	if err := page.Execute(buffered, doc); err != nil {
-		return err
-	}
-	return buffered.Flush()
+	return writePage(w, "report.html", doc)
 }
 
 func split[T any](items []T, n int) (first, rest []T) {
