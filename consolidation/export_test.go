@@ -2,19 +2,13 @@ package consolidation
 
 import "context"
 
-// SimulateAfresh is Simulate for a series that keeps nothing from one round to the next.
-func SimulateAfresh(ctx context.Context, planner *Planner, origin Cluster, rounds int) (plans []Plan, final Cluster, err error) {
-	final = origin
-	for range rounds {
-		s := &series{now: final, origin: &origin}
-		plan, _, err := planner.planNext(ctx, s)
-		if err == nil && len(plan.Commands) > 0 {
-			err = s.apply(plan.Commands)
-		}
-		if err != nil {
-			return nil, final, err
-		}
-		plans, final = append(plans, plan), s.end()
+// SimulateAfresh is Simulate for a series that keeps nothing from one plan to the next.
+func SimulateAfresh(ctx context.Context, planner *Planner, origin Cluster, rounds int) (_ Simulation, err error) {
+	m := &simulator{planner: planner, series: seriesOf(&origin)}
+	for more := true; more && err == nil && len(m.sim.Rounds) < rounds; {
+		more, err = m.step(ctx)
+		m.series = &series{now: m.series.end(), origin: &origin}
 	}
-	return plans, final, nil
+	m.sim.Final = m.series.now
+	return m.sim, err
 }

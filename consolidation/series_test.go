@@ -32,11 +32,12 @@ func TestWhatASimulationKeepsBetweenRoundsChangesNoPlan(t *testing.T) {
 func requireSameAfresh(ctx context.Context, t require.TestingT, planner *consolidation.Planner, cluster consolidation.Cluster) {
 	sim, err := consolidation.Simulate(ctx, planner, cluster, consolidation.SimulateOptions{MaxRounds: 6})
 	require.NoError(t, err)
-	plans, final, err := consolidation.SimulateAfresh(ctx, planner, cluster, len(sim.Rounds))
+	afresh, err := consolidation.SimulateAfresh(ctx, planner, cluster, len(sim.Rounds))
 	require.NoError(t, err)
-	for i, plan := range plans {
-		require.Equal(t, plan.Commands, sim.Rounds[i].Commands, "round %d", i+1)
+	require.Len(t, afresh.Rounds, len(sim.Rounds))
+	for i, round := range afresh.Rounds {
+		require.Equal(t, round.Commands, sim.Rounds[i].Commands, "round %d", i+1)
 	}
-	require.Equal(t, lo.LastOrEmpty(plans).Kept, sim.Kept)
-	require.Equal(t, final.Pods, sim.Final.Pods)
+	require.Equal(t, afresh.Kept, sim.Kept)
+	require.Equal(t, afresh.Final.Pods, sim.Final.Pods)
 }

@@ -14,6 +14,10 @@ catalogConfigMap: ""
 act: false
 # The only pools to act on. Beside cluster-autoscaler, this is how a node group opts in.
 pools: []
+# Also launch nodes for Pending pods. Only beside none.
+provision: false
+# Set pod-deletion-cost, so that scale-ins empty the nodes that should go. It grants the right to patch pods.
+deletionCosts: false
 # How an evicted pod's successor finds its node.
 #   none:   kube-scheduler chooses, and plans leave room for that.
 #   taints: exact plans, carried out slowly with soft taints.

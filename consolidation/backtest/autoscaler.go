@@ -7,6 +7,7 @@ import (
 
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/consolidation/execute"
+	"github.com/dovetail/dovetail/internal/scalein"
 )
 
 // dovetail returns the planner and the executor as the fleet's autoscaler.
@@ -34,9 +35,6 @@ func (f *fleet) heed(plan *consolidation.Plan) {
 		f.warnings = plan.Warnings
 	}
 	if !f.options.IgnoreScaleInOrder {
-		clear(f.deletionCosts)
-		for rank, node := range plan.ScaleInOrder {
-			f.deletionCosts[node] = rank - len(plan.ScaleInOrder)
-		}
+		f.deletionCosts = scalein.Costs(plan.ScaleInOrder)
 	}
 }

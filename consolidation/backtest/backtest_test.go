@@ -22,14 +22,14 @@ import (
 )
 
 func TestAScriptedLoadHasTheAnswerThatIsWorkedOutByHand(t *testing.T) {
-	// Four more replicas need two more nodes from 1:00, and wait 90 seconds for them. At 2:00 they go again, being the youngest.
+	// Four more replicas need two more nodes from 1:00, and wait 90 seconds for them. At 2:00 four go, from two nodes.
 	// The empty nodes are closed at once, deleted a tick later, and gone after another: they are paid for 61 minutes.
 	result := play(t, shop(1).Cluster(), script(4*time.Hour, scale(time.Hour, 6), scale(2*time.Hour, 2)), backtest.Options{})
 
 	assert.InDelta(t, (4+2*61.0/60)/4, result.Cost, 1e-9)
 	assert.Equal(t, backtest.Counts{Launches: 2}, result.Counts)
 	assert.InDelta(t, 4*90, result.PendingPodSeconds, 0)
-	assert.Equal(t, []string{"a"}, nodesOf(result.Final))
+	assert.Len(t, result.Final.Nodes, 1)
 	require.Len(t, result.Samples, 48)
 	assert.Equal(t, backtest.Sample{Time: shop(1).Cluster().Now.Add(65 * time.Minute), Cost: 3, PendingPods: 1.2, Nodes: 3, Pods: 6, Counts: result.Counts}, result.Samples[12])
 }

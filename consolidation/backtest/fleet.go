@@ -57,7 +57,7 @@ func newFleet(c consolidation.Cluster, load Load, o *Options) (f *fleet, err err
 	})
 	f = &fleet{
 		Cluster: c, options: o, load: load, start: c.Now, random: randomFor(load.Seed, "scheduler"), listPrices: c.Catalog,
-		machines: map[string]*machine{}, workloads: workloadsOf(c.Pods), deletionCosts: map[string]int{}, headingFor: map[string]string{}, stirred: true,
+		machines: map[string]*machine{}, workloads: workloadsOf(c.Pods), headingFor: map[string]string{}, stirred: true,
 	}
 	for _, p := range lo.ToSlicePtr(f.Pods) {
 		if p.Terminating && p.NeedsHome() {

@@ -93,6 +93,14 @@ func (s *scene) onlyB() {
 	s.cmd.Moves, s.cmd.Savings = s.cmd.Moves[1:], 0.30
 }
 
+// provide makes it a launch for a pod that waits, and that only the new node would take.
+func (s *scene) provide() *scheduling.Pod {
+	s.options.Provision, s.cmd.Method, s.cmd.Nodes, s.cmd.Targets = true, consolidation.MethodProvision, nil, nil
+	s.cmd.Moves = []consolidation.Move{{Pod: "default/job-1", To: "new"}}
+	s.eachNode(func(n *scheduling.Node) { n.Cordoned = true })
+	return s.Pod("job-1", "", 1500, 512)
+}
+
 func app(name string) *scheduling.Selector {
 	return &scheduling.Selector{MatchLabels: map[string]string{"app": name}}
 }
@@ -116,10 +124,13 @@ func TestTheSceneIsSound(t *testing.T) {
 	assert.NoError(t, plantest.Verify(s.asCase(), readers...))
 	s.asGroup(nodepool.Group{MinSize: 2, MaxSize: lo.ToPtr(4)})
 	assert.NoError(t, plantest.Verify(s.asCase(), readers...))
+	s = newScene()
+	s.provide()
+	assert.NoError(t, plantest.Verify(s.asCase(), invariant("provision")))
 }
 
 func TestInvariantsCatchBrokenPlans(t *testing.T) {
-	for _, b := range slices.Concat(brokenCommands, brokenPlacements, brokenPurchases, brokenGroups, brokenNewNodes) {
+	for _, b := range slices.Concat(brokenCommands, brokenPlacements, brokenPurchases, brokenGroups, brokenNewNodes, brokenProvisions) {
 		t.Run(b.invariant+"/"+b.complaint, func(t *testing.T) {
 			s := newScene()
 			b.apply(s)
@@ -339,4 +350,13 @@ var brokenNewNodes = []breakage{
 		s.pool.Template.NodeClass = nodepool.NodeClassRef{Name: "default"}
 		s.classes = []nodepool.NodeClass{{NodeClassRef: s.pool.Template.NodeClass, Zones: []string{"zone-b"}}}
 	}},
+}
+
+var brokenProvisions = []breakage{
+	{"provision", "provisioning is off", func(s *scene) { s.provide(); s.options.Provision = false }},
+	{"provision", "no pod needs new", func(s *scene) { s.provide(); s.cmd.Moves = nil }},
+	{"provision", "does not wait for a node", func(s *scene) { s.provide().Gated = true }},
+	{"provision", "gets room twice", func(s *scene) { s.provide(); s.cmd.Moves = append(s.cmd.Moves, s.cmd.Moves[0]) }},
+	{"provision", "has room on a already", func(s *scene) { s.provide(); s.a.Cordoned = false }},
+	{"provision", "insufficient cpu", func(s *scene) { s.provide().Requests[scheduling.CPU] = 2500 }},
 }

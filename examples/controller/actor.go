@@ -38,11 +38,11 @@ func (a *actor) Start(ctx context.Context) error {
 	return nil
 }
 
-// turn starts the plan's commands, and takes the running ones further.
+// turn starts the commands of the plan, unless that is zero, and takes the running ones further.
 func (a *actor) turn(ctx context.Context, plan consolidation.Plan) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	if len(plan.Commands) == 0 && time.Now().Before(a.restUntil) || a.objection(ctx) != "" {
+	if plan.Version == 0 && time.Now().Before(a.restUntil) || a.objection(ctx) != "" {
 		return
 	}
 	outcome, err := a.executor.Turn(ctx, a.driver, plan)

@@ -35,6 +35,26 @@ func TestTheChartActsAloneAndHaltsWhenLaunchesKeepFailing(t *testing.T) {
 	assert.InDelta(t, 1, controller.Metric(t, "dovetail_halted"), 0)
 }
 
+func TestTheChartGrowsAPoolFromNothingAndOrdersItsScaleIn(t *testing.T) {
+	s := newStage(t)
+	release := deployed.Install(t, s.ControlPlane, s.catalog, "beside=none", "act=true", "provision=true", "deletionCosts=true")
+	s.apply(t, poolManifest("web", "on-demand", "disruption: {consolidateAfter: 1h}"), workloadManifests("web", 3))
+	release.StartController(t, brisk...)
+	first := s.awaitRest(t, "web", 3, ofTypes("small"))
+
+	s.kubectl(t, "scale", "deployment", "web", "--replicas=5")
+	second := lo.Without(s.awaitRest(t, "web", 5, ofTypes("small", "small")).nodes, first.nodes...)
+	deployed.Eventually(t, func(c *assert.CollectT) {
+		assert.Equal(c, "-100", s.kubectl(t, "get", "pods", "--selector=app=web", "--field-selector=spec.nodeName="+second[0],
+			`--output=jsonpath={..annotations.controller\.kubernetes\.io/pod-deletion-cost}`))
+	})
+
+	s.kubectl(t, "scale", "deployment", "web", "--replicas=4")
+	s.awaitRest(t, "web", 4, func(c *assert.CollectT, v poolView) {
+		assert.Equal(c, first.nodes, v.occupied, "by itself, a ReplicaSet would take a pod from the crowded node")
+	})
+}
+
 // groupNode is one of an EKS node group, as cluster-autoscaler scales.
 func groupNode(group string, index int) string {
 	return fmt.Sprintf(`

@@ -56,7 +56,7 @@ func (p *publisher) explain(cluster consolidation.Cluster, kept []consolidation.
 	}
 	for _, command := range advice {
 		for _, about := range subjects(command) {
-			tell(topic{about, reasonAdvised, string(command.Method)}, "Would "+describe(command, len(command.Moves)))
+			tell(topic{about, reasonAdvised, string(command.Method)}, "Would "+describe(command, command.Evictions()))
 		}
 	}
 	uids := make(map[string]string, len(cluster.Nodes))

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -72,10 +73,13 @@ func (l *loop) round(ctx context.Context) error {
 	if acting && l.pools != nil {
 		err = l.pools.report(ctx, seen.Cluster)
 	}
-	if len(own.Commands) > 0 {
+	if l.actor != nil && l.settings.deletionCosts && !own.Incomplete {
+		err = errors.Join(err, l.driver.SetDeletionCosts(ctx, own.ScaleInOrder))
+	}
+	if own.Version != 0 && acting { // even a plan without commands says which nodes to avoid
 		select { // a cluster that is about to change often does so within seconds
 		case <-ctx.Done():
-		case <-time.After(l.settings.timing.validationDelay):
+		case <-time.After(lo.Ternary(len(own.Commands) > 0, l.settings.timing.validationDelay, 0)):
 			l.actor.turn(ctx, own)
 		}
 	}

@@ -39,6 +39,8 @@ type settings struct {
 	executor execute.Options
 	timing   timing
 
+	deletionCosts bool
+
 	// With cleanUp or janitor, the program does that instead of planning.
 	cleanUp string
 	janitor bool
@@ -86,6 +88,8 @@ func parseSettings(args []string, stderr io.Writer) (settings, error) {
 	flags.Func("steering", "`how` evicted pods find their node: none, taints, or pods, which needs the webhook (default none)", oneOf(&s.steering, map[string]execute.Steering{
 		"none": execute.SteerNone, "taints": execute.SteerTaints, "pods": execute.SteerPods,
 	}))
+	flags.BoolVar(&planner.Provision, "provision", false, "also launch nodes for Pending pods; only beside none")
+	flags.BoolVar(&s.deletionCosts, "deletion-costs", false, "set pod-deletion-cost, so that scale-ins empty the nodes that should go")
 	flags.IntVar(&s.executor.MaxNodesPerHour, "max-nodes-per-hour", 0, "the most nodes to remove in any hour; 0 is no cap")
 	flags.IntVar(&s.executor.MaxEvictionsPerHour, "max-evictions-per-hour", 0, "the most pods to evict in any hour; 0 is no cap")
 	flags.StringVar(&s.webhook.Host, "webhook-host", "", "the `address` on which to serve the webhook (default: all)")
@@ -157,6 +161,7 @@ func (s *settings) check(arguments []string) error {
 	refuse(lo.Count([]bool{s.act, s.janitor, s.cleanUp != ""}, true) > 1, "--act, --janitor and --clean-up exclude each other")
 	refuse(s.act && s.catalog == "", "--act needs --catalog: the built-in prices are estimates")
 	refuse(s.act && s.beside == driver.ClusterAutoscaler && len(s.pools) == 0, "--act beside cluster-autoscaler needs --pools: the node groups to drain")
+	refuse(s.executor.Planner.Provision && s.beside != driver.Alone, "--provision needs --beside=none: %s launches nodes for Pending pods itself", s.beside)
 	refuse(s.servesWebhook() && s.canaryImage == "", "--act with --steering=pods needs --canary-image")
 	return errors.Join(faults...)
 }

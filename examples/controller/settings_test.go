@@ -30,6 +30,7 @@ func TestBadFlagsAreExplained(t *testing.T) {
 		"--act --catalog=c --steering=pods":             "needs --canary-image",
 		"--act --catalog=c --beside=cluster-autoscaler": "needs --pools",
 		"--act --catalog=c --pools=":                    "it names no pool",
+		"--provision --beside=karpenter":                "--provision needs --beside=none",
 		"--interval=0":                                  "--interval must be at least 1ms",
 		"--retry-after=-1s":                             "--retry-after must be at least 0s",
 		"--lease-duration=1s":                           "--lease-duration must be at least 2s",

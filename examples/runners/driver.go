@@ -46,6 +46,7 @@ func (d *driver) Do(_ context.Context, a execute.Action) error {
 		h.marks = lo.Assign(h.marks, map[string]string{a.Taint.Key: string(a.Taint.Effect)})
 	case a.Verb == execute.Undo:
 		delete(h.marks, a.Taint.Key)
+		d.fleet.dispatch()
 	case a.Verb == execute.Evict: // the runner goes straight to its host, so none waits for a Steer
 		d.fleet.restart(strings.TrimPrefix(a.Pod, team+"/"), a.Node, a.To)
 	case a.Verb == execute.Delete:

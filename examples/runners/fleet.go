@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 )
 
@@ -19,7 +20,7 @@ type host struct {
 	marks map[string]string // why new runners should stay away
 }
 
-// A runner is a build agent, which can restart on any host unless it is busy.
+// A runner is a build agent, which can restart on any host unless it is busy. Without a host, it waits for one.
 type runner struct {
 	name, host string
 	cores      int64
@@ -44,6 +45,37 @@ func (f *fleet) cost() (total float64) {
 func (f *fleet) rent(size, order string) {
 	f.rented++
 	f.hosts[fmt.Sprintf("vm-%d", f.rented)] = &host{size: size, order: order}
+	f.dispatch()
+}
+
+// dispatch gives each waiting runner the first open host that has room.
+func (f *fleet) dispatch() {
+	for _, name := range slices.Sorted(maps.Keys(f.hosts)) {
+		for i := range f.runners {
+			if r := &f.runners[i]; r.host == "" && len(f.hosts[name].marks) == 0 && r.cores <= f.freeCores(name) {
+				r.host = name
+			}
+		}
+	}
+}
+
+func (f *fleet) freeCores(host string) int64 {
+	free := sizes[f.hosts[host].size].cores
+	for _, r := range f.runners {
+		if r.host == host {
+			free -= r.cores
+		}
+	}
+	return free
+}
+
+func (f *fleet) add(runners ...runner) {
+	f.runners = append(f.runners, runners...)
+	f.dispatch()
+}
+
+func (f *fleet) retire(names ...string) {
+	f.runners = slices.DeleteFunc(f.runners, func(r runner) bool { return slices.Contains(names, r.name) })
 }
 
 func (f *fleet) release(host string) { delete(f.hosts, host) }

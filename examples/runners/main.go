@@ -54,9 +54,9 @@ func describe(f *fleet, now time.Time) consolidation.Cluster {
 	return cluster
 }
 
-// shrink plans and acts until nothing is left to gain.
-func shrink(ctx context.Context, d execute.Driver) error {
-	executor, err := execute.New(execute.Options{Planner: consolidation.Options{Placement: consolidation.PlacementExact}})
+// scale plans and acts until every runner has a host, and nothing is left to gain.
+func scale(ctx context.Context, d execute.Driver) error {
+	executor, err := execute.New(execute.Options{Planner: consolidation.Options{Placement: consolidation.PlacementExact, Provision: true}})
 	if err != nil {
 		return err
 	}
@@ -74,8 +74,8 @@ func shrink(ctx context.Context, d execute.Driver) error {
 			return err
 		}
 		for _, status := range outcome.Progress {
-			if status.Phase == execute.Done {
-				fmt.Printf("released %v, saving %.2f\n", status.Command.Nodes, status.Saved)
+			if c := status.Command; status.Phase == execute.Done {
+				fmt.Printf("  rented %d, released %v: %+.2f\n", len(c.Replacements), c.Nodes, -status.Saved)
 			}
 		}
 	}
@@ -95,12 +95,18 @@ func newFleet() *fleet {
 
 func main() {
 	f := newFleet()
-	fmt.Printf("before: %d hosts, %.2f an hour\n", len(f.hosts), f.cost())
-	if err := shrink(context.Background(), &driver{fleet: f}); err != nil {
-		log.Fatal(err)
+	d := &driver{fleet: f}
+	settle := func(when string) {
+		fmt.Println(when)
+		if err := scale(context.Background(), d); err != nil {
+			log.Fatal(err)
+		}
+		places := lo.Map(f.runners, func(r runner, _ int) string { return r.name + "@" + r.host })
+		fmt.Printf("  %d hosts at %.2f an hour: %v\n", len(f.hosts), f.cost(), places)
 	}
-	fmt.Printf("after: %d hosts, %.2f an hour\n", len(f.hosts), f.cost())
-	for _, r := range f.runners {
-		fmt.Println(r.name, "runs on", r.host)
-	}
+	settle("morning")
+	f.add(runner{name: "e2e", cores: 10}, runner{name: "fuzz", cores: 6})
+	settle("rush")
+	f.retire("e2e", "rust", "docs")
+	settle("evening")
 }

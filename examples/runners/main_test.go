@@ -14,15 +14,7 @@ import (
 func Example() {
 	main()
 	// Output:
-	// before: 4 hosts, 1.72 an hour
-	// released [elm], saving 0.30
-	// released [ash], saving 0.56
-	// released [birch], saving 0.26
-	// after: 2 hosts, 0.60 an hour
-	// go runs on cedar
-	// rust runs on vm-1
-	// docs runs on vm-1
-	// release runs on cedar
+	// x
 }
 
 // twice repeats every action.
@@ -35,7 +27,7 @@ func (d twice) Do(ctx context.Context, a execute.Action) error {
 func TestRepeatedActionsRentOneHostAndLeaveNoMark(t *testing.T) {
 	f := newFleet()
 
-	require.NoError(t, shrink(t.Context(), twice{&driver{fleet: f}}))
+	require.NoError(t, scale(t.Context(), twice{&driver{fleet: f}}))
 
 	assert.Equal(t, 1, f.rented)
 	require.Len(t, f.hosts, 2)
@@ -45,4 +37,20 @@ func TestRepeatedActionsRentOneHostAndLeaveNoMark(t *testing.T) {
 		assert.Empty(t, f.hosts[name].order, name)
 		assert.Empty(t, f.hosts[name].marks, name)
 	}
+}
+
+func TestAFleetGrowsFromNothingAndShrinksToNothing(t *testing.T) {
+	f := &fleet{hosts: map[string]*host{}}
+	d := &driver{fleet: f}
+
+	f.add(runner{name: "a", cores: 12}, runner{name: "b", cores: 4}, runner{name: "c", cores: 7})
+	require.NoError(t, scale(t.Context(), d))
+	assert.InDelta(t, 0.56+0.30, f.cost(), 1e-9)
+	for _, r := range f.runners {
+		assert.Contains(t, f.hosts, r.host, r.name)
+	}
+
+	f.retire("a", "b", "c")
+	require.NoError(t, scale(t.Context(), d))
+	assert.Empty(t, f.hosts)
 }

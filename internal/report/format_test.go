@@ -26,7 +26,7 @@ func TestTheChartHoldsEveryCostAndTheBound(t *testing.T) {
 	for _, c := range []struct{ before, after, bound float64 }{
 		{0, 0, 0}, {5, 5, 5}, {0, 0.4, 0}, {0.003, 0.002, 0.001}, {85.9, 47, 45}, {3133, 3132.9, 10}, {1, 1, 2},
 	} {
-		chart := newChart("", &consolidation.Simulation{
+		chart := roundsChart("", &consolidation.Simulation{
 			CostBefore: c.before, LowerBound: c.bound,
 			Rounds: []consolidation.Round{{Commands: make([]consolidation.Command, 1), CostAfter: c.after}},
 		})
@@ -37,6 +37,6 @@ func TestTheChartHoldsEveryCostAndTheBound(t *testing.T) {
 		for _, m := range marks {
 			assert.True(t, plotTop <= m.Y && m.Y <= plotBottom, "%v: %s is at %g", c, m.Label, m.Y)
 		}
-		assert.True(t, 2 <= len(chart.Prices) && len(chart.Prices) <= 8, "%v: %d ticks", c, len(chart.Prices))
+		assert.True(t, 2 <= len(chart.Values) && len(chart.Values) <= 8, "%v: %d ticks", c, len(chart.Values))
 	}
 }

@@ -61,6 +61,7 @@ func texts(t *testing.T, s report.Style, prefix string) map[string]func(io.Write
 	committed, paid := committedSample(prefix, catalog.Commitments)
 
 	return map[string]func(io.Writer) error{
+		"backtest":       func(w io.Writer) error { return s.Backtest(w, cluster.Catalog, backtestOf(prefix)) },
 		"plan-committed": func(w io.Writer) error { return s.Plan(w, committed, paid) },
 		"plan":           func(w io.Writer) error { return s.Plan(w, cluster, plan) },
 		"simulation":     func(w io.Writer) error { return s.Simulation(w, cluster, sim) },

@@ -29,6 +29,10 @@
 # To take do-not-disrupt off a replacement.
 - {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [patch]}
 {{- end }}
+{{- if .Values.deletionCosts }}
+# To set deletion costs.
+- {apiGroups: [""], resources: [pods], verbs: [patch]}
+{{- end }}
 {{- if eq .Values.beside "none" }}
 # To keep the books that Karpenter would, and to tell whether it runs after all.
 - {apiGroups: [karpenter.sh], resources: [nodepools/status, nodeclaims/status], verbs: [patch]}

@@ -39,6 +39,12 @@ spec:
             {{- if .Values.act }}
             - --act
             {{- end }}
+            {{- if .Values.provision }}
+            - --provision
+            {{- end }}
+            {{- if .Values.deletionCosts }}
+            - --deletion-costs
+            {{- end }}
             {{- with .Values.pools }}
             - {{ join "," . | print "--pools=" | quote }}
             {{- end }}

@@ -35,8 +35,9 @@ func (d *Driver) Withdraw(ctx context.Context) error {
 	err = wait.PollUntilContextCancel(ctx, withdrawPause, true, func(ctx context.Context) (bool, error) {
 		pods, podErr := d.ReleaseGates(ctx, 0)
 		machines, err := d.restoreMachines(ctx, record)
-		cleanPasses = lo.Ternary(pods+machines == 0, cleanPasses+1, 0)
-		return cleanPasses == 2, errors.Join(podErr, err)
+		costs, costErr := d.api.withdrawCosts(ctx)
+		cleanPasses = lo.Ternary(pods+machines+costs == 0, cleanPasses+1, 0)
+		return cleanPasses == 2, errors.Join(podErr, err, costErr)
 	})
 	if err := errors.Join(unread, err, d.removeCanary(ctx)); err != nil {
 		return err
