@@ -72,7 +72,7 @@ func TestAPlanCountsItsWork(t *testing.T) {
 	stats := s.plan(t).Stats
 
 	phases := lo.Map(stats.Phases, func(p consolidation.Phase, _ int) string { return p.Name })
-	assert.Equal(t, []string{"compile", "static", "empty", "drift", "multi-node", "single-node", "predict"}, phases)
+	assert.Equal(t, []string{"compile", "static", "provision", "empty", "drift", "multi-node", "single-node", "predict"}, phases)
 	stats.Phases = nil
 	assert.Equal(t, consolidation.Stats{Candidates: 1, PodClasses: 2, WhatIfs: 1}, stats)
 }

@@ -245,7 +245,7 @@ func TestDriftAndStaticPoolsAreLeftToAnAutoscalerThatSharesThePools(t *testing.T
 	require.Len(t, alone.Commands, 2)
 
 	s.Shared = true
-	const why = "drift and static pools are left to the other autoscaler"
+	const why = "drift, static pools and pending pods are left to the other autoscaler"
 	assert.Empty(t, s.plan().Commands)
 	assert.Equal(t, []consolidation.Kept{{Node: "old", Code: consolidation.CodeUnmanaged, Message: why}}, s.plan().Kept)
 	s.turn(alone)

@@ -14,7 +14,18 @@ import (
 func Example() {
 	main()
 	// Output:
-	// x
+	// morning
+	//   rented 0, released [elm]: -0.30
+	//   rented 0, released [ash]: -0.56
+	//   rented 1, released [birch]: -0.26
+	//   2 hosts at 0.60 an hour: [go@cedar rust@vm-1 docs@vm-1 release@cedar]
+	// rush
+	//   rented 1, released []: +0.56
+	//   3 hosts at 1.16 an hour: [go@cedar rust@vm-1 docs@vm-1 release@cedar e2e@vm-2 fuzz@vm-2]
+	// evening
+	//   rented 0, released [vm-1]: -0.30
+	//   rented 1, released [vm-2]: -0.26
+	//   2 hosts at 0.60 an hour: [go@cedar release@cedar fuzz@vm-3]
 }
 
 // twice repeats every action.

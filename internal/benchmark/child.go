@@ -51,6 +51,9 @@ type result struct {
 	Converged   bool    `json:"converged"`
 	PlanSeconds float64 `json:"planSeconds"`
 	PeakBytes   int64   `json:"peakBytes"`
+	// These are set over changing load, where Cost is the mean.
+	Launches          int     `json:"launches,omitempty"`
+	PendingPodMinutes float64 `json:"pendingPodMinutes,omitempty"`
 	// Reused means that the figures are from an earlier run, so that times are not to be compared.
 	Reused bool `json:"reused,omitempty"`
 }
@@ -104,6 +107,9 @@ func (j job) do() (answer, error) {
 	if j.Planner == "" {
 		d, err := j.Subject.describe(cluster)
 		return answer{Description: d, Warnings: lo.Map(warnings, func(w kube.Warning, _ int) string { return w.String() })}, err
+	}
+	if j.Subject.Span > 0 {
+		return j.backtest(cluster)
 	}
 	runtime.GC() // or the planner would pay for collecting what loading left
 	s, err := j.simulate(cluster)

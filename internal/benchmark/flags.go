@@ -44,6 +44,7 @@ func parseFlags(args []string, stderr io.Writer) (config, error) {
 	flags.StringVar(&common.Catalog, "catalog", "", "the catalog `file` of the snapshots")
 	flags.TextVar(&common.Now, "now", time.Time{}, "the `time` of the snapshots, in RFC 3339")
 	flags.BoolVar(&common.SpotToSpot, "spot-to-spot", false, "let spot nodes be replaced by spot in every pool")
+	flags.DurationVar(&common.Span, "for", 0, "backtest over this much modelled load, such as 24h, after a quarter as much to warm up")
 	flags.DurationVar(&c.deadline, "deadline", 30*time.Minute, "longest run of one planner on one cluster")
 	flags.StringVar(&c.savePath, "save", "", "also write the results to this JSON `file`")
 	flags.StringVar(&c.reusePath, "reuse", "", "take Karpenter's results from this saved `file`")
@@ -88,6 +89,8 @@ func (c config) check(flags *flag.FlagSet, fromFiles bool) error {
 		return fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	case c.deadline <= 0:
 		return errors.New("-deadline must be positive")
+	case given["for"] && (given["sweep"] || lo.FirstOrEmpty(c.subjects).Span < time.Hour):
+		return errors.New("-for must be an hour or more, and does not go with -sweep")
 	case fromFiles && (!given["catalog"] || !given["now"]):
 		return errors.New("-f needs -catalog and -now")
 	case fromFiles && (given["shapes"] || given["nodes"]):

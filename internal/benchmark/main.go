@@ -1,5 +1,5 @@
 // Command benchmark runs Karpenter's consolidation and Dovetail's to convergence
-// on the same clusters, and prints cost, evictions, time and memory as Markdown.
+// on the same clusters, or over the same changing load, and prints the results as Markdown.
 //
 //	go run -C internal/benchmark . -shapes web -nodes 30
 //
@@ -67,7 +67,7 @@ func benchmark(ctx context.Context, config config, stdout, progress io.Writer) e
 	if err != nil {
 		return err
 	}
-	if _, err := io.WriteString(stdout, tables(reports)+"\n"+environment()+"\n"); err != nil {
+	if _, err := io.WriteString(stdout, lo.Ternary(config.subjects[0].Span > 0, dayTable, tables)(reports)+"\n"+environment()+"\n"); err != nil {
 		return err
 	}
 	if config.sweepPath == "" {

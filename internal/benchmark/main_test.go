@@ -131,3 +131,11 @@ func TestASweepHasKarpentersEvictionsAmongItsCaps(t *testing.T) {
 	r := report{Results: []result{{Planner: plannerKarpenter, Evictions: 55}, {Planner: plannerExact, Evictions: 80}}}
 	assert.Equal(t, []int{10, 20, 30, 40, 50, 60, 70, 55}, r.caps(plannerExact))
 }
+
+func TestOverChangingLoadBothPlannersAreCompared(t *testing.T) {
+	status, stdout, stderr := execute(t, "-shapes", "web", "-nodes", "4", "-for", "1h", "-planners", "karpenter,default")
+
+	require.Zero(t, status, stderr)
+	assert.NotContains(t, stderr, "warning")
+	assert.Regexp(t, `\| \*\*web-4\*\* \| Karpenter \| [\d.]+ \|  \|.*\n\|  \| Dovetail, default \| [\d.]+ \| [-+][\d.]+% \| \d+ \|`, stdout)
+}

@@ -65,7 +65,7 @@ func measureAll(ctx context.Context, c config, progress io.Writer) ([]report, er
 			if err != nil {
 				return nil, fmt.Errorf("running %s on %s: %w", j.Planner, r.Name, err)
 			}
-			fmt.Fprintf(progress, "%s: %s: cost %.3f after %s\n", r.Name, a.Result.title(), a.Result.Cost, seconds(a.Result.PlanSeconds))
+			fmt.Fprintf(progress, "%s: %s: cost %.3f, %d evictions\n", r.Name, a.Result.title(), a.Result.Cost, a.Result.Evictions)
 			r.Results = append(r.Results, a.Result)
 			if err := save(c.savePath, reports); err != nil {
 				return nil, err

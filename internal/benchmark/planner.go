@@ -35,19 +35,24 @@ func (j job) simulate(cluster consolidation.Cluster) (consolidation.Simulation, 
 	ctx, cancel := context.WithTimeout(context.Background(), j.Deadline)
 	defer cancel()
 
-	options := consolidation.Options{Seed: j.Subject.Seed, SpotToSpot: j.Subject.SpotToSpot, EvictionCap: j.EvictionCap}
-	switch j.Planner {
-	case plannerKarpenter:
+	if j.Planner == plannerKarpenter {
 		return karpenter.Simulate(ctx, cluster, j.Subject.SpotToSpot)
-	case plannerPrefix:
-		options.Search = consolidation.Prefix()
-	case plannerExact:
-		options.Placement = consolidation.PlacementExact
-	case plannerDefault:
 	}
-	dovetail, err := consolidation.NewPlanner(options)
+	dovetail, err := consolidation.NewPlanner(j.options())
 	if err != nil {
 		return consolidation.Simulation{}, err
 	}
 	return consolidation.Simulate(ctx, dovetail, cluster, consolidation.SimulateOptions{})
+}
+
+func (j job) options() consolidation.Options {
+	options := consolidation.Options{Seed: j.Subject.Seed, SpotToSpot: j.Subject.SpotToSpot, EvictionCap: j.EvictionCap}
+	switch j.Planner {
+	case plannerPrefix:
+		options.Search = consolidation.Prefix()
+	case plannerExact:
+		options.Placement = consolidation.PlacementExact
+	case plannerDefault, plannerKarpenter:
+	}
+	return options
 }

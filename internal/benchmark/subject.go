@@ -31,6 +31,8 @@ type subject struct {
 
 	Seed       uint64
 	SpotToSpot bool
+	// Span, unless it is 0, is for how long its load changes.
+	Span time.Duration
 }
 
 // description is a cluster before any planner has run.
@@ -85,7 +87,7 @@ func readCatalog(path string) (cloudprovider.Catalog, error) {
 func (s subject) describe(cluster consolidation.Cluster) (description, error) {
 	hash := sha256.New()
 	encoder := json.NewEncoder(hash)
-	if err := errors.Join(encoder.Encode(cluster), encoder.Encode(s.SpotToSpot)); err != nil {
+	if err := errors.Join(encoder.Encode(cluster), encoder.Encode(s.SpotToSpot), encoder.Encode(s.Span)); err != nil {
 		return description{}, err
 	}
 	return description{

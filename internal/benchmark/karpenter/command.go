@@ -9,6 +9,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	kcloud "sigs.k8s.io/karpenter/pkg/cloudprovider"
 	"sigs.k8s.io/karpenter/pkg/controllers/disruption"
+	kscheduler "sigs.k8s.io/karpenter/pkg/controllers/provisioning/scheduling"
 
 	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/consolidation"
@@ -47,7 +48,7 @@ func commandOf(theirs *disruption.Command, id string) (consolidation.Command, er
 		moveTo(node.Name(), node.Pods)
 	}
 	for i, r := range theirs.Replacements {
-		replacement, err := replacementOf(r, fmt.Sprintf("%s-r%d", id, i))
+		replacement, err := replacementOf(r.NodeClaim, fmt.Sprintf("%s-r%d", id, i))
 		if err != nil {
 			return consolidation.Command{}, err
 		}
@@ -59,7 +60,7 @@ func commandOf(theirs *disruption.Command, id string) (consolidation.Command, er
 }
 
 // replacementOf grants Karpenter the cheapest launch that its NodeClaim permits, as a simulation does Dovetail.
-func replacementOf(theirs *disruption.Replacement, name string) (consolidation.Replacement, error) {
+func replacementOf(theirs *kscheduler.NodeClaim, name string) (consolidation.Replacement, error) {
 	launch, ok := cheapestLaunch(theirs)
 	if !ok {
 		// Karpenter pins a claim to spot wherever its pool allows that, even if no type on its list is sold so.
@@ -81,7 +82,7 @@ func replacementOf(theirs *disruption.Replacement, name string) (consolidation.R
 	}, nil
 }
 
-func cheapestLaunch(r *disruption.Replacement) (consolidation.Launch, bool) {
+func cheapestLaunch(r *kscheduler.NodeClaim) (consolidation.Launch, bool) {
 	var launches []consolidation.Launch
 	for _, t := range r.InstanceTypeOptions {
 		for _, o := range t.Offerings.Available().Compatible(r.Requirements) {

@@ -19,14 +19,15 @@ import (
 	"github.com/dovetail/dovetail/consolidation"
 )
 
-// controller is the deciding half of Karpenter's disruption controller, synced to one state of a cluster.
+// controller is the deciding half of Karpenter's provisioner and disruption controller, synced to one state of a cluster.
 type controller struct {
-	clock    clock.Clock
-	cache    *cache
-	provider *provider
-	state    *state.Cluster
-	queue    *disruption.Queue
-	methods  []method
+	clock       clock.Clock
+	cache       *cache
+	provider    *provider
+	state       *state.Cluster
+	provisioner *provisioning.Provisioner
+	queue       *disruption.Queue
+	methods     []method
 }
 
 type method struct {
@@ -53,9 +54,9 @@ func newController(ctx context.Context, cluster consolidation.Cluster, provider 
 	if err := c.sync(ctx, objects); err != nil {
 		return nil, err
 	}
-	provisioner := provisioning.NewProvisioner(c.cache, noEvents{}, provider, c.state, clock, nil, nil)
-	c.queue = disruption.NewQueue(c.cache, noEvents{}, c.state, clock, provisioner)
-	shared := disruption.MakeConsolidation(clock, c.state, c.cache, provisioner, provider, noEvents{}, c.queue)
+	c.provisioner = provisioning.NewProvisioner(c.cache, noEvents{}, provider, c.state, clock, nil, nil)
+	c.queue = disruption.NewQueue(c.cache, noEvents{}, c.state, clock, c.provisioner)
+	shared := disruption.MakeConsolidation(clock, c.state, c.cache, c.provisioner, provider, noEvents{}, c.queue)
 	trusting := disruption.WithValidator(noValidation{})
 	c.methods = []method{
 		{disruption.NewEmptiness(shared, trusting), consolidation.MethodEmpty, 0},

@@ -44,6 +44,9 @@ func objectsOf(cluster consolidation.Cluster, clock clock.Clock) ([]client.Objec
 	}
 	for _, pod := range ofType[*corev1.Pod](objects) {
 		pod.UID = types.UID(pod.Namespace + "/" + pod.Name) // Karpenter's scheduler keys pods by UID
+		if pod.Spec.NodeName == "" && len(pod.Spec.SchedulingGates) == 0 {
+			pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable})
+		}
 	}
 	return objects, nil
 }

@@ -7,21 +7,12 @@ package karpenter
 
 import (
 	"context"
-	"flag"
 	"fmt"
-	"runtime"
-	"sync"
 	"time"
 
-	"github.com/go-logr/logr"
-	"github.com/go-logr/logr/funcr"
 	"github.com/samber/lo"
-	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/karpenter/pkg/operator/options"
 
 	"github.com/dovetail/dovetail/consolidation"
-	"github.com/dovetail/dovetail/nodepool"
-	"github.com/dovetail/dovetail/scheduling"
 )
 
 // Simulate is Karpenter's counterpart of [consolidation.Simulate]. A round is one pass of its
@@ -31,14 +22,10 @@ import (
 // Karpenter has only a global spot-to-spot gate, which is on if spotToSpot or any pool says so.
 // It also keeps its label keys in globals, so calls must not overlap.
 func Simulate(ctx context.Context, cluster consolidation.Cluster, spotToSpot bool) (consolidation.Simulation, error) {
-	settings, err := defaultSettings()
+	ctx, logged, err := configured(ctx, cluster, spotToSpot)
 	if err != nil {
 		return consolidation.Simulation{}, err
 	}
-	settings.FeatureGates.SpotToSpotConsolidation = lo.SomeBy(cluster.NodePools, func(p nodepool.NodePool) bool { return p.SpotToSpot(spotToSpot) })
-
-	var logged errorLog
-	ctx = log.IntoContext(options.ToContext(ctx, settings), logged.logger(ctx))
 	provider := newProvider(cluster)
 	result := consolidation.Simulation{Version: consolidation.PlanVersion, CostBefore: cost(cluster)}
 	for ctx.Err() == nil {
@@ -72,31 +59,3 @@ func Simulate(ctx context.Context, cluster consolidation.Cluster, spotToSpot boo
 }
 
 func cost(cluster consolidation.Cluster) float64 { return lo.Sum(lo.Values(cluster.NodePrices())) }
-
-// defaultSettings returns what Karpenter runs with when it is given no flags, and as many cores as Dovetail.
-func defaultSettings() (*options.Options, error) {
-	settings, flags := &options.Options{}, &options.FlagSet{FlagSet: flag.NewFlagSet("karpenter", flag.ContinueOnError)}
-	settings.AddFlags(flags)
-	if err := settings.Parse(flags); err != nil {
-		return nil, fmt.Errorf("setting Karpenter's defaults: %w", err)
-	}
-	settings.CPURequests = int64(runtime.GOMAXPROCS(0)) * scheduling.Core
-	return settings, nil
-}
-
-// errorLog keeps Karpenter's errors and drops the rest of its log. Karpenter logs some
-// failures and goes on, so a fault in this harness would else pass for a poor result.
-type errorLog struct {
-	mu    sync.Mutex
-	lines []string
-}
-
-func (l *errorLog) logger(ctx context.Context) logr.Logger {
-	return funcr.New(func(_, line string) {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		if ctx.Err() == nil { // past the deadline, everything fails
-			l.lines = append(l.lines, line)
-		}
-	}, funcr.Options{Verbosity: -1})
-}
