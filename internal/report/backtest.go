@@ -85,9 +85,11 @@ func (s Style) Backtest(w io.Writer, catalog cloudprovider.Catalog, b *Backtest)
 	}
 	writeIfEstimated(p, catalog, estimateNote)
 	p.line(0)
-	rows := [][]cell{append([]cell{faint.text(runColumns[0])}, faint.figures(runColumns[1:]...)...)}
+	rows := lo.Map(runColumns, func(title string, _ int) []cell { return []cell{faint.text(title)} })
 	for i, r := range b.runs() {
-		rows = append(rows, append([]cell{plain.text(r.Name)}, plain.figures(b.figuresOf(p.currency, &r, i == 0)...)...))
+		for row, figure := range append([]string{r.Name}, b.figuresOf(p.currency, &r, i == 0)...) {
+			rows[row] = append(rows[row], plain.figure(figure))
+		}
 	}
 	p.table(2, rows)
 
