@@ -81,6 +81,7 @@ linters:
             - github.com/dovetail/dovetail/internal/nodelabel
             - github.com/dovetail/dovetail/internal/parallel
             - github.com/dovetail/dovetail/internal/scalein
+            - github.com/dovetail/dovetail/internal/syntax
             - github.com/dovetail/dovetail/internal/textfile
             - github.com/dovetail/dovetail/internal/words
         # Whoever only converts objects compiles no client.

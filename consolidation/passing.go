@@ -17,7 +17,9 @@ import (
 // endsOfDrains returns commands, only fit for Apply, that do what the cluster's own autoscaler is about to: they launch
 // nodes for the pods of the terminating nodes, and remove those of which every pod then has a home. The run's plan must be empty.
 func (r *run) endsOfDrains() (ends []Command, drained []string) {
-	ending := lo.Filter(r.Nodes, func(n *snapshot.Node, _ int) bool { return n.DrainCanEnd() })
+	ending := lo.Filter(r.Nodes, func(n *snapshot.Node, _ int) bool {
+		return n.DrainCanEnd() && (n.Claim.TerminationGracePeriod != nil || !slices.ContainsFunc(n.Movers, r.NeverEvictable))
+	})
 	if len(ending) == 0 {
 		return nil, nil
 	}
@@ -28,14 +30,14 @@ func (r *run) endsOfDrains() (ends []Command, drained []string) {
 	}
 	seated := func(p fit.PodID) bool {
 		at := r.State.At(p)
-		return at != fit.Nowhere && (!r.Nodes[at].Virtual || r.Nodes[at].Offering != nil)
+		return r.EndsWithNode(p) || at != fit.Nowhere && (!r.Nodes[at].Virtual || r.Nodes[at].Offering != nil)
 	}
 	for _, n := range lo.Filter(ending, func(n *snapshot.Node, _ int) bool { return lo.EveryBy(n.Movers, seated) }) {
 		end := Command{Targets: []Target{{NodeClaim: n.Claim.Name}}}
 		if !n.Virtual {
 			end.Targets[0].Node, drained = n.Name, append(drained, n.Name)
 		}
-		for _, p := range n.Movers {
+		for _, p := range lo.Reject(n.Movers, func(p fit.PodID, _ int) bool { return r.EndsWithNode(p) }) {
 			to := r.Nodes[r.State.At(p)]
 			name := lo.Ternary(to.Virtual, to.Claim.Name, to.Name)
 			if to.Virtual {
@@ -54,6 +56,7 @@ type waiter struct {
 	opened []window
 }
 
+// window is a budget of a pool, or without a reason the time from which its nodes have settled.
 type window struct {
 	pool   string
 	reason nodepool.Reason
@@ -73,6 +76,8 @@ func (w *waiter) nextChance(s *snapshot.Snapshot) (first time.Time, found bool) 
 		}
 	}
 	first = lo.Earliest(lo.Values(chances)...)
-	w.opened = append(w.opened, lo.Keys(lo.PickBy(chances, func(_ window, at time.Time) bool { return at.Equal(first) }))...)
+	come := lo.PickBy(chances, func(_ window, at time.Time) bool { return at.Equal(first) })
+	// A window that opened before its pool had settled is worth another wait.
+	w.opened = append(slices.DeleteFunc(w.opened, func(o window) bool { return lo.HasKey(come, window{pool: o.pool}) }), lo.Keys(come)...)
 	return first, len(chances) > 0
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/nodepool"
+	"github.com/dovetail/dovetail/scheduling"
 )
 
 func TestASimulationLetsADrainEnd(t *testing.T) {
@@ -18,10 +19,12 @@ func TestASimulationLetsADrainEnd(t *testing.T) {
 		cost    float64
 		drained []string
 	}{
-		"onto a node that has room":    {func(s *scene) { s.spare("x", "small") }, 0, []string{"a"}},
-		"onto a node that is starting": {func(s *scene) { s.starting("x", "default", s.small) }, 0.10, []string{"a"}},
-		"onto a new node":              {asItIs, 0.10, []string{"a"}},
-		"unless its pod has no home":   {func(s *scene) { s.options.DeleteOnly = true }, 0.40, nil},
+		"onto a node that has room":             {func(s *scene) { s.spare("x", "small") }, 0, []string{"a"}},
+		"onto a node that is starting":          {func(s *scene) { s.starting("x", "default", s.small) }, 0.10, []string{"a"}},
+		"onto a new node":                       {asItIs, 0.10, []string{"a"}},
+		"with a pod that has no controller":     {func(s *scene) { s.web.Owner = scheduling.Owner{} }, 0, []string{"a"}},
+		"unless a budget never lets its pod go": {func(s *scene) { s.PDB("web", "0") }, 0.40, nil},
+		"unless its pod has no home":            {func(s *scene) { s.options.DeleteOnly = true }, 0.40, nil},
 		"unless its pod asks to stay": {func(s *scene) {
 			s.web.Annotations = map[string]string{nodepool.AnnotationDoNotDisrupt: "true"}
 		}, 0.40, nil},
@@ -67,6 +70,10 @@ func TestAWaitIsReportedOrWaitedOut(t *testing.T) {
 		"consolidateAfter": {settling, 20 * time.Minute},
 		"a closed window":  {officeHours, 5 * time.Hour},
 		"both":             {func(s *scene) { settling(s); officeHours(s) }, 5 * time.Hour},
+		"a window that closes before the node has settled": {func(s *scene) {
+			s.pool.Disruption.ConsolidateAfter, s.Claim("a").LastPodEvent = 3*time.Hour, s.Now
+			s.budgets(nodepool.Budget{Nodes: "0", Schedule: "0 14 * * *", Duration: 23 * time.Hour})
+		}, 25 * time.Hour},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newOversized()
@@ -96,5 +103,13 @@ func TestWindowsThatTakeTurnsAreNotWaitedForForEver(t *testing.T) {
 
 	assert.True(t, simulation.Converged)
 	assert.Zero(t, simulation.WaitSeconds, "no command came of it")
+	assert.InDelta(t, simulation.Final.Now.Sub(s.Now).Seconds(), simulation.Rounds[0].WaitSeconds, 0)
 	assert.Nil(t, s.simulate(t).HeldBack)
+}
+
+func TestWhatAWaitHoldsBackIsNotGivenInPart(t *testing.T) {
+	s := newOversized()
+	s.pool.Disruption.ConsolidateAfter, s.Claim("a").LastPodEvent = time.Hour, s.Now
+
+	assert.Nil(t, lo.Must(consolidation.Simulate(t.Context(), s.planner(t), s.cluster(), consolidation.SimulateOptions{MaxRounds: 1})).HeldBack)
 }

@@ -193,3 +193,31 @@ func TestModelledClustersAreRebuiltWholeAndCheaper(t *testing.T) {
 		assert.Less(t, after.Bill().Total, before, "cluster %d", i)
 	}
 }
+
+func TestAPodThatIsNotModelledGetsAWarningAndNoNode(t *testing.T) {
+	s := newHungry()
+	s.pending("train", 1, 1000)[0].Unsupported = "it uses the scheduler volcano"
+
+	plan := s.plan(t)
+
+	assert.Empty(t, plan.Commands)
+	assert.Equal(t, []string{"default/ReplicaSet/train lacks room for 1 pod: it uses the scheduler volcano"}, plan.Warnings)
+}
+
+func TestNoLaunchRestsOnAScaleDownOfTheSamePlan(t *testing.T) {
+	s := newHungry()
+	s.pool.Template.Requirements = scheduling.Requirements{{Key: scheduling.LabelZone, Operator: scheduling.In, Values: []string{"zone-a"}}}
+	s.Pool("fixed").Replicas = lo.ToPtr(1)
+	s.Node("stays", "fixed", "small", "zone-b").Annotations[nodepool.AnnotationDoNotDisrupt] = "true"
+	s.Node("goes", "fixed", "small", "zone-a")
+	s.Pod("db-1", "stays", 2000, 256)
+	web := &scheduling.Selector{MatchLabels: map[string]string{"app": "web"}}
+	for _, pod := range append(s.pending("web", 1, 1000), s.Pod("web-2", "goes", 2000, 256)) {
+		pod.Spread = []scheduling.SpreadConstraint{{TopologyKey: scheduling.LabelZone, MaxSkew: 1, Selector: web}}
+	}
+
+	plan := s.plan(t)
+
+	require.Len(t, plan.Commands, 1, "while web-2 runs, the spread keeps web-1 out of zone-a")
+	assert.Equal(t, []string{"goes"}, plan.Commands[0].Nodes)
+}

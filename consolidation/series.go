@@ -67,6 +67,15 @@ func (s *series) ownPods() []scheduling.Pod {
 	return s.now.Pods
 }
 
+// dropBarePods ends those on the nodes, as nothing would bring them back.
+func (s *series) dropBarePods(nodes []string) {
+	for i, pods := 0, s.ownPods(); i < len(pods); i++ {
+		if p := &pods[i]; p.Owner.Kind == "" && slices.Contains(nodes, p.NodeName) {
+			s.dropPod(i)
+		}
+	}
+}
+
 func (s *series) dropPod(i int) {
 	s.now.Pods[i].NodeName, s.now.Pods[i].Phase, s.gaps = "", scheduling.Succeeded, append(s.gaps, i)
 }

@@ -59,7 +59,8 @@ type Simulation struct {
 	Evictions   int      `json:"evictions"`
 	PlanSeconds float64  `json:"planSeconds"`
 	Warnings    []string `json:"warnings,omitempty"`
-	// WaitSeconds is how far the clock ran on before the last command. HeldBack is nil unless waiting would have led to more commands.
+	// WaitSeconds is how far the clock ran on before the last command. HeldBack is nil unless waiting would have led to more
+	// commands, and their simulation came to its end within the same bounds.
 	WaitSeconds float64   `json:"waitSeconds,omitempty"`
 	HeldBack    *HeldBack `json:"heldBack,omitempty"`
 	// Final is the cluster after the last round.
@@ -135,7 +136,7 @@ func (m *simulator) step(ctx context.Context) (more bool, err error) {
 		if passed, err := m.letPass(r); passed || err != nil {
 			return true, err
 		}
-		m.sim.Converged, m.next.WaitSeconds = true, 0 // that last wait was for nothing
+		m.sim.Converged = true
 	}
 	m.record(plan)
 	return len(plan.Commands) > 0 && ctx.Err() == nil, err
@@ -145,6 +146,7 @@ func (m *simulator) step(ctx context.Context) (more bool, err error) {
 func (m *simulator) letPass(r *run) (passed bool, err error) {
 	if ends, drained := r.endsOfDrains(); len(ends) > 0 {
 		m.next.Drained = append(m.next.Drained, drained...)
+		m.series.dropBarePods(drained)
 		evicted := m.series.evicted
 		defer func() { m.series.evicted = evicted }() // those evictions are another's
 		return true, m.apply(ends)
@@ -179,8 +181,8 @@ func (m *simulator) heldBack(ctx context.Context) (*HeldBack, error) {
 	if m.Wait || !m.sim.Converged || !m.couldWait {
 		return nil, nil
 	}
-	on := &simulator{SimulateOptions: SimulateOptions{PlanTimeout: m.PlanTimeout, Wait: true}, planner: m.planner, series: m.series.fork(), bill: m.bill}
-	if err := on.run(ctx); err != nil || len(on.sim.Rounds[0].Commands) == 0 {
+	on := &simulator{SimulateOptions: SimulateOptions{MaxRounds: m.MaxRounds, PlanTimeout: m.PlanTimeout, Wait: true}, planner: m.planner, series: m.series.fork(), bill: m.bill}
+	if err := on.run(ctx); err != nil || !on.sim.Converged || len(on.sim.Rounds[0].Commands) == 0 {
 		return nil, err
 	}
 	savings := market.ToMoney(m.sim.CostAfter) - market.ToMoney(on.sim.CostAfter)

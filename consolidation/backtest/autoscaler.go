@@ -32,7 +32,7 @@ func dovetail(f *fleet) (Autoscaler, error) {
 // heed takes from a plan what the executor does not.
 func (f *fleet) heed(plan *consolidation.Plan) {
 	if f.elapsed() == 0 {
-		f.warnings = plan.Warnings
+		f.warnings = append(f.warnings, plan.Warnings...)
 	}
 	if !f.options.IgnoreScaleInOrder {
 		f.deletionCosts = scalein.Costs(plan.ScaleInOrder)

@@ -2,6 +2,7 @@ package backtest
 
 import (
 	"cmp"
+	"fmt"
 	"hash/fnv"
 	"math/rand/v2"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/consolidation/execute"
+	"github.com/dovetail/dovetail/internal/words"
 	"github.com/dovetail/dovetail/scheduling"
 )
 
@@ -47,7 +49,7 @@ type fleet struct {
 	warnings []string
 }
 
-func newFleet(c consolidation.Cluster, load Load, o *Options) (f *fleet, err error) {
+func newFleet(c consolidation.Cluster, load Load, o *Options) (*fleet, error) {
 	c.Nodes, c.NodeClaims, c.InFlight = slices.Clone(c.Nodes), slices.Clone(c.NodeClaims), nil
 	slices.SortFunc(c.Nodes, func(a, b scheduling.Node) int { return strings.Compare(a.Name, b.Name) })
 	c.Pods = livePods(&c)
@@ -55,7 +57,7 @@ func newFleet(c consolidation.Cluster, load Load, o *Options) (f *fleet, err err
 		b.Status = nil // it follows the pods from now on
 		return b
 	})
-	f = &fleet{
+	f := &fleet{
 		Cluster: c, options: o, load: load, start: c.Now, random: randomFor(load.Seed, "scheduler"), listPrices: c.Catalog,
 		machines: map[string]*machine{}, workloads: workloadsOf(c.Pods), headingFor: map[string]string{}, stirred: true,
 	}
@@ -65,7 +67,10 @@ func newFleet(c consolidation.Cluster, load Load, o *Options) (f *fleet, err err
 		}
 	}
 	f.adoptMachines()
-	f.script, err = f.workloads.resolve(load.Changes)
+	script, podless, err := f.workloads.resolve(load.Changes)
+	if f.script = script; len(podless) > 0 {
+		f.warnings = []string{fmt.Sprintf("the load gives 0 replicas to %s that the cluster has no pod of; the first is %q", words.Plural(len(podless), "workload"), podless[0])}
+	}
 	return f, err
 }
 

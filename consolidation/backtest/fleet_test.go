@@ -144,3 +144,46 @@ func TestTheModelSwingsAroundTheClusterAndALongerOneBeginsAlike(t *testing.T) {
 	assert.InDelta(t, 50, lo.MeanBy(first, func(c backtest.Change) int { return c.Replicas }), 8)
 	require.Equal(t, first, scalings(2 * day)[:len(first)])
 }
+
+func TestAPodIsTriedAgainOnceThePodThatItNeedsIsBound(t *testing.T) {
+	b := shop(0)
+	b.Node("a", "pool", "box")
+	b.Pod("cache-0", "", 100, 64)
+	follower := b.Pod("api-0", "", 100, 64)
+	follower.Priority, follower.Affinity = 1, []scheduling.PodAffinityTerm{{
+		TopologyKey: scheduling.LabelHostname, Selector: &scheduling.Selector{MatchLabels: map[string]string{"app": "cache"}},
+	}}
+
+	assert.Zero(t, play(t, b.Cluster(), script(time.Hour), backtest.Options{}).PendingPodSeconds)
+}
+
+func TestADaemonSetOfLargeNodesHoldsNoRoomOnASmallReplacement(t *testing.T) {
+	b := shop(0)
+	b.Type("small", 2, 8, 0.25)
+	b.Node("a", "pool", "box")
+	b.Pod("web-0", "a", 1000, 256)
+	logs := &b.DaemonSet("logs", 1500, 64).Template
+	logs.NodeSelector = map[string]string{scheduling.LabelInstanceType: "box"}
+	cluster := b.Cluster()
+	cluster.Pods = lo.Map(cluster.Pods, func(p scheduling.Pod, _ int) scheduling.Pod {
+		p.NodeSelector = nil // it is the DaemonSet that says where its pods are due
+		return p
+	})
+
+	result := play(t, cluster, script(time.Hour), backtest.Options{})
+
+	assert.Equal(t, backtest.Counts{Evictions: 1, Launches: 1}, result.Counts)
+}
+
+func TestADeploymentIsKnownByItsReplicaSetsName(t *testing.T) {
+	b := shop(1)
+	b.Pod("api-0", "a", 0, 0).Owner.Name = "api-6d4c8f7b9"
+	changes := []backtest.Change{{Workload: "default/api", Replicas: 3}, {Workload: "default/retired"}}
+
+	result := play(t, b.Cluster(), script(time.Hour, changes...), backtest.Options{})
+
+	assert.Equal(t, 2+3, readyPods(result.Final))
+	assert.Contains(t, result.Warnings, `the load gives 0 replicas to 1 workload that the cluster has no pod of; the first is "default/retired"`)
+	load := script(time.Hour, backtest.Change{Workload: "default/apj", Replicas: 1, Line: 2}, backtest.Change{Workload: "x", Replicas: 1, Line: 3})
+	assert.Regexp(t, `^line 2: .*; did you mean default/Deployment/api\?\nline 3: `, load.Check(b.Cluster().Pods))
+}

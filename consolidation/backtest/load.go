@@ -79,6 +79,6 @@ func (l *Load) Check(pods []scheduling.Pod) error {
 	if err := l.validate(); err != nil {
 		return err
 	}
-	_, err := workloadsOf(pods).resolve(l.Changes)
+	_, _, err := workloadsOf(pods).resolve(l.Changes)
 	return err
 }

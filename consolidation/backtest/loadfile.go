@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,12 +25,16 @@ const maxLoadBytes = 256 << 20
 // unixFrom is in 2001. A smaller number is a count of seconds from the start.
 const unixFrom = 1e9
 
-var columns = []string{"time", "workload", "replicas"}
+var (
+	columns = []string{"time", "workload", "replicas"}
+	// firstSeparator finds it in the first line that has one, and is no comment.
+	firstSeparator = regexp.MustCompile(`(?m)^(?:[^#,;\t\n][^,;\t\n]*)?([,;\t])`)
+)
 
 // ReadLoad reads a CSV table with the columns time, workload and replicas, in that order unless a header gives another.
 //
-// A time is RFC 3339 or Unix seconds, or counts from the start, as "90m" or as seconds. A load that begins
-// before now is moved to begin then. It lasts until an hour after its last row. An error names the line.
+// A time is RFC 3339 or Unix seconds, or counts from the start, as "90m" or as seconds. If the first date
+// is before now, the dates are moved to begin then. It lasts until an hour after its last row. An error names the line.
 func ReadLoad(r io.Reader, now time.Time) (Load, error) {
 	return fault.Read(r, func(r io.Reader) (Load, error) { return readLoad(r, now) })
 }
@@ -39,7 +44,7 @@ func readLoad(r io.Reader, now time.Time) (Load, error) {
 	if err != nil {
 		return Load{}, err
 	}
-	t := &loadTable{now: now}
+	t := &loadTable{now: now, dated: map[int]bool{}}
 	if err := t.read(data); err != nil {
 		return Load{}, err
 	}
@@ -50,7 +55,10 @@ func readLoad(r io.Reader, now time.Time) (Load, error) {
 	load := Load{Changes: t.changes}
 	for i := range load.Changes {
 		c := &load.Changes[i]
-		if c.At -= early; c.At < 0 || c.At > maxSpan-time.Hour { // below 0, it has overflowed
+		if t.dated[c.Line] {
+			c.At -= early
+		}
+		if c.At < 0 || c.At > maxSpan-time.Hour { // below 0, it has overflowed
 			return Load{}, c.fault(i, "time", errors.New("is over a year from the start"))
 		}
 		load.For = max(load.For, c.At+time.Hour)
@@ -63,12 +71,16 @@ type loadTable struct {
 	// titles are those of the header, or else the columns.
 	titles  []string
 	changes []Change
+	// dated is by line, and false for a time that counts from the start.
+	dated map[int]bool
 }
 
 func (t *loadTable) read(data []byte) error {
 	data = bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	reader := csv.NewReader(bytes.NewReader(data))
-	reader.Comma = lo.MaxBy([]rune(",;\t"), func(a, b rune) bool { return bytes.Count(data, []byte{byte(a)}) > bytes.Count(data, []byte{byte(b)}) })
+	if first := firstSeparator.FindSubmatch(data); first != nil {
+		reader.Comma = rune(first[1][0])
+	}
 	reader.Comment, reader.FieldsPerRecord, reader.TrimLeadingSpace = '#', -1, reader.Comma != '\t'
 	for t.titles = columns; ; {
 		cells, err := reader.Read()
@@ -91,7 +103,7 @@ func (t *loadTable) readRow(cells []string, line int) error {
 	case len(lo.Compact(cells)) == 0 || strings.HasPrefix(titles[0], "sep="): // the second is Excel's
 		return nil
 	case len(missing) == 0:
-		t.titles = titles
+		t.titles = lo.DropRightWhile(titles, lo.IsEmpty)
 		return nil
 	case len(missing) < len(columns) && len(t.changes) == 0 && !strings.ContainsAny(strings.Join(cells, ""), "0123456789"):
 		return fmt.Errorf("the header has no column %q", missing[0])
@@ -99,7 +111,7 @@ func (t *loadTable) readRow(cells []string, line int) error {
 		return fmt.Errorf("has %s, and needs %d: %s", words.Plural(len(cells), "cell"), len(t.titles), strings.Join(t.titles, ", "))
 	}
 	cell := func(column string) string { return cells[slices.Index(t.titles, column)] }
-	at, err := t.parseTime(cell("time"))
+	at, dated, err := t.parseTime(cell("time"))
 	if err != nil {
 		return fault.Atf("time", "%w", err)
 	}
@@ -110,24 +122,25 @@ func (t *loadTable) readRow(cells []string, line int) error {
 	case err != nil || replicas != math.Trunc(replicas) || replicas < 0 || replicas > maxReplicas:
 		return fault.Atf("replicas", "%q is not a whole number from 0 to %d", cell("replicas"), maxReplicas)
 	}
+	t.dated[line] = dated
 	t.changes = append(t.changes, Change{At: at, Workload: cell("workload"), Replicas: int(replicas), Line: line})
 	return nil
 }
 
 // parseTime returns the time from now.
-func (t *loadTable) parseTime(text string) (time.Duration, error) {
+func (t *loadTable) parseTime(text string) (_ time.Duration, dated bool, _ error) {
 	if at, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "T", 1)); err == nil {
-		return at.Sub(t.now), nil
+		return at.Sub(t.now), true, nil
 	}
 	seconds, err := strconv.ParseFloat(text, 64)
 	switch {
 	case err == nil && seconds >= 0 && seconds < unixFrom:
-		return time.Duration(seconds * float64(time.Second)), nil
+		return time.Duration(seconds * float64(time.Second)), false, nil
 	case err == nil && seconds >= unixFrom && seconds < 10*unixFrom:
-		return time.UnixMilli(int64(seconds * 1000)).Sub(t.now), nil
+		return time.UnixMilli(int64(seconds * 1000)).Sub(t.now), true, nil
 	}
 	if offset, err := time.ParseDuration(text); err == nil && offset >= 0 {
-		return offset, nil
+		return offset, false, nil
 	}
-	return 0, fmt.Errorf(`%q is not a time such as 2026-06-01T12:00:00Z, Unix seconds, or "90m" from the start`, text)
+	return 0, false, fmt.Errorf(`%q is not a time such as 2026-06-01T12:00:00Z, Unix seconds, or "90m" from the start`, text)
 }

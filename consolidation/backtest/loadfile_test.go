@@ -19,14 +19,17 @@ var noon = time.Date(2026, time.June, 1, 12, 0, 0, 0, time.UTC)
 func TestALoadReadsTheSameHoweverItIsSaved(t *testing.T) {
 	const clean = "time,workload,replicas\n2026-06-01T12:00:00Z,shop/web,3\n2026-06-01T13:30:00Z,shop/web,0\n"
 	for name, text := range map[string]string{
-		"clean":            clean,
-		"from Excel":       "\ufeff" + strings.NewReplacer("\n", ";\r\n", ",", ";").Replace(clean) + ";;;\r\n",
-		"from PowerShell":  lo.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
-		"from jq":          "1780315200,\"shop/web\",\"3\"\n1780320600.000,\"shop/web\",\"0\"",
-		"from last week":   "2026-05-25T04:00:00+02:00,shop/web,3\n2026-05-25 03:30:00Z,shop/web,0",
-		"from the start":   "# a comment, with commas\n\n0, shop/web, 3.0\n1h30m, shop/web, 0",
-		"in other columns": "Replicas\tnote\tWorkload\tTime\r3\t\tshop/web\t0s\r0\tnight\tshop/web\t5400\r",
-		"joined":           strings.Replace(clean, "3\n", "3\ntime,workload,replicas\n", 1),
+		"clean":                   clean,
+		"from Excel":              "\ufeff" + strings.NewReplacer("\n", ";\r\n", ",", ";").Replace(clean) + ";;;\r\n",
+		"from PowerShell":         lo.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
+		"from jq":                 "1780315200,\"shop/web\",\"3\"\n1780320600.000,\"shop/web\",\"0\"",
+		"from last week":          "2026-05-25T04:00:00+02:00,shop/web,3\n2026-05-25 03:30:00Z,shop/web,0",
+		"from the start":          "# a comment, with commas\n\n0, shop/web, 3.0\n1h30m, shop/web, 0",
+		"in other columns":        "Replicas\tnote\tWorkload\tTime\r3\t\tshop/web\t0s\r0\tnight\tshop/web\t5400\r",
+		"with both kinds of time": "2026-05-01T00:00:00Z,shop/web,3\n90m,shop/web,0",
+		"with a wordy comment":    "# a, b, c, d, e, f, g\n0;shop/web;3\n90m;shop/web;0",
+		"with a stray comma":      strings.Replace(clean, "replicas", "replicas,", 1),
+		"joined":                  strings.Replace(clean, "3\n", "3\ntime,workload,replicas\n", 1),
 	} {
 		load, err := backtest.ReadLoad(strings.NewReader(text), noon)
 

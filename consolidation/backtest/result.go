@@ -21,7 +21,7 @@ type Result struct {
 	Samples []Sample `json:"samples"`
 	// Incomplete means that the context ended first.
 	Incomplete bool `json:"incomplete,omitempty"`
-	// Warnings are those of the first plan, and what was left waiting in the end.
+	// Warnings are those of the load and the first plan, and what was left waiting in the end.
 	Warnings []string `json:"warnings,omitempty"`
 	// Final is the cluster in the end.
 	Final consolidation.Cluster `json:"-"`

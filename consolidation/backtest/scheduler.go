@@ -12,6 +12,7 @@ import (
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 	"github.com/dovetail/dovetail/consolidation/internal/market"
+	"github.com/dovetail/dovetail/consolidation/internal/place"
 	"github.com/dovetail/dovetail/internal/words"
 	"github.com/dovetail/dovetail/scheduling"
 )
@@ -56,18 +57,19 @@ func (f *fleet) chooseNodes() map[*scheduling.Pod]string {
 		return cmp.Or(cmp.Compare(q.Priority, p.Priority), cmp.Compare(q.NominatedNodeName, p.NominatedNodeName))
 	})
 	chosen := map[*scheduling.Pod]string{}
-	for _, p := range queue {
+	place.All(model, queue, func(p fit.PodID) bool {
 		n := fit.NodeID(slices.IndexFunc(nodes, func(n *scheduling.Node) bool { return n.Name == model.Pod(p).NominatedNodeName }))
 		if n == fit.Nowhere || !state.Fits(p, n) {
 			best := state.Favourites(p, planner.Scoring == consolidation.MostAllocated)
 			if len(best) == 0 {
-				continue
+				return false
 			}
 			n = best[f.random.IntN(len(best))]
 		}
 		state.Place(p, n)
 		chosen[model.Pod(p)] = nodes[n].Name
-	}
+		return true
+	})
 	return chosen
 }
 

@@ -252,3 +252,12 @@ func TestDriftAndStaticPoolsAreLeftToAnAutoscalerThatSharesThePools(t *testing.T
 	assert.Len(t, s.entered(execute.Refused), 2)
 	assert.Empty(t, s.actions)
 }
+
+func TestNoScaleInIsOrderedInAPoolThatIsOffLimits(t *testing.T) {
+	s := newScene(t, oversized(), execute.Options{})
+	require.Equal(t, []string{"old"}, s.plan().ScaleInOrder)
+
+	s.OffLimits = []string{"pool"}
+
+	assert.Empty(t, s.plan().ScaleInOrder)
+}

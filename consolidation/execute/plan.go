@@ -43,8 +43,10 @@ func (e *Executor) Plan(ctx context.Context, record Record, seen Observation) (c
 		return consolidation.Plan{}, err
 	}
 
+	offLimits := func(node string) string { return v.offLimits(v.nodes[node].Labels[nodepool.LabelNodePool]) }
+	plan.ScaleInOrder = slices.DeleteFunc(plan.ScaleInOrder, func(node string) bool { return offLimits(node) != "" })
 	for i, kept := range plan.Kept {
-		if why := v.offLimits(v.nodes[kept.Node].Labels[nodepool.LabelNodePool]); why != "" {
+		if why := offLimits(kept.Node); why != "" {
 			plan.Kept[i] = consolidation.Kept{Node: kept.Node, Code: consolidation.CodeUnmanaged, Message: why}
 		} else if why := resting[kept.Node]; why != "" {
 			plan.Kept[i] = consolidation.Kept{Node: kept.Node, Code: consolidation.CodeDeferred, Message: why}

@@ -29,7 +29,8 @@ type trial struct {
 
 func newTrial(ctx context.Context, v *view, m *memory, o *Options) (*trial, error) {
 	c := &snapshot.Cluster{
-		Now: v.now, Nodes: v.Cluster.Nodes, Pods: v.Cluster.Pods, Namespaces: v.Cluster.Namespaces, PodDisruptionBudgets: v.Cluster.PodDisruptionBudgets,
+		Now: v.now, Nodes: v.Cluster.Nodes, Pods: v.Cluster.Pods, DaemonSets: v.Cluster.DaemonSets,
+		Namespaces: v.Cluster.Namespaces, PodDisruptionBudgets: v.Cluster.PodDisruptionBudgets,
 	}
 	options := snapshot.Options{DeleteOnly: true, EvictUnsafePods: o.Planner.EvictUnsafePods}
 	compiled, err := snapshot.Compile(snapshot.Input{Options: options, Cluster: c, Clock: clock.New(ctx)})

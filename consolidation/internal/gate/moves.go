@@ -63,15 +63,16 @@ func movesHold(g *Gate, c *command.Command) *refusal.Refusal {
 		return why
 	}
 	own, dependents, provides := g.Rivals(c), g.Dependents(c), c.Method == snapshot.Provision
-	if provides { // pods that wait are not kept waiting for what may happen, or for a command that can be called off
-		own, dependents = nil, lo.Filter(dependents, func(d *command.Command, _ int) bool { return d.Saved == nil && d.Evictions() > 0 })
+	if provides { // pods that wait are not kept waiting for what may happen, or for a command that can be called off: only this plan's removals count
+		removes := func(c *command.Command, _ int) bool { return c.Saved == nil && len(c.Nodes) > 0 }
+		own, dependents = lo.Filter(own, removes), lo.Filter(dependents, removes)
 	}
 	rivals := lo.Map(dependents, func(d *command.Command, _ int) []*command.Command { return g.Rivals(d) })
 	if futures(own) > maxFutures || slices.ContainsFunc(rivals, func(r []*command.Command) bool { return futures(append(r, c)) > maxFutures }) {
 		return entangled(g, c)
 	}
 	for _, s := range g.starts {
-		if why := inEachFuture(s, own, func() *refusal.Refusal { return podRulesHold(g, s, c) }); why != nil && !provides {
+		if why := inEachFuture(s, own, func() *refusal.Refusal { return podRulesHold(g, s, c) }); why != nil && (!provides || len(own) > 0) {
 			return why
 		}
 		for i, d := range dependents {

@@ -29,9 +29,9 @@ func Provision(r *Run) {
 // ProvideFor launches nodes for some of the ledger's homeless pods. The heaviest pools are filled first, and the most important pods served first.
 func ProvideFor(r *Run, pods []fit.PodID) {
 	pods = lo.Filter(pods, func(p fit.PodID, _ int) bool {
-		obj := r.Model.Pod(p)
-		return obj.Owner.Kind != snapshot.KindBuffer && obj.Unsupported == "" && obj.Invalid == "" && r.Model.Fault(p) == nil
+		return r.Model.Pod(p).Owner.Kind != snapshot.KindBuffer && !r.EndsWithNode(p)
 	})
+	pods, unknown := lo.FilterReject(pods, func(p fit.PodID, _ int) bool { return unmodelled(r, p) == "" })
 	pods = beyondComingNodes(r, pods)
 	slices.SortStableFunc(pods, func(a, b fit.PodID) int { return cmp.Compare(r.Model.Pod(b).Priority, r.Model.Pod(a).Priority) })
 	refusals := map[fit.PodID]*refusal.Refusal{}
@@ -48,8 +48,14 @@ func ProvideFor(r *Run, pods []fit.PodID) {
 		}
 	}
 	if !r.Clock.Expired() {
-		r.Shortfalls = append(r.Shortfalls, shortfalls(r, pods, refusals)...)
+		r.Shortfalls = append(r.Shortfalls, shortfalls(r, slices.Concat(pods, unknown), refusals)...)
 	}
+}
+
+// unmodelled says why there is no telling what node the pod needs, or is empty.
+func unmodelled(r *Run, p fit.PodID) string {
+	obj := r.Model.Pod(p)
+	return cmp.Or(obj.Unsupported, lo.Ternary(obj.Invalid != "" || r.Model.Fault(p) != nil, "it is faulty", ""))
 }
 
 // beyondComingNodes returns the pods that would not fit on what the commands so far launch for no pod of their own.
@@ -134,6 +140,8 @@ func shortfalls(r *Run, pods []fit.PodID, refusals map[fit.PodID]*refusal.Refusa
 			return !o.Pool.Static() && o.Room.Holds(r.Model.Requests(p)) && r.Model.KindAdmits(o.Kind, p)
 		}
 		switch offers := lo.Filter(r.Offers, func(o *snapshot.Offer, _ int) bool { return holds(o) && r.InStock(o) }); {
+		case unmodelled(r, p) != "":
+			why = unmodelled(r, p)
 		case len(offers) == 0:
 			why = "no pool can launch a node that would take it"
 		case !slices.ContainsFunc(offers, func(o *snapshot.Offer) bool { return r.sells(o.Pool) }) || !slices.ContainsFunc(offers, launch.WithinLimits(r.Ledger)):

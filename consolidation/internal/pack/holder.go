@@ -58,7 +58,8 @@ func (is *island) newAuction(a *Appraisal, pods shaping, evictionPrice float64, 
 		}
 	}
 	most, usual := l.funds()
-	au := openAuction(l.shapes, holders, l.wares(most), q.Seed)
+	// Where pods come and go, small nodes keep coming to pay for a large one, so it is worth bidding for what only the dearest could.
+	au := openAuction(l.shapes, holders, l.wares(usual+(most-usual)*l.Turnover), q.Seed)
 	au.funds = usual
 	return au
 }

@@ -110,6 +110,16 @@ func (s *Snapshot) evictionRefusal(p fit.PodID) (why *refusal.Refusal) {
 	return why
 }
 
+// NeverEvictable reports whether the Eviction API would refuse the pod even once all the pods of its budget are healthy.
+func (s *Snapshot) NeverEvictable(p fit.PodID) bool {
+	if s.evictionRefusal(p) == nil {
+		return false
+	}
+	covering := s.Model.Watches(p)
+	covered := lo.CountBy(s.Model.AsGiven(), func(other fit.PodID) bool { return slices.Contains(s.Model.Watches(other), covering[0]) })
+	return len(covering) > 1 || covered <= s.PDBs[covering[0]].Current.DesiredHealthy
+}
+
 func howToOpen(status scheduling.PodDisruptionBudgetStatus, p *scheduling.Pod) string {
 	switch {
 	case p.Unready:

@@ -160,3 +160,8 @@ func (s *Snapshot) MoversOf(nodes []*Node) []fit.PodID {
 func (s *Snapshot) MoversByKey(nodes []*Node) map[string]fit.PodID {
 	return lo.KeyBy(s.MoversOf(nodes), func(p fit.PodID) string { return s.Model.Pod(p).Key() })
 }
+
+// EndsWithNode reports whether the pod is on a node, and nothing would bring it back once that has gone.
+func (s *Snapshot) EndsWithNode(p fit.PodID) bool {
+	return s.Model.Pod(p).Owner.Kind == "" && s.Model.Home(p) != fit.Nowhere
+}

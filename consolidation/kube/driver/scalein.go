@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 
@@ -35,7 +36,8 @@ type costChange struct {
 // SetDeletionCosts has ReplicaSets scale in by a plan's ScaleInOrder, through controller.kubernetes.io/pod-deletion-cost.
 // It never changes a value that no driver has set, and takes its own off the pods of nodes that are not listed.
 //
-// Call it after each plan: one call patches at most 200 pods, those of the first nodes first. It needs the right to patch pods.
+// Call it after each plan: one call patches at most 200 pods: first those that lose their cost, and then those of the first nodes.
+// It needs the right to patch pods.
 func (d *Driver) SetDeletionCosts(ctx context.Context, scaleInOrder []string) error {
 	if d.config.Objects == nil {
 		return fault.Atf("Config", "lacks Objects")
@@ -48,7 +50,7 @@ func (d *Driver) SetDeletionCosts(ctx context.Context, scaleInOrder []string) er
 	changes := lo.FilterMap(slices.Concat(lo.ToSlicePtr(objects.Pods), objects.PodPointers), func(p *corev1.Pod, _ int) (costChange, bool) {
 		cost, listed := costs[p.Spec.NodeName]
 		c := costChange{&p.ObjectMeta, lo.Ternary(listed && scalesIn(p), &cost, nil)}
-		return c, c.annotations() != nil
+		return c, c.annotations() != nil && p.ResourceVersion != "" // without one, a patch would hold whatever the pod has by now
 	})
 	if len(changes) == 0 {
 		return nil
@@ -56,7 +58,9 @@ func (d *Driver) SetDeletionCosts(ctx context.Context, scaleInOrder []string) er
 	if err := d.saveFirstRecord(ctx); err != nil {
 		return err
 	}
-	slices.SortStableFunc(changes, func(a, b costChange) int { return cmp.Compare(lo.FromPtr(a.cost), lo.FromPtr(b.cost)) })
+	slices.SortStableFunc(changes, func(a, b costChange) int {
+		return cmp.Compare(lo.FromPtrOr(a.cost, math.MinInt), lo.FromPtrOr(b.cost, math.MinInt))
+	})
 	return d.api.changeCosts(ctx, changes[:min(len(changes), maxCostPatches)])
 }
 
