@@ -17,9 +17,7 @@ import (
 // endsOfDrains returns commands, only fit for Apply, that do what the cluster's own autoscaler is about to: they launch
 // nodes for the pods of the terminating nodes, and remove those of which every pod then has a home. The run's plan must be empty.
 func (r *run) endsOfDrains() (ends []Command, drained []string) {
-	ending := lo.Filter(r.Nodes, func(n *snapshot.Node, _ int) bool {
-		return n.DrainCanEnd() && (n.Claim.TerminationGracePeriod != nil || !slices.ContainsFunc(n.Movers, r.NeverEvictable))
-	})
+	ending := lo.Filter(r.Nodes, func(n *snapshot.Node, _ int) bool { return r.DrainEnds(n) })
 	if len(ending) == 0 {
 		return nil, nil
 	}

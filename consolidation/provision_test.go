@@ -221,3 +221,13 @@ func TestNoLaunchRestsOnAScaleDownOfTheSamePlan(t *testing.T) {
 	require.Len(t, plan.Commands, 1, "while web-2 runs, the spread keeps web-1 out of zone-a")
 	assert.Equal(t, []string{"goes"}, plan.Commands[0].Nodes)
 }
+
+func TestNothingIsLaunchedForADrainThatCannotEnd(t *testing.T) {
+	s := newOversized()
+	s.options.Provision, s.a.Deleting = true, true
+	require.Len(t, s.plan(t).Commands, 1)
+
+	s.web.Annotations = map[string]string{nodepool.AnnotationDoNotDisrupt: "true"}
+
+	assert.Empty(t, s.plan(t).Commands)
+}

@@ -28,8 +28,11 @@ func Provision(r *Run) {
 
 // ProvideFor launches nodes for some of the ledger's homeless pods. The heaviest pools are filled first, and the most important pods served first.
 func ProvideFor(r *Run, pods []fit.PodID) {
+	// A drain that is stuck may stay so. Those of its pods that it does evict come back as pending ones.
+	ending := lo.Keyify(lo.Filter(r.Nodes, func(n *snapshot.Node, _ int) bool { return r.DrainEnds(n) }))
 	pods = lo.Filter(pods, func(p fit.PodID, _ int) bool {
-		return r.Model.Pod(p).Owner.Kind != snapshot.KindBuffer && !r.EndsWithNode(p)
+		home := r.Model.Home(p)
+		return r.Model.Pod(p).Owner.Kind != snapshot.KindBuffer && !r.EndsWithNode(p) && (home == fit.Nowhere || lo.HasKey(ending, r.Nodes[home]))
 	})
 	pods, unknown := lo.FilterReject(pods, func(p fit.PodID, _ int) bool { return unmodelled(r, p) == "" })
 	pods = beyondComingNodes(r, pods)

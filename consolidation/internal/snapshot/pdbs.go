@@ -110,8 +110,13 @@ func (s *Snapshot) evictionRefusal(p fit.PodID) (why *refusal.Refusal) {
 	return why
 }
 
-// NeverEvictable reports whether the Eviction API would refuse the pod even once all the pods of its budget are healthy.
-func (s *Snapshot) NeverEvictable(p fit.PodID) bool {
+// DrainEnds is Node.DrainCanEnd, unless a PodDisruptionBudget holds the drain up for good.
+func (s *Snapshot) DrainEnds(n *Node) bool {
+	return n.DrainCanEnd() && (n.Claim.TerminationGracePeriod != nil || !slices.ContainsFunc(n.Movers, s.neverEvictable))
+}
+
+// neverEvictable reports whether the Eviction API would refuse the pod even once all the pods of its budget are healthy.
+func (s *Snapshot) neverEvictable(p fit.PodID) bool {
 	if s.evictionRefusal(p) == nil {
 		return false
 	}
