@@ -54,7 +54,7 @@ const maxSamples = 300
 // sampleSpan is a multiple of five minutes.
 func sampleSpan(whole time.Duration) time.Duration {
 	const unit = 5 * time.Minute
-	return unit * ((whole-1)/(unit*maxSamples) + 1)
+	return max((whole/maxSamples + unit - 1).Truncate(unit), unit)
 }
 
 // A reading adds up cost and waiting pods over some seconds.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -30,12 +31,15 @@ func (l *loadSource) register(cmd *cobra.Command) {
 }
 
 func parseSpan(text string) (time.Duration, error) {
-	days, inDays := strings.CutSuffix(text, "d")
-	span, err := time.ParseDuration(lo.Ternary(inDays, days+"h", text))
-	if limit := lo.Ternary(inDays, 365*time.Hour, 365*24*time.Hour); err != nil || span <= 0 || span > limit {
+	const day, year = 24 * time.Hour, 365
+	span, err := time.ParseDuration(text)
+	if days, notDays := strconv.Atoi(strings.TrimSuffix(text, "d")); notDays == nil && strings.HasSuffix(text, "d") {
+		span, err = time.Duration(lo.Clamp(days, 0, year+1))*day, nil
+	}
+	if err != nil || span <= 0 || span > year*day {
 		return 0, errors.New("must be a duration such as 90m, 24h or 7d, of at most a year")
 	}
-	return span * lo.Ternary[time.Duration](inDays, 24, 1), nil
+	return span, nil
 }
 
 // name is empty for the model.

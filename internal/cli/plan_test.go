@@ -199,3 +199,33 @@ spec: {nodeName: a, containers: [{resources: {requests: {cpu: 1}}}]}}`)
 	}
 	assert.Regexp(t, `(?s)A new node of NodePool web.*nodegroup=web.*the pool's node`, run(t, "explain", "-f", dump, "a").ok(t))
 }
+
+func TestASimulationSaysWhatAWaitHoldsBackOrWaitsItOut(t *testing.T) {
+	frozen := file(t, "frozen.yaml", `
+apiVersion: karpenter.sh/v1
+kind: NodePool
+metadata: {name: web}
+spec:
+  template: {spec: {nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: default}}}
+  disruption: {budgets: [{nodes: "0", schedule: "0 9 * * *", duration: 8h}]}
+`)
+	args := []string{"simulate", "-f", sample, "-f", frozen, "--now", "2026-06-01T12:00:00Z"}
+
+	assert.Regexp(t, `A wait of 5h, .* holds back commands saving \$[\d.]+/h, .* --wait includes them`, run(t, args...).ok(t))
+	assert.Contains(t, run(t, append(args, "--wait")...).ok(t), "It waits 5h in all")
+}
+
+func TestProvisionLaunchesANodeForAPendingPod(t *testing.T) {
+	pending := file(t, "pending.yaml", `
+apiVersion: v1
+kind: Pod
+metadata: {name: large, namespace: shop}
+spec:
+  nodeSelector: {karpenter.sh/nodepool: web}
+  containers: [{name: main, resources: {requests: {cpu: "14"}}}]
+`)
+	args := []string{"plan", "-f", sample, "-f", pending}
+
+	assert.NotContains(t, run(t, args...).ok(t), "provision")
+	assert.Regexp(t, `provision +launch .*\b1 pod`, run(t, append(args, "--provision")...).ok(t))
+}
