@@ -6,9 +6,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/internal/synth"
 	"github.com/dovetail/dovetail/nodepool"
 )
 
@@ -95,4 +98,16 @@ func TestHintsNameOnlyNodesThatCanGo(t *testing.T) {
 			assert.Equal(t, c.scaleIn, slices.Contains(plan.ScaleInOrder, "dear"), "scaleInOrder")
 		})
 	}
+}
+
+func TestANodeThatOnlySpotToSpotCouldReplaceIsNotAvoided(t *testing.T) {
+	planner := lo.Must(consolidation.NewPlanner(consolidation.Options{}))
+	cluster := lo.Must(synth.Generate(synth.Spot, 30, 0))
+	require.NotEmpty(t, lo.Must(planner.Plan(t.Context(), cluster)).Avoid)
+
+	cluster.NodePools[0].Annotations = map[string]string{nodepool.AnnotationSpotToSpot: "false"}
+	plan := lo.Must(planner.Plan(t.Context(), cluster))
+
+	assert.NotEmpty(t, plan.Commands)
+	assert.Empty(t, plan.Avoid)
 }

@@ -67,8 +67,7 @@ output. Ctrl-C prints what has been played so far.`,
 func (s *setting) register(cmd *cobra.Command) {
 	inSection(cmd, "Autoscaler", func() {
 		flags, o := cmd.Flags(), &s.fleet
-		choiceFlag(cmd, flags, &s.policy, "policy", "", "consolidation policy of all pools but static ones",
-			nodepool.WhenEmpty, nodepool.WhenCheaper, nodepool.WhenUnderutilized, nodepool.WhenUnderutilizedOrCheaper, nodepool.WhenEmptyOrUnderutilized, nodepool.Balanced)
+		flags.Var(value[nodepool.PolicyName]{&s.policy, "name", parsePolicy}, "policy", "consolidationPolicy of all pools but static ones, such as WhenEmpty")
 		flags.Var(durationValue(&o.Interval), "interval", "time between plans (default 5m)")
 		flags.Var(durationValue(&o.LaunchTime), "launch-time", "time until a new node takes pods (default 90s)")
 		flags.Var(countValue(&o.Executor.MaxNodesPerHour, 0), "max-nodes-per-hour", "most nodes to remove in any hour")
@@ -79,6 +78,11 @@ func (s *setting) register(cmd *cobra.Command) {
 	for _, name := range []string{"provision", "delete-only"} { // a backtest always launches
 		lo.Must0(cmd.Flags().MarkHidden(name))
 	}
+}
+
+func parsePolicy(name string) (nodepool.PolicyName, error) {
+	pool := nodepool.NodePool{Name: "any", Disruption: nodepool.Disruption{Policy: nodepool.PolicyName(name)}}
+	return pool.Disruption.Policy, pool.Validate()
 }
 
 // settings returns the one that the flags give, and then that with each --compare added.

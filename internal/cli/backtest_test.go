@@ -52,6 +52,7 @@ func TestABacktestRefusesWhatItCannotPlay(t *testing.T) {
 	}{
 		{1, `load.csv: line 3: workload: the cluster has no pod of "shop/nothing"`, []string{"--load", unknown}},
 		{2, "must be a duration such as 90m, 24h or 7d", []string{"--for", "400d"}},
+		{2, "WhenEmpty, WhenCheaper", []string{"--policy", "Never"}},
 		{2, "unknown flag: --for", []string{"--compare", "--for 1h"}},
 		{2, `--compare "": it takes flags`, []string{"--compare", ""}},
 		{2, "--delete-only would leave new pods without nodes", []string{"--compare", "--delete-only"}},

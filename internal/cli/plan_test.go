@@ -226,6 +226,6 @@ spec:
 `)
 	args := []string{"plan", "-f", sample, "-f", pending}
 
-	assert.NotContains(t, run(t, args...).ok(t), "provision")
-	assert.Regexp(t, `provision +launch .*\b1 pod`, run(t, append(args, "--provision")...).ok(t))
+	assert.NotContains(t, run(t, args...).ok(t), "waiting pods")
+	assert.Regexp(t, `Launch 1 node for waiting pods, adding .*\n +launch .*\n +place +1 pod, to the new node`, run(t, append(args, "--provision")...).ok(t))
 }

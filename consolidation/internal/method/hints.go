@@ -100,7 +100,18 @@ func (r *Run) Avoid() []*snapshot.Node {
 	if !r.Evicts() && r.Turnover == 0 {
 		return nil
 	}
-	return lo.Filter(r.worthEmptying, func(n *snapshot.Node, _ int) bool { return r.Removal(n) == nil && r.Leaving(n) && r.mayGoSoon(n) })
+	return lo.Filter(r.worthEmptying, func(n *snapshot.Node, _ int) bool {
+		return r.Removal(n) == nil && r.Leaving(n) && r.mayGoSoon(n) && (r.Turnover > 0 || !r.ruledOut(n))
+	})
+}
+
+// passing are the refusals that a later plan may not meet, once this one has moved its pods.
+var passing = []refusal.Code{refusal.NotCheaper, refusal.Deferred, refusal.Stranding, refusal.Destination, refusal.Budget}
+
+// ruledOut reports whether a rule may keep the node for as long as it has its pods. The search's target knows of few rules.
+func (r *Run) ruledOut(n *snapshot.Node) bool {
+	why := r.Closest(n)
+	return why != nil && !slices.Contains(passing, why.Code) || n.Drift == "" && n.Spot && !n.Pool.SpotToSpot(r.SpotToSpot)
 }
 
 // ScaleInOrder returns the nodes that pods should leave first: those that go now, those that go later, and then the others that could.
