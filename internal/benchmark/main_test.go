@@ -20,7 +20,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func execute(t *testing.T, args ...string) (status int, stdout, stderr string) {
+func invoke(t *testing.T, args ...string) (status int, stdout, stderr string) {
 	t.Helper()
 	var out, errs strings.Builder
 	status = run(t.Context(), args, &out, &errs)
@@ -30,7 +30,7 @@ func execute(t *testing.T, args ...string) (status int, stdout, stderr string) {
 // measured runs the command on one cluster, and returns what it saved in path.
 func measured(t *testing.T, path string, args ...string) report {
 	t.Helper()
-	status, stdout, stderr := execute(t, append(args, "-save", path)...)
+	status, stdout, stderr := invoke(t, append(args, "-save", path)...)
 	require.Zero(t, status, stderr)
 	require.NotContains(t, stderr, "warning")
 	data, err := os.ReadFile(path)
@@ -70,14 +70,14 @@ func TestCompareThenSweep(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, plot([]report{swept}), string(picture))
 
-	status, _, stderr := execute(t, "-shapes", "web", "-nodes", "4", "-seed", "1", "-reuse", saved)
+	status, _, stderr := invoke(t, "-shapes", "web", "-nodes", "4", "-seed", "1", "-reuse", saved)
 	assert.Equal(t, 1, status)
 	assert.Contains(t, stderr, "no result of Karpenter's on web-4 as that cluster is now")
 }
 
 func TestFilesGiveWhatTheGeneratorDoes(t *testing.T) {
 	t.Chdir(t.TempDir())
-	status, _, stderr := execute(t, "-shapes", "web", "-nodes", "4", "-export", "out")
+	status, _, stderr := invoke(t, "-shapes", "web", "-nodes", "4", "-export", "out")
 	require.Zero(t, status, stderr)
 	require.NoError(t, os.Rename("out/web-4.json", "mine.json"))
 
@@ -120,7 +120,7 @@ func TestBadInput(t *testing.T) {
 		"-shapes web -sweep missing/a.svg": {1, "missing/a.svg"},
 		"-shapes web -save missing/a.json": {1, "missing/a.json"},
 	} {
-		status, stdout, stderr := execute(t, strings.Fields(args)...)
+		status, stdout, stderr := invoke(t, strings.Fields(args)...)
 		assert.Equal(t, want.status, status, args)
 		assert.Contains(t, stderr, want.message, args)
 		assert.Empty(t, stdout, args)
@@ -133,7 +133,7 @@ func TestASweepHasKarpentersEvictionsAmongItsCaps(t *testing.T) {
 }
 
 func TestOverChangingLoadBothPlannersAreCompared(t *testing.T) {
-	status, stdout, stderr := execute(t, "-shapes", "web", "-nodes", "4", "-for", "1h", "-planners", "karpenter,default")
+	status, stdout, stderr := invoke(t, "-shapes", "web", "-nodes", "4", "-for", "1h", "-planners", "karpenter,default")
 
 	require.Zero(t, status, stderr)
 	assert.NotContains(t, stderr, "warning")
