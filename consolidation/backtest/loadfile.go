@@ -129,8 +129,10 @@ func (t *loadTable) readRow(cells []string, line int) error {
 
 // parseTime returns the time from now.
 func (t *loadTable) parseTime(text string) (_ time.Duration, dated bool, _ error) {
-	if at, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "T", 1)); err == nil {
-		return at.Sub(t.now), true, nil
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
+		if at, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
+			return at.Sub(t.now), true, nil
+		}
 	}
 	seconds, err := strconv.ParseFloat(text, 64)
 	switch {

@@ -23,7 +23,7 @@ func TestALoadReadsTheSameHoweverItIsSaved(t *testing.T) {
 		"from Excel":              "\ufeff" + strings.NewReplacer("\n", ";\r\n", ",", ";").Replace(clean) + ";;;\r\n",
 		"from PowerShell":         lo.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
 		"from jq":                 "1780315200,\"shop/web\",\"3\"\n1780320600.000,\"shop/web\",\"0\"",
-		"from last week":          "2026-05-25T04:00:00+02:00,shop/web,3\n2026-05-25 03:30:00Z,shop/web,0",
+		"from last week":          "2026-05-25T04:00:00+0200,shop/web,3\n2026-05-25 03:30:00Z,shop/web,0",
 		"from the start":          "# a comment, with commas\n\n0, shop/web, 3.0\n1h30m, shop/web, 0",
 		"in other columns":        "Replicas\tnote\tWorkload\tTime\r3\t\tshop/web\t0s\r0\tnight\tshop/web\t5400\r",
 		"with both kinds of time": "2026-05-01T00:00:00Z,shop/web,3\n90m,shop/web,0",
