@@ -17,15 +17,16 @@ func dovetail(f *fleet) (Autoscaler, error) {
 	executor, err := execute.New(o)
 	return func(ctx context.Context, driver execute.Driver, planIsDue bool) (busy bool, err error) {
 		var plan consolidation.Plan
-		if planIsDue {
+		if planIsDue || f.record.Idle() { // the second is the turn after the last command has ended
 			if plan, err = executor.Plan(ctx, f.record, f.observation()); err != nil {
 				return false, err
 			}
 			f.heed(&plan)
 		}
+		wasBusy := !f.record.Idle()
 		outcome, err := executor.Turn(ctx, driver, plan)
 		f.counts.Rollbacks += lo.CountBy(outcome.Progress, func(s execute.Status) bool { return s.Phase == execute.RolledBack })
-		return !outcome.Record.Idle(), err
+		return wasBusy || !outcome.Record.Idle(), err
 	}, err
 }
 

@@ -20,7 +20,8 @@ type Options struct {
 	// Executor has the settings under test. It is the fleet's only autoscaler, so Planner.Provision is turned on.
 	// The fleet steers pods if Planner.Placement asks for that. Lag and Concurrency are not used.
 	Executor execute.Options
-	// Interval is the time between plans. A pod that finds no room brings one forward. Zero means 5 minutes.
+	// Interval is the time between plans. A pod that finds no room brings one
+	// forward, as does the end of the running commands. Zero means 5 minutes.
 	Interval time.Duration
 	// LaunchTime is how long a new node is paid for before it takes pods. Zero means 90 seconds.
 	LaunchTime time.Duration
