@@ -34,6 +34,11 @@ var menus = [pack.Menus]launch.SpotRules{
 	openMenu: {}, spotMenu: {All: true}, mixedClosedMenu: {Closed: &snapshot.Pool{}}, spotClosedMenu: {All: true, Closed: &snapshot.Pool{}},
 }
 
+// floored reports whether the spot floor may apply to what replaces the nodes.
+func (r *Run) floored(nodes []*snapshot.Node) bool {
+	return r.MinSpotTypes > 1 && launch.SpotRulesFor(r.Snapshot, &command.Draft{Method: snapshot.MultiNode, Nodes: nodes}).SpotToSpot()
+}
+
 // menuFor says what may replace the nodes. Without the brakes, spot-to-spot is always on.
 func (r *Run) menuFor(nodes []*snapshot.Node, braked bool) pack.Menu {
 	s := launch.SpotRulesFor(r.Snapshot, &command.Draft{Method: snapshot.MultiNode, Nodes: nodes})
@@ -70,7 +75,7 @@ func (r *Run) consolidationProblem(braked bool, off *discounts) pack.Problem {
 		pn := &problem.Nodes[n.ID]
 		pn.Removable, pn.Pods, pn.Pool, pn.Disruption = true, n.Movers, n.Pool.Index, n.DisruptionCost
 		pn.Price, pn.PricesEvictions = n.Price.Float(), n.Pool.Braking.EvictionPrice != nil
-		pn.Menu = r.menuFor([]*snapshot.Node{n}, braked)
+		pn.Menu, pn.Floored = r.menuFor([]*snapshot.Node{n}, braked), r.floored([]*snapshot.Node{n})
 		if braked {
 			pn.Price, pn.MinSaving = (n.Price - off.nodes[n] + n.Pool.Surcharge()).Float(), n.EvictionPrice().Float()
 		}

@@ -10,7 +10,6 @@ import (
 	"github.com/dovetail/dovetail/consolidation/internal/command"
 	"github.com/dovetail/dovetail/consolidation/internal/fit"
 	"github.com/dovetail/dovetail/consolidation/internal/gate"
-	"github.com/dovetail/dovetail/consolidation/internal/launch"
 	"github.com/dovetail/dovetail/consolidation/internal/market"
 	"github.com/dovetail/dovetail/consolidation/internal/pack"
 	"github.com/dovetail/dovetail/consolidation/internal/refusal"
@@ -70,7 +69,7 @@ func (k *rules) Terms(ids []fit.NodeID) pack.Terms {
 
 func (k *rules) unpricedTerms(nodes []*snapshot.Node) pack.Terms {
 	terms := pack.Terms{Menu: k.run.menuFor(nodes, true), MaxNodes: MaxNodes, MaxBins: maxBins, LinkByDestination: true}
-	terms.Floored = k.run.MinSpotTypes > 1 && launch.SpotRulesFor(k.run.Snapshot, &command.Draft{Method: snapshot.MultiNode, Nodes: nodes}).SpotToSpot()
+	terms.Floored = k.run.floored(nodes)
 	for _, n := range nodes {
 		may := k.leaveFor(n.ID)
 		terms.LinkByDestination = terms.LinkByDestination && !may.single

@@ -57,9 +57,8 @@ func (is *island) newAuction(a *Appraisal, pods shaping, evictionPrice float64, 
 			holders = append(holders, l.holderOf(n))
 		}
 	}
-	most, usual := l.funds()
-	// Where pods come and go, small nodes keep coming to pay for a large one, so it is worth bidding for what only the dearest could.
-	au := openAuction(l.shapes, holders, l.wares(usual+(most-usual)*l.Turnover), q.Seed)
+	reach, usual := l.funds()
+	au := openAuction(l.shapes, holders, l.wares(reach), q.Seed)
 	au.funds = usual
 	return au
 }
@@ -129,17 +128,22 @@ func (l *listing) wares(funds float64) (wares []*holder) {
 	return wares
 }
 
-// funds returns the most that a command can spend, and what it can expect to. Under a small budget that buys a small node, and the nodes that beat it may as well stay.
-func (l *listing) funds() (most, usual float64) {
+// funds returns how dear a node is worth bidding for, and what a command can expect to spend. Under a small budget that buys a small node, and the nodes that beat it may as well stay.
+//
+// The bids reach up to what the dearest nodes together could pay where pods come and go, as more nodes keep coming to pay with.
+// So they do under a floor, where a large node can be had only in a merge: once the small ones have gone, the chance has too.
+func (l *listing) funds() (reach, usual float64) {
 	var prices []float64
-	count := 0
+	count, boldness := 0, l.Turnover
 	for n := range l.island.removable {
 		if n.waste() > l.margin(n) {
 			prices, count = append(prices, n.Price), max(count, min(l.Budgets[n.Pool], usualNodes))
+			boldness = lo.Ternary(n.Floored, 1, boldness)
 		}
 	}
-	most = sumOfHighest(prices, count)
-	return most, min(most, max(lo.Max(prices), fundsShare*float64(count)*lo.Mean(prices)))
+	most := sumOfHighest(prices, count)
+	usual = min(most, max(lo.Max(prices), fundsShare*float64(count)*lo.Mean(prices)))
+	return usual + (most-usual)*boldness, usual
 }
 
 // fillable returns as much of a node's free room as can be filled.

@@ -32,6 +32,8 @@ type Node struct {
 	Pool int
 	// Menu is what may replace it alone.
 	Menu Menu
+	// Floored is Terms.Floored for a command on it alone.
+	Floored bool
 	// Removable nodes may go, and Receives says that pods may move to it.
 	Removable, Receives bool
 	// Claimed nodes may not go in this pass, since an earlier one has a use for them.
