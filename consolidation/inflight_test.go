@@ -113,3 +113,32 @@ func TestOneMoveThatFailsAnywayLeavesTheOthersOfItsCommandProtected(t *testing.T
 
 	assert.ErrorContains(t, s.planner(t).Validate(t.Context(), s.cluster(), ofB), "would depend on which other commands run first")
 }
+
+// With web-b beside web-x, cache-a could no longer go to x. That it unbalances its workload there does not stop it.
+func TestARunningMoveKeepsItsHardRulesThoughItBreaksAPreference(t *testing.T) {
+	for _, zoneOfX := range []string{"zone-a", "zone-b"} {
+		s := newScene()
+		s.noLaunches()
+		s.options.Placement = consolidation.PlacementExact // no replay catches it
+		s.Node("a", "default", "small")
+		s.Node("b", "default", "small", zoneOfX)
+		s.spare("x", "large", zoneOfX)
+		s.Pod("web-b", "b", 200, 256)
+		s.Pod("web-x", "x", 200, 256)
+		for _, node := range []string{"a", "x"} {
+			s.Pod("cache-"+node, node, 200, 256).Spread = []scheduling.SpreadConstraint{
+				{TopologyKey: scheduling.LabelHostname, MaxSkew: 1, Selector: &scheduling.Selector{MatchLabels: map[string]string{"app": "web"}}},
+			}
+		}
+		s.running(consolidation.Command{
+			ID: "z", Method: consolidation.MethodSingleNode, Nodes: []string{"a"}, Targets: []consolidation.Target{{Node: "a"}},
+			Moves: []consolidation.Move{{Pod: "default/cache-a", From: "a", To: "x"}},
+		})
+
+		plan := s.plan(t)
+
+		assert.Empty(t, plan.Commands, zoneOfX)
+		b, _ := lo.Find(plan.Kept, func(k consolidation.Kept) bool { return k.Node == "b" })
+		assert.Equal(t, consolidation.CodeDeferred, b.Code, zoneOfX)
+	}
+}

@@ -143,7 +143,8 @@ func inEachFuture(s *fit.State, rivals []*command.Command, check func() *refusal
 	return why
 }
 
-// spoils returns why a move of the dependent fails beside the command. One that fails without it too, as a running command's can, does not count.
+// spoils returns why a move of the dependent fails beside the command. One that fails without it too, as a running
+// command's can, does not count. But a brake does not keep a pod from its node, so then the hard rules still do.
 func spoils(g *Gate, s *fit.State, c, dependent *command.Command) *refusal.Refusal {
 	check := func() *refusal.Refusal { return podRulesHold(g, s, dependent) }
 	why := inEachFuture(s, []*command.Command{c}, check)
@@ -155,10 +156,14 @@ func spoils(g *Gate, s *fit.State, c, dependent *command.Command) *refusal.Refus
 		return why
 	}
 	rest := *dependent
-	rest.Variants = lo.Map(rest.Variants, func(v fit.Change, _ int) fit.Change {
-		v.Moves = without(v.Moves, *anyway.Homeless)
-		return v
-	})
+	if anyway.Code == refusal.Unschedulable {
+		rest.Variants = lo.Map(rest.Variants, func(v fit.Change, _ int) fit.Change {
+			v.Moves = without(v.Moves, *anyway.Homeless)
+			return v
+		})
+	} else {
+		rest.Unbraked = true
+	}
 	return spoils(g, s, c, &rest)
 }
 
