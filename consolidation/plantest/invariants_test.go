@@ -129,6 +129,27 @@ func TestTheSceneIsSound(t *testing.T) {
 	assert.NoError(t, plantest.Verify(s.asCase(), invariant("provision")))
 }
 
+func TestARunningCommandsReplacementCountsWhereItWasLaunched(t *testing.T) {
+	for launchedIn, balanced := range map[string]bool{"zone-a": true, "zone-b": false} {
+		s := newScene()
+		s.onlyB() // web-2 goes to zone-b
+		s.web1.Owner.Kind, s.web2.Owner.Kind = scheduling.KindReplicaSet, scheduling.KindReplicaSet
+		other := *s.replacement
+		other.Name = "other" // at its cheapest, in zone-b too
+		c := s.asCase()
+		c.Cluster.InFlight = []consolidation.Command{{
+			ID: "z", Nodes: []string{"a"}, Replacements: []consolidation.Replacement{other}, Moves: []consolidation.Move{{Pod: "default/web-1", From: "a", To: "other"}},
+		}}
+		c.Cluster.NodeClaims = append(c.Cluster.NodeClaims, nodepool.NodeClaim{
+			Name: "other", Allocatable: s.small.Allocatable, Labels: map[string]string{nodepool.LabelNodePool: "default", scheduling.LabelZone: launchedIn},
+		})
+
+		err := plantest.Verify(c, invariant("preferences"))
+
+		assert.Equal(t, balanced, err == nil, "%s: %v", launchedIn, err)
+	}
+}
+
 func TestInvariantsCatchBrokenPlans(t *testing.T) {
 	for _, b := range slices.Concat(brokenCommands, brokenPlacements, brokenPurchases, brokenGroups, brokenNewNodes, brokenProvisions) {
 		t.Run(b.invariant+"/"+b.complaint, func(t *testing.T) {

@@ -21,7 +21,7 @@ type host struct {
 	pods []*scheduling.Pod
 }
 
-// A choice says how replacements come up, by name. Those not listed come up as their cheapest launch.
+// A choice says how replacements come up, by name. Those not listed come up as they were launched, or else as their cheapest launch.
 type choice map[string]*launch
 
 // worldNow returns the cluster as it is, with nothing carried out.
@@ -83,33 +83,48 @@ func (w *world) node(name string) *host {
 // launch brings up the command's replacements, with the pods that come with a node.
 func (w *world) launch(cmd *consolidation.Command, chosen choice) {
 	for _, r := range cmd.Replacements {
-		l := chosen[r.Name]
-		if l == nil {
-			r.InstanceTypes, r.Zones = []string{r.Cheapest.InstanceType}, []string{r.Cheapest.Zone}
-			l = find(w.cluster.launches(&r), func(*launch) bool { return true })
+		var node *scheduling.Node
+		if l := chosen[r.Name]; l != nil {
+			node = &l.node
+		} else {
+			node = cmp.Or(w.cluster.startingNode(r.Name), w.cluster.cheapestNode(r))
 		}
-		if l != nil && w.node(r.Name) == nil {
-			w.hosts = append(w.hosts, &host{&l.node, append(w.daemonsFor(&l.node), inheritedPods(w.cluster, &l.node)...)})
+		if node != nil && w.node(r.Name) == nil {
+			w.hosts = append(w.hosts, &host{node, append(w.daemonsFor(node), inheritedPods(w.cluster, node)...)})
 		}
 	}
 }
 
-// addStartingNodes adds the nodes that launched NodeClaims will have, in place of any guess at them.
+// cheapestNode returns nil if the replacement's cheapest launch is not on offer.
+func (c *clusterView) cheapestNode(r consolidation.Replacement) *scheduling.Node {
+	r.InstanceTypes, r.Zones = []string{r.Cheapest.InstanceType}, []string{r.Cheapest.Zone}
+	if launches := c.launches(&r); len(launches) > 0 {
+		return &launches[0].node
+	}
+	return nil
+}
+
+// startingNode returns the node that a launched NodeClaim of that name will have, or nil.
+func (c *clusterView) startingNode(name string) *scheduling.Node {
+	for _, pool := range lo.ToSlicePtr(c.NodePools) {
+		for _, claim := range c.startingClaims(pool) {
+			if claim.Name == name && len(claim.Allocatable) > 0 {
+				like := likenessOf(c, pool)
+				labels := lo.Assign(claim.Labels, map[string]string{scheduling.LabelHostname: name})
+				node := &scheduling.Node{Name: name, Labels: labels, Taints: claim.Taints, Allocatable: claim.Allocatable}
+				node.Labels, node.Features = lo.Assign(like.labels(node), labels), like.features(node)
+				return node
+			}
+		}
+	}
+	return nil
+}
+
+// addStartingNodes adds the nodes that launched NodeClaims will have, but for those that it has as replacements.
 func (w *world) addStartingNodes() {
-	for _, pool := range lo.ToSlicePtr(w.cluster.NodePools) {
-		like := likenessOf(w.cluster, pool)
-		for _, claim := range w.cluster.startingClaims(pool) {
-			if len(claim.Allocatable) == 0 {
-				continue
-			}
-			labels := lo.Assign(claim.Labels, map[string]string{scheduling.LabelHostname: claim.Name})
-			node := &scheduling.Node{Name: claim.Name, Labels: labels, Taints: claim.Taints, Allocatable: claim.Allocatable}
-			node.Labels, node.Features = lo.Assign(like.labels(node), labels), like.features(node)
-			if guess := w.node(claim.Name); guess != nil {
-				guess.Node = node
-			} else {
-				w.hosts = append(w.hosts, &host{node, w.daemonsFor(node)})
-			}
+	for _, claim := range w.cluster.NodeClaims {
+		if node := w.cluster.startingNode(claim.Name); node != nil && w.node(claim.Name) == nil {
+			w.hosts = append(w.hosts, &host{node, w.daemonsFor(node)})
 		}
 	}
 }
