@@ -42,6 +42,7 @@ func brakesOf(pool *nodepool.NodePool, brakes nodepool.Brakes) nodepool.Brakes {
 	brakes.MaxNodes = int(number(nodepool.AnnotationMaxNodes, float64(brakes.MaxNodes)))
 	brakes.MaxReplacements = int(number(nodepool.AnnotationMaxReplacements, float64(brakes.MaxReplacements)))
 	brakes.HeadroomPercent = number(nodepool.AnnotationHeadroomPercent, brakes.HeadroomPercent)
+	brakes.NodeSurcharge = number(nodepool.AnnotationNodeSurcharge, brakes.NodeSurcharge)
 	if age, err := time.ParseDuration(pool.Annotations[nodepool.AnnotationMinNodeAge]); err == nil {
 		brakes.MinNodeAge = age
 	}
@@ -51,6 +52,11 @@ func brakesOf(pool *nodepool.NodePool, brakes nodepool.Brakes) nodepool.Brakes {
 func checkSavings(c *clusterView, cmd *command, brakes nodepool.Brakes) error {
 	evictionCost := lo.SumBy(cmd.removed, func(node *scheduling.Node) float64 { // each pod at its own pool's price
 		return *brakesOf(c.poolOf(node), cmd.options.Brakes).EvictionPrice * float64(len(c.displaced(node.Name)))
+	})
+	// The surcharges that it saves help to pay for the evictions.
+	evictionCost -= lo.SumBy(cmd.removed, func(node *scheduling.Node) float64 { return brakesOf(c.poolOf(node), cmd.options.Brakes).NodeSurcharge })
+	evictionCost += lo.SumBy(cmd.Replacements, func(r consolidation.Replacement) float64 {
+		return brakesOf(c.pool(r.NodePool), cmd.options.Brakes).NodeSurcharge
 	})
 	least := max(brakes.MinSavings, priceRemoved(c, cmd)*brakes.MinSavingsPercent/100, evictionCost)
 	if len(cmd.Moves) > 0 && cmd.Savings < least-tolerance {

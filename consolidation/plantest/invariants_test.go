@@ -150,6 +150,26 @@ func TestARunningCommandsReplacementCountsWhereItWasLaunched(t *testing.T) {
 	}
 }
 
+func TestAPodThatARunningCommandHasNoMoveForMayGoToAnyZone(t *testing.T) {
+	s := newScene()
+	s.onlyB()
+	s.web1.Owner.Kind, s.web2.Owner.Kind, s.replacement.Cheapest.Zone = scheduling.KindReplicaSet, scheduling.KindReplicaSet, "zone-a"
+	c := s.asCase()
+	require.ErrorContains(t, plantest.Verify(c, invariant("preferences")), "ends up with 2")
+
+	c.Cluster.InFlight = []consolidation.Command{{ID: "z", Method: consolidation.MethodStatic, Nodes: []string{"a"}}}
+
+	assert.NoError(t, plantest.Verify(c, invariant("preferences")))
+}
+
+func TestSurchargesCountTowardsThePriceOfEvictions(t *testing.T) {
+	s := newScene() // it saves 0.70 and one node, with two evictions
+	s.options.Brakes = nodepool.Brakes{EvictionPrice: lo.ToPtr(0.40), NodeSurcharge: 0.10}
+	assert.NoError(t, plantest.Verify(s.asCase(), invariant("brakes")))
+	s.options.Brakes.NodeSurcharge = 0.05
+	assert.ErrorContains(t, plantest.Verify(s.asCase(), invariant("brakes")), "must save 0.75")
+}
+
 func TestInvariantsCatchBrokenPlans(t *testing.T) {
 	for _, b := range slices.Concat(brokenCommands, brokenPlacements, brokenPurchases, brokenGroups, brokenNewNodes, brokenProvisions) {
 		t.Run(b.invariant+"/"+b.complaint, func(t *testing.T) {

@@ -2,6 +2,7 @@ package plantest
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/samber/lo"
 
@@ -25,7 +26,7 @@ func checkPreferences(c *clusterView, cmd *command) error {
 				return fmt.Errorf("pod %s and all its siblings end up on one %s", pod.Key(), g.key)
 			}
 		}
-		if err := checkBalance(pod, now.zoneCounts(pod), before.zoneCounts(pod), after.zoneCounts(pod), waitingSiblings(c, pod)); err != nil {
+		if err := checkBalance(pod, now.zoneCounts(pod), before.zoneCounts(pod), after.zoneCounts(pod), before.waitingSiblings(pod)); err != nil {
 			return err
 		}
 	}
@@ -57,11 +58,15 @@ func (w *world) zoneCounts(pod *scheduling.Pod) []int {
 	}})))
 }
 
-func waitingSiblings(c *clusterView, pod *scheduling.Pod) int {
-	vacated := func(node *scheduling.Node) bool { return node != nil && c.vacated(node) }
-	return lo.CountBy(c.Pods, func(other scheduling.Pod) bool {
-		return sameWorkload(&other, pod) && (other.NodeName == "" || vacated(c.node(other.NodeName)))
-	})
+// waitingSiblings counts those that are pending, or on a node that is going with no move for them.
+func (w *world) waitingSiblings(pod *scheduling.Pod) int {
+	waiting := w.cluster.podsOn("")
+	for _, h := range w.hosts {
+		if w.cluster.leaving(h.Node) {
+			waiting = slices.Concat(waiting, h.pods)
+		}
+	}
+	return lo.CountBy(waiting, func(other *scheduling.Pod) bool { return sameWorkload(other, pod) })
 }
 
 // seeksBalance reports whether the pod is a replica with no rule of its own for zones.
