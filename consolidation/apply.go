@@ -108,10 +108,12 @@ func (a *application) read(cmd *Command) error {
 		}
 	}
 	for _, mv := range cmd.Moves {
-		if a.nodes[mv.To] == nil {
+		starting := func(claim nodepool.NodeClaim) bool { return claim.Name == mv.To }
+		if to := a.nodes[mv.To]; to != nil {
+			a.destinations[mv.Pod], a.sources[mv.From] = to.Name, true
+		} else if cmd.Method != MethodProvision || !slices.ContainsFunc(a.before.NodeClaims, starting) { // else the pod goes on waiting for that
 			return inputErrorf("command", cmd.ID, "moves", "pod %s moves to %q, which is no node", mv.Pod, mv.To)
 		}
-		a.destinations[mv.Pod], a.sources[mv.From] = a.nodes[mv.To].Name, true
 	}
 	return nil
 }

@@ -37,11 +37,10 @@ func (r *run) endsOfDrains() (ends []Command, drained []string) {
 		}
 		for _, p := range lo.Reject(n.Movers, func(p fit.PodID, _ int) bool { return r.EndsWithNode(p) }) {
 			to := r.Nodes[r.State.At(p)]
-			name := lo.Ternary(to.Virtual, to.Claim.Name, to.Name)
 			if to.Virtual {
-				end.Replacements = append(end.Replacements, Replacement{Name: name, NodePool: to.Pool.Name, Cheapest: launchOf(to.AsOffer()), Labels: to.Labels})
+				end.Replacements = append(end.Replacements, Replacement{Name: to.KnownAs(), NodePool: to.Pool.Name, Cheapest: launchOf(to.AsOffer()), Labels: to.Labels})
 			}
-			end.Moves = append(end.Moves, Move{r.Model.Pod(p).Key(), n.Name, name})
+			end.Moves = append(end.Moves, Move{r.Model.Pod(p).Key(), n.Name, to.KnownAs()})
 		}
 		ends = append(ends, end)
 	}

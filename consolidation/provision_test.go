@@ -113,6 +113,23 @@ func TestNewNodesEvenOutASpread(t *testing.T) {
 	assert.Equal(t, []string{"small in zone-a", "small in zone-b", "small in zone-c"}, bought(s.plan(t), true))
 }
 
+// The spread lets a pod into zone-a only once the other zones have one each.
+func TestAPodMayBeLeftToANodeThatIsStarting(t *testing.T) {
+	s := newHungry()
+	s.starting("x", "default", s.small)
+	s.spare("b", "small", "zone-b").Cordoned = true
+	s.spare("full", "small")
+	s.Pod("web-0", "full", 1500, 256).Spread = spreadOver(scheduling.LabelZone, "web")
+	for _, p := range s.pending("web", 3, 1500) {
+		p.Spread = spreadOver(scheduling.LabelZone, "web")
+	}
+
+	c := s.command(t)
+
+	assert.Equal(t, consolidation.Move{Pod: "default/web-3", To: "x"}, lo.LastOrEmpty(c.Moves))
+	assert.InDelta(t, 0.20, s.simulate(t).CostAfter-s.simulate(t).CostBefore, 1e-9)
+}
+
 func TestALimitLeavesRoomForTheMostImportantPods(t *testing.T) {
 	s := newHungry()
 	s.pool.Limits = scheduling.Resources{scheduling.CPU: 10 * scheduling.Core}

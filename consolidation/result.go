@@ -174,7 +174,7 @@ func (r *run) revise(out Command, c *command.Command, savings market.Money) Comm
 		if bin, toBin := mv.To.Bin(); toBin {
 			return Move{pod.Key(), pod.NodeName, out.Replacements[bin].Name}
 		}
-		return Move{pod.Key(), pod.NodeName, r.Nodes[mv.To].Name}
+		return Move{pod.Key(), pod.NodeName, r.Nodes[mv.To].KnownAs()}
 	})
 	out.Unplaced = nil
 	for _, p := range slices.Concat(c.Unplaced, lo.FlatMap(inOrder(c.Nodes), func(n *snapshot.Node, _ int) []fit.PodID { return n.Expendable })) {

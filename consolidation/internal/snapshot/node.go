@@ -61,6 +61,9 @@ type Node struct {
 	couldRelieve *Node     // a dearer node whose pods it could take, if it is empty and paid for
 }
 
+// KnownAs is its name in a command. One that is on its way goes by its claim's.
+func (n *Node) KnownAs() string { return lo.Ternary(n.Virtual, n.Claim.Name, n.Name) }
+
 func (n *Node) InGroup() bool { return n.Pool != nil && n.Pool.IsGroup() }
 func (n *Node) Going() bool   { return n.Terminating || n.RemovalRunning }
 
