@@ -142,3 +142,47 @@ func TestARunningMoveKeepsItsHardRulesThoughItBreaksAPreference(t *testing.T) {
 		assert.Equal(t, consolidation.CodeDeferred, b.Code, zoneOfX)
 	}
 }
+
+// web-a unbalances its workload unless web-b leaves zone-b first. So the drift of d, which undoes that, is not to blame.
+func TestACommandIsNotHeldUpForABalanceThatARunningMoveCanBreakWithoutIt(t *testing.T) {
+	s := newScene()
+	s.noLaunches()
+	s.options.Placement = consolidation.PlacementExact
+	for node, zone := range map[string]string{"a": "zone-a", "d": "zone-a", "b": "zone-b", "c": "zone-b"} {
+		s.Node(node, "default", "small", zone)
+		s.Pod("web-"+node, node, 200, 256)
+	}
+	s.Claim("d").Drifted = true
+	s.spare("x", "large", "zone-b")
+	s.spare("y", "large", "zone-c")
+	moving := func(id string, method consolidation.Method, from, to string) consolidation.Command {
+		return consolidation.Command{
+			ID: id, Method: method, Nodes: []string{from}, Moves: []consolidation.Move{{Pod: "default/web-" + from, From: from, To: to}},
+		}
+	}
+	s.running(moving("1", consolidation.MethodSingleNode, "a", "x"), moving("2", consolidation.MethodDrift, "b", "y"))
+
+	assert.NoError(t, s.planner(t).Validate(t.Context(), s.cluster(), moving("3", consolidation.MethodDrift, "d", "x")))
+}
+
+// A waiting pod seems to take x, so that web-a would go to y. But web-a may get there first, and then db-b cannot go to zone-b.
+func TestARunningMoveCountsAsPlannedToo(t *testing.T) {
+	s := newScene()
+	s.noLaunches()
+	s.options.Placement = consolidation.PlacementExact
+	s.Node("a", "default", "small")
+	s.Node("b", "default", "small", "zone-c")
+	s.spare("x", "small", "zone-b")
+	s.spare("y", "small")
+	s.spare("z", "small", "zone-b")
+	s.Pod("cache-z", "z", 1000, 256)
+	s.Pod("web-a", "a", 1500, 256)
+	s.Pod("job-1", "", 1500, 256).NominatedNodeName = "x"
+	db := s.Pod("db-b", "b", 800, 256)
+	db.AntiAffinity = []scheduling.PodAffinityTerm{{TopologyKey: scheduling.LabelZone, Selector: &scheduling.Selector{MatchLabels: map[string]string{"app": "web"}}}}
+	s.running(consolidation.Command{
+		ID: "1", Method: consolidation.MethodSingleNode, Nodes: []string{"a"}, Moves: []consolidation.Move{{Pod: "default/web-a", From: "a", To: "x"}},
+	})
+
+	assert.Empty(t, s.plan(t).Commands)
+}

@@ -126,6 +126,8 @@ type Command struct {
 	Saved   *snapshot.SavedCommand
 	Running bool
 	Bought  []Bought
+	// Contested has the moves of a running command that their nodes no longer seem to take. They may happen all the same.
+	Contested []fit.Move
 
 	// The gate fills in the rest. Variants has the change with each kind of node that may
 	// come up, and Outcomes those of them that other commands can tell apart.

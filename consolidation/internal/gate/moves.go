@@ -76,6 +76,7 @@ func movesHold(g *Gate, c *command.Command) *refusal.Refusal {
 			return why
 		}
 		for i, d := range dependents {
+			d = owed(g, s, d, rivals[i])
 			if inEachFuture(s, rivals[i], func() *refusal.Refusal { return spoils(g, s, c, d) }) != nil {
 				return entangled(g, c)
 			}
@@ -106,6 +107,12 @@ func trace(g *Gate, c *command.Command) {
 			c.Outcomes = append(c.Outcomes, c.With(g.Model, bin, o))
 		}
 	}
+	var planned []fit.Change
+	if len(c.Contested) > 0 {
+		change := c.Change
+		change.Moves = lo.UniqBy(slices.Concat(c.Contested, change.Moves), func(mv fit.Move) fit.PodID { return mv.Pod })
+		planned, c.Outcomes = append(planned, change), append(c.Outcomes, change)
+	}
 	// That its nodes have gone makes a difference only if a rule counts the pods that go with them.
 	counted := func(p fit.PodID) bool { return g.Model.Topological(p) && g.Model.Pod(p).TiedToNode() }
 	if slices.ContainsFunc(c.Change.Nodes, func(n fit.NodeID) bool { return slices.ContainsFunc(g.Residents(n), counted) }) {
@@ -115,7 +122,7 @@ func trace(g *Gate, c *command.Command) {
 		}
 	}
 	for _, s := range g.starts {
-		for _, change := range lo.Ternary(topological, c.Variants, c.Outcomes) {
+		for _, change := range lo.Ternary(topological, slices.Concat(c.Variants, planned), c.Outcomes) {
 			c.Footprint.Trace(s, &change)
 		}
 	}
@@ -143,8 +150,17 @@ func inEachFuture(s *fit.State, rivals []*command.Command, check func() *refusal
 	return why
 }
 
-// spoils returns why a move of the dependent fails beside the command. One that fails without it too, as a running
-// command's can, does not count. But a brake does not keep a pod from its node, so then the hard rules still do.
+// owed returns the dependent without its brakes, if it is running and its moves can fail as things are. Its hard rules still count.
+func owed(g *Gate, s *fit.State, dependent *command.Command, rivals []*command.Command) *command.Command {
+	if !dependent.Running || !dependent.Braked() || inEachFuture(s, rivals, func() *refusal.Refusal { return podRulesHold(g, s, dependent) }) == nil {
+		return dependent
+	}
+	unbraked := *dependent
+	unbraked.Unbraked = true
+	return &unbraked
+}
+
+// spoils returns why a move of the dependent fails beside the command. One that fails without it too, as a running command's can, does not count.
 func spoils(g *Gate, s *fit.State, c, dependent *command.Command) *refusal.Refusal {
 	check := func() *refusal.Refusal { return podRulesHold(g, s, dependent) }
 	why := inEachFuture(s, []*command.Command{c}, check)
@@ -156,14 +172,10 @@ func spoils(g *Gate, s *fit.State, c, dependent *command.Command) *refusal.Refus
 		return why
 	}
 	rest := *dependent
-	if anyway.Code == refusal.Unschedulable {
-		rest.Variants = lo.Map(rest.Variants, func(v fit.Change, _ int) fit.Change {
-			v.Moves = without(v.Moves, *anyway.Homeless)
-			return v
-		})
-	} else {
-		rest.Unbraked = true
-	}
+	rest.Variants = lo.Map(rest.Variants, func(v fit.Change, _ int) fit.Change {
+		v.Moves = without(v.Moves, *anyway.Homeless)
+		return v
+	})
 	return spoils(g, s, c, &rest)
 }
 

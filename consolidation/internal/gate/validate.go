@@ -51,8 +51,9 @@ func (g *Gate) bookRunning(running ...*snapshot.SavedCommand) {
 	var homeless []fit.PodID
 	for _, o := range running {
 		r, _ := resolve(g, o, true)
-		for _, n := range r.place(o.Moves) {
-			g.Overbook(n)
+		r.Contested = r.place(o.Moves)
+		for _, mv := range r.Contested {
+			g.Overbook(fit.NodeID(mv.To))
 		}
 		trace(g, r.Command)
 		r.book()
@@ -202,8 +203,8 @@ func (r resolved) placeAndCheck(hints []snapshot.Move) *refusal.Refusal {
 }
 
 // place sets the moves. Pods that the hints do not place fill the other nodes first, or with no hints the replacements.
-// It returns the nodes that refused a hint.
-func (r resolved) place(hints []snapshot.Move) (overbooked []fit.NodeID) {
+// It returns the hints that a node refused.
+func (r resolved) place(hints []snapshot.Move) (refused []fit.Move) {
 	g := r.gate
 	r.Change.Moves = nil
 	t := place.Begin(g.State, g.Index(lo.Ternary(r.Running, snapshot.AnyMethod, r.Method)), &r.Change, r.Braked() && !r.Running)
@@ -225,7 +226,7 @@ func (r resolved) place(hints []snapshot.Move) (overbooked []fit.NodeID) {
 		case on(p, to):
 			delete(pods, mv.Pod)
 		case !toBin:
-			overbooked = append(overbooked, fit.NodeID(to))
+			refused = append(refused, fit.Move{Pod: p, To: to})
 		}
 	}
 	var given []fit.PodID // up, by a scale-down
@@ -246,7 +247,7 @@ func (r resolved) place(hints []snapshot.Move) (overbooked []fit.NodeID) {
 	if r.Method == snapshot.Provision { // they are no worse off than without it
 		r.Unplaced = nil
 	}
-	return overbooked
+	return refused
 }
 
 // pods returns, by key, those on its nodes, or those that it provides for and that still wait.
