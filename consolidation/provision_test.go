@@ -130,6 +130,15 @@ func TestAPodMayBeLeftToANodeThatIsStarting(t *testing.T) {
 	assert.InDelta(t, 0.20, s.simulate(t).CostAfter-s.simulate(t).CostBefore, 1e-9)
 }
 
+func TestAHostPortThatADaemonSetHoldsOnOneTypeLeavesTheOthers(t *testing.T) {
+	s := newHungry()
+	agent, port := &s.DaemonSet("agent", 10, 1).Template, []scheduling.HostPort{{Port: 9100}}
+	agent.NodeSelector, agent.HostPorts = map[string]string{scheduling.LabelInstanceType: "large"}, port
+	s.pending("web", 1, 1000)[0].HostPorts = port
+
+	assert.Equal(t, []string{"small"}, bought(s.plan(t), false))
+}
+
 func TestALimitLeavesRoomForTheMostImportantPods(t *testing.T) {
 	s := newHungry()
 	s.pool.Limits = scheduling.Resources{scheduling.CPU: 10 * scheduling.Core}

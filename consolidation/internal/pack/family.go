@@ -37,6 +37,14 @@ func (a *Appraisal) groupFamilies(reaches []*reach) {
 			signatures[k] = (signatures[k] + uint64(i) + 1) * mix
 		}
 	}
+	// A DaemonSet may hold a pod's host port on only some of the kinds that the pod can reach.
+	for i, id := range a.movable {
+		if c := &a.classes[id]; len(a.model.Pod(c.sample).HostPorts) > 0 {
+			for _, k := range lo.Reject(c.reach.kinds, func(k fit.KindID, _ int) bool { return a.model.KindAdmits(k, c.sample) }) {
+				signatures[k] = (signatures[k] + uint64(len(reaches)+i) + 1) * mix
+			}
+		}
+	}
 	type familyKey struct {
 		island    *island
 		site      fit.SiteID
