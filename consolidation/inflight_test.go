@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/dovetail/dovetail/cloudprovider"
 	"github.com/dovetail/dovetail/consolidation"
 	"github.com/dovetail/dovetail/nodepool"
 	"github.com/dovetail/dovetail/scheduling"
@@ -185,4 +186,39 @@ func TestARunningMoveCountsAsPlannedToo(t *testing.T) {
 	})
 
 	assert.Empty(t, s.plan(t).Commands)
+}
+
+// The spread lets web-a into zone-a as soon as web-b has left it, and then web-b cannot come back.
+func TestARunningMoveToAReplacementCountsAsPlannedToo(t *testing.T) {
+	s := newScene()
+	s.options.Placement = consolidation.PlacementExact
+	s.require(scheduling.LabelZone, scheduling.In, "zone-a")
+	s.spare("x", "small", "zone-b")
+	s.Pod("db-1", "x", 1000, 256)
+	for _, node := range []string{"a", "b"} {
+		s.Node(node, "default", "large")
+		p := s.Pod("web-"+node, node, 800, 256)
+		p.Spread, p.Owner.Kind, p.Terminating = spreadOver(scheduling.LabelZone, "web"), scheduling.KindStatefulSet, node == "a"
+	}
+	s.running(consolidation.Command{
+		ID: "1", Method: consolidation.MethodSingleNode, Nodes: []string{"a"}, Moves: []consolidation.Move{{Pod: "default/web-a", From: "a", To: "new"}},
+		Replacements: []consolidation.Replacement{{
+			Name: "new", NodePool: "default", InstanceTypes: []string{"small"}, Zones: []string{"zone-a"}, MaxPrice: 0.10,
+			CapacityTypes: []cloudprovider.CapacityType{cloudprovider.OnDemand},
+			Cheapest:      consolidation.Launch{InstanceType: "small", Zone: "zone-a", CapacityType: cloudprovider.OnDemand, Price: 0.10},
+		}},
+	})
+
+	assert.Empty(t, s.plan(t).Commands)
+}
+
+// The starting node will use up the reservation, so that a then costs its list price.
+func TestASavingCountsOnANodeThatIsStarting(t *testing.T) {
+	s := newOversized()
+	s.starting("x", "default", s.large)
+	s.edit(func(c *consolidation.Cluster) {
+		c.Catalog.Commitments = []cloudprovider.Commitment{{Name: "reserved", Count: 1, InstanceType: "large", Rate: 0.5}}
+	})
+
+	assert.InDelta(t, 0.30, s.command(t).Savings, 1e-9)
 }

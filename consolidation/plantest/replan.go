@@ -15,6 +15,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/dovetail/dovetail/consolidation"
+	"github.com/dovetail/dovetail/nodepool"
 )
 
 // reruns is how often a cluster is planned again. A plug-in that tosses a coin can repeat itself once by luck.
@@ -146,9 +147,12 @@ func checkConvergence(c Case) error {
 		return fmt.Errorf("it ends at %g, below its lower bound of %g", simulation.CostAfter, simulation.LowerBound)
 	}
 	cost, draining := simulation.CostBefore, find(c.Cluster.Nodes, viewOf(&c.Cluster).leaving) != nil // the pods of such a node may need a dearer one
+	// A command's saving counts on the nodes that are coming, which use up commitments but are not on the bill yet.
+	coming := len(c.Cluster.InFlight) > 0 || len(c.Cluster.Catalog.Commitments) > 0 &&
+		find(c.Cluster.NodePools, func(p *nodepool.NodePool) bool { return len(viewOf(&c.Cluster).startingClaims(p)) > 0 }) != nil
 	for i, round := range simulation.Rounds {
 		forced := find(round.Commands, func(cmd *consolidation.Command) bool { return !consolidates(cmd.Method) }) != nil
-		if !forced && !draining && len(c.Cluster.InFlight) == 0 && round.CostAfter > cost+tolerance {
+		if !forced && !draining && !coming && round.CostAfter > cost+tolerance {
 			return fmt.Errorf("round %d raises the cost from %g to %g", i+1, cost, round.CostAfter)
 		}
 		cost = round.CostAfter

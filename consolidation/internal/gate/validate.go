@@ -53,7 +53,9 @@ func (g *Gate) bookRunning(running ...*snapshot.SavedCommand) {
 		r, _ := resolve(g, o, true)
 		r.Contested = r.place(o.Moves)
 		for _, mv := range r.Contested {
-			g.Overbook(fit.NodeID(mv.To))
+			if _, toBin := mv.To.Bin(); !toBin {
+				g.Overbook(fit.NodeID(mv.To))
+			}
 		}
 		trace(g, r.Command)
 		r.book()
@@ -203,7 +205,7 @@ func (r resolved) placeAndCheck(hints []snapshot.Move) *refusal.Refusal {
 }
 
 // place sets the moves. Pods that the hints do not place fill the other nodes first, or with no hints the replacements.
-// It returns the hints that a node refused.
+// It returns the hints that were refused.
 func (r resolved) place(hints []snapshot.Move) (refused []fit.Move) {
 	g := r.gate
 	r.Change.Moves = nil
@@ -221,11 +223,11 @@ func (r resolved) place(hints []snapshot.Move) (refused []fit.Move) {
 			to, usable = fit.ToNode(n.ID), true
 		}
 		p, present := pods[mv.Pod]
-		switch _, toBin := to.Bin(); {
+		switch {
 		case !present || !usable:
 		case on(p, to):
 			delete(pods, mv.Pod)
-		case !toBin:
+		default:
 			refused = append(refused, fit.Move{Pod: p, To: to})
 		}
 	}
