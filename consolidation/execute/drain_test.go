@@ -147,6 +147,23 @@ func TestADrainThatIsHeldUp(t *testing.T) {
 	}
 }
 
+func TestALeaderThatHasNotSeenTheDeletionYetLeavesTheNodeClosed(t *testing.T) {
+	s := newScene(t, oversized(), execute.Options{Lag: 4 * tick})
+	s.start()
+	var stale execute.Observation
+	s.until(func() bool {
+		if !s.node("old").Deleting {
+			stale = s.snapshot()
+		}
+		return s.phase() == execute.Done
+	})
+
+	outcome, err := s.executor.Step(t.Context(), s.record(), stale, consolidation.Plan{})
+
+	require.NoError(t, err)
+	assert.Empty(t, lo.Filter(outcome.Actions, func(a execute.Action, _ int) bool { return a.Node == "old" }))
+}
+
 func TestOnlyANodeThatMustGoIsForcedOutByItsGracePeriod(t *testing.T) {
 	for _, drifted := range []bool{true, false} {
 		b := oversized()

@@ -60,6 +60,13 @@ func retaint(v *view, m *memory, lag time.Duration) (actions []Action) {
 func toClose(v *view, m *memory, lag time.Duration) map[string]bool {
 	closed := map[string]bool{}
 	for _, j := range m.Jobs {
+		if j.Phase == Done && v.since(j.Since) < lag { // another process may have seen its nodes go, in a fresher observation
+			for _, machine := range v.targets(j) {
+				if machine.node != nil {
+					closed[machine.node.Name] = true
+				}
+			}
+		}
 		if !j.running() { // another attempt may have machines of the same names by now
 			continue
 		}
