@@ -257,3 +257,17 @@ func TestNothingIsLaunchedForADrainThatCannotEnd(t *testing.T) {
 
 	assert.Empty(t, s.plan(t).Commands)
 }
+
+// The budget opens once web-2 runs, and then a can go.
+func TestTheLowerBoundAllowsForABudgetThatAWaitingPodOpens(t *testing.T) {
+	s := newOversized()
+	s.options.Provision = true
+	s.PDB("web", "1")
+	waiting := s.Pod("web-2", "", 1000, 256)
+	waiting.Phase, waiting.NodeSelector = "", map[string]string{scheduling.LabelZone: "zone-b"}
+
+	simulation := s.simulate(t)
+
+	assert.InDelta(t, 0.20, simulation.CostAfter, 1e-9, "a small node in each zone")
+	assert.LessOrEqual(t, simulation.LowerBound, simulation.CostAfter)
+}

@@ -212,7 +212,9 @@ func expectations(c *clusterView) (lines []string) {
 	for _, pool := range lo.ToSlicePtr(c.NodePools) {
 		like := likenessOf(c, pool)
 		if pool.IsGroup() {
-			lines = append(lines, setOf(lo.UniqMap(like.samples, func(n *scheduling.Node, _ int) string { return n.Labels[scheduling.LabelZone] })))
+			for _, key := range []string{scheduling.LabelZone, scheduling.LabelInstanceType, nodepool.LabelCapacityType} {
+				lines = append(lines, setOf(lo.UniqMap(like.samples, func(n *scheduling.Node, _ int) string { return n.Labels[key] })))
+			}
 		}
 		// The planner may expect static pods that a new node does not surely have, by which nodes there are and how old.
 		static := func(p *scheduling.Pod) bool { return p.Owner.Kind == scheduling.KindNode }

@@ -25,7 +25,9 @@ var lasting = []refusal.Code{
 // LowerBound returns a cost that the methods cannot get below, however many plans they make.
 func LowerBound(s *snapshot.Snapshot) market.Money {
 	// While pods are healing, a PodDisruptionBudget may yet open.
-	healing := slices.ContainsFunc(s.Cluster.Pods, func(p scheduling.Pod) bool { return p.Unready || p.Terminating || p.Phase == scheduling.Pending })
+	healing := slices.ContainsFunc(s.Cluster.Pods, func(p scheduling.Pod) bool {
+		return p.Unready || p.Terminating || p.Phase == scheduling.Pending || p.NodeName == ""
+	})
 	stays := func(n *snapshot.Node, m snapshot.Method) bool {
 		return slices.ContainsFunc(slices.Collect(s.Blockers(n, m, snapshot.Standing{})), func(why *refusal.Refusal) bool {
 			return slices.Contains(lasting, why.Code) || why.Code == refusal.PodDisruptionBudget && !healing
