@@ -109,9 +109,11 @@ func (a *application) read(cmd *Command) error {
 	}
 	for _, mv := range cmd.Moves {
 		starting := func(claim nodepool.NodeClaim) bool { return claim.Name == mv.To }
-		if to := a.nodes[mv.To]; to != nil {
+		switch to := a.nodes[mv.To]; {
+		case to != nil:
 			a.destinations[mv.Pod], a.sources[mv.From] = to.Name, true
-		} else if cmd.Method != MethodProvision || !slices.ContainsFunc(a.before.NodeClaims, starting) { // else the pod goes on waiting for that
+		case cmd.Method == MethodProvision && slices.ContainsFunc(a.before.NodeClaims, starting): // the pod goes on waiting for it
+		default:
 			return inputErrorf("command", cmd.ID, "moves", "pod %s moves to %q, which is no node", mv.Pod, mv.To)
 		}
 	}

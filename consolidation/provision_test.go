@@ -127,7 +127,8 @@ func TestAPodMayBeLeftToANodeThatIsStarting(t *testing.T) {
 	c := s.command(t)
 
 	assert.Equal(t, consolidation.Move{Pod: "default/web-3", To: "x"}, lo.LastOrEmpty(c.Moves))
-	assert.InDelta(t, 0.20, s.simulate(t).CostAfter-s.simulate(t).CostBefore, 1e-9)
+	simulation := s.simulate(t)
+	assert.InDelta(t, 0.20, simulation.CostAfter-simulation.CostBefore, 1e-9)
 }
 
 func TestAHostPortThatADaemonSetHoldsOnOneTypeLeavesTheOthers(t *testing.T) {

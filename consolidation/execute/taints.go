@@ -60,19 +60,14 @@ func retaint(v *view, m *memory, lag time.Duration) (actions []Action) {
 func toClose(v *view, m *memory, lag time.Duration) map[string]bool {
 	closed := map[string]bool{}
 	for _, j := range m.Jobs {
-		if j.Phase == Done && v.since(j.Since) < lag { // another process may have seen its nodes go, in a fresher observation
-			for _, machine := range v.targets(j) {
-				if machine.node != nil {
-					closed[machine.node.Name] = true
-				}
-			}
-		}
-		if !j.running() { // another attempt may have machines of the same names by now
+		// Another process may have seen its nodes go, in a fresher observation.
+		justDone := j.Phase == Done && v.since(j.Since) < lag
+		if !j.running() && !justDone { // another attempt may have machines of the same names by now
 			continue
 		}
 		for i, machine := range slices.Concat(v.targets(j), v.replacements(j)) {
 			until, released := j.Released[machine.name]
-			leaving := j.advancing() && i < len(j.Command.Targets)
+			leaving := (j.advancing() || justDone) && i < len(j.Command.Targets)
 			unused := j.Phase == RollingBack && i >= len(j.Command.Targets) && !slices.Contains(j.Kept, machine.name)
 			if machine.node != nil && (leaving || unused || released && v.since(until) < lag) {
 				closed[machine.node.Name] = true

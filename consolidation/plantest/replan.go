@@ -146,10 +146,11 @@ func checkConvergence(c Case) error {
 	if simulation.LowerBound > simulation.CostAfter+tolerance {
 		return fmt.Errorf("it ends at %g, below its lower bound of %g", simulation.CostAfter, simulation.LowerBound)
 	}
-	cost, draining := simulation.CostBefore, find(c.Cluster.Nodes, viewOf(&c.Cluster).leaving) != nil // the pods of such a node may need a dearer one
+	before := viewOf(&c.Cluster)
+	cost, draining := simulation.CostBefore, find(c.Cluster.Nodes, before.leaving) != nil // the pods of such a node may need a dearer one
 	// A command's saving counts on the nodes that are coming, which use up commitments but are not on the bill yet.
 	coming := len(c.Cluster.InFlight) > 0 || len(c.Cluster.Catalog.Commitments) > 0 &&
-		find(c.Cluster.NodePools, func(p *nodepool.NodePool) bool { return len(viewOf(&c.Cluster).startingClaims(p)) > 0 }) != nil
+		find(c.Cluster.NodePools, func(p *nodepool.NodePool) bool { return len(before.startingClaims(p)) > 0 }) != nil
 	for i, round := range simulation.Rounds {
 		forced := find(round.Commands, func(cmd *consolidation.Command) bool { return !consolidates(cmd.Method) }) != nil
 		if !forced && !draining && !coming && round.CostAfter > cost+tolerance {
@@ -157,7 +158,7 @@ func checkConvergence(c Case) error {
 		}
 		cost = round.CostAfter
 	}
-	if !slices.Equal(expectations(viewOf(&c.Cluster)), expectations(viewOf(&simulation.Final))) {
+	if !slices.Equal(expectations(before), expectations(viewOf(&simulation.Final))) {
 		return nil // a simulation keeps what it learnt from the nodes that it removed
 	}
 	if c.Options.EvictionCap > 0 {

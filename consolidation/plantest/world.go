@@ -83,20 +83,20 @@ func (w *world) node(name string) *host {
 // launch brings up the command's replacements, with the pods that come with a node.
 func (w *world) launch(cmd *consolidation.Command, chosen choice) {
 	for _, r := range cmd.Replacements {
-		var node *scheduling.Node
-		if l := chosen[r.Name]; l != nil {
-			node = &l.node
-		} else {
-			node = cmp.Or(w.cluster.startingNode(r.Name), w.cluster.cheapestNode(r))
-		}
-		if node != nil && w.node(r.Name) == nil {
+		if node := w.cluster.nodeFor(r, chosen); node != nil && w.node(r.Name) == nil {
 			w.hosts = append(w.hosts, &host{node, append(w.daemonsFor(node), inheritedPods(w.cluster, node)...)})
 		}
 	}
 }
 
-// cheapestNode returns nil if the replacement's cheapest launch is not on offer.
-func (c *clusterView) cheapestNode(r consolidation.Replacement) *scheduling.Node {
+// nodeFor returns what the replacement comes up as, or nil if that is not on offer.
+func (c *clusterView) nodeFor(r consolidation.Replacement, chosen choice) *scheduling.Node {
+	if l := chosen[r.Name]; l != nil {
+		return &l.node
+	}
+	if node, launched := lo.Find(c.startingNodes(), func(n *scheduling.Node) bool { return n.Name == r.Name }); launched {
+		return node
+	}
 	r.InstanceTypes, r.Zones = []string{r.Cheapest.InstanceType}, []string{r.Cheapest.Zone}
 	if launches := c.launches(&r); len(launches) > 0 {
 		return &launches[0].node
@@ -104,26 +104,27 @@ func (c *clusterView) cheapestNode(r consolidation.Replacement) *scheduling.Node
 	return nil
 }
 
-// startingNode returns the node that a launched NodeClaim of that name will have, or nil.
-func (c *clusterView) startingNode(name string) *scheduling.Node {
+// startingNodes returns the nodes that launched NodeClaims will have.
+func (c *clusterView) startingNodes() (nodes []*scheduling.Node) {
 	for _, pool := range lo.ToSlicePtr(c.NodePools) {
 		for _, claim := range c.startingClaims(pool) {
-			if claim.Name == name && len(claim.Allocatable) > 0 {
-				like := likenessOf(c, pool)
-				labels := lo.Assign(claim.Labels, map[string]string{scheduling.LabelHostname: name})
-				node := &scheduling.Node{Name: name, Labels: labels, Taints: claim.Taints, Allocatable: claim.Allocatable}
-				node.Labels, node.Features = lo.Assign(like.labels(node), labels), like.features(node)
-				return node
+			if len(claim.Allocatable) == 0 {
+				continue
 			}
+			like := likenessOf(c, pool)
+			labels := lo.Assign(claim.Labels, map[string]string{scheduling.LabelHostname: claim.Name})
+			node := &scheduling.Node{Name: claim.Name, Labels: labels, Taints: claim.Taints, Allocatable: claim.Allocatable}
+			node.Labels, node.Features = lo.Assign(like.labels(node), labels), like.features(node)
+			nodes = append(nodes, node)
 		}
 	}
-	return nil
+	return nodes
 }
 
-// addStartingNodes adds the nodes that launched NodeClaims will have, but for those that it has as replacements.
+// addStartingNodes adds those that it does not have as replacements already.
 func (w *world) addStartingNodes() {
-	for _, claim := range w.cluster.NodeClaims {
-		if node := w.cluster.startingNode(claim.Name); node != nil && w.node(claim.Name) == nil {
+	for _, node := range w.cluster.startingNodes() {
+		if w.node(node.Name) == nil {
 			w.hosts = append(w.hosts, &host{node, w.daemonsFor(node)})
 		}
 	}
